@@ -1,0 +1,38 @@
+"""The one error that bad input raises, and the phrases its messages share."""
+
+from collections.abc import Iterable, Sized
+from itertools import islice
+
+
+class InputError(ValueError):
+    """Input that is wrong, or can be read two ways. The message names the cause and the remedy."""
+
+    __module__ = "offdiag"
+
+
+def listed(values: Iterable[object], most: int = 6) -> str:
+    """The first few values, quoted, with a count of the rest."""
+    items = values if isinstance(values, Sized) else list(values)
+    shown = [quoted(value) for value in islice(items, most)]
+    rest = len(items) - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
+
+
+def quoted(value: object) -> str:
+    """A short repr, with NumPy scalars shown as plain values."""
+    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
+        value = value.item()  # type: ignore[attr-defined]
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
+
+
+def suggestion(name: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the nearest choice, or else lists some."""
+    from difflib import get_close_matches
+
+    known = list(islice(choices, 5_000))
+    by_text = {str(choice).lower(): choice for choice in known}
+    near = get_close_matches(str(name).lower()[:200], by_text, n=1)
+    if near:
+        return f"Did you mean {quoted(by_text[near[0]])}?"
+    return f"The choices are {listed(known, 12)}."

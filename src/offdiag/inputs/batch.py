@@ -1,0 +1,41 @@
+"""The columns of one call, as the user gave them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+ScoreKind = Literal["proba", "logits", "scores", "confidence"]
+SCORE_KINDS: tuple[ScoreKind, ...] = ("proba", "logits", "scores", "confidence")
+ONLY_MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What one model said: predictions, scores, or both."""
+
+    pred: Any = None
+    # One column, a matrix, a data frame, or a mapping from each class to its column.
+    scores: Any = None
+    kind: ScoreKind | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows to count. Fields hold array-likes; beside `data=` they hold column names instead."""
+
+    truth: Any
+    # The first model is the baseline. A report has one, named ONLY_MODEL.
+    models: Mapping[str, Outputs]
+    sample_weight: Any = None
+    counts: Any = None
+    # One column, a data frame, or a mapping from each column's name to the column.
+    by: Any = None
+    cluster: Any = None
+    id: Any = None
+    # Columns to show beside the rows behind a cell, in the forms that `by` takes. Never counted.
+    show: Any = None
+    # For rows that an engine has grouped: `counts` holds each group's size, `sample_weight` the sum
+    # of its weights, and this the sum of their squares.
+    weight_squares: Any = None
