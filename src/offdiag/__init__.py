@@ -1,1 +1,55 @@
+"""Evaluate classifiers from their predictions: how good, where wrong, and is the new one really better?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+# Each name is imported on first use, so that the command and the pytest plugin start quickly.
+_HOMES = {
+    "api.calls": ["choose_threshold", "compare", "evaluate"],
+    "api.matrix": ["from_confusion"],
+    "api.tally": ["ComparisonTally", "Tally"],
+    "errors": ["InputError"],
+    "gates.checking": ["check", "require"],
+    "intervals.estimate": ["Estimate"],
+    "metrics.custom": ["metric"],
+    "results.comparison": ["Comparison", "Difference"],
+    "results.confusion": ["Confusion"],
+    "results.curves": ["Curve"],
+    "results.report": ["Report"],
+    "results.threshold": ["ThresholdChoice"],
+    "results.verdict": ["Verdict"],
+}
+__all__ = sorted(name for names in _HOMES.values() for name in names)  # noqa: PLE0605
+
+if TYPE_CHECKING:
+    from offdiag.api.calls import choose_threshold as choose_threshold
+    from offdiag.api.calls import compare as compare
+    from offdiag.api.calls import evaluate as evaluate
+    from offdiag.api.matrix import from_confusion as from_confusion
+    from offdiag.api.tally import ComparisonTally as ComparisonTally
+    from offdiag.api.tally import Tally as Tally
+    from offdiag.errors import InputError as InputError
+    from offdiag.gates.checking import check as check
+    from offdiag.gates.checking import require as require
+    from offdiag.intervals.estimate import Estimate as Estimate
+    from offdiag.metrics.custom import metric as metric
+    from offdiag.results.comparison import Comparison as Comparison
+    from offdiag.results.comparison import Difference as Difference
+    from offdiag.results.confusion import Confusion as Confusion
+    from offdiag.results.curves import Curve as Curve
+    from offdiag.results.report import Report as Report
+    from offdiag.results.threshold import ThresholdChoice as ThresholdChoice
+    from offdiag.results.verdict import Verdict as Verdict
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"{__name__}.{module}"), name))
+    raise AttributeError(f"module 'offdiag' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

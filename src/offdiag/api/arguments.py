@@ -1,0 +1,155 @@
+"""Sorts a call's keyword arguments into columns and options, and counts the columns wherever they live."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from offdiag.errors import InputError, listed, suggestion
+from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS, Batch, Outputs
+from offdiag.inputs.containers import named_columns
+from offdiag.inputs.options import Options, Task
+from offdiag.metrics import lookup
+from offdiag.results.report import RowSource
+from offdiag.tally.counting import count
+from offdiag.tally.state import State
+
+
+class Columns(TypedDict, total=False):
+    """One value for each row. Beside `data`, each is a column's name, or a list of names."""
+
+    data: Any
+    proba: Any
+    logits: Any
+    scores: Any
+    confidence: Any
+    sample_weight: Any
+    counts: Any
+    by: Any
+    cluster: Any
+    id: Any
+
+
+class Settings(TypedDict, total=False):
+    """What holds for all rows. docs/options.md explains each."""
+
+    labels: Any
+    names: Any
+    positive: Any
+    threshold: Any
+    class_weight: Any
+    prevalence: Any
+    ignore: Any
+    exclude: Any
+    missing: Literal["error", "drop", "wrong"]
+    costs: Any
+    task: Task | None
+    metrics: str | Sequence[str | Callable[..., Any]] | None
+    interval: Literal["auto", "classic", "bootstrap"] | None
+    level: float
+    bins: int | Sequence[float] | None
+
+
+class Arguments(Columns, Settings, total=False):
+    show: Any
+
+
+@dataclass(frozen=True)
+class Counted:
+    state: State
+    options: Options
+    notes: Sequence[str] = ()
+    origin: str | None = None
+    source: RowSource | None = None
+
+
+def refuse_unknown(given: Iterable[str], allowed: Iterable[str]) -> None:
+    for name in set(given) - set(allowed):
+        if name in Settings.__annotations__:
+            raise TypeError(f"{name} holds for all rows, so it goes to Tally(), not to update().")
+        if name in Columns.__annotations__:
+            raise TypeError(f"{name} has a value for each row, so it goes to update(), not to Tally().")
+        raise TypeError(f"There is no option {name!r}. {suggestion(name, allowed)}")
+
+
+def options_of(given: Mapping[str, Any]) -> Options:
+    settings = {name: value for name, value in given.items() if name in Settings.__annotations__}
+    if settings.get("metrics") is not None:
+        from offdiag.metrics.custom import metric_names
+
+        settings["metrics"] = metric_names(settings["metrics"])
+    options = Options.of(**settings)
+    for name in options.metrics or ():
+        lookup(name)
+    return options
+
+
+def _outputs(pred: Any, scores: Mapping[str, Any]) -> Outputs:
+    kinds = [kind for kind in SCORE_KINDS if scores.get(kind) is not None]
+    if len(kinds) > 1:
+        raise InputError(f"Pass one kind of score for a model, not {' and '.join(kinds)}.")
+    return Outputs(pred, scores[kinds[0]], kinds[0]) if kinds else Outputs(pred)
+
+
+def _batch(y_true: Any, models: Mapping[str, Outputs], given: Mapping[str, Any]) -> Batch:
+    return Batch(
+        y_true,
+        models,
+        **{name: given.get(name) for name in ("sample_weight", "counts", "by", "cluster", "id", "show")},
+    )
+
+
+def one_model(y_true: Any, y_pred: Any, given: Mapping[str, Any]) -> Batch:
+    if isinstance(y_pred, Mapping) and named_columns(y_true) is None and not isinstance(y_true, list | tuple):
+        raise InputError(
+            "y_pred is a mapping. To set several models side by side, use compare or ComparisonTally."
+        )
+    return _batch(y_true, {ONLY_MODEL: _outputs(y_pred, given)}, given)
+
+
+def several_models(y_true: Any, predictions: Any, given: Mapping[str, Any]) -> Batch:
+    by_model: dict[str, dict[Any, Any]] = {}
+    for what in ("y_pred", *SCORE_KINDS):
+        value = predictions if what == "y_pred" else given.get(what)
+        if given.get("data") is not None and isinstance(value, list | tuple):
+            value = {str(column): column for column in value}
+        if value is not None and (named := named_columns(value)) is None:
+            raise InputError(
+                f"{what} must map each model's name to its column, as in {{'old': a, 'new': b}}."
+            )
+        by_model[what] = {} if value is None else named or {}
+    names = list(dict.fromkeys(name for columns in by_model.values() for name in columns))
+    if len(set(map(str, names))) < max(2, len(names)):
+        raise InputError(
+            f"A comparison needs two or more models with different names, but has {listed(names) or 'none'}."
+        )
+    models = {
+        str(name): _outputs(
+            by_model["y_pred"].get(name), {kind: by_model[kind].get(name) for kind in SCORE_KINDS}
+        )
+        for name in names
+    }
+    return _batch(y_true, models, given)
+
+
+def _is_path(data: Any) -> bool:
+    paths = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(path, str | os.PathLike) for path in paths)
+
+
+def count_rows(batch: Batch, data: Any, options: Options, *, streaming: bool) -> Counted:
+    """Count the batch's own columns, or the columns of `data` that it names."""
+    if data is None:
+        return Counted(count(batch, options, streaming=streaming), options, source=lambda: [batch])
+    if _is_path(data):
+        from offdiag.files import read_tally
+
+        found = read_tally(data, batch, options, streaming=streaming)
+        return Counted(found.state, found.options, found.notes, found.origin, found.source)
+    from offdiag.sources import batches, count_source
+
+    return Counted(
+        count_source(data, batch, options, streaming=streaming), options, source=lambda: batches(data, batch)
+    )

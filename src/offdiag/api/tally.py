@@ -1,0 +1,138 @@
+"""Counting batch by batch."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, Self, Unpack
+
+from offdiag.api.arguments import (
+    Columns,
+    Settings,
+    count_rows,
+    one_model,
+    options_of,
+    refuse_unknown,
+    several_models,
+)
+from offdiag.errors import InputError
+from offdiag.inputs.batch import Batch
+from offdiag.inputs.options import Options
+from offdiag.results.comparison import Comparison
+from offdiag.results.report import Report
+from offdiag.tally.buffer import PairBuffer
+from offdiag.tally.counting import count
+from offdiag.tally.state import Accumulator, State, merge
+
+
+class _Counter:
+    """What the two kinds of tally share."""
+
+    _several = False
+
+    def __init__(self, **settings: Unpack[Settings]) -> None:
+        refuse_unknown(settings, Settings.__annotations__)
+        self._start(State(), options_of(settings))
+
+    def _start(self, state: State, options: Options) -> None:
+        self._options, self._counted = options, Accumulator()
+        self._counted.add(state)
+        self._buffer: PairBuffer | None = None
+
+    @classmethod
+    def _of(cls, state: State, options: Options) -> Self:
+        tally = cls.__new__(cls)
+        tally._start(state, options)
+        return tally
+
+    def _add(self, batch: Batch, columns: Mapping[str, Any]) -> State:
+        refuse_unknown(columns, Columns.__annotations__)
+        found = count_rows(batch, columns.get("data"), self._options, streaming=True)
+        if found.options is not self._options and self._state().layout is not None:
+            self._options.require_same(found.options)
+        self._counted.add(found.state)
+        self._options = found.options
+        return found.state
+
+    def _flush(self) -> None:
+        if self._buffer is not None:
+            self._counted.add(count(one_model(*self._buffer.held(), {}), self._options, streaming=True))
+            self._buffer.clear()
+
+    def _state(self) -> State:
+        self._flush()
+        return self._counted.state()
+
+    @property
+    def n(self) -> int:
+        """The rows counted so far."""
+        return self._state().n
+
+    def __add__(self, other: Self) -> Self:
+        """A new tally of both tallies' rows, merged by label."""
+        if type(other) is not type(self):
+            return NotImplemented
+        self._options.require_same(other._options)
+        return self._of(merge([self._state(), other._state()]), self._options)
+
+    def __radd__(self, other: int) -> Self:
+        # sum() starts from 0.
+        return self._of(self._state(), self._options) if other == 0 else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._of, (self._state(), self._options)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.n:,} rows)"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a versioned file, whole or not at all. It holds no pickle."""
+        from offdiag.tally.storage import save
+
+        save(path, self._state(), self._options)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read what `save` wrote."""
+        from offdiag.tally.storage import load
+
+        state, options = load(path)
+        if state.layout and (len(state.layout.models) > 1) != cls._several:
+            held, opener = ("one model", "Tally") if cls._several else ("several models", "ComparisonTally")
+            raise InputError(f"{os.fspath(path)} holds {held}. Open it with {opener}.load.")
+        return cls._of(state, options)
+
+
+class Tally(_Counter):
+    """Counts one model's rows in any number of batches. It takes the options of `evaluate`."""
+
+    def update(self, y_true: Any = None, y_pred: Any = None, **columns: Unpack[Columns]) -> Self:
+        """Count a batch. One that is refused leaves the tally as it was."""
+        if self._buffer is not None and not columns and self._buffer.take(y_true, y_pred):
+            if self._buffer.half_full:
+                self._flush()
+            return self
+        state = self._add(one_model(y_true, y_pred, columns), columns)
+        plain = not columns and state.layout and not state.layout.multilabel
+        if plain and self._buffer is None and state.vocab["class"].dtype.kind == "i":
+            self._buffer = PairBuffer(self._options)
+        return self
+
+    def report(self) -> Report:
+        """The report on all rows so far. Later updates do not change it."""
+        return Report(self._state(), self._options)
+
+
+class ComparisonTally(_Counter):
+    """Counts several models on the same rows in any number of batches. It takes the options of `compare`."""
+
+    _several = True
+
+    def update(self, y_true: Any = None, y_pred: Any = None, **columns: Unpack[Columns]) -> Self:
+        """Count a batch, given as to `compare`. One that is refused leaves the tally as it was."""
+        self._add(several_models(y_true, y_pred, columns), columns)
+        return self
+
+    def report(self) -> Comparison:
+        """The comparison on all rows so far."""
+        return Comparison(self._state(), self._options)

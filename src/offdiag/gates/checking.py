@@ -1,0 +1,217 @@
+"""Holds a report or a comparison to some rules."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Label, largest
+from offdiag.errors import InputError, quoted, suggestion
+from offdiag.gates.config import configured_rules
+from offdiag.gates.rules import EVERY, GRAMMAR, Rule, parse, unquoted
+from offdiag.intervals.significance import rows_to_settle
+from offdiag.metrics import lookup
+from offdiag.metrics.selection import has_predictions
+from offdiag.results.comparison import Comparison, Difference
+from offdiag.results.lookup import answer
+from offdiag.results.report import Report
+from offdiag.results.slices import slice_name
+from offdiag.results.verdict import SEVERITY, Finding, Outcome, Verdict
+
+BLAMED = 3
+
+
+@dataclass(frozen=True)
+class Case:
+    """One of the things that a rule covers."""
+
+    subject: str
+    measured: Report | Difference
+    label: Label
+
+
+def check(
+    result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False
+) -> Verdict:
+    """Hold a result to rules such as "f1_macro >= 0.8". With none, those in `[tool.offdiag]` apply.
+
+    In a comparison each rule applies to every model but the baseline.
+    """
+    if not isinstance(result, Report | Comparison):
+        raise InputError(
+            f"check takes a report or a comparison, not a {type(result).__name__}. See evaluate and compare."
+        )
+    texts = [
+        text
+        for rule in rules
+        for text in (rule if isinstance(rule, Iterable) and not isinstance(rule, str) else [rule])
+    ]
+    parsed = [parse(text) for text in (texts if rules else configured_rules())]
+    if not parsed:
+        raise InputError(
+            f"There are no rules to check. Pass some, or list them as require in [tool.offdiag]. {GRAMMAR}"
+        )
+    return Verdict(result, tuple(_outcome(rule, result) for rule in parsed), allow_inconclusive)
+
+
+def require(
+    result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False
+) -> Verdict:
+    """Like `check`, but raises AssertionError unless the verdict passes."""
+    __tracebackhide__ = True
+    verdict = check(result, *rules, allow_inconclusive=allow_inconclusive)
+    if not verdict.passed:
+        raise AssertionError(str(verdict))
+    return verdict
+
+
+def _outcome(rule: Rule, result: Report | Comparison) -> Outcome:
+    cases = list(_cases(rule, result))
+    if not cases:
+        raise InputError(f"The rule {quoted(rule.text)} covers no class that has rows.")
+    # One chance miss among many must not fail the rule. A demand for proof needs no such allowance.
+    level = result.level if rule.limit else 1 - (1 - result.level) / len(cases)
+    findings = [_finding(rule, case, level) for case in cases]
+
+    def badness(at: int) -> tuple[int, float]:
+        value = getattr(findings[at].estimate, rule.limit or "value")
+        return -SEVERITY.index(findings[at].status), -math.inf if math.isnan(
+            value
+        ) else value if rule.wants_more else -value
+
+    order = sorted(range(len(cases)), key=badness)
+    blame = _blame(rule, cases[order[0]]) if findings[order[0]].status != "pass" else ()
+    return Outcome(rule.text, tuple(findings[at] for at in order), blame)
+
+
+def _cases(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
+    models: dict[str, Any]
+    if isinstance(result, Comparison):
+        models = {name: own if rule.delta else own.report for name, own in result.differences.items()}
+    elif rule.delta:
+        raise InputError(
+            f"The rule {quoted(rule.text)} needs a baseline: check a comparison, or pass --baseline."
+        )
+    else:
+        models = {"": result}
+    for model, whole in models.items():
+        for part, measured in _slices(rule, whole):
+            classes = measured.analysis.sample.classes
+            for index in _classes(rule, measured):
+                about = [model * (len(models) > 1), f"slice {part}" * (rule.slice == EVERY)]
+                about += [f"class {classes.name(index)}"] if index is not None and rule.label == EVERY else []
+                yield Case(
+                    ", ".join(filter(None, about)), measured, None if index is None else classes.label(index)
+                )
+
+
+def _slices(rule: Rule, whole: Report | Difference) -> list[tuple[str, Report | Difference]]:
+    if rule.slice is None:
+        return [("", whole)]
+    if not whole.slices:
+        raise InputError(
+            f"The rule {quoted(rule.text)} is about slices, and there are none. Pass by= (--by)."
+        )
+    keys = [key for key in whole.slices if rule.slice == EVERY or slice_name(key) == unquoted(rule.slice)]
+    if not keys:
+        raise InputError(
+            f"There is no slice {quoted(rule.slice)}. {suggestion(rule.slice, map(slice_name, whole.slices))}"
+        )
+    return [(slice_name(key), whole.slices[key]) for key in keys]
+
+
+def _classes(rule: Rule, measured: Report | Difference) -> list[int | None]:
+    if rule.label is None:
+        return [None]
+    if rule.label == EVERY:
+        return list(measured.analysis.lines.counts.supported.nonzero()[0].tolist())
+    classes, text = measured.analysis.sample.classes, unquoted(rule.label)
+    if isinstance(classes.label(0), str) or text in classes.names.values():
+        return [classes.find(text)]
+    try:
+        number = (
+            int(text)
+            if text.lstrip("+-").isdecimal()
+            else float({"true": 1, "false": 0}.get(text.lower(), text))
+        )
+    except ValueError:
+        return [classes.find(text)]
+    return [classes.find(number)]
+
+
+def _finding(rule: Rule, case: Case, level: float) -> Finding:
+    estimate = answer(case.measured.analysis, rule.metric.name, case.label, level)
+    if rule.limit and estimate.method is None and not math.isnan(estimate.value):
+        raise InputError(f"The rule {quoted(rule.text)} needs an interval, and interval is None.")
+    if rule.met_by(getattr(estimate, rule.limit or "value")):
+        return Finding(case.subject, "pass", estimate, level)
+    best = estimate.high if rule.wants_more else estimate.low
+    if rule.limit or not rule.met_by(best):
+        return Finding(case.subject, "fail", estimate, level)
+    rows = rows_to_settle(
+        case.measured.analysis.sample.state.n, abs(rule.bound - estimate.value), abs(best - estimate.value)
+    )
+    return Finding(case.subject, "inconclusive", estimate, level, rows)
+
+
+def _blame(rule: Rule, case: Case) -> tuple[str, ...]:
+    """For an average, its worst classes. Otherwise, where the errors are, or where they grew."""
+    analysis, sign = case.measured.analysis, "+" if rule.delta else ""
+    classes, predicts = analysis.sample.classes, has_predictions(analysis.sample)
+    base, how = getattr(rule.metric, "of", None) or (None, None)
+    if base is None and rule.metric.class_average:
+        base = lookup("recall")
+    if base is not None and how != "micro" and (predicts or base.needs != "labels"):
+        values = analysis.class_values(base)
+        counted = analysis.lines.counts.averaged[: classes.real] > 0
+        values = np.nan_to_num(values) if base.needs == "labels" else values
+        badness = np.where(counted & ~np.isnan(values), -values if base.higher_is_better else values, -np.inf)
+        worst = [
+            at for at in largest(badness, BLAMED).tolist() if badness[at] > (0 if rule.delta else -np.inf)
+        ]
+        return tuple(f"{classes.name(at)} ({base.name} {values[at]:{sign}.3f})" for at in worst)
+    if not predicts:
+        return ()
+    *before, now = (
+        evidence.lines.counts.fn + evidence.lines.counts.fp * (classes.task == "multilabel")
+        for evidence in analysis.labels.values()
+    )
+    errors = now - sum(before)
+    if case.label is not None or rule.metric.averages:
+        index = classes.positive if case.label is None else classes.find(case.label)
+        return (
+            _confusions_of(case.measured, index)
+            if index is not None and rule.metric.needs == "labels"
+            else ()
+        )
+    return tuple(
+        f"{classes.name(at)} ({errors[at]:{sign},.0f} wrong)"
+        for at in largest(errors, BLAMED).tolist()
+        if errors[at] > 0
+    )
+
+
+def _confusions_of(measured: Report | Difference, index: int) -> tuple[str, ...]:
+    report = measured.report if isinstance(measured, Difference) else measured
+    rows, columns, amounts = report.confusion.entries
+    involved = amounts * ((rows == index) != (columns == index))
+    name = report.sample.classes.name
+
+    def told(true: int, pred: int) -> str:
+        return (
+            f"{name(true)} missed"
+            if pred < 0
+            else f"{name(pred)} wrongly given"
+            if true < 0
+            else f"{name(true)} taken for {name(pred)}"
+        )
+
+    return tuple(
+        f"{told(rows[at], columns[at])} ({amounts[at]:,.0f})"
+        for at in largest(involved, BLAMED).tolist()
+        if involved[at] > 0
+    )

@@ -1,0 +1,1 @@
+"""Turns what users pass into checked, integer-coded columns."""

@@ -1,0 +1,227 @@
+"""Encodes a column of labels as integer codes into its sorted distinct values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array, Label, object_array, sorted_distinct
+from offdiag.errors import InputError, quoted
+from offdiag.inputs.containers import as_array, library_of
+from offdiag.kernels import kernel
+
+MISSING = -1
+# A prediction of "not the positive class", from a score, when that class may not have been seen yet.
+NEGATIVE = -2
+NO_VALUES: Array = np.empty(0, bool)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """`values` is sorted and distinct: bool, int64, or objects that are all text or all numbers."""
+
+    values: Array
+    codes: Array
+    # A categorical's own order.
+    order: tuple[Label, ...] | None = None
+
+
+def is_text(values: Array) -> bool:
+    return values.dtype == object and len(values) > 0 and isinstance(values[0], str)
+
+
+def plain_label(value: Any, what: str) -> Label:
+    """The Python number or text that a label stands for; None if it is missing."""
+    if type(value) in (str, int, bool) or value is None:
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, Enum):
+        return plain_label(value.value, what)
+    if isinstance(value, float):
+        return None if math.isnan(value) else int(value) if value.is_integer() else float(value)
+    if isinstance(value, np.datetime64):
+        return None if np.isnat(value) else str(value)
+    if getattr(value, "ndim", None) == 0 and not isinstance(value, np.longdouble):
+        return plain_label(value.item(), what)
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    kind = type(value).__name__
+    if kind in ("NAType", "NaTType"):
+        return None
+    if kind in ("Decimal", "longdouble"):
+        return int(value) if math.isfinite(value) and value == int(value) else plain_label(float(value), what)
+    if hasattr(value, "isoformat") or kind in ("Interval", "Period", "UUID"):
+        return str(value).removesuffix(" 00:00:00")
+    raise InputError(f"{what} holds {quoted(value)}, a {kind}. Labels must be numbers or text.")
+
+
+def vocabulary(labels: Sequence[Label], what: str) -> Array:
+    """Plain labels in the array form that `Coded.values` uses, in the order given."""
+    kinds = set(map(type, labels))
+    if str in kinds and len(kinds) > 1:
+        text = next(label for label in labels if isinstance(label, str))
+        number = next(label for label in labels if not isinstance(label, str))
+        raise InputError(
+            f"{what} mixes text, such as {quoted(text)}, with numbers, such as {quoted(number)}. "
+            f"Convert them to one type."
+        )
+    if kinds <= {bool}:
+        return np.array(labels, bool)
+    if kinds <= {int, bool} and min(labels) >= -(2**63) and max(labels) < 2**63:  # type: ignore[type-var, operator]
+        return np.array(labels, np.int64)
+    return object_array(labels)
+
+
+def encode(column: Any, what: str) -> Coded:
+    """Encode an unwrapped 1-D column. Libraries encode their own strings and categories."""
+    library = library_of(column)
+    if library == "pandas" and (coded := _encode_pandas(column, what)):
+        return coded
+    if library == "polars" and (coded := _encode_polars(column, what)):
+        return coded
+    if library == "pyarrow" and (coded := _encode_arrow(column, what)):
+        return coded
+    if isinstance(column, list):
+        return _encode_objects(column, what)
+    array = None if isinstance(column, dict) else as_array(column)
+    if array is None or array.ndim != 1:
+        raise InputError(f"{what} must be one column, with one value a row.")
+    if array.dtype.kind in "iub":
+        return encode_integers(array)
+    if (
+        array.dtype.kind == "f"
+        and len(array)
+        and np.abs(array).max() < 2.0**15 * (1 << 8 * (array.itemsize > 2))
+    ):
+        whole = array.astype(np.int32)
+        if (whole == array).all():
+            return encode_integers(whole)
+    if array.dtype.kind in "USfM" and array.itemsize:
+        codes, firsts = _encode_bytes(array)
+        distinct = array[firsts]
+        return _from_distinct(list(distinct) if array.dtype.kind == "M" else distinct.tolist(), codes, what)
+    return _encode_objects(array.astype(object, copy=False), what)
+
+
+def encode_integers(array: Array) -> Coded:
+    if not len(array):
+        return Coded(NO_VALUES, np.empty(0, np.int32))
+    low, high = int(array.min()), int(array.max())
+    if high >= 2**63 or high - low > 4 * len(array) + 1024:
+        codes, firsts = _encode_bytes(array)
+        values = array[firsts]
+        order = values.argsort()
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.arange(len(order))
+        return Coded(values[order].astype(np.int64 if high < 2**63 else object), ranks.take(codes))
+    if array.dtype == bool:
+        codes = array.astype(np.int8) if low < high else np.zeros(len(array), np.int8)
+        return Coded(np.arange(low, high + 1).astype(bool), codes)
+    if high - low <= 1:
+        return Coded(np.arange(high - low + 1) + low, (array != low).view(np.int8))
+    codes = np.subtract(array, low, dtype=np.int64, casting="unsafe")
+    present = np.zeros(high - low + 1, bool)
+    present[codes] = True
+    values = present.nonzero()[0] + low
+    return Coded(values, codes if len(values) == len(present) else (present.cumsum() - 1).take(codes))
+
+
+def _encode_bytes(array: Array) -> tuple[Array, Array]:
+    return kernel.encode_fixed(np.ascontiguousarray(array).view(np.uint8).reshape(len(array), array.itemsize))
+
+
+def _encode_objects(items: list[Any] | Array, what: str) -> Coded:
+    try:
+        codes, distinct = kernel.encode_objects(items)
+    except TypeError:
+        # Some element cannot be hashed: a 0-d array, which is a label, or a list, which is not.
+        codes, distinct = kernel.encode_objects([plain_label(item, what) for item in items])
+    return _from_distinct(distinct, codes, what)
+
+
+def _from_distinct(distinct: list[Any], codes: Array, what: str, *, ordered: bool = False) -> Coded:
+    """Finish an encoding whose values are in any order and spelling. A code of -1 stays missing."""
+    labels = [value if type(value) is str else plain_label(value, what) for value in distinct]
+    present = [label for label in dict.fromkeys(labels) if label is not None]
+    values = vocabulary(present, what)
+    values = object_array(sorted(present)) if values.dtype == object else np.sort(values)
+    position = {label: code for code, label in enumerate(values.tolist())}
+    lookup = np.array([*(position.get(label, MISSING) for label in labels), MISSING], np.int32)
+    return Coded(values, lookup.take(codes), tuple(present) if ordered else None)
+
+
+def _encode_pandas(column: Any, what: str) -> Coded | None:
+    if column.dtype.name == "category":
+        categorical = column.array
+        return _from_distinct(categorical.categories.tolist(), categorical.codes, what, ordered=True)
+    if isinstance(column.dtype, np.dtype) or getattr(column.dtype, "storage", None) == "python":
+        return None
+    codes, distinct = column.factorize()
+    return _from_distinct(distinct.tolist(), codes, what)
+
+
+def _encode_polars(column: Any, what: str) -> Coded | None:
+    import polars as pl
+
+    ordered = column.dtype == pl.Enum
+    if column.dtype in (pl.String, pl.Categorical):
+        column = column.cast(pl.String)
+        column = column.cast(pl.Enum(column.unique().drop_nulls()))
+    elif not ordered:
+        # NumPy would turn integers with nulls into floats, and round the large ones.
+        return _encode_objects(column.to_list(), what) if column.has_nulls() else None
+    codes = column.to_physical().cast(pl.Int32).fill_null(MISSING).to_numpy()
+    return _from_distinct(column.dtype.categories.to_list(), codes, what, ordered=ordered)
+
+
+def _encode_arrow(column: Any, what: str) -> Coded | None:
+    import pyarrow as pa
+
+    if (pa.types.is_integer(column.type) and not column.null_count) or pa.types.is_nested(column.type):
+        return None
+    column = column.dictionary_encode()
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    codes = column.indices.cast(pa.int32()).fill_null(MISSING).to_numpy()
+    return _from_distinct(column.dictionary.to_pylist(), codes, what, ordered=column.type.ordered)
+
+
+def union(vocabularies: Sequence[Array], what: str) -> Array:
+    """The sorted distinct values of several vocabularies, which must all be text or all numbers."""
+    filled = [values for values in vocabularies if len(values)]
+    if not filled:
+        return NO_VALUES
+    first = filled[0]
+    if all(values is first or _same(values, first) for values in filled):
+        return first
+    vocabulary([values[:1].tolist()[0] for values in filled], what)
+    joined = np.concatenate(filled)
+    return object_array(sorted(set(joined.tolist()))) if joined.dtype == object else sorted_distinct(joined)
+
+
+def _same(one: Array, other: Array) -> bool:
+    return one.dtype == other.dtype and len(one) == len(other) and bool((one == other).all())
+
+
+def positions(values: Array, within: Array) -> Array:
+    """Where each of a vocabulary's values stands in a larger one."""
+    return within.searchsorted(values.astype(within.dtype, copy=False))
+
+
+def recode(codes: Array, lookup: Array) -> Array:
+    """Translate codes, leaving MISSING and NEGATIVE as they are."""
+    return np.concatenate([lookup, (NEGATIVE, MISSING)]).astype(np.int32).take(codes)
+
+
+def widen(coded: Coded, values: Array) -> Array:
+    """The column's codes into a vocabulary that includes its own."""
+    return (
+        coded.codes
+        if len(values) == len(coded.values)
+        else recode(coded.codes, positions(coded.values, values))
+    )

@@ -1,0 +1,179 @@
+"""Multilabel rows: sets of labels, from indicator matrices or from lists."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array, offsets_of, sorted_distinct
+from offdiag.errors import InputError, quoted
+from offdiag.inputs.coding import MISSING, encode, plain_label
+from offdiag.inputs.containers import as_array, as_numbers, is_row, is_sparse, library_of
+from offdiag.kernels.threads import row_blocks
+
+
+@dataclass(frozen=True)
+class LabelSets:
+    """Set i is `members[offsets[i]:offsets[i + 1]]`: class codes, rising, without repeats."""
+
+    offsets: Array
+    members: Array
+
+    @classmethod
+    def of(cls, owners: Array, members: Array, count: int) -> LabelSets:
+        """From (set, member) pairs in any order."""
+        packed = owners.astype(np.int64) << 32 | members
+        if not (packed[1:] > packed[:-1]).all():
+            packed = sorted_distinct(packed)
+        return cls(offsets_of(np.bincount(packed >> 32, minlength=count)), packed.astype(np.int32))
+
+    @classmethod
+    def joined(cls, parts: Sequence[LabelSets]) -> LabelSets:
+        sizes = np.concatenate([part.sizes for part in parts])
+        return cls(offsets_of(sizes), np.concatenate([part.members for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.diff(self.offsets)
+
+    def owners(self) -> Array:
+        """The set that each member belongs to."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.sizes)
+
+    def take(self, chosen: Array) -> LabelSets:
+        sizes = self.sizes[chosen]
+        offsets = offsets_of(sizes)
+        source = np.repeat(self.offsets[chosen] - offsets[:-1], sizes)
+        source += np.arange(offsets[-1])
+        return LabelSets(offsets, self.members[source])
+
+    def recoded(self, lookup: Array) -> LabelSets:
+        members = lookup.astype(np.int32)[self.members]
+        if (lookup[1:] > lookup[:-1]).all():
+            return LabelSets(self.offsets, members)
+        return LabelSets.of(self.owners(), members, len(self))
+
+
+@dataclass(frozen=True)
+class SetColumn:
+    """One set a row. Members index `labels`; a bare matrix has none, and they index its `width` columns."""
+
+    sets: LabelSets
+    labels: tuple[Any, ...] | None
+    width: int
+    missing: Array
+    is_matrix: bool
+
+
+def holds_sets(column: Any) -> bool:
+    """Whether an unwrapped column has a collection in each row."""
+    if isinstance(column, dict) or is_sparse(column) or getattr(column, "ndim", 1) > 1:
+        return True
+    library = library_of(column)
+    if library in ("polars", "pyarrow"):
+        kind = str(column.dtype if library == "polars" else column.type).lower()
+        return "list" in kind.partition("<")[0].partition("(")[0] or kind.startswith("array")
+    if not isinstance(column, list) and column.dtype.kind != "O":
+        return False
+    first = next((item for item in column if item is not None and not isinstance(item, float)), None)
+    return is_row(first)
+
+
+def from_mask(mask: Array) -> LabelSets:
+    """The sets that a boolean matrix marks."""
+    return LabelSets(offsets_of(np.count_nonzero(mask, axis=1)), mask.nonzero()[1].astype(np.int32))
+
+
+def read_sets(column: Any, what: str) -> SetColumn:
+    if is_sparse(column):
+        return _from_sparse(column, what)
+    if isinstance(column, dict):
+        names = tuple(plain_label(name, what) for name in column)
+        return _from_matrix(as_numbers(column, what), names, what)
+    if getattr(column, "ndim", 1) == 2:
+        if column.dtype.kind in "UST":
+            return _from_lists(column.tolist(), what)
+        return _from_matrix(as_numbers(column, what), None, what)
+    if library_of(column) == "polars":
+        return _from_lists(column.to_list(), what)
+    if library_of(column) == "pyarrow":
+        return _from_lists(column.to_pylist(), what)
+    return _from_lists(column if isinstance(column, list) else list(as_array(column)), what)
+
+
+def _not_an_indicator(what: str, value: Any) -> InputError:
+    return InputError(
+        f"{what} is a matrix that holds {quoted(value)}, so it is not a 0/1 indicator matrix. Pass "
+        f"probabilities as proba=, flatten masks or token labels with .ravel(), and pass label ids as sets."
+    )
+
+
+def _from_matrix(matrix: Array, names: tuple[Any, ...] | None, what: str) -> SetColumn:
+    missing = np.zeros(len(matrix), bool)
+    parts = [from_mask(np.zeros((0, 1), bool))]
+    for block in row_blocks(*matrix.shape):
+        values = matrix[block]
+        marked, absent = values == 1, values != values
+        if not (valid := marked | absent | (values == 0)).all():
+            raise _not_an_indicator(what, values[~valid][0])
+        missing[block] = absent.any(axis=1)
+        parts.append(from_mask(marked))
+    return SetColumn(LabelSets.joined(parts), names, matrix.shape[1], missing, is_matrix=True)
+
+
+def _from_sparse(matrix: Any, what: str) -> SetColumn:
+    matrix = matrix.tocsr(copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if (odd := matrix.data != 1).any():
+        raise _not_an_indicator(what, matrix.data[odd][0])
+    sets = LabelSets(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False))
+    return SetColumn(sets, None, matrix.shape[1], np.zeros(len(sets), bool), is_matrix=True)
+
+
+def _from_lists(rows: list[Any], what: str) -> SetColumn:
+    missing = np.zeros(len(rows), bool)
+    kinds = set(map(type, rows))
+    if not kinds <= {list, tuple, set, frozenset}:
+        for at, row in enumerate(rows):
+            missing[at] = not is_row(row)
+            if missing[at] and plain_label(row, what) is not None:
+                raise InputError(
+                    f"{what} holds lists of labels, but row {at} is {quoted(row)}. Put it in a list."
+                )
+        rows = [() if absent else row for row, absent in zip(rows, missing.tolist(), strict=True)]
+        rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
+    sizes = np.fromiter(map(len, rows), np.int64, len(rows))
+    coded = encode(list(chain.from_iterable(rows)), what)
+    labels = tuple(coded.values.tolist())
+    owners = np.repeat(np.arange(len(rows)), sizes)
+    missing[owners[coded.codes == MISSING]] = True
+    # Equally long lists of 0 and 1 are the rows of an indicator matrix; sets always hold labels.
+    width = int(sizes.max(initial=0))
+    if (
+        width > 1
+        and set(labels) <= {0, 1}
+        and not kinds & {set, frozenset}
+        and (sizes[~missing] == width).all()
+    ):
+        marked = coded.codes == (labels.index(1) if 1 in labels else len(labels))
+        places = np.arange(len(owners)) - offsets_of(sizes)[owners]
+        return SetColumn(LabelSets.of(owners[marked], places[marked], len(rows)), None, width, missing, True)
+    kept = coded.codes != MISSING
+    sets = LabelSets.of(owners[kept], coded.codes[kept], len(rows))
+    if (
+        len(sets.members) < kept.sum()
+        and (sizes == width).all()
+        and labels
+        and not isinstance(labels[0], str)
+    ):
+        raise _not_an_indicator(what, next((label for label in labels if label not in (0, 1)), labels[0]))
+    return SetColumn(sets, labels, len(labels), missing, is_matrix=False)

@@ -1,0 +1,70 @@
+"""What a set of rows holds. Two tallies merge only if theirs agree."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from offdiag.arrays import Label
+from offdiag.errors import InputError, listed
+from offdiag.inputs.batch import ScoreKind
+
+
+@dataclass(frozen=True)
+class ModelLayout:
+    name: str
+    # "absent" where scores only rank and no threshold was given.
+    predictions: Literal["given", "derived", "absent"] = "given"
+    kind: ScoreKind | None = None
+    # The class of each score column: just the positive class for a 1-D score, and none for confidence.
+    columns: tuple[Label, ...] = ()
+
+    def describe(self) -> str:
+        parts = ["y_pred"] if self.predictions == "given" else []
+        if self.kind:
+            parts.append(f"{self.kind} for {listed(self.columns)}" if self.columns else self.kind)
+        return " and ".join(parts)
+
+
+@dataclass(frozen=True)
+class Layout:
+    models: tuple[ModelLayout, ...]
+    multilabel: bool = False
+    by: tuple[str, ...] = ()
+    clustered: bool = False
+    weighted: bool = False
+    identified: bool = False
+
+    def require_same(self, other: Layout) -> None:
+        if self == other:
+            return
+        raise InputError(
+            f"These rows cannot be counted together: some have {self.describe()}, and others have "
+            f"{other.describe()}. Pass the same inputs with every batch."
+        )
+
+    def describe(self) -> str:
+        named = len(self.models) > 1
+        parts = [f"{model.name}: {model.describe()}" if named else model.describe() for model in self.models]
+        extras = {
+            "several labels a row": self.multilabel,
+            f"by {listed(self.by)}": bool(self.by),
+            "cluster": self.clustered,
+            "sample_weight": self.weighted,
+            "id": self.identified,
+        }
+        return ", ".join(parts + [name for name, present in extras.items() if present])
+
+
+def of_model(column: str, model: int) -> str:
+    """The name of one model's own column in a table."""
+    return f"{column}@{model}"
+
+
+def model_of(column: str) -> int | None:
+    _, found, model = column.partition("@")
+    return int(model) if found else None
+
+
+def slice_key(position: int) -> str:
+    return f"by.{position}"

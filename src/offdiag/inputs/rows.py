@@ -1,0 +1,300 @@
+"""Checks a batch and encodes it: the one door through which rows enter a tally."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array, Label
+from offdiag.errors import InputError, listed, quoted
+from offdiag.inputs.batch import Batch
+from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, union, vocabulary, widen
+from offdiag.inputs.containers import check_indexes, lone_column, named_columns, unwrap
+from offdiag.inputs.label_sets import LabelSets, SetColumn
+from offdiag.inputs.layout import Layout, of_model, slice_key
+from offdiag.inputs.options import Options
+from offdiag.inputs.predictions import predict
+from offdiag.inputs.scores import Scores, check_sums, missing_rows, read_scores
+from offdiag.inputs.screening import absent_rows, screen
+from offdiag.inputs.targets import Targets, label_column, read_targets
+from offdiag.inputs.weights import row_amounts
+
+# Marks that a batch leaves on its tally.
+ONE_HOT = "one_hot"
+ASSUMED_COLUMNS = "assumed_columns"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a batch that count. `layout` is None if none do."""
+
+    layout: Layout | None = None
+    # The values behind the codes: "class", "cluster", and one for each slice column.
+    vocab: Mapping[str, Array] = field(default_factory=dict)
+    # "truth", each model's "pred", "cluster" and the slice columns. Multilabel codes index `sets`.
+    keys: Mapping[str, Array] = field(default_factory=dict)
+    amounts: Mapping[str, Array] = field(default_factory=dict)
+    scores: Mapping[str, Array] = field(default_factory=dict)
+    sets: LabelSets | None = None
+    ids: Array | None = None
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    orders: frozenset[tuple[Label, ...]] = frozenset()
+    marks: frozenset[str] = frozenset()
+    # The positions in the batch of the rows that count; None if all do.
+    kept: Array | None = None
+
+
+def label_columns(batch: Batch, options: Options, *, streaming: bool) -> dict[str, Any]:
+    """The truth and each model's predictions, unwrapped, under the names that messages use for them."""
+    if batch.truth is None:
+        raise InputError("y_true is missing: pass the true labels.")
+    given = {"y_true": batch.truth}
+    for name, outputs in batch.models.items():
+        what = "y_pred" if len(batch.models) == 1 else f"y_pred of {name!r}"
+        if outputs.pred is None and outputs.scores is None:
+            raise InputError(f"{what} is missing: pass predictions, or proba=, logits= or scores=.")
+        given[what] = outputs.pred
+    others = {
+        "sample_weight": batch.sample_weight,
+        "counts": batch.counts,
+        "cluster": batch.cluster,
+        "id": batch.id,
+    }
+    others |= {f"{outputs.kind} of {name!r}": outputs.scores for name, outputs in batch.models.items()}
+    check_indexes(given | others | _by_columns(batch.by))
+    shapes = {tuple(shape) for column in given.values() if len(shape := getattr(column, "shape", ())) > 2}
+    if len(shapes) > 1:
+        raise InputError(f"y_true and y_pred must have the same shape, but they are {listed(shapes)}.")
+    return {
+        what: None if column is None else label_column(column, what, options, streaming=streaming)
+        for what, column in given.items()
+    }
+
+
+def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
+    """`streaming` says that more batches may follow, so that nothing may be guessed from this one."""
+    given = label_columns(batch, options, streaming=streaming)
+    if all(column is None or _length(column) == 0 for column in given.values()):
+        return Rows()
+    scores = [read_scores(out.scores, out.kind) if out.kind else None for out in batch.models.values()]
+    by = _by_columns(batch.by)
+    wanted = {slice_key(at): (f"by ({name})", column) for at, (name, column) in enumerate(by.items())}
+    wanted |= {
+        key: (key, column)
+        for key, column in [("cluster", batch.cluster), ("id", batch.id)]
+        if column is not None
+    }
+    groups = {key: encode(lone_column(column, what), what) for key, (what, column) in wanted.items()}
+    lengths = {what: _length(column) for what, column in given.items() if column is not None}
+    lengths |= {
+        entry.kind: len(entry.values) for entry in scores if entry and len(entry.values) != lengths["y_true"]
+    }
+    size = _common_length(lengths | {wanted[key][0]: len(column.codes) for key, column in groups.items()})
+    targets = read_targets(given, scores, options, streaming=streaming)
+    amounts = row_amounts(batch, size, len(_values(targets.columns[0])))
+    _check_options(targets, scores, batch, options)
+    for key in groups.keys() & {"cluster", "id"}:
+        if (absent := absent_rows(groups[key])) is not None:
+            raise InputError(f"{key} is missing in row {absent.argmax()}. Every row needs one.")
+    ids = _distinct_ids(groups.pop("id")) if "id" in groups else None
+    unscored = {entry.kind: rows for entry in scores if entry and (rows := missing_rows(entry)) is not None}
+    kept, dropped = screen(dict(zip(given, targets.columns, strict=True)), unscored, amounts, options)
+    if kept is not None and not len(kept):
+        return Rows(ids=ids, dropped=dropped, kept=kept)
+    # Ignored labels still count as seen, since they may own a score column.
+    before = [_values(column) for column in targets.columns if column is not None]
+    if kept is not None:
+        targets = replace(targets, columns=[column and _take(column, kept) for column in targets.columns])
+        scores = [entry and _take_scores(entry, kept) for entry in scores]
+        groups = {key: Coded(column.values, column.codes[kept]) for key, column in groups.items()}
+        amounts = {name: amount[kept] for name, amount in amounts.items()}
+    rows = _assemble(batch, targets, scores, before, options, streaming=streaming)
+    assert rows.layout is not None
+    layout = replace(
+        rows.layout,
+        by=tuple(by),
+        clustered="cluster" in groups,
+        weighted="weight" in amounts,
+        identified=ids is not None,
+    )
+    return replace(
+        rows,
+        layout=layout,
+        vocab={**rows.vocab, **{key: column.values for key, column in groups.items()}},
+        keys={**rows.keys, **{key: column.codes for key, column in groups.items()}},
+        amounts=amounts,
+        ids=ids,
+        dropped=dropped,
+        kept=kept,
+    )
+
+
+def _assemble(
+    batch: Batch,
+    targets: Targets,
+    scores: list[Scores | None],
+    before: list[Array],
+    options: Options,
+    *,
+    streaming: bool,
+) -> Rows:
+    truth, *given = targets.columns
+    seen = union(before, "The truth and predictions")
+    _check_labels(seen, targets.columns, options)
+    if targets.matrix_labels is not None and (
+        options.labels is None or set(options.labels) == set(targets.matrix_labels)
+    ):
+        # Bare score columns follow the indicator matrix's.
+        options = replace(options, labels=targets.matrix_labels)
+    classes = _used(seen, targets, options) if any(scores) else []
+    models = []
+    for name, pred, entry in zip(batch.models, given, scores, strict=True):
+        if entry and not targets.multilabel:
+            check_sums(entry)
+        models.append(
+            predict(name, pred, entry, classes, options, multilabel=targets.multilabel, streaming=streaming)
+        )
+    columns = {"truth": truth} | {of_model("pred", at): model.pred for at, model in enumerate(models)}
+    scored = [vocabulary(model.layout.columns, "positive") for model in models if model.layout.columns]
+    values = union([seen, *scored], "The labels and the classes of the scores")
+    for named in scored if options.labels else ():
+        if odd := set(named.tolist()) - {*options.labels, *options.ignore}:  # type: ignore[misc]
+            raise InputError(f"The scores speak for {listed(odd)}, which labels does not list.")
+    sets = None
+    if targets.multilabel:
+        parts = [column.sets.recoded(positions(_values(column), values)) for column in columns.values()]
+        sets, size = LabelSets.joined(parts), len(parts[0])
+        keys = {key: np.arange(at * size, (at + 1) * size) for at, key in enumerate(columns)}
+    else:
+        keys = {key: widen(column, values) for key, column in columns.items()}
+    order = targets.matrix_labels or next(
+        (x.order for x in targets.columns if getattr(x, "order", None)), None
+    )
+    marks = {
+        ONE_HOT: targets.one_hot and options.task is None,
+        ASSUMED_COLUMNS: any(m.assumed_columns for m in models),
+    }
+    return Rows(
+        Layout(tuple(model.layout for model in models), targets.multilabel),
+        {"class": values},
+        keys,
+        scores={
+            of_model("scores", at): model.scores
+            for at, model in enumerate(models)
+            if model.scores is not None
+        },
+        sets=sets,
+        orders=frozenset([order] if order else []),
+        marks=frozenset(mark for mark, present in marks.items() if present),
+    )
+
+
+def _by_columns(by: Any) -> dict[str, Any]:
+    if by is None:
+        return {}
+    columns = named_columns(by) or {getattr(by, "name", None) or "slice": by}
+    return {str(name): column for name, column in columns.items()}
+
+
+def _length(column: Any) -> int:
+    if isinstance(column, dict):
+        return _length(unwrap(next(iter(column.values())), "A column")) if column else 0
+    return int(column.shape[0]) if hasattr(column, "shape") else len(column)
+
+
+def _common_length(lengths: Mapping[str, int]) -> int:
+    size = lengths["y_true"]
+    for what, length in lengths.items():
+        if length != size:
+            raise InputError(
+                f"y_true has {size:,} rows, but {what} has {length:,}. They must pair up row by row."
+            )
+    return size
+
+
+def _values(column: Coded | SetColumn) -> Array:
+    return column.values if isinstance(column, Coded) else vocabulary(column.labels or (), "The labels")
+
+
+def _take(column: Coded | SetColumn, kept: Array) -> Coded | SetColumn:
+    if isinstance(column, Coded):
+        return replace(column, codes=column.codes[kept])
+    return replace(column, sets=column.sets.take(kept), missing=column.missing[kept])
+
+
+def _take_scores(scores: Scores, kept: Array) -> Scores:
+    best, totals = (None if column is None else column[kept] for column in (scores.best, scores.totals))
+    return replace(scores, values=scores.values[kept], best=best, totals=totals)
+
+
+def _distinct_ids(ids: Coded) -> Array:
+    repeats = np.bincount(ids.codes, minlength=len(ids.values))
+    if (repeats > 1).any():
+        raise repeated_ids(ids.values[repeats > 1])
+    return ids.values[repeats > 0]
+
+
+def repeated_ids(ids: Array) -> InputError:
+    return InputError(
+        f"id repeats: {listed(ids)}. Each row must be counted once. A distributed sampler pads shards with "
+        f"repeats; for several rows that belong together, use cluster= instead."
+    )
+
+
+def _check_options(targets: Targets, scores: list[Scores | None], batch: Batch, options: Options) -> None:
+    """Refuse the options that these inputs give nothing to act on."""
+    for name in ("threshold", "bins"):
+        if getattr(options, name) is not None and not any(scores):
+            raise InputError(f"{name} acts on scores. Pass proba=, logits= or scores=, or drop it.")
+    if options.bins is not None and batch.cluster is not None:
+        raise InputError("cluster needs exact scores. Drop bins= or cluster=.")
+    unsuited = {
+        "ignore": bool(options.ignore),
+        "missing='wrong'": options.missing == "wrong",
+        "positive": options.positive is not None,
+        "prevalence": options.prevalence is not None,
+    }
+    for name, given in unsuited.items():
+        if given and targets.multilabel:
+            hint = " Use exclude= to leave labels out of the averages." if name == "ignore" else ""
+            raise InputError(f"{name} needs one true class a row, and this task is multilabel.{hint}")
+
+
+def _check_labels(seen: Array, columns: list[Any], options: Options) -> None:
+    if options.labels is not None and len(seen):
+        vocabulary([seen[:1].tolist()[0], options.labels[0]], "The data, taken with labels,")
+        declared = options.declared.astype(object) if seen.dtype == object else options.declared
+        known = declared[declared.searchsorted(seen).clip(max=len(declared) - 1)] == seen
+        suspects = set() if known.all() else set(seen[~known].tolist()) - set(options.ignore)
+        if strays := suspects and suspects & _in_rows(columns):
+            raise InputError(
+                f"The data holds {listed(sorted(strays, key=str))}, which labels does not list. Add it to labels, "
+                f"or drop rows with that true label with ignore=."
+            )
+    elif seen.dtype == object and not is_text(seen):
+        for label in seen.tolist():
+            if isinstance(label, float):
+                raise InputError(
+                    f"The labels include {quoted(label)}, which looks like a score or a regression output. Pass "
+                    f"probabilities as proba=, or list the classes in labels= if they really are fractions."
+                )
+
+
+def _in_rows(columns: list[Any]) -> set[Label]:
+    """The labels that some row has, which leaves out a categorical's unused ones."""
+    labels: set[Label] = set()
+    for column in filter(None, columns):
+        codes = column.codes if isinstance(column, Coded) else column.sets.members
+        labels.update(_values(column)[np.unique(codes[codes != MISSING])].tolist())
+    return labels
+
+
+def _used(seen: Array, targets: Targets, options: Options) -> list[Label]:
+    """The classes that score columns have to fit, sorted. A categorical's unused ones are not among them."""
+    if not any(getattr(column, "order", None) for column in targets.columns):
+        return list(seen.tolist())
+    used = _in_rows(targets.columns) | set(options.ignore)
+    return [label for label in seen.tolist() if label in used]

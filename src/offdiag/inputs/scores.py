@@ -1,0 +1,229 @@
+"""Checks scores, finds the class that each column speaks for, and derives predictions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array, Label
+from offdiag.errors import InputError, listed, quoted
+from offdiag.inputs.batch import ScoreKind
+from offdiag.inputs.coding import plain_label
+from offdiag.inputs.containers import as_numbers, unwrap
+from offdiag.inputs.options import Options
+from offdiag.kernels.threads import row_blocks, spread_out
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A private, checked copy of one model's scores: float32 or float64, one column or a matrix."""
+
+    kind: ScoreKind
+    values: Array
+    names: tuple[Label, ...] | None
+    # For a matrix, found while each block was in the cache: each row's best column, and its sum.
+    best: Array | None = None
+    totals: Array | None = None
+
+
+def read_scores(given: Any, kind: ScoreKind) -> Scores:
+    column = unwrap(given, kind)
+    names = tuple(plain_label(name, kind) for name in column) if isinstance(column, dict) else None
+    source = as_numbers(column, kind)
+    if source.ndim > 2 or (source.ndim == 2 and (kind == "confidence" or not source.shape[1])):
+        wanted = "one number a row" if kind == "confidence" else "one column, or one column for each class"
+        raise InputError(f"{kind} has shape {source.shape}. It must have {wanted}.")
+    if source.dtype.kind in "iu" and source.size and max(int(source.max()), -int(source.min())) > 2**53:
+        raise InputError(
+            f"{kind} holds integers above 2**53, which would collapse into ties. Pass their ranks."
+        )
+    values = np.empty(
+        source.shape, np.float32 if source.dtype.kind == "f" and source.itemsize <= 4 else np.float64
+    )
+    matrix = values.ndim == 2
+    best = np.empty(len(values), np.intp) if matrix else None
+    totals = np.empty(len(values), values.dtype) if matrix and kind == "proba" else None
+
+    def copy(blocks: list[slice]) -> list[tuple[float, float]]:
+        ranges = []
+        for block in blocks:
+            values[block] = source[block]
+            ranges.append((values[block].min(), values[block].max()))
+            if best is not None:
+                values[block].argmax(axis=1, out=best[block])
+            if totals is not None:
+                np.einsum("ij->i", values[block], out=totals[block])
+        return ranges
+
+    blocks = row_blocks(len(values), values.shape[1] if matrix else 1, 1 << 16)
+    shares = [blocks[start : start + 64] for start in range(0, len(blocks), 64)]
+    ranges = np.array([pair for part in spread_out(copy, shares, values.size) for pair in part])
+    if len(ranges):
+        _check_range(values, kind, ranges.min(), ranges.max())
+    return Scores(kind, values, names, best, totals)
+
+
+def _check_range(values: Array, kind: ScoreKind, low: float, high: float) -> None:
+    def first(wrong: Array) -> str:
+        return f"{kind} holds {quoted(values[wrong][0])} in row {np.argwhere(wrong)[0][0]}"
+
+    # A float32 softmax can overshoot 1 by a rounding error.
+    if kind in ("proba", "confidence") and (np.fmin(low, 0) < 0 or not high <= 1 + 1e-6):
+        if (outside := (values < 0) | (values > 1 + 1e-6)).any():
+            raise InputError(
+                f"{first(outside)}, which is outside [0, 1]. Pass raw model outputs as logits=, "
+                f"and values that only rank as scores=."
+            )
+    if kind == "logits" and values.ndim == 2 and not (np.isfinite(low) and np.isfinite(high)):
+        peaks = values.max(axis=1, keepdims=True)
+        if (endless := np.isinf(peaks) & (values == peaks)).any():
+            raise InputError(
+                f"{first(endless)}, so that row has no probabilities. Its largest must be finite."
+            )
+
+
+def missing_rows(scores: Scores) -> Array | None:
+    """The rows with a NaN, if there are any."""
+    # argmax stops at a NaN, so the best column shows whether a row has one.
+    values = scores.values if scores.best is None else scores.values[np.arange(len(scores.best)), scores.best]
+    return np.isnan(values) if len(values) and np.isnan(values.min()) else None
+
+
+def check_sums(scores: Scores) -> None:
+    """Each row of single-label probabilities must add up to 1, give or take rounding to two decimals."""
+    if scores.totals is None:
+        return
+    wrong = np.abs(scores.totals - 1) > min(0.1, max(0.02, 0.005 * scores.values.shape[1]))
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise InputError(
+            f"Row {row} of proba adds up to {scores.totals[row]:.4g}, not 1. Pass every class's column; or use "
+            f"scores= for values that only rank; or task='multilabel' if a row can have several labels."
+        )
+
+
+def match_names(names: Sequence[Label], seen: Sequence[Label], options: Options) -> tuple[Label, ...] | None:
+    """The class of each named column, if the names, less any shared prefix and suffix, cover those seen."""
+    known = options.labels or seen
+    if set(known) <= set(names):
+        return tuple(names)
+    spelt = {text: label for label, text in options.names or ()} | {str(label): label for label in known}
+    numeric = bool(known) and not isinstance(known[0], str)
+    for cores in _cores([str(name) for name in names]):
+        found = [spelt.get(core, _as_number(core) if numeric else core) for core in cores]
+        if None not in found and len(set(found)) == len(found) and set(known) <= set(found):
+            return tuple(found)
+    return None
+
+
+def _cores(names: list[str]) -> Iterator[list[str]]:
+    """The names with ever more of their shared prefix and suffix removed."""
+    prefix = len(commonprefix(names))
+    suffix = len(commonprefix([name[::-1] for name in names]))
+    cuts = sorted(
+        ((start, end) for start in range(min(prefix, 40) + 1) for end in range(min(suffix, 40) + 1)), key=sum
+    )
+    for start, end in cuts:
+        yield [name[start : len(name) - end] for name in names]
+
+
+def _as_number(text: str) -> Label:
+    if re.fullmatch(r"-?\d+(\.0)?", text):
+        return int(text.removesuffix(".0"))
+    return {"true": True, "false": False}.get(text.lower())
+
+
+def matrix_classes(
+    scores: Scores, seen: Sequence[Label], options: Options, *, streaming: bool
+) -> tuple[tuple[Label, ...], bool]:
+    """The class of each column, and whether that is an assumption which later batches must bear out."""
+    width = scores.values.shape[1]
+    counted = [label for label in seen if label not in options.ignore]
+    if scores.names is not None:
+        if matched := match_names(scores.names, counted, options):
+            return matched, False
+        # A frame made from a bare matrix has the columns 0, 1, 2..., which name nothing.
+        if scores.names != tuple(range(width)):
+            raise InputError(
+                f"The columns of {scores.kind} ({listed(scores.names)}) do not name every class "
+                f"({listed(options.labels or counted)}). Rename them, or pass a bare array with labels=."
+            )
+    for order in [options.labels] if options.labels else [counted, seen]:
+        if len(order) == width:
+            return tuple(order), False
+    if streaming and not options.labels and set(counted) <= set(range(width)):
+        return tuple(range(width)), True
+    raise columns_do_not_fit(scores.kind, width, options.labels or counted)
+
+
+def columns_do_not_fit(kind: str, width: int, classes: Sequence[Label]) -> InputError:
+    return InputError(
+        f"{kind} has {width} columns, but there are {len(classes)} classes ({listed(classes)}). "
+        f"Pass labels= with the class of each column, in order."
+    )
+
+
+def default_positive(classes: Sequence[Label]) -> Label:
+    """1, where the classes are 0 and 1, False and True, or -1 and 1."""
+    return 1 if set(classes) <= {0, 1} or set(classes) <= {-1, 1} else None
+
+
+def positive_class(classes: Sequence[Label], options: Options, needed_by: str) -> Label:
+    if len(classes) > 2:
+        raise InputError(
+            f"{needed_by} suits two classes, but there are {len(classes)} ({listed(classes)}). Pass one score "
+            f"column for each class, or confidence= if this is the probability of the predicted class."
+        )
+    positive = default_positive(classes) if options.positive is None else options.positive
+    if positive is None:
+        raise InputError(
+            f"{needed_by} speaks for one class, and the labels ({listed(classes)}) do not say which. "
+            f"Pass positive=, such as positive={quoted(classes[-1])}."
+        )
+    return positive
+
+
+def cuts_for(scores: Scores, classes: Sequence[Label], options: Options) -> Array | None:
+    """The threshold for each column, in the scores' own precision; None where there is no natural one."""
+    cuts: Any = options.threshold
+    if cuts is None:
+        cuts = {"proba": 0.5, "logits": 0.0}.get(scores.kind)
+        if cuts is None:
+            return None
+    if isinstance(cuts, tuple) and cuts and isinstance(cuts[0], tuple):
+        by_label = dict(cuts)
+        if set(by_label) != set(classes):
+            raise InputError(f"threshold names {listed(by_label)}, but the labels are {listed(classes)}.")
+        cuts = [by_label[label] for label in classes]
+    if np.ndim(cuts) and len(cuts) != len(classes):
+        raise InputError(
+            f"threshold has {len(cuts)} values, but {len(classes)} are needed: one for each label."
+        )
+    if scores.kind == "proba" and (np.isfinite(cuts) & (np.abs(np.subtract(cuts, 0.5)) > 0.5 + 1e-6)).any():
+        raise InputError(f"threshold is {quoted(options.threshold)}, but probabilities lie between 0 and 1.")
+    with np.errstate(over="ignore"):
+        return np.asarray(cuts).astype(scores.values.dtype)
+
+
+def log_odds(logits: Array) -> Array:
+    """Each class's log-odds against the rest. They rank as its probabilities do, but never round to a tie."""
+    if logits.shape[1] == 2:
+        margin = logits[:, 1] - logits[:, 0]
+        return np.stack([-margin, margin], axis=1)
+    out = np.empty(logits.shape)
+    for block in row_blocks(*logits.shape):
+        values = logits[block].astype(np.float64)
+        top = np.arange(len(values)), values.argmax(axis=1)
+        values -= values[top][:, None]
+        weights = np.exp(values)
+        with np.errstate(divide="ignore"):
+            out[block] = values - np.log(weights.sum(axis=1, keepdims=True) - weights)
+        # For the top class that subtraction cancels, so its rivals are summed apart.
+        values[top] = -np.inf
+        out[block][top] = -np.logaddexp.reduce(values, axis=1)
+    return out

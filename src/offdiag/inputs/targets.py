@@ -1,0 +1,159 @@
+"""Reads the truth and each model's predictions, and settles whether a row has one label or several."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Label
+from offdiag.errors import InputError, listed, quoted
+from offdiag.inputs.coding import MISSING, Coded, encode, recode, vocabulary
+from offdiag.inputs.containers import lone_column, unwrap
+from offdiag.inputs.label_sets import SetColumn, holds_sets, read_sets
+from offdiag.inputs.options import Options
+from offdiag.inputs.scores import Scores
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The truth, then each model's predictions or None. All are Coded, or all are sets over sorted labels."""
+
+    columns: list[Any]
+    multilabel: bool = False
+    # The classes of the indicator matrices' columns, in order, if there were any.
+    matrix_labels: tuple[Label, ...] | None = None
+    one_hot: bool = False
+
+
+def label_column(values: Any, what: str, options: Options, *, streaming: bool) -> Any:
+    """An unwrapped truth or prediction, with a stack of segmentation masks laid out flat."""
+    column = unwrap(values, what) if options.task == "multilabel" else lone_column(values, what)
+    if getattr(column, "ndim", 1) < 3:
+        return column
+    if options.task == "multilabel" or (options.task is None and (streaming or column.max(initial=0) <= 1)):
+        raise InputError(
+            f"{what} has shape {column.shape}. If each element is one pixel's class, pass task='binary' or "
+            f"task='multiclass'. If one axis runs over the classes, take argmax along it first."
+        )
+    return column.reshape(-1)
+
+
+def read_targets(
+    given: dict[str, Any], scores: list[Scores | None], options: Options, *, streaming: bool
+) -> Targets:
+    """`given` maps what each column is called to the unwrapped column, or to None."""
+    nested = {what for what, column in given.items() if column is not None and holds_sets(column)}
+    read = {
+        what: None if column is None else read_sets(column, what) if what in nested else encode(column, what)
+        for what, column in given.items()
+    }
+    flat = [what for what, column in read.items() if isinstance(column, Coded)]
+    if options.task == "multilabel" and any(len(read[what].values) for what in flat):  # type: ignore[union-attr]
+        raise InputError(
+            f"task is 'multilabel', but {flat[0]} has one label a row. Pass lists or a 0/1 matrix."
+        )
+    if options.task == "multilabel":
+        read |= {what: read_sets([None] * len(given[what]), what) for what in flat}
+    elif not nested:
+        return Targets(list(read.values()))
+    if streaming and options.task is None:
+        raise InputError(
+            f"{min(nested)} has several values a row, and one batch cannot show whether that is one-hot or "
+            f"multilabel. Create the Tally with task='multiclass' or task='multilabel'."
+        )
+    sets = {what: column for what, column in read.items() if isinstance(column, SetColumn)}
+    labels = _matrix_labels(read, scores, options)
+    sets = {what: _labelled(column, labels, what) for what, column in sets.items()}
+    crowded = {what: (column.sets.sizes != 1) & ~column.missing for what, column in sets.items()}
+    several = next((what for what, rows in crowded.items() if rows.any()), None)
+    if options.task == "multilabel" or (
+        options.task is None and not flat and (several or _one_by_one(scores, options))
+    ):
+        return Targets([sets.get(what) for what in read], multilabel=True, matrix_labels=labels)
+    if several:
+        row = int(crowded[several].argmax())
+        cause = f"{flat[0]} has one label a row" if flat else f"task is {options.task!r}"
+        raise InputError(
+            f"Row {row} of {several} names {sets[several].sets.sizes[row]} classes, but {cause}. For multilabel "
+            f"data pass every input as lists or 0/1 matrices; flatten masks with .ravel()."
+        )
+    columns = [_single(sets[what]) if what in sets else column for what, column in read.items()]
+    return Targets(columns, matrix_labels=labels, one_hot=True)
+
+
+def _one_by_one(scores: list[Scores | None], options: Options) -> bool:
+    """Whether the scores judge each label apart: cut by a threshold, or probabilities that do not add to 1."""
+    matrices = [entry for entry in scores if entry is not None and entry.values.ndim == 2]
+    unsummed = any(entry.totals is not None and (np.abs(entry.totals - 1) > 0.1).any() for entry in matrices)
+    return unsummed or (
+        options.threshold is not None and any(entry.values.shape[1] > 2 for entry in matrices)
+    )
+
+
+def _matrix_labels(
+    read: dict[str, Coded | SetColumn | None], scores: list[Scores | None], options: Options
+) -> tuple[Label, ...] | None:
+    matrices = {
+        what: column for what, column in read.items() if isinstance(column, SetColumn) and column.is_matrix
+    }
+    if not matrices:
+        return None
+    first_name, first = next(iter(matrices.items()))
+    numbered = tuple(range(first.width))
+    named = {
+        what: column.labels for what, column in matrices.items() if column.labels not in (None, numbered)
+    }
+    for what, column in matrices.items():
+        if column.width != first.width and not (what in named and first_name in named):
+            raise InputError(f"{first_name} has {first.width} columns, but {what} has {column.width}.")
+    if named:
+        (owner, labels), *others = named.items()
+        for what, theirs in others:
+            if odd := set(labels or ()) ^ set(theirs or ()):
+                raise InputError(
+                    f"{owner} and {what} must have the same columns. Only one has {listed(odd)}."
+                )
+        return labels
+    if options.labels is not None:
+        if len(options.labels) != first.width:
+            raise InputError(f"{first_name} has {first.width} columns, but labels has {len(options.labels)}.")
+        return options.labels
+    seen = {
+        label
+        for what, column in read.items()
+        if column is not None and what not in matrices
+        for label in (column.values.tolist() if isinstance(column, Coded) else column.labels or ())
+    }
+    if not seen:
+        return next(
+            (entry.names for entry in scores if entry and len(entry.names or ()) == first.width), numbered
+        )
+    if seen <= set(numbered):
+        return numbered
+    if len(seen) != first.width:
+        raise InputError(
+            f"{first_name} has {first.width} columns, but there are {len(seen)} classes ({listed(seen)}). "
+            f"Pass labels= with the class of each column, in order."
+        )
+    return tuple(np.sort(vocabulary(list(seen), "The labels")).tolist())
+
+
+def _labelled(column: SetColumn, matrix_labels: tuple[Label, ...] | None, what: str) -> SetColumn:
+    """The column with its members indexing its own labels, sorted."""
+    if not column.is_matrix:
+        return column
+    labels = matrix_labels if column.labels in (None, tuple(range(column.width))) else column.labels
+    if labels is None or None in labels:
+        raise InputError(f"A column of {what} has no name: {quoted(labels)}.")
+    values = vocabulary(labels, f"The column names of {what}")
+    order = values.argsort()
+    return replace(column, sets=column.sets.recoded(order.argsort()), labels=tuple(values[order].tolist()))
+
+
+def _single(column: SetColumn) -> Coded:
+    codes = np.full(len(column.sets), MISSING, np.int32)
+    codes[~column.missing] = column.sets.members[column.sets.offsets[:-1][~column.missing]]
+    values = vocabulary(column.labels or (), "The labels")
+    return Coded(values, recode(codes, np.arange(len(values))))

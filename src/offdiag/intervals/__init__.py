@@ -1,0 +1,1 @@
+"""Gives every metric, and every difference between two models, its interval."""

@@ -1,0 +1,198 @@
+"""Answers every question about one sample: a metric's estimate, or its difference between two models."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.errors import InputError, listed
+from offdiag.intervals.estimate import Estimate
+from offdiag.intervals.labels import LabelEvidence
+from offdiag.intervals.limits import Limits
+from offdiag.intervals.methods import Contrast, own_limits
+from offdiag.intervals.opaque import opaque_influence
+from offdiag.intervals.resampling import RESAMPLES, resamples
+from offdiag.intervals.scores import ScoreEvidence
+from offdiag.intervals.significance import mcnemar_chi_squared, mcnemar_mid_p
+from offdiag.intervals.units import Influence, Units, moments_of
+from offdiag.metrics.kinds import ClassRatio, Metric, Opaque
+from offdiag.metrics.lines import Lines
+from offdiag.metrics.overall import accuracy, hamming_loss
+from offdiag.metrics.selection import has_predictions
+from offdiag.tally.sample import Sample
+from offdiag.tally.state import ROWS
+
+FEWEST_ROWS = 5
+NO_PREDICTIONS = "these scores only rank, so there are no predictions until threshold= is given"
+# Resamples are kept for the next metric while they hold fewer values than this.
+KEPT_VALUES = 5_000_000
+
+Question = tuple[Metric, int | None]
+
+
+class Analysis:
+    """With one model in the sample, estimates are its own. With two, they are the second minus the first."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self._influences: dict[tuple[Metric, int | None, int], Influence] = {}
+        self._contrasts: dict[Question, Contrast] = {}
+        self._class_sums: dict[Metric, tuple[Array, Array]] = {}
+        self._replicates: dict[Question, Array] = {}
+        self._resamples: dict[str, list[Analysis]] = {}
+
+    @cached_property
+    def labels(self) -> dict[int, LabelEvidence]:
+        cells = self.sample.cells
+        units = Units(cells, None if self.sample.options.prevalence is None else cells.keys["truth"])
+        return {model: LabelEvidence(Lines(self.sample, model), units) for model in self.sample.models}
+
+    @cached_property
+    def scores(self) -> dict[int, ScoreEvidence]:
+        return {model: ScoreEvidence(self.sample, model) for model in self.sample.models}
+
+    @property
+    def lines(self) -> Lines:
+        """The last model's."""
+        return self.labels[self.sample.models[-1]].lines
+
+    def _influence(self, metric: Metric, index: int | None, model: int) -> Influence:
+        if (metric, index, model) in self._influences:
+            return self._influences[metric, index, model]
+        if isinstance(metric, ClassRatio):
+            return self.labels[model].influence(metric, index)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if isinstance(metric, Opaque):
+                influence = opaque_influence(metric, self.sample, model)
+            else:
+                influence = (self.labels if metric.needs == "labels" else self.scores)[model].influence(
+                    metric, index
+                )
+        return self._influences.setdefault((metric, index, model), influence)
+
+    def value(self, metric: Metric, index: int | None = None) -> float:
+        if metric.needs == "labels" and not has_predictions(self.sample):
+            return math.nan
+        *first, last = (self._influence(metric, index, model).value for model in self.sample.models)
+        return last - sum(first)
+
+    def class_values(self, metric: Metric) -> Array:
+        if isinstance(metric, ClassRatio) and has_predictions(self.sample):
+            *first, last = (evidence.class_values(metric) for evidence in self.labels.values())
+            return (last - first[0] if first else last)[: self.sample.classes.real]
+        return np.array([self.value(metric, index) for index in range(self.sample.classes.real)])
+
+    def estimate(self, metric: Metric, index: int | None = None, level: float | None = None) -> Estimate:
+        options, paired = self.sample.options, len(self.sample.models) > 1
+        level, p_value = level or options.level, math.nan if paired else None
+        if metric.needs == "labels" and not has_predictions(self.sample):
+            return Estimate(math.nan, reason=NO_PREDICTIONS, p_value=p_value)
+        influences = [self._influence(metric, index, model) for model in self.sample.models]
+        value = influences[-1].value - (influences[0].value if paired else 0)
+        if math.isnan(value):
+            return Estimate(math.nan, reason=metric.undefined, p_value=p_value)
+        bounds, slack = influences[0].bounds, influences[0].slack
+        if not paired and not bounds[0] - 1e-9 <= value <= bounds[1] + 1e-9:
+            raise InputError(f"{metric.name} gave {value:.6g}, outside its range {bounds}. Correct range=.")
+        if options.interval is None:
+            return Estimate(value, p_value=p_value)
+        classic = options.interval == "classic"
+        if paired:
+            contrast = self._contrast(metric, index)
+            (low, high), p_value = contrast.limits(level, classic=classic)
+            method = "paired " + (
+                "delong" if contrast.first.pairwise else "delta" if classic else "jackknife"
+            )
+            bounds, slack = (bounds[0] - bounds[1], bounds[1] - bounds[0]), contrast.slack
+            if metric in (accuracy, hamming_loss) and contrast.first.proportion:
+                p_value = (mcnemar_chi_squared if classic else mcnemar_mid_p)(*self.discordant)
+        elif options.interval != "bootstrap":
+            (low, high), method = own_limits(influences[0], level, classic=classic)
+        if options.interval == "bootstrap":
+            (low, high), method = (
+                self._percentiles(metric, index, level, value if any(slack) else None),
+                "bootstrap",
+            )
+        else:
+            value = min(max(value, bounds[0]), bounds[1])
+            low, high = min(low, value), max(high, value)
+        low, high = max(bounds[0], low - slack[0]), min(bounds[1], high + slack[1])
+        doubt = self.small_classes if metric.class_average else None
+        if not high > low and bounds[1] > bounds[0]:
+            doubt = "this method gives no width here; the default interval does"
+        return Estimate(value, low, high, method, doubt, doubt is None, p_value)
+
+    @cached_property
+    def small(self) -> Array:
+        """Whether each class enters the averages with too few rows for an interval to be trusted."""
+        k = self.lines.row_counts
+        seen = k.averaged > 0 if has_predictions(self.sample) else k.supported > 0
+        return seen & (k.support < FEWEST_ROWS)  # type: ignore[no-any-return]
+
+    @cached_property
+    def small_classes(self) -> str | None:
+        small = self.small.nonzero()[0]
+        if not len(small):
+            return None
+        names = listed([self.sample.classes.name(at) for at in small[:3].tolist()])
+        more = f" and {len(small) - 3:,} more" if len(small) > 3 else ""
+        return f"{names}{more} {'has' if len(small) == 1 else 'have'} fewer than {FEWEST_ROWS} rows"
+
+    @cached_property
+    def discordant(self) -> tuple[int, int]:
+        """The rows that only the first model gets right, and those that only the second does."""
+        first, second = (evidence.lines.right for evidence in self.labels.values())
+        count = self.sample.cells.count
+        return int(count[first & ~second].sum()), int(count[second & ~first].sum())
+
+    def _contrast(self, metric: Metric, index: int | None) -> Contrast:
+        if (metric, index) in self._contrasts:
+            return self._contrasts[metric, index]
+        first, second = (self._influence(metric, index, model) for model in self.sample.models)
+        if isinstance(metric, ClassRatio):
+            old, new = self.labels.values()
+            if metric not in self._class_sums:
+                self._class_sums[metric] = (
+                    new.class_changes(metric).minus(old.class_changes(metric)).sums(new.units, new.divisor)
+                )
+            return Contrast(
+                first, second, *new.units.summarise(*(sums.item(index) for sums in self._class_sums[metric]))
+            )
+        parts = [
+            (units, after - before)
+            for (units, before), (_, after) in zip(first.parts(), second.parts(), strict=True)
+        ]
+        return self._contrasts.setdefault((metric, index), Contrast(first, second, *moments_of(parts)))
+
+    def _resampled(self, name: str) -> Iterable[Analysis]:
+        if name in self._resamples:
+            return self._resamples[name]
+        fresh = map(Analysis, resamples(self.sample, name))
+        values = sum(column.size for column in self.sample.raw(name).values.values()) + len(
+            self.sample.classes
+        )
+        return self._resamples.setdefault(name, list(fresh)) if values * RESAMPLES <= KEPT_VALUES else fresh
+
+    def _percentiles(self, metric: Metric, index: int | None, level: float, centre: float | None) -> Limits:
+        """`centre` moves the limits back onto an estimate whose bias resampling would count twice."""
+        every_class = (
+            isinstance(metric, ClassRatio) and self.sample.classes.real * RESAMPLES <= 10 * KEPT_VALUES
+        )
+        question = (metric, None if every_class else index)
+        if question not in self._replicates:
+            analyses = self._resampled("cells" if metric.needs == "labels" else ROWS)
+            answers = [
+                one.class_values(metric) if every_class else one.value(metric, index) for one in analyses
+            ]
+            self._replicates[question] = np.array(answers)
+        values = self._replicates[question][:, index] if every_class else self._replicates[question]
+        values = values[np.isfinite(values)]
+        if not len(values):
+            return -math.inf, math.inf
+        shift = 0.0 if centre is None else centre - float(values.mean())
+        low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2]).tolist()
+        return low + shift, high + shift

@@ -1,0 +1,166 @@
+"""The influence of rows on the label metrics."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from offdiag.arrays import Array, share
+from offdiag.intervals.removals import ClassChanges, Moves, Removals
+from offdiag.intervals.units import Influence, Parts, Units, mean_influence
+from offdiag.metrics.averages import class_rows, pooled
+from offdiag.metrics.counts import Sizes
+from offdiag.metrics.kinds import ClassRatio, LineMean, LineRatio, Metric, Summed
+from offdiag.metrics.lines import Lines
+from offdiag.metrics.per_class import precision
+
+# Above this many unweighted lines, `Moves` takes the place of the exact jackknife.
+MANY_LINES = 20_000
+# The delta method is the jackknife with this much of a row left out.
+SLIVER = 1e-4
+
+
+@dataclass(frozen=True)
+class LabelEvidence:
+    lines: Lines
+    units: Units
+    _cache: dict[tuple[str, Metric], object] = field(default_factory=dict)
+
+    @property
+    def scale(self) -> float:
+        return SLIVER if self.lines.sample.options.interval == "classic" else 1.0
+
+    @property
+    def divisor(self) -> float:
+        """Turns the change for a sliver into that for a row, less the (n - 1) / n that only a jackknife has."""
+        return 1.0 if self.scale == 1 else SLIVER * max(1 - 1 / self.units.size, 0.5) ** 0.5
+
+    @cached_property
+    def removals(self) -> Removals:
+        return Removals.of(self.lines, self.units, self.scale)
+
+    @cached_property
+    def _moves(self) -> Moves | None:
+        return (
+            Moves(self.lines, self.scale) if self.units.plain and len(self.lines.table) > MANY_LINES else None
+        )
+
+    @cached_property
+    def _sizes(self) -> Sizes:
+        if self._moves is None:
+            return Sizes(self.lines.counts, self.lines.squares, np.add.reduce, self.units.row_share)
+        merged = self._moves.removals
+        return Sizes(merged.counts, merged.counts, merged.sum, self.units.row_share)
+
+    def influence(self, metric: Metric, index: int | None) -> Influence:
+        if isinstance(metric, ClassRatio):
+            assert index is not None
+            return self._of_class(metric, index)
+        if isinstance(metric, Summed):
+            return self._summed(metric)
+        if isinstance(metric, LineMean):
+            values = metric.formula(self.lines)
+            low, high = metric.bounds(self.lines) if metric.bounds else (metric.low, metric.high)
+            reach = high - low if np.isfinite(high - low) else max(float(np.ptp(values)), 1.0)
+            if self.lines.multilabel and not metric.higher_is_better:
+                # A row gets few of many labels wrong, so the whole range would far overstate its reach.
+                reach = max(float(np.abs(values).max()), reach / len(self.lines.sample.classes))
+            return mean_influence(values, self.units, (low, high), reach)
+        assert isinstance(metric, LineRatio)
+        value, after, leverage = metric.formula(self.lines, self.units.row_weight * self.scale)
+        return Influence(
+            value,
+            self.units,
+            (metric.low, metric.high),
+            min(1.0, self.units.row_share * leverage),
+            lambda: [(self.units, self.units.pooled(self._changes(metric, value, after)))],
+        )
+
+    def _changes(self, metric: Metric, value: float, after: Array) -> Array:
+        changes = np.where(
+            np.isfinite(after), np.minimum(np.maximum(after, metric.low), metric.high) - value, 0
+        )
+        return changes if self.scale == 1 else changes / self.divisor
+
+    def _summed(self, metric: Summed) -> Influence:
+        sizes, moves = self._sizes, self._moves
+        value = float(metric.formula(sizes.counts, sizes.total))
+        if not np.isfinite(value):
+            return Influence(np.nan, self.units)
+
+        def parts() -> Parts:
+            removals = moves.removals if moves else self.removals
+            with np.errstate(all="ignore"):
+                changes = self._changes(metric, value, metric.formula(removals.stack, removals.total))
+            return [(self.units, moves.by_line(changes) if moves else changes)]
+
+        influence = Influence(value, self.units, (metric.low, metric.high), metric.step(sizes), parts)
+        if metric.floor:
+            influence.floor = float(metric.floor(sizes.counts, sizes.total))
+        if metric.of and self.units.plain and not self.lines.multilabel:
+            base, how = metric.of
+            if how == "micro" and base.proportion:
+                k = pooled(sizes.counts, sizes.total)
+                # With every class in, micro precision, recall and F1 are accuracy, and share its interval.
+                if (
+                    k.support == k.predicted == base.formula(k)[1] == sizes.counts.n
+                    and base.formula(k)[0] == k.tp
+                ):
+                    influence.proportion = value, float(sizes.counts.n), float
+            if base is precision and how == "macro":
+                influence.other_bias = self._fixed_size_bias()
+        return influence
+
+    def _fixed_size_bias(self) -> float:
+        """Where every class has the same number of rows by design, macro precision has another bias."""
+        lines, k = self.lines, self.lines.counts
+        rows = k.support.max()
+        if ((k.support != rows) & (k.support > 0)).any():
+            return 0.0
+        cells = lines.table.grouped(["truth", f"pred@{lines.model}"])
+        truth, pred = cells.keys.values()
+        precisions = share(k.tp, k.predicted) * k.averaged
+        spilt = (precisions[pred] * (cells.mass / k.predicted[pred]) ** 2)[truth != pred].sum()
+        return float((precisions**2 @ (1 - precisions) - spilt) / rows / k.averaged.sum())
+
+    def class_values(self, metric: ClassRatio) -> Array:
+        if ("values", metric) not in self._cache:
+            self._cache["values", metric] = metric.values(self.lines.counts)
+        return self._cache["values", metric]  # type: ignore[return-value]
+
+    def class_changes(self, metric: ClassRatio) -> ClassChanges:
+        with np.errstate(all="ignore"):
+            return self.removals.class_changes(metric)
+
+    def _class_facts(self, metric: ClassRatio) -> tuple[Array, tuple[Array, Array] | None]:
+        """The rows behind each class's value, and its successes and trials if it is a plain proportion."""
+        if ("facts", metric) not in self._cache:
+            k = self.lines.counts
+            rows = class_rows(metric, k, self.lines.squares)
+            if self.units.clustered:
+                # A class found in only one or two clusters cannot show how much clusters differ.
+                clusters = np.bincount(
+                    self.removals.label[self.removals.support > 0], minlength=len(rows)
+                ).clip(1)
+                rows = np.minimum(rows, clusters**2 * self.units.step_factor)
+            self._cache["facts", metric] = (
+                rows,
+                metric.proportion(k) if metric.proportion and self.units.plain else None,
+            )
+        return self._cache["facts", metric]  # type: ignore[return-value]
+
+    def _of_class(self, metric: ClassRatio, index: int) -> Influence:
+        def moments() -> tuple[float, float]:
+            if ("sums", metric) not in self._cache:
+                self._cache["sums", metric] = self.class_changes(metric).sums(self.units, self.divisor)
+            total, squares = self._cache["sums", metric]  # type: ignore[misc]
+            return self.units.summarise(total.item(index), squares.item(index))
+
+        rows, counted = self._class_facts(metric)
+        value, bounds = self.class_values(metric).item(index), (metric.low, metric.high)
+        influence = Influence(value, self.units, bounds, 1 / rows.item(index), shortcut=moments)
+        if counted and (trials := counted[1].item(index)) > 0:
+            influence.proportion = counted[0].item(index) / trials, trials, metric.from_proportion
+        return influence

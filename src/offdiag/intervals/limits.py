@@ -1,0 +1,59 @@
+"""The closed-form intervals, on plain numbers. docs/intervals.md gives the reasons."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+Limits = tuple[float, float]
+
+
+@lru_cache(maxsize=256)
+def quantile(level: float, freedom: int | None = None) -> float:
+    """The two-sided critical value: normal, or Student's with so many degrees of freedom."""
+    if freedom is None:
+        from statistics import NormalDist
+
+        return -NormalDist().inv_cdf((1 - level) / 2)
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(freedom, (1 - level) / 2))
+
+
+def agresti_coull(proportion: float, trials: float, z: float) -> Limits:
+    padded = trials + z * z
+    centre = (proportion * trials + z * z / 2) / padded
+    half = z * math.sqrt(max(centre * (1 - centre), 0.0) / padded)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+def wilson(proportion: float, trials: float, z: float) -> Limits:
+    padded = trials + z * z
+    centre = (proportion * trials + z * z / 2) / padded
+    half = z * math.sqrt(trials * proportion * (1 - proportion) + z * z / 4) / padded
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+def as_proportion(value: float, variance: float, step: float, bounds: Limits, z: float) -> Limits:
+    """Agresti-Coull for a bounded metric, over the number of rows that would give it this variance.
+
+    `step`, about how far one row can move the metric, keeps the interval open when the variance is 0.
+    """
+    floor, width = bounds[0], bounds[1] - bounds[0]
+    if width <= 0:
+        return bounds
+    share = min(1.0, max(0.0, (value - floor) / width))
+    rows = (share * (1 - share) + step / width) / ((variance + step * step) / width**2)
+    low, high = agresti_coull(share, rows, z)
+    return floor + width * low, floor + width * high
+
+
+def as_loss(value: float, variance: float, step: float, z: float) -> Limits:
+    """For the mean of a loss with a long upper tail: even in the logarithm, and open to one more bad row."""
+    low = value * math.exp(-z * math.sqrt(variance) / value) if value > 0 else 0.0
+    return low, (value + step) * math.exp(z * math.sqrt(variance + step * step) / (value + step))
+
+
+def around(value: float, bias: float, half: float) -> Limits:
+    """Spans both the estimate and its bias-corrected form."""
+    return min(value, value - bias) - half, max(value, value - bias) + half

@@ -1,0 +1,64 @@
+"""From the influence of rows to limits, for one model and for the difference between two."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from offdiag.intervals.limits import Limits, agresti_coull, around, as_loss, as_proportion, quantile, wilson
+from offdiag.intervals.significance import two_sided
+from offdiag.intervals.units import Influence
+
+
+def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Limits, str]:
+    units, value, bounds = influence.units, influence.value, influence.bounds
+    if influence.proportion:
+        proportion, trials, to_metric = influence.proportion
+        low, high = (wilson if classic else agresti_coull)(proportion, trials, quantile(level))
+        return (to_metric(low), to_metric(high)), "wilson" if classic else "agresti-coull"
+    method = "delong" if influence.pairwise else "delta" if classic else "jackknife"
+    if units.size < 2:
+        return bounds, method
+    (bias, variance), z = influence.moments, quantile(level, units.freedom)
+    step = influence.step * units.step_factor
+    if classic:
+        return around(value, 0, z * math.sqrt(variance)), method
+    if influence.symmetric or not math.isfinite(bounds[0]):
+        return around(value, bias, z * math.sqrt(variance + 2 * step * step)), method
+    centres = {value, value - bias, value - bias - influence.other_bias}
+    if not math.isfinite(bounds[1]):
+        spans = [as_loss(max(0.0, centre - bounds[0]), variance, step, z) for centre in centres]
+        return (bounds[0] + min(low for low, _ in spans), bounds[0] + max(high for _, high in spans)), method
+    above = bounds if influence.floor is None else (influence.floor, bounds[1])
+    low = as_proportion(min(centres), variance, step, bounds, z)[0]
+    return (low, as_proportion(max(centres), variance, step, above, z)[1]), method
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Two models' influences on the same rows, with the bias and variance of their difference."""
+
+    first: Influence
+    second: Influence
+    bias: float
+    variance: float
+
+    @property
+    def slack(self) -> Limits:
+        return self.second.slack[0] + self.first.slack[1], self.second.slack[1] + self.first.slack[0]
+
+    def limits(self, level: float, *, classic: bool) -> tuple[Limits, float]:
+        """The limits before any slack, and the p-value."""
+        units, value = self.first.units, self.second.value - self.first.value
+        if units.size < 2:
+            return (-math.inf, math.inf), 1.0
+        step = max(self.first.step, self.second.step) * units.step_factor
+        bias, error = self.bias, math.sqrt(self.variance + step * step * (0.5 if self.first.pairwise else 2))
+        if classic:
+            bias, error = 0.0, math.sqrt(self.variance)
+        low, high = around(value, bias, 0)
+        clear = max(low - self.slack[0], -high - self.slack[1], 0.0)
+        # AUC's p-value is DeLong's own, unless that has no variance to go by.
+        tested = math.sqrt(self.variance) if self.first.pairwise and self.variance > 1e-30 else error
+        p_value = two_sided(clear / tested, units.freedom) if tested else float(not clear)
+        return around(value, bias, quantile(level, units.freedom) * error), p_value

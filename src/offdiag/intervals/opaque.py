@@ -1,0 +1,125 @@
+"""Calls a user's metric function, and finds the influence of rows by calling it again without them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array, share
+from offdiag.errors import InputError
+from offdiag.inputs.label_sets import LabelSets
+from offdiag.intervals.resampling import SEED, in_fixed_order, with_factors
+from offdiag.intervals.units import Influence, Parts, Units
+from offdiag.metrics.custom import PROBABILITIES
+from offdiag.metrics.kinds import Opaque
+from offdiag.tally.sample import Sample
+from offdiag.tally.state import ROWS
+from offdiag.tally.table import Table
+
+# With more units than this, they leave in this many random groups rather than one by one.
+MOST_CALLS = 100
+MOST_VALUES = 100_000_000
+
+
+def opaque_influence(metric: Opaque, sample: Sample, model: int) -> Influence:
+    name = "cells" if metric.needs == "labels" else ROWS
+    units = Units(sample.raw(name))
+    value = _call(metric, sample, model)
+
+    @cache
+    def parts() -> Parts:
+        ordered = in_fixed_order(sample, name)
+        own, factors = _leavers(Units(ordered.raw(name)))
+        after = np.array([_call(metric, with_factors(ordered, name, kept), model) for kept in factors])
+        return [(own, np.nan_to_num(after - value))]
+
+    scale = metric.high - metric.low if math.isfinite(metric.high - metric.low) else max(abs(value), 1.0)
+    return Influence(value, units, (metric.low, metric.high), units.row_share * scale, parts)
+
+
+def _leavers(units: Units) -> tuple[Units, Iterator[Array]]:
+    """The units that leave in turn, and the share of each line that stays each time."""
+    count, random = len(units.multiplicity), np.random.default_rng(SEED)
+    if count <= MOST_CALLS and units.clustered:
+        return units, (1.0 * (units.cluster != at) for at in range(count))
+    if count <= MOST_CALLS:
+        return units, (1 - share(np.arange(count) == at, units.rows) for at in range(count))
+    groups = Units(Table({"group": np.arange(MOST_CALLS)}, {}))
+    if units.clustered:
+        group = (random.permutation(count) % MOST_CALLS)[units.cluster]
+        return groups, (1.0 * (group != at) for at in range(MOST_CALLS))
+
+    def dealt() -> Iterator[Array]:
+        rows = np.rint(units.rows).astype(np.int64).clip(1)
+        undealt = rows.copy()
+        for left in range(MOST_CALLS, 0, -1):
+            leaving = random.binomial(undealt, 1 / left)
+            undealt -= leaving
+            yield 1 - leaving / rows
+
+    return groups, dealt()
+
+
+def _call(metric: Opaque, sample: Sample, model: int) -> float:
+    table = sample.cells if metric.needs == "labels" else sample.rows
+    size = len(sample.classes)
+    if metric.parameters == ("matrix",):
+        _check_size(metric, size * size)
+        cells = table.keys["truth"].astype(np.int64) * size + sample.pred(model)
+        return _finite(
+            metric.function(matrix=np.bincount(cells, table.mass, size * size).reshape(size, size))
+        )
+    takes_weights = "sample_weight" in metric.parameters
+    if table.weighted and not takes_weights:
+        raise InputError(f"These rows are weighted, so {metric.name} needs a sample_weight parameter.")
+    _check_size(
+        metric, (len(table) if takes_weights else table.total) * (size if sample.layout.multilabel else 1)
+    )
+    lines = table.mass.nonzero()[0] if takes_weights else np.repeat(np.arange(len(table)), table.count)
+    given: dict[str, Any] = {"sample_weight": table.mass[lines]}
+    if metric.needs == "labels":
+        given |= {
+            "y_true": _labels(sample, table.keys["truth"][lines]),
+            "y_pred": _labels(sample, sample.pred(model)[lines]),
+        }
+    else:
+        scored, columns = sample.scored(model), sample.layout.models[model].columns
+        values = scored.probabilities() if PROBABILITIES & set(metric.parameters) else scored.ranked
+        order = [columns.index(label) for label in sample.classes.labels.tolist() if label in columns]
+        values = values[lines][
+            :, order if len(order) > 1 and scored.positive is None else scored.positive or 0
+        ]
+        truth = table.keys["truth"] if sample.layout.multilabel else sample.row_classes
+        # One column of scores comes with a 0/1 truth, so that the function need not know the positive class.
+        given["y_true"] = (
+            _labels(sample, truth[lines])
+            if values.ndim == 2
+            else (truth[lines] == sample.classes.positive) * 1
+        )
+        given |= {name: values for name in metric.parameters if name not in given}
+    return _finite(metric.function(**{name: given[name] for name in metric.parameters}))
+
+
+def _labels(sample: Sample, codes: Array) -> Array:
+    if not sample.layout.multilabel:
+        return sample.classes.labels[codes]
+    sets: LabelSets = sample.label_sets(codes)
+    matrix = np.zeros((len(codes), len(sample.classes)), np.int8)
+    matrix[sets.owners(), sets.members] = 1
+    return matrix
+
+
+def _check_size(metric: Opaque, values: int) -> None:
+    if values > MOST_VALUES:
+        raise InputError(
+            f"{metric.name} would be given {values:,} values, and the limit is {MOST_VALUES:,}. Write it in terms "
+            f"of tp, fp, fn and tn, or let it take sample_weight."
+        )
+
+
+def _finite(result: Any) -> float:
+    return float(result) if math.isfinite(result) else math.nan

@@ -1,0 +1,236 @@
+"""The influence of rows on ROC AUC and average precision."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from offdiag.arrays import Array, run_starts, share
+from offdiag.inputs.layout import of_model
+from offdiag.intervals.units import Influence, Parts, Units
+from offdiag.kernels import kernel
+from offdiag.metrics.counts import averaged_step
+from offdiag.metrics.kinds import Average, Ranking
+from offdiag.tally.binning import edges_for
+from offdiag.tally.ranking import Slotted, slotted, sorted_sides
+from offdiag.tally.sample import Sample
+from offdiag.tally.scored import Scored
+
+
+@dataclass(frozen=True)
+class Column:
+    """One class's ranking, and the lines of the table that it covers."""
+
+    ranks: Slotted
+    lines: slice
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One class's result. `slopes` holds the negative slots and then the positive."""
+
+    value: float
+    slopes: Array
+    positive_weight: float
+    rows: tuple[float, float]
+    slack: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class RankingEvidence:
+    sample: Sample
+    model: int
+    # Both None if the scores are binned.
+    scored: Scored | None
+    row_units: Units | None
+
+    @cached_property
+    def units(self) -> Units:
+        return self.row_units or Units(self.sample.raw("ranking").grouped(self._binned_keys))
+
+    @property
+    def _binned_keys(self) -> list[str]:
+        return ["column", *(key for key in self.sample.raw("ranking").keys if key != "column")]
+
+    @cached_property
+    def _column_of(self) -> dict[int, int]:
+        """From a class's position to its score column. -1 is the class that a 1-D score speaks against."""
+        classes, own = self.sample.classes, self.sample.layout.models[self.model].columns
+        columns = {classes.position[label]: at for at, label in enumerate(own) if label in classes.position}
+        others = (
+            [at for at in range(classes.real) if classes.label(at) not in self.sample.options.ignore]
+            if len(own) == 1
+            else []
+        )
+        return dict.fromkeys(others, -1) | columns
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        if self.scored is not None:
+            return [Column(ranks, slice(None)) for ranks in slotted(self.scored.ranked, *self.scored.hits)]
+        keys, kind = self.units.table.keys, self.sample.layout.models[self.model].kind
+        assert kind is not None
+        size = len(edges_for(self.sample.options.bins or 0, kind)) + 1
+        slots = (keys[of_model("step", self.model)] + size * keys["hit"].astype(np.int32)).astype(np.int32)
+        starts = [*run_starts(keys["column"]).tolist(), len(slots)]
+        return [Column(Slotted(slots[lines], size), lines) for lines in map(slice, starts, starts[1:])]
+
+    @cached_property
+    def _against(self) -> Column:
+        if self.scored is None:
+            return Column(self._columns[0].ranks.mirrored(), self._columns[0].lines)
+        assert isinstance(self.scored.truth, np.ndarray)
+        rows = (~self.scored.truth).nonzero()[0]
+        return Column(slotted(-self.scored.ranked, rows, np.zeros(len(rows), np.intp))[0], slice(None))
+
+    def column(self, index: int) -> Column | None:
+        at = self._column_of.get(index)
+        return None if at is None else self._against if at < 0 else self._columns[at]
+
+    def _judge(self, metric: Ranking, columns: list[Column], units: Units, power: float) -> Judged | None:
+        """The metric over these columns, pooled. A pairwise one's slopes grow by (m / (m - 1)) ** power."""
+        table = units.table
+
+        def sides(amounts: Array) -> Array:
+            return sum(np.array(column.ranks.sides(amounts[column.lines])) for column in columns)  # type: ignore[return-value]
+
+        mass = sides(table.mass)
+        negatives, positives = mass.sum(axis=1).tolist()
+        if not positives or (metric.pairwise and not negatives):
+            return None
+        squares = sides(table.square).sum(axis=1).tolist() if table.weighted else (negatives, positives)
+        rows = negatives**2 / (squares[0] or 1), positives**2 / squares[1]
+        ranked = metric.formula(mass[0], mass[1], self._lightest)
+        grown = [(m / max(m - 1, 1)) ** power if metric.pairwise else 1.0 for m in rows]
+        slopes = np.concatenate([ranked.negative_slopes * grown[0], ranked.positive_slopes * grown[1]])
+        slack = metric.slack(mass[0], mass[1]) if self.scored is None else (0.0, 0.0)
+        return Judged(ranked.value, slopes, positives, rows, slack)
+
+    @cached_property
+    def _lightest(self) -> float:
+        return float(self.units.row_weight.min()) if self.units.table.weighted else 1.0
+
+    def _parts(self, columns: list[Column], slopes: list[Array], units: Units) -> Parts:
+        changes = np.zeros(len(units.table))
+        for column, table in zip(columns, slopes, strict=True):
+            kernel.add_from_slot(column.ranks.slots, table, changes[column.lines])
+        changes *= units.row_weight
+        if self.scored is not None:
+            # Undoes the jackknife's (n - 1) / n, which DeLong's variance does not have.
+            return [
+                (
+                    units,
+                    units.pooled(changes)
+                    * (1 if units.clustered else math.sqrt(units.size / max(units.size - 1, 1))),
+                )
+            ]
+        # Bins do not keep which entries share a row. But with one label a row, no two positives do.
+        keys = units.table.keys
+        alone = self.sample.layout.multilabel or len({column.lines.start for column in columns}) == 1
+        group = keys["column"] if alone else np.where(keys["hit"] > 0, -1, keys["column"])
+        order = np.argsort(group, kind="stable")
+        pieces = np.split(order, run_starts(group[order])[1:])
+        return [(Units(units.table.take(piece), whole=False), changes[piece]) for piece in pieces]
+
+    def of_class(self, metric: Ranking, index: int) -> Influence:
+        scored, units = self.scored, self.units
+        if (
+            metric.pairwise
+            and scored
+            and scored.values.ndim == 1
+            and not units.table.values.keys() & {"count", "weight"}
+        ):
+            if not units.clustered and index in self._column_of:
+                return self._plain_auc(metric, index)
+        column = self.column(index)
+        return self._single(metric, [column] if column else [])
+
+    def _single(self, metric: Ranking, columns: list[Column]) -> Influence:
+        judged = self._judge(metric, columns, self.units, 0.5) if columns else None
+        if judged is None:
+            return Influence(math.nan, self.units)
+        step = _auc_step(judged.rows) if metric.pairwise else 1 / judged.rows[1]
+        slopes = [judged.slopes] * len(columns)
+        parts = lambda: self._parts(columns, slopes, self.units)  # noqa: E731
+        return Influence(
+            judged.value, self.units, (0, 1), step, parts, slack=judged.slack, pairwise=metric.pairwise
+        )
+
+    @cached_property
+    def _placements(self) -> tuple[int, int, tuple[float, float, float]]:
+        assert self.scored is not None
+        assert isinstance(self.scored.truth, np.ndarray)
+        positives, negatives = sorted_sides(self.scored.values, self.scored.truth)
+        return len(positives), len(negatives), kernel.placement_sums(positives, negatives)
+
+    def _plain_auc(self, metric: Ranking, index: int) -> Influence:
+        """One unweighted column needs only its two sides sorted, not each row's place."""
+        p, n, (wins, positive_squares, negative_squares) = self._placements
+        if not p or not n:
+            return Influence(math.nan, self.units)
+        value = wins / p / n
+        spreads = positive_squares / n**2 / p - value**2, negative_squares / p**2 / n - value**2
+        variance = max(0.0, spreads[0]) / max(p - 1, 1) + max(0.0, spreads[1]) / max(n - 1, 1)
+        parts = lambda: self._single(metric, [self.column(index) or self._against]).parts()  # noqa: E731
+        return Influence(
+            value, self.units, (0, 1), _auc_step((n, p)), parts, lambda: (0.0, variance), pairwise=True
+        )
+
+    def of_average(self, metric: Ranking, how: Average) -> Influence:
+        classes = self.sample.classes
+        chosen = [index for index in self._column_of if classes.included[index]]
+        if -1 in self._column_of.values() and (metric.pairwise or how == "micro"):
+            # One column ranks both classes equally well.
+            return self.of_class(metric, classes.positive or 0)
+        if how == "micro":
+            return self._single(metric, self._pooled(sorted(self._column_of[index] for index in chosen)))
+        units = self._balanced() if how == "ovo" else self.units
+        columns = {index: column for index in chosen if (column := self.column(index))}
+        results = {
+            index: judged for index in columns if (judged := self._judge(metric, [columns[index]], units, 1))
+        }
+        weights = np.array(
+            [judged.positive_weight if how == "weighted" else 1.0 for judged in results.values()]
+        )
+        if how == "custom":
+            weights *= classes.spread(
+                "class_weight", self.sample.options.class_weight or (), 1.0, classes.included
+            )[list(results)]
+        if not weights.sum() > 0:
+            return Influence(math.nan, units)
+        shares = weights / weights.sum()
+        value = float(shares @ [judged.value for judged in results.values()])
+
+        def parts() -> Parts:
+            slopes = [
+                judged.slopes * part for judged, part in zip(results.values(), shares.tolist(), strict=True)
+            ]
+            for table, judged in zip(slopes, results.values(), strict=True) if how == "weighted" else ():
+                # A positive row that leaves also takes some of its class's weight.
+                table[len(table) // 2 :] += (value - judged.value) / weights.sum()
+            return self._parts([columns[index] for index in results], slopes, units)
+
+        step = averaged_step(shares, np.array([judged.rows[1] for judged in results.values()])) / (
+            1 + metric.pairwise
+        )
+        down, up = (shares @ np.array([judged.slack for judged in results.values()])).tolist()
+        return Influence(value, units, (0, 1), step, parts, slack=(down, up), pairwise=metric.pairwise)
+
+    def _pooled(self, chosen: list[int]) -> list[Column]:
+        if self.scored is None or not chosen:
+            return [self._columns[at] for at in chosen]
+        ranks = slotted(self.scored.ranked, *self.scored.hits, pooled=True)
+        return [Column(ranks[at], slice(None)) for at in chosen]
+
+    def _balanced(self) -> Units:
+        """One-vs-one AUC is one-vs-rest AUC with every class given the same total weight."""
+        table, truth, classes = self.units.table, self.sample.row_classes, self.sample.classes
+        factors = share(classes.included, np.bincount(truth, table.mass, len(classes)))
+        return Units(table.scaled(factors[truth]), truth)
+
+
+def _auc_step(rows: tuple[float, float]) -> float:
+    return (rows[0] ** -2 + rows[1] ** -2) / (1 / rows[0] + 1 / rows[1]) / 2

@@ -1,0 +1,193 @@
+"""The jackknife over a confusion matrix. A unit that leaves moves few classes, so each costs O(1)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.intervals.units import Units
+from offdiag.metrics.counts import Counts
+from offdiag.metrics.kinds import ClassRatio
+from offdiag.metrics.lines import FALSE_ALARM, HIT, MISS, Lines
+from offdiag.tally.table import number_rows
+
+
+@dataclass(frozen=True)
+class Removals:
+    """For each unit and each class that it touches, what that class loses when the unit leaves."""
+
+    counts: Counts
+    unit: Array
+    label: Array
+    tp: Array
+    support: Array
+    predicted: Array
+    # For each unit, what n loses.
+    removed: Array
+    # How many classes each entry of `counts` stands for, where equal ones were merged.
+    copies: Array | None = None
+
+    @classmethod
+    def of(cls, lines: Lines, units: Units, scale: float) -> Removals:
+        """`scale` is the fraction of a unit that leaves: 1 for the jackknife, tiny for the delta method."""
+        touches = lines.touches
+        unit, label = touches.line, touches.label
+        weight = (lines.table.mass if units.clustered else units.row_weight)[unit] * scale
+        losses = [
+            weight * kept
+            for kept in (touches.outcome == HIT, touches.outcome != FALSE_ALARM, touches.outcome != MISS)
+        ]
+        if units.clustered:
+            groups, examples = number_rows([units.cluster[unit], label])
+            unit, label = units.cluster[unit[examples]], label[examples]
+            losses = [np.bincount(groups, loss, len(examples)) for loss in losses]
+        return cls(lines.counts, unit, label, losses[0], losses[1], losses[2], units.removed * scale)
+
+    @cached_property
+    def _shift(self) -> float:
+        return float(np.sort(self.removed)[len(self.removed) // 2])
+
+    @cached_property
+    def stack(self) -> Counts:
+        """Three runs: the classes as they are; with n a little smaller; and each touched one after its loss."""
+        k, size = self.counts, len(self.counts.tp)
+        source = np.concatenate([np.arange(size), np.arange(size), self.label])
+
+        def after(margin: Array, loss: Array) -> Array:
+            stacked = margin[source]
+            stacked[2 * size :] -= loss
+            if k.noise:
+                stacked[stacked < 1e-11 * margin[source]] = 0
+            return stacked
+
+        n = np.full(len(source), k.n)
+        n[size : 2 * size] -= self._shift
+        n[2 * size :] -= self.removed[self.unit]
+        margins = after(k.tp, self.tp), after(k.support, self.support), after(k.predicted, self.predicted)
+        importance = k.importance[source] if np.ndim(k.importance) else k.importance
+        return Counts(*margins, n, k.included[source], importance, k.noise)
+
+    def split(self, term: Array) -> tuple[Array, Array | None, Array]:
+        """A term on the stack as: its values; its slope as n shrinks, if any; and each touch's further change."""
+        size = len(self.counts.tp)
+        base = term[:size]
+        slope = term[size : 2 * size] - base
+        change = term[2 * size :] - base[self.label]
+        if not slope.any():
+            return base, None, change
+        slope /= self._shift
+        change -= slope[self.label] * self.removed[self.unit]
+        return base, slope, change
+
+    def sum(self, term: Array) -> float:
+        return float(term.sum() if self.copies is None else term @ self.copies)
+
+    def total(self, term: Array) -> Array:
+        """The term's sum over the classes, with each unit left out."""
+        base, slope, change = self.split(term)
+        totals = np.bincount(self.unit, change, len(self.removed)) + self.sum(base)
+        return totals if slope is None else totals + self.sum(slope) * self.removed
+
+    def class_changes(self, metric: ClassRatio) -> ClassChanges:
+        values, size = metric.values(self.stack), len(self.counts.tp)
+        # A value that becomes undefined has not moved.
+        values[size:] = np.where(
+            np.isnan(values[size:]), np.concatenate([values[:size], values[self.label]]), values[size:]
+        )
+        _, slope, change = self.split(np.nan_to_num(values))
+        return ClassChanges(self.unit, self.label, change, np.zeros(size) if slope is None else slope)
+
+
+@dataclass(frozen=True)
+class ClassChanges:
+    """A class's value changes by `slope` times the weight that leaves, plus `excess` if the unit touches it."""
+
+    unit: Array
+    label: Array
+    excess: Array
+    slope: Array
+
+    def minus(self, other: ClassChanges) -> ClassChanges:
+        unit, label = np.concatenate([self.unit, other.unit]), np.concatenate([self.label, other.label])
+        groups, examples = number_rows([unit, label])
+        excess = np.bincount(groups, np.concatenate([self.excess, -other.excess]), len(examples))
+        return ClassChanges(unit[examples], label[examples], excess, self.slope - other.slope)
+
+    def sums(self, units: Units, divisor: float) -> tuple[Array, Array]:
+        """For each class, the sum over units of its changes, and of their squares."""
+        size, many, removed, excess = (
+            len(self.slope),
+            units.multiplicity,
+            units.removed,
+            self.excess / divisor,
+        )
+        own = many[self.unit] * excess
+        total = self.slope * (many @ removed) + np.bincount(self.label, own, size)
+        crossed = own * (excess + 2 * self.slope[self.label] * removed[self.unit])
+        return total, self.slope**2 * (many @ removed**2) + np.bincount(self.label, crossed, size)
+
+
+@dataclass(frozen=True)
+class Moves:
+    """A faster jackknife for many unweighted lines, exact but for terms that vanish as the lines grow.
+
+    A row moves each class that it touches in one of three ways. Each way is worked out once, and once for all
+    the classes with equal counts; a line's change is then the sum of its moves.
+    """
+
+    lines: Lines
+    scale: float
+
+    @cached_property
+    def _kinds(self) -> tuple[Array, Array]:
+        k = self.lines.counts
+        traits = [k.tp, k.fn, k.fp, *([] if k.included.all() else [k.included])]
+        traits += [np.unique(k.importance, return_inverse=True)[1]] if np.ndim(k.importance) else []
+        return number_rows([trait.astype(np.int64) for trait in traits])
+
+    @cached_property
+    def removals(self) -> Removals:
+        """Unit `way * kinds + kind` makes one move, and the last unit touches no class."""
+        kind, examples = self._kinds
+        k, size = self.lines.counts, len(examples)
+        merged = replace(
+            k,
+            **{
+                name: x[examples]
+                for name in ("tp", "support", "predicted", "included", "importance")
+                if np.ndim(x := getattr(k, name))
+            },
+        )
+        way = np.repeat([HIT, MISS, FALSE_ALARM], size)
+        losses = [self.scale * kept for kept in (way == HIT, way != FALSE_ALARM, way != MISS)]
+        removed = np.full(3 * size + 1, self.scale)
+        label, copies = np.tile(np.arange(size), 3), np.bincount(kind).astype(float)
+        return Removals(merged, np.arange(3 * size), label, losses[0], losses[1], losses[2], removed, copies)
+
+    @cached_property
+    def _made(self) -> tuple[Array, Array]:
+        """With one label a row, each line's two moves. With several, each touch's line and move."""
+        kind, size, lines = self._kinds[0], len(self._kinds[1]), self.lines
+        if lines.multilabel:
+            return lines.touches.line, lines.touches.outcome.astype(np.intp) * size + kind[
+                lines.touches.label
+            ]
+        first, second = kind.take(lines.truth), kind.take(lines.pred)
+        first += size * ~lines.right
+        second += 2 * size
+        second[lines.right] = 3 * size
+        return first, second
+
+    def by_line(self, changes: Array) -> Array:
+        """From the change for each move, the change when one row leaves each line."""
+        further = changes - changes[-1]
+        if self.lines.multilabel:
+            return (
+                np.bincount(self._made[0], further.take(self._made[1]), len(self.lines.table)) + changes[-1]
+            )  # type: ignore[no-any-return]
+        result = changes.take(self._made[0])
+        result += further.take(self._made[1])
+        return result

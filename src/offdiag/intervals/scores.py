@@ -1,0 +1,102 @@
+"""The influence of rows on the score metrics, from exact rows or from bins."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.inputs.layout import of_model
+from offdiag.intervals.ranking import RankingEvidence
+from offdiag.intervals.units import Influence, Units, mean_influence
+from offdiag.metrics.kinds import Calibration, Metric, Ranking, RankingAverage, ScoreMean
+from offdiag.tally.binning import CALIBRATION_BINS, confidence_bins
+from offdiag.tally.sample import Sample
+from offdiag.tally.scored import Scored
+
+# A bin whose gap is within this many standard errors of 0 may owe all of it to noise.
+NEAR_ZERO = 3.0
+
+
+@dataclass(frozen=True)
+class ScoreEvidence:
+    sample: Sample
+    model: int
+
+    @cached_property
+    def scored(self) -> Scored | None:
+        """None if the scores are binned."""
+        return self.sample.scored(self.model) if self.sample.options.bins is None else None
+
+    @cached_property
+    def _row_units(self) -> Units:
+        return Units(
+            self.sample.rows, None if self.sample.options.prevalence is None else self.sample.row_classes
+        )
+
+    @cached_property
+    def ranking(self) -> RankingEvidence:
+        return RankingEvidence(self.sample, self.model, self.scored, self.scored and self._row_units)
+
+    def influence(self, metric: Metric, index: int | None) -> Influence:
+        if isinstance(metric, Ranking):
+            assert index is not None
+            return self.ranking.of_class(metric, index)
+        if isinstance(metric, RankingAverage):
+            return self.ranking.of_average(*metric.of)
+        if isinstance(metric, Calibration):
+            return self._calibration_error(metric.bins)
+        assert isinstance(metric, ScoreMean)
+        if self.scored is None:
+            facet, units = self._binned(metric.needs)
+        else:
+            facet, units = getattr(self.scored, metric.needs)(), self._row_units
+        values, width = metric.formula(facet), len(self.sample.layout.models[self.model].columns)
+        high = (
+            1.0 if metric.needs == "brier" and (width <= 2 or self.sample.layout.multilabel) else metric.high
+        )
+        # The largest loss among n rows of a calibrated model is about log(n).
+        reach = high if math.isfinite(high) else math.log(2 + 1 / units.row_share)
+        if self.sample.layout.multilabel:
+            reach = min(reach, max(float(values.max()), reach / width))
+        return mean_influence(values, units, (metric.low, high), reach)
+
+    def _binned(self, facet: str) -> tuple[Array, Units]:
+        table = self.sample.raw(facet)
+        return table.values[of_model("sum", self.model)] / table.mass, Units(table)
+
+    @cached_property
+    def calibration(self) -> tuple[Array, Array, Units]:
+        """For each line, the stated probability and whether it came true."""
+        if self.scored is not None:
+            return *self.scored.calibration(), self._row_units
+        stated, units = self._binned("calibration")
+        step, right = (units.table.keys[of_model(key, self.model)] for key in ("step", "right"))
+        # Rounding must not carry a bin's mean over its edge.
+        return (
+            stated.clip(np.nextafter(step / CALIBRATION_BINS, 1) * (step > 0), (step + 1) / CALIBRATION_BINS),
+            right > 0,
+            units,
+        )
+
+    def _calibration_error(self, bins: int) -> Influence:
+        stated, right, units = self.calibration
+        where, gaps, table = confidence_bins(stated, bins), right - stated, units.table
+        total = table.mass.sum()
+        bin_gaps = np.bincount(where, table.mass * gaps, bins) / total
+        influence = mean_influence(gaps * np.where(bin_gaps < 0, -1, 1)[where], units, (0, 1), 1.0)
+        # Noise in a bin's gap counts as error whichever way it falls, so the estimate is too high.
+        spread = np.maximum(
+            *(np.bincount(where, table.square * x, bins) for x in (gaps * gaps, stated * (1 - stated)))
+        )
+        errors = np.sqrt(spread) / total
+        if units.clustered:
+            within = np.bincount(units.cluster * bins + where, table.mass * gaps, len(units.removed) * bins)
+            errors = np.maximum(errors, np.sqrt((within.reshape(-1, bins) ** 2).sum(axis=0)) / total)
+        doubtful = np.abs(bin_gaps) <= NEAR_ZERO * errors
+        influence.slack = math.sqrt(2 / math.pi) * float(errors[doubtful].sum()), 0.0
+        influence.symmetric = True
+        return influence

@@ -1,0 +1,163 @@
+"""What was sampled independently: rows, weighted rows, or clusters. Variances are taken over these."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from offdiag.arrays import Array, share
+from offdiag.tally.table import Table, number_rows
+
+# Past this many rows, rounding swamps the jackknife's bias, which is by then of no account.
+BIAS_IS_NOISE = 1e10
+
+
+@dataclass(frozen=True)
+class Units:
+    """The lines of a table, each standing for some equal rows; or its clusters."""
+
+    table: Table
+    # Groups of lines whose total weight is fixed, not sampled, as under `prevalence`.
+    strata: Array | None = None
+    # False for a piece of a larger sample, whose changes need not add up to nothing.
+    whole: bool = True
+
+    @property
+    def clustered(self) -> bool:
+        return "cluster" in self.table.keys
+
+    @property
+    def plain(self) -> bool:
+        return not (self.table.weighted or self.clustered)
+
+    @cached_property
+    def rows(self) -> Array:
+        """A weighted line counts as W²/Q rows of weight Q/W, where W sums its weights and Q their squares."""
+        return share(self.table.mass**2, self.table.square) if self.table.weighted else self.table.mass
+
+    @cached_property
+    def row_weight(self) -> Array:
+        return share(self.table.square, self.table.mass) if self.table.weighted else np.ones(len(self.table))
+
+    @cached_property
+    def cluster(self) -> Array:
+        return number_rows([self.table.keys["cluster"]])[0]
+
+    @cached_property
+    def multiplicity(self) -> Array:
+        """How many equal units each entry of a change stands for."""
+        return np.ones(int(self.cluster.max()) + 1) if self.clustered else self.rows
+
+    @cached_property
+    def removed(self) -> Array:
+        """The weight that leaves with one unit."""
+        return np.bincount(self.cluster, self.table.mass) if self.clustered else self.row_weight
+
+    @cached_property
+    def size(self) -> float:
+        return float(self.table.total if self.plain else self.multiplicity.sum())
+
+    @property
+    def freedom(self) -> int | None:
+        return max(1, int(self.size) - 1) if self.clustered else None
+
+    @cached_property
+    def row_share(self) -> float:
+        """How far one row can move a mean of values in [0, 1]."""
+        if not self.table.weighted:
+            return 1 / self.table.total
+        return float(self.row_weight @ self.table.square / self.table.square.sum() / self.table.mass.sum())
+
+    @cached_property
+    def step_factor(self) -> float:
+        """How many times further a cluster moves a metric than a row does."""
+        if not self.clustered:
+            return 1.0
+        sizes = np.bincount(self.cluster, self.table.count)
+        return math.sqrt(sizes @ sizes / sizes.sum())
+
+    def pooled(self, changes: Array) -> Array:
+        """From the change when one row leaves each line, the change when each unit leaves."""
+        if not self.clustered:
+            return changes
+        total = self.removed.sum()
+        return np.bincount(self.cluster, changes * self.rows) * share(total, total - self.removed)
+
+    def moments(self, changes: Array) -> tuple[float, float]:
+        """The jackknife's bias and variance."""
+        weighted = self.multiplicity * changes
+        total = float(weighted.sum())
+        squares = float(np.einsum("i,i", weighted, changes))
+        if not self.whole:
+            return total, squares
+        if self.strata is not None and not self.clustered:
+            sums = np.bincount(self.strata, weighted)
+            squares += total * total / self.size - float(
+                share(sums * sums, np.bincount(self.strata, self.rows)).sum()
+            )
+        return self.summarise(total, squares)
+
+    def summarise(self, total: float, squares: float) -> tuple[float, float]:
+        """The same, from the sum of the changes and of their squares."""
+        kept = 1 - 1 / self.size
+        bias = total * kept if self.size < BIAS_IS_NOISE else 0.0
+        return bias, max(0.0, squares - total * total / self.size) * kept
+
+
+# The change in a metric when each unit leaves. With several parts, whose rows overlap in ways that were not
+# kept, the standard deviations are added, which bounds the true one.
+Parts = list[tuple[Units, Array]]
+
+
+def moments_of(parts: Parts) -> tuple[float, float]:
+    moments = [units.moments(changes) for units, changes in parts]
+    return sum(bias for bias, _ in moments), sum(math.sqrt(variance) for _, variance in moments) ** 2
+
+
+@dataclass
+class Influence:
+    """A metric's value, and all that its interval needs."""
+
+    value: float
+    units: Units
+    bounds: tuple[float, float] = (0.0, 1.0)
+    # About how far one row can move the value.
+    step: float = 0.0
+    parts: Callable[[], Parts] = list
+    # The bias and the variance, where they can be had without the parts.
+    shortcut: Callable[[], tuple[float, float]] | None = None
+    # Successes over trials, the trials, and the map to the metric, where it is a plain proportion.
+    proportion: tuple[float, float, Callable[[float], float]] | None = None
+    # The lowest value that the margins allow, which sets the scale for the upper limit.
+    floor: float | None = None
+    # A change to the bias that the interval spans as well.
+    other_bias: float = 0.0
+    # How much further down and up the interval must reach, for errors that are not noise.
+    slack: tuple[float, float] = (0.0, 0.0)
+    # Whether its errors are even about the value, rather than shaped by the bounds.
+    symmetric: bool = False
+    pairwise: bool = False
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        return self.shortcut() if self.shortcut else moments_of(self.parts())
+
+
+def mean_influence(values: Array, units: Units, bounds: tuple[float, float], reach: float) -> Influence:
+    """Of the mean over rows of each line's value. `reach` is how far apart two rows' values may well be."""
+    mass = units.table.mass
+    total = float(mass.sum())
+    mean = float(np.einsum("i,i", mass, values) / total)
+
+    def parts() -> Parts:
+        weight = units.row_weight
+        return [
+            (units, units.pooled((mean - values) * share(weight, total - weight * (not units.clustered))))
+        ]
+
+    proportion = (mean, total, float) if values.dtype == bool and units.plain else None
+    return Influence(mean, units, bounds, units.row_share * reach, parts, proportion=proportion)

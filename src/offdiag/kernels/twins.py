@@ -1,0 +1,81 @@
+"""The NumPy form of each compiled kernel. Tests hold the two equal."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array
+
+
+def count_dense(truth: Array, pred: Array, low: int, bits: int, table: Array) -> bool:
+    """Add each pair to a square table of side 2**bits. False, with the table spoilt, if one falls outside.
+
+    The labels are unsigned, and `low` is subtracted with wraparound.
+    """
+    rows, columns = truth - truth.dtype.type(low), pred - pred.dtype.type(low)
+    if int((rows | columns).max(initial=0)) >> bits:
+        return False
+    cells = rows.astype(np.intp) << bits | columns.astype(np.intp)
+    table += np.bincount(cells, minlength=len(table)).astype(np.uint32)
+    return True
+
+
+def split_errors(truth: Array, pred: Array, low: int, diagonal: Array, errors: Array) -> int:
+    """Count the hits in `diagonal` and pack the misses into `errors`. Gives their number, or -1 as above."""
+    rows, columns = truth - truth.dtype.type(low), pred - pred.dtype.type(low)
+    if len(rows) and int(max(rows.max(), columns.max())) >= len(diagonal):
+        return -1
+    wrong = rows != columns
+    np.add.at(diagonal, rows[~wrong].astype(np.intp), np.uint32(1))
+    packed = rows[wrong].astype(np.int64) << 32 | columns[wrong].astype(np.int64)
+    errors[: len(packed)] = packed
+    return len(packed)
+
+
+def encode_fixed(items: Array) -> tuple[Array, Array]:
+    """Number the distinct rows of a byte matrix as they first appear. Gives the codes and the first rows."""
+    whole = items.view(np.uint64 if items.shape[1] == 8 else f"S{items.shape[1]}").ravel()
+    _, firsts, codes = np.unique(whole, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort().astype(np.int32)[codes], np.sort(firsts)
+
+
+def encode_objects(items: list[Any] | Array) -> tuple[Array, list[Any]]:
+    """Number the distinct objects as they first appear. Gives the codes and the objects."""
+    known = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    return np.fromiter(map(known.__getitem__, items), np.int32, len(items)), list(known)
+
+
+def split_scores(scores: Array, hit: Array, out: Array) -> int:
+    """Put the scores of the hits at the front of `out`, and the rest, reversed, behind. Gives the hits."""
+    chosen = hit != 0
+    front = int(np.count_nonzero(chosen))
+    out[:front], out[front:] = scores.compress(chosen), scores.compress(~chosen)[::-1]
+    return front
+
+
+def placement_sums(positives: Array, negatives: Array) -> tuple[float, float, float]:
+    """From sorted scores: the pairs ranked rightly, and the sums of squares of each side's share of them."""
+    below = (negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")) / 2
+    above = (
+        len(positives) - (positives.searchsorted(negatives) + positives.searchsorted(negatives, "right")) / 2
+    )
+    return float(below.sum()), float(below @ below), float(above @ above)
+
+
+def place(scores: Array, cuts: Array, offsets: Array, slots: Array) -> None:
+    """Find each score among its column's sorted, distinct cuts: slot 2j lies below cut j, and 2j + 1 on it."""
+    for column, out in enumerate(slots):
+        own, values = cuts[offsets[column] : offsets[column + 1]], np.ascontiguousarray(scores[:, column])
+        out[:] = own.searchsorted(values) + own.searchsorted(values, "right")
+
+
+def add_by_slot(slots: Array, amounts: Array, totals: Array) -> None:
+    """Add each row's amount to its slot's total."""
+    totals += np.bincount(slots, amounts, len(totals))
+
+
+def add_from_slot(slots: Array, table: Array, out: Array) -> None:
+    """Add to each row its slot's entry in the table."""
+    out += table.take(slots)

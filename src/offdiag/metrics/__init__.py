@@ -1,0 +1,7 @@
+"""Stateless formulas, in one registry."""
+
+from offdiag.metrics import overall, per_class, scores
+from offdiag.metrics.kinds import Metric
+from offdiag.metrics.registry import all_names, catalogue, lookup
+
+__all__ = ["Metric", "all_names", "catalogue", "lookup", "overall", "per_class", "scores"]

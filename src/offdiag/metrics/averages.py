@@ -1,0 +1,90 @@
+"""Turns a per-class metric into one number, in each of the ways that a name's suffix can ask for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from offdiag.arrays import Array, share
+from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
+from offdiag.metrics.kinds import Average, ClassRatio, LineMean, Metric, Ranking, RankingAverage, Summed
+from offdiag.metrics.lines import Lines
+
+MEANINGS: dict[Average, str] = {
+    "macro": "the plain mean over classes",
+    "micro": "all classes pooled",
+    "weighted": "the mean over classes, weighted by their rows",
+    "custom": "the mean over classes, weighted by class_weight",
+    "samples": "the mean over rows, each judged on its own labels",
+    "ovo": "the mean over all pairs of classes (Hand and Till)",
+}
+
+
+def averaged(base: Metric, how: Average) -> Metric:
+    facts: dict[str, Any] = {
+        "name": f"{base.name}_{how}",
+        "meaning": f"{base.name}: {MEANINGS[how]}.",
+        "low": base.low,
+        "high": base.high,
+        "higher_is_better": base.higher_is_better,
+        "option": "class_weight" if how == "custom" else None,
+        "single_label": how != "samples",
+        "multilabel": how != "ovo",
+        "class_average": how in ("macro", "custom", "ovo"),
+        "undefined": "no class is left to average over",
+    }
+    if isinstance(base, Ranking):
+        return RankingAverage(
+            of=(base, how), **facts | {"undefined": "no class has both positive and negative rows"}
+        )
+    assert isinstance(base, ClassRatio)
+    if how == "samples":
+        return LineMean(formula=lambda lines: _by_row(base, lines), **facts)
+    if how == "micro":
+        return Summed(
+            formula=lambda k, total: share(*base.formula(pooled(k, total))),
+            step=lambda sizes: _micro_step(base, sizes),
+            of=(base, how),
+            **facts,
+        )
+
+    def weights(k: Counts) -> Array:
+        return (
+            k.averaged
+            if how == "macro"
+            else k.averaged_support
+            if how == "weighted"
+            else k.averaged * k.importance
+        )
+
+    def formula(k: Counts, total: Total) -> Any:
+        # An undefined value counts as 0, so that ignoring a class never pays.
+        return total(share(*base.formula(k)) * weights(k)) / total(weights(k))
+
+    def step(sizes: Sizes) -> float:
+        if how == "weighted":
+            return sizes.row
+        return averaged_step(
+            weights(sizes.counts), class_rows(base, sizes.counts, sizes.squares), sizes.total
+        )
+
+    return Summed(formula=formula, step=step, of=(base, how), **facts)
+
+
+def pooled(k: Counts, total: Total) -> Counts:
+    """The counts of all averaged classes, added up."""
+    sums = (total(term * k.averaged) for term in (k.tp, k.support, k.predicted, k.n))
+    return Counts(*sums, noise=k.noise)  # type: ignore[misc]
+
+
+def class_rows(base: ClassRatio, counts: Counts, squares: Counts) -> Array:
+    """How many rows each class's value rests on."""
+    whole = base.formula(counts)[1]
+    return effective_rows(whole, whole if squares is counts else base.formula(squares)[1])
+
+
+def _micro_step(base: ClassRatio, sizes: Sizes) -> float:
+    return float(1 / class_rows(base, pooled(sizes.counts, sizes.total), pooled(sizes.squares, sizes.total)))
+
+
+def _by_row(base: ClassRatio, lines: Lines) -> Array:
+    return share(*base.formula(lines.within_rows(lines.sample.classes.included)))

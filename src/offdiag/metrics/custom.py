@@ -1,0 +1,121 @@
+"""`@od.metric`: a user's own metric, recognised by the names of its parameters."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.errors import InputError, listed
+from offdiag.metrics.counts import Counts
+from offdiag.metrics.kinds import ClassRatio, Metric, Opaque
+from offdiag.metrics.registry import find, register
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+COUNTS = {"tp", "fp", "fn", "tn"}
+PROBABILITIES = {"proba", "y_proba", "y_prob"}
+RAW_SCORES = {"scores", "y_score"}
+_own: dict[str, Callable[..., Any]] = {}
+
+
+@overload
+def metric(function: Function, /, **facts: Any) -> Function: ...
+@overload
+def metric(
+    *, name: str | None = None, range: tuple[float, float] = ..., higher_is_better: bool = True
+) -> Callable[[Function], Function]: ...
+def metric(function: Any = None, /, **facts: Any) -> Any:
+    """Register your own metric, which then works wherever a name does, interval included.
+
+    The function's parameters say what it is given:
+
+    - any of `tp, fp, fn, tn`: arrays with one entry for each class. It gains `_macro` and the other averages.
+    - `matrix`: the confusion matrix, truth in rows.
+    - `y_true, y_pred`, or `y_true, proba`, or `y_true, scores`; each optionally with `sample_weight`.
+
+    `name` defaults to the function's. Give `range=(low, high)` if the values are bounded, and
+    `higher_is_better=False` for a loss.
+    """
+
+    def decorate(function: Function) -> Function:
+        built = _build(function, **facts)
+        if built.name not in _own and find(built.name):
+            raise InputError(
+                f"{built.name!r} is already a metric. Give yours another, with @od.metric(name=...)."
+            )
+        _own[register(built).name] = function
+        return function
+
+    return decorate if function is None else decorate(function)
+
+
+def metric_names(metrics: Any) -> list[str] | None:
+    """The names of metrics given as names or functions. A function is registered if it is not yet."""
+    if metrics is None:
+        return None
+    names = []
+    for entry in metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]:
+        if callable(entry) and entry not in _own.values():
+            metric(entry)
+        names.append(next(name for name, own in _own.items() if own is entry) if callable(entry) else entry)
+    return names
+
+
+def _build(
+    function: Callable[..., Any],
+    name: str | None = None,
+    range: tuple[float, float] = (-math.inf, math.inf),
+    higher_is_better: bool = True,
+) -> Metric:
+    name = name or getattr(function, "__name__", "")
+    if not re.fullmatch(r"[^\W\d]\w*", name or ""):
+        raise InputError(
+            f"A metric's name must be one word, and {name!r} is not. Use od.metric(function, name=...)."
+        )
+    if not range[0] < range[1]:
+        raise InputError(f"range is {range!r}. It must be (lowest, highest).")
+    known = {*COUNTS, *PROBABILITIES, *RAW_SCORES, "matrix", "y_true", "y_pred", "sample_weight"}
+    signature = inspect.signature(function).parameters.values()
+    parameters = tuple(
+        p.name for p in signature if p.name in known or (p.default is p.empty and p.kind < p.VAR_POSITIONAL)
+    )
+    facts: dict[str, Any] = {
+        "name": name,
+        "meaning": (inspect.getdoc(function) or "Your own metric.").splitlines()[0],
+        "low": float(range[0]),
+        "high": float(range[1]),
+        "higher_is_better": higher_is_better,
+        "undefined": "the function gave no finite number",
+    }
+    given = set(parameters) - {"sample_weight"}
+    if parameters and set(parameters) <= COUNTS:
+        return ClassRatio(formula=lambda k: _as_ratio(function, parameters, k), **facts)
+    if parameters == ("matrix",) or given == {"y_true", "y_pred"}:
+        return Opaque(function=function, parameters=parameters, multilabel="matrix" not in given, **facts)
+    if len(given) == 2 and "y_true" in given and given & (PROBABILITIES | RAW_SCORES):
+        needs = "brier" if given & PROBABILITIES else "ranking"
+        return Opaque(function=function, parameters=parameters, needs=needs, **facts)
+    raise InputError(
+        f"{name} takes {listed(parameters) or 'nothing'}. A metric's parameters must be some of tp, fp, fn and tn; "
+        f"or matrix; or y_true with y_pred, proba or scores, and optionally sample_weight."
+    )
+
+
+def _as_ratio(function: Callable[..., Any], parameters: tuple[str, ...], k: Counts) -> tuple[Array, Array]:
+    counts = {name: np.array(getattr(k, name), float) for name in parameters}
+    with np.errstate(all="ignore"):
+        try:
+            values = np.asarray(function(**counts), float)
+        except (TypeError, ValueError):
+            # Written for single numbers, with `if` or `math`.
+            values = np.vectorize(
+                lambda **one: function(**{n: np.float64(x) for n, x in one.items()}), [float]
+            )(**counts)
+    defined = np.isfinite(values)
+    rows = np.where(k.support + k.predicted > 0, (k.support + k.predicted) / 2, 1.0) * defined
+    return np.where(defined, values, 0) * rows, rows

@@ -1,0 +1,141 @@
+"""The kinds of metric. Each kind says what its formula takes; intervals are written once for each kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.metrics.counts import Counts, Sizes, Total
+from offdiag.metrics.lines import Lines
+
+Average = Literal["macro", "micro", "weighted", "custom", "samples", "ovo"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Metric:
+    name: str
+    meaning: str
+    low: float = 0.0
+    high: float = 1.0
+    higher_is_better: bool = True
+    # "labels", or the facet of the scores that it reads.
+    needs: str = "labels"
+    # An option that must be given.
+    option: Literal["costs", "class_weight"] | None = None
+    single_label: bool = True
+    multilabel: bool = True
+    # Why the value can be NaN.
+    undefined: str = "its formula divides by zero on these rows"
+    # Whether it averages over classes, and so leans on the smallest.
+    class_average: bool = False
+    # Whether the order of the classes matters to it.
+    ordinal: bool = False
+
+    @property
+    def averages(self) -> tuple[Average, ...]:
+        """The suffixes that it takes. A metric has some only if it has a value for each class."""
+        return ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassRatio(Metric):
+    """For each class, a part over a whole. The whole is also the number of rows that the value rests on."""
+
+    formula: Callable[[Counts], tuple[Array, Array]]
+    # Successes and trials, if the metric is a rising function of a plain proportion; and that function.
+    proportion: Callable[[Counts], tuple[Array, Array]] | None = None
+    from_proportion: Callable[[float], float] = float
+
+    @property
+    def averages(self) -> tuple[Average, ...]:
+        return ("macro", "micro", "weighted", "custom", "samples")
+
+    def values(self, counts: Counts) -> Array:
+        part, whole = self.formula(counts)
+        return np.divide(part, whole, out=np.full(np.shape(whole), np.nan), where=whole > 0)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Summed(Metric):
+    """A function of sums over the classes."""
+
+    formula: Callable[[Counts, Total], Any]
+    step: Callable[[Sizes], float]
+    # The lowest value that the margins allow, if that is above `low`.
+    floor: Callable[[Counts, Total], float] | None = None
+    # The ratio that this averages, and how.
+    of: tuple[ClassRatio, Average] | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LineMean(Metric):
+    """The mean over rows of a number that follows from a row's truth and prediction."""
+
+    formula: Callable[[Lines], Array]
+    # The range of that number, where the options decide it.
+    bounds: Callable[[Lines], tuple[float, float]] | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LineRatio(Metric):
+    """Any other function of the matrix. It gives its value, its value less some weight from each line, and
+    how many times further than accuracy one row can move it."""
+
+    formula: Callable[[Lines, Array], tuple[float, Array, float]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScoreMean(Metric):
+    """The mean over rows of a function of the facet that it needs."""
+
+    formula: Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A ranking metric's value, and how it changes for each unit of weight that leaves a slot."""
+
+    value: float
+    negative_slopes: Array
+    positive_slopes: Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ranking(Metric):
+    """For each class, a function of the negative and positive weight in each slot of rising, tied scores."""
+
+    # The last argument is the weight of the lightest row.
+    formula: Callable[[Array, Array, float], Ranked]
+    # The most that the value can fall and rise when the order within each slot is not known.
+    slack: Callable[[Array, Array], tuple[float, float]]
+    # Whether it is a mean over pairs of one positive and one negative, which DeLong's variance suits.
+    pairwise: bool = False
+    needs: str = "ranking"
+
+    @property
+    def averages(self) -> tuple[Average, ...]:
+        return ("macro", "micro", "weighted", "custom", *(("ovo",) if self.pairwise else ()))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RankingAverage(Metric):
+    of: tuple[Ranking, Average]
+    needs: str = "ranking"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Calibration(Metric):
+    bins: int
+    needs: str = "calibration"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Opaque(Metric):
+    """A user's function of the matrix or the rows. Its interval comes from calling it again on fewer rows."""
+
+    function: Callable[..., Any]
+    parameters: tuple[str, ...]

@@ -1,0 +1,183 @@
+"""The label metrics that judge the whole matrix."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array, share
+from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
+from offdiag.metrics.kinds import LineMean, LineRatio, Summed
+from offdiag.metrics.lines import Lines
+from offdiag.metrics.registry import declare
+
+ONE_CLASS = "the truth and the predictions hold only one class"
+
+
+@declare(LineMean)
+def accuracy(lines: Lines) -> Array:
+    """The share of rows predicted rightly. In a multilabel task every label must match."""
+    return lines.right
+
+
+def _recall_step(sizes: Sizes) -> float:
+    rows = effective_rows(sizes.counts.support, sizes.squares.support)
+    return averaged_step(sizes.counts.supported, rows, sizes.total)
+
+
+@declare(
+    Summed, step=_recall_step, class_average=True, multilabel=False, undefined="no included class has rows"
+)
+def balanced_accuracy(k: Counts, total: Total) -> Any:
+    """The mean recall of the classes that have rows."""
+    return total(share(k.tp, k.support) * k.supported) / total(k.supported)
+
+
+def _agreement(k: Counts, total: Total) -> Any:
+    """n times the hits, less those expected by chance, in a form that does not cancel when n is huge."""
+    return total(k.tp * k.tn - k.fp * k.fn)
+
+
+def _least_agreement(k: Counts, total: Total) -> Any:
+    fewest_hits = max(0.0, float((k.support + k.predicted).max() - k.n))
+    return k.n * fewest_hits - total(k.support * k.predicted)
+
+
+def _mcc_scale(k: Counts, total: Total) -> Any:
+    return np.sqrt(total(k.support * k.negatives)) * np.sqrt(total(k.predicted * k.rejected))
+
+
+def _mcc_step(sizes: Sizes) -> float:
+    k, total, row = sizes.counts, sizes.total, sizes.row
+    spreads = total(k.support * k.negatives) / k.n**2, total(k.predicted * k.rejected) / k.n**2
+    return row / math.sqrt(max(spreads[0], row) * max(spreads[1], row))
+
+
+@declare(
+    Summed,
+    low=-1.0,
+    step=_mcc_step,
+    floor=lambda k, total: _least_agreement(k, total) / _mcc_scale(k, total),
+    multilabel=False,
+    undefined="the truth, or the predictions, hold only one class",
+)
+def mcc(k: Counts, total: Total) -> Any:
+    """Matthews' correlation between truth and prediction. 0 is chance."""
+    return _agreement(k, total) / _mcc_scale(k, total)
+
+
+def _kappa_scale(k: Counts, total: Total) -> Any:
+    return total(k.support * k.rejected)
+
+
+@declare(
+    Summed,
+    low=-1.0,
+    step=lambda sizes: min(1.0, sizes.row * sizes.counts.n**2 / _kappa_scale(sizes.counts, sizes.total)),
+    floor=lambda k, total: _least_agreement(k, total) / _kappa_scale(k, total),
+    multilabel=False,
+    undefined=ONE_CLASS,
+)
+def kappa(k: Counts, total: Total) -> Any:
+    """Cohen's kappa: agreement beyond chance. 0 is chance."""
+    return _agreement(k, total) / _kappa_scale(k, total)
+
+
+def _distance_to_all(mass: Array, power: int) -> Array:
+    """For each position, the sum over all positions of their mass times their distance to this power."""
+    at = np.arange(len(mass), dtype=float)
+    at -= (at @ mass) / mass.sum()
+    if power == 2:
+        return at * at * mass.sum() + (at * at) @ mass  # type: ignore[no-any-return]
+    return at * (2 * mass.cumsum() - mass.sum()) - 2 * (at * mass).cumsum() + at @ mass  # type: ignore[no-any-return]
+
+
+def _weighted_kappa(lines: Lines, removed: Array, power: int) -> tuple[float, Array, float]:
+    k, mass, classes = lines.counts, lines.table.mass, lines.sample.classes
+    if classes.real < len(classes) or np.count_nonzero(k.support + k.predicted) < 2:
+        return math.nan, removed, 1.0
+    distance = np.abs(lines.truth - lines.pred.astype(float)) ** power
+    to_predicted, to_true = _distance_to_all(k.predicted, power), _distance_to_all(k.support, power)
+    observed, expected = distance @ mass, k.support @ to_predicted
+    expected_after = expected - removed * (
+        to_predicted[lines.truth] + to_true[lines.pred] - removed * distance
+    )
+    expected_after[expected_after < 1e-12 * expected] = np.nan
+    after = 1 - (k.n - removed) * (observed - removed * distance) / expected_after
+    by_chance = expected / k.n**2
+    typical_error = max(1.0, by_chance, (distance * distance) @ mass / observed if observed else 0.0)
+    return 1 - k.n * observed / expected, after, typical_error / by_chance
+
+
+ORDINAL: dict[str, Any] = {
+    "low": -1.0,
+    "ordinal": True,
+    "multilabel": False,
+    "undefined": "there is only one class, or a missing prediction has no place in their order",
+}
+
+
+@declare(LineRatio, **ORDINAL)
+def kappa_linear(lines: Lines, removed: Array) -> tuple[float, Array, float]:
+    """Kappa for ordered classes, where an error costs its distance."""
+    return _weighted_kappa(lines, removed, 1)
+
+
+@declare(LineRatio, **ORDINAL)
+def kappa_quadratic(lines: Lines, removed: Array) -> tuple[float, Array, float]:
+    """Kappa for ordered classes, where an error costs its distance squared."""
+    return _weighted_kappa(lines, removed, 2)
+
+
+def _geometric_mean(recalls: Array, k: Counts, total: Total) -> Any:
+    logs = np.log(np.where(recalls > 0, recalls, 1)) * k.supported
+    return np.exp(total(logs) / total(k.supported)) * (total((recalls <= 0) * k.supported) < 0.5)
+
+
+def _gmean_step(sizes: Sizes) -> float:
+    """A class with no hits pins the value at 0, and a single hit would lift it a long way."""
+    k, recalls = sizes.counts, share(sizes.counts.tp, sizes.counts.support)
+    lifted = np.where(recalls > 0, recalls, 1 / effective_rows(k.support, sizes.squares.support))
+    jump = _geometric_mean(lifted, k, sizes.total) - _geometric_mean(recalls, k, sizes.total)
+    return max(_recall_step(sizes), float(jump))
+
+
+@declare(
+    Summed, step=_gmean_step, class_average=True, multilabel=False, undefined="no included class has rows"
+)
+def gmean(k: Counts, total: Total) -> Any:
+    """The geometric mean of the classes' recalls. It is 0 if any class is never found."""
+    return _geometric_mean(share(k.tp, k.support), k, total)
+
+
+def _own_labels(lines: Lines) -> Counts:
+    return lines.within_rows(np.ones(len(lines.sample.classes), bool))
+
+
+@declare(LineMean, higher_is_better=False)
+def hamming_loss(lines: Lines) -> Array:
+    """The share of labels that are wrong. With one label a row it is the error rate."""
+    if not lines.multilabel:
+        return ~lines.right
+    k = _own_labels(lines)
+    return (k.fp + k.fn) / k.n  # type: ignore[no-any-return]
+
+
+def _cost_bounds(lines: Lines) -> tuple[float, float]:
+    size, prices = len(lines.sample.classes), lines.prices
+    unpriced = not lines.multilabel and sum(cell[0] != cell[1] for cell in prices) < size * (size - 1)
+    possible, times = [0.0, float(unpriced), *prices.values()], size if lines.multilabel else 1
+    return min(possible) * times, max(possible) * times
+
+
+@declare(LineMean, low=-math.inf, high=math.inf, bounds=_cost_bounds, higher_is_better=False, option="costs")
+def cost(lines: Lines) -> Array:
+    """The mean cost of a row, given costs=. An error that is not priced costs 1, and a hit 0."""
+    prices = lines.prices
+    if lines.multilabel:
+        k = _own_labels(lines)
+        return k.fp * prices["fp"] + k.fn * prices["fn"]
+    cells = zip(lines.truth.tolist(), lines.pred.tolist(), strict=True)
+    return np.array([prices.get(cell, float(cell[0] != cell[1])) for cell in cells])

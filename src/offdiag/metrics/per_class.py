@@ -1,0 +1,62 @@
+"""The label metrics that have a value for each class. A formula gives a part and a whole."""
+
+from __future__ import annotations
+
+from offdiag.arrays import Array
+from offdiag.metrics.counts import Counts
+from offdiag.metrics.kinds import ClassRatio
+from offdiag.metrics.registry import declare, family
+
+NEVER_SEEN = "the class is in neither the truth nor the predictions"
+
+
+@declare(ClassRatio, proportion=lambda k: (k.tp, k.predicted), undefined="the class is never predicted")
+def precision(k: Counts) -> tuple[Array, Array]:
+    """Of the rows predicted as the class, the share that truly are."""
+    return k.tp, k.predicted
+
+
+@declare(ClassRatio, proportion=lambda k: (k.tp, k.support), undefined="no row truly has the class")
+def recall(k: Counts) -> tuple[Array, Array]:
+    """Of the rows that truly are the class, the share found. Also called sensitivity."""
+    return k.tp, k.support
+
+
+@declare(
+    ClassRatio,
+    proportion=lambda k: (k.tp, k.support + k.fp),
+    from_proportion=lambda jaccard: 2 * jaccard / (1 + jaccard),
+    undefined=NEVER_SEEN,
+)
+def f1(k: Counts) -> tuple[Array, Array]:
+    """The harmonic mean of precision and recall."""
+    return k.tp, (k.support + k.predicted) / 2
+
+
+@family(r"f((?=[\d.]*[1-9])\d{1,4}(?:\.\d{1,6})?)", example="f2")
+def f_beta(beta: str) -> ClassRatio:
+    ratio = float(beta) ** 2
+    return ClassRatio(
+        name=f"f{beta}",
+        meaning=f"F-beta, where recall matters {beta} times as much as precision. Any beta works, such as f0.5.",
+        formula=lambda k: (k.tp, (ratio * k.support + k.predicted) / (1 + ratio)),
+        undefined=NEVER_SEEN,
+    )
+
+
+@declare(ClassRatio, proportion=lambda k: (k.tn, k.negatives), undefined="every row has the class")
+def specificity(k: Counts) -> tuple[Array, Array]:
+    """Of the rows that are not the class, the share not predicted as it."""
+    return k.tn, k.negatives
+
+
+@declare(ClassRatio, proportion=lambda k: (k.tn, k.rejected), undefined="every row is predicted as the class")
+def npv(k: Counts) -> tuple[Array, Array]:
+    """Negative predictive value: of the rows not predicted as the class, the share that truly are not."""
+    return k.tn, k.rejected
+
+
+@declare(ClassRatio, proportion=lambda k: (k.tp, k.support + k.fp), undefined=NEVER_SEEN)
+def jaccard(k: Counts) -> tuple[Array, Array]:
+    """Intersection over union of the true and the predicted rows."""
+    return k.tp, k.support + k.fp

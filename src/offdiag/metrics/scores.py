@@ -1,0 +1,96 @@
+"""The metrics that read scores."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from offdiag.arrays import Array, share
+from offdiag.metrics.kinds import Calibration, Ranked, Ranking, ScoreMean
+from offdiag.metrics.registry import declare, family, register
+
+
+def _auc_slack(negatives: Array, positives: Array) -> tuple[float, float]:
+    tied = float(negatives @ positives / (negatives.sum() * positives.sum())) / 2
+    return tied, tied
+
+
+@declare(Ranking, slack=_auc_slack, pairwise=True, undefined="it needs both positive and negative rows")
+def roc_auc(negatives: Array, positives: Array, lightest: float) -> Ranked:
+    """Area under the ROC curve: the chance that a positive row scores above a negative one."""
+    negative_total, positive_total = negatives.sum(), positives.sum()
+    beats = (negatives.cumsum() - negatives / 2) / negative_total
+    beaten_by = 1 - (positives.cumsum() - positives / 2) / positive_total
+    value = float(positives @ beats / positive_total)
+    return Ranked(value, (value - beaten_by) / negative_total, (value - beats) / positive_total)
+
+
+def _from_top(mass: Array) -> Array:
+    return mass[::-1].cumsum()[::-1]
+
+
+def _precision_slack(negatives: Array, positives: Array) -> tuple[float, float]:
+    hits, alarms = _from_top(positives), _from_top(negatives)
+    tied, best = share(hits, hits + alarms), share(hits, hits + alarms - negatives)
+    worst = np.where(alarms > 0, share(hits - positives, hits - positives + alarms), 1)
+    return float(positives @ (tied - worst) / hits[0]), float(positives @ (best - tied) / hits[0])
+
+
+@declare(Ranking, slack=_precision_slack, undefined="it needs positive rows")
+def average_precision(negatives: Array, positives: Array, lightest: float) -> Ranked:
+    """The mean precision at each positive row's score: the step-wise area under the precision-recall curve."""
+    hits, flagged = _from_top(positives), _from_top(positives + negatives)
+    total, precisions = hits[0], share(hits, flagged)
+    value = float(positives @ precisions / total)
+    # A row that leaves a slot changes the precision there and in every slot below.
+    remaining = np.where(flagged > lightest * (1 + 1e-9), flagged - lightest, 0)
+    rise, fall = share(precisions, remaining), share(1 - precisions, remaining)
+    own = precisions - lightest * fall
+    rest = total - lightest if total > lightest * (1 + 1e-9) else math.inf
+    return Ranked(
+        value, (positives * rise).cumsum() / total, (value - own - (positives * fall).cumsum()) / rest
+    )
+
+
+@declare(ScoreMean, needs="log_loss", high=math.inf, higher_is_better=False)
+def log_loss(losses: Array) -> Array:
+    """Cross-entropy: minus the mean natural logarithm of the probability given to the truth."""
+    return losses
+
+
+@declare(ScoreMean, needs="brier", high=2.0, higher_is_better=False)
+def brier(errors: Array) -> Array:
+    """The mean squared error of the probabilities, summed over classes if there are three or more."""
+    return errors
+
+
+@family(r"top([1-9]\d{0,8})_accuracy", example="top5_accuracy")
+def top_k_accuracy(k: str) -> ScoreMean:
+    return ScoreMean(
+        name=f"top{k}_accuracy",
+        meaning=f"The share of rows whose true class is among the {k} highest scores. Any number works.",
+        needs="rank",
+        multilabel=False,
+        formula=lambda ranks: ranks < int(k) - 0.5,
+    )
+
+
+def _calibration_error(name: str, bins: int, meaning: str) -> Calibration:
+    return Calibration(name=name, bins=bins, meaning=meaning, higher_is_better=False, multilabel=False)
+
+
+register(
+    _calibration_error(
+        "ece",
+        10,
+        "Expected calibration error: the mean gap between stated probability and outcome, in 10 bins.",
+    )
+)
+
+
+@family(r"ece([1-9]\d{0,3})", example="ece20")
+def ece_with_bins(bins: str) -> Calibration:
+    return _calibration_error(
+        f"ece{bins}", int(bins), f"Calibration error in {bins} equal bins. Any number works."
+    )

@@ -1,0 +1,111 @@
+"""Which metrics a tally supports, and which a report shows unless told."""
+
+from __future__ import annotations
+
+from offdiag.errors import InputError
+from offdiag.metrics.kinds import Calibration, Metric, Opaque, RankingAverage
+from offdiag.metrics.registry import lookup
+from offdiag.tally.binning import CALIBRATION_BINS
+from offdiag.tally.sample import Sample
+from offdiag.tally.scored import facets_of
+
+TABLE_METRICS = ("precision", "recall", "f1")
+_NEEDS = {
+    "ranking": "scores: pass proba=, logits= or scores=",
+    "rank": "one score column for each class: pass proba=, logits= or scores= as a matrix",
+    "log_loss": "probabilities: pass proba= or logits=",
+    "brier": "probabilities: pass proba= or logits=",
+    "calibration": "probabilities: pass proba=, logits= or confidence=",
+}
+
+
+def obstacle(metric: Metric, sample: Sample) -> str | None:
+    """Why this sample cannot give the metric, if it cannot."""
+    layout, options = sample.layout, sample.options
+    if not (metric.multilabel if layout.multilabel else metric.single_label):
+        return f"does not apply to a {sample.classes.task} task"
+    if metric.option and getattr(options, metric.option) is None:
+        return f"needs {metric.option}="
+    if metric.needs == "labels":
+        return None
+    for model in (layout.models[at] for at in sample.models):
+        if metric.needs not in facets_of(model, multilabel=layout.multilabel):
+            return f"needs {_NEEDS[metric.needs]}" + (
+                f" for {model.name!r}" if len(layout.models) > 1 else ""
+            )
+    exact_only = (
+        isinstance(metric, Opaque)
+        or (isinstance(metric, RankingAverage) and metric.of[1] == "ovo")
+        or (isinstance(metric, Calibration) and CALIBRATION_BINS % metric.bins != 0)
+    )
+    return "needs exact scores: drop bins=" if exact_only and options.bins is not None else None
+
+
+def supported(name: str, sample: Sample) -> Metric:
+    metric = lookup(name)
+    if reason := obstacle(metric, sample):
+        raise InputError(f"{name} {reason}.")
+    return metric
+
+
+def has_predictions(sample: Sample) -> bool:
+    return all(sample.layout.models[at].predictions != "absent" for at in sample.models)
+
+
+def _available(names: list[str], sample: Sample) -> list[str]:
+    return [name for name in dict.fromkeys(names) if not obstacle(lookup(name), sample)]
+
+
+def _score_metrics(sample: Sample) -> list[str]:
+    if sample.classes.positive_label is not None:
+        return ["roc_auc", "average_precision", "log_loss", "brier", "ece"]
+    top = ["top5_accuracy"] if sample.classes.real >= 10 else []
+    auc = "roc_auc" if sample.classes.task == "binary" else "roc_auc_macro"
+    return [*top, auc, "average_precision_macro", "log_loss", "brier", "ece"]
+
+
+def headline(sample: Sample) -> list[str]:
+    """The single numbers at the top of a report. A per-class metric in `metrics` goes in the table instead."""
+    if sample.options.metrics is not None:
+        binary = sample.classes.positive_label is not None
+        either_way = sample.classes.task == "binary"
+        return [
+            name
+            for name in sample.options.metrics
+            if not (metric := lookup(name)).averages or binary or (either_way and "ovo" in metric.averages)
+        ]
+    if sample.layout.multilabel:
+        labels = ["f1_macro", "f1_micro", "accuracy", "hamming_loss"]
+    else:
+        f1 = "f1_macro" if sample.classes.positive_label is None else "f1"
+        labels = ["accuracy", "balanced_accuracy", f1, "mcc", "kappa"]
+    labels = [*labels, "f1_custom", "cost"] if has_predictions(sample) else []
+    return _available(labels + _score_metrics(sample), sample)
+
+
+def table_metrics(sample: Sample) -> list[str]:
+    """The columns of the per-class table."""
+    chosen = [name for name in sample.options.metrics or () if lookup(name).averages]
+    if chosen:
+        return chosen
+    return list(TABLE_METRICS) if has_predictions(sample) else ["roc_auc", "average_precision"]
+
+
+def recorded(sample: Sample) -> list[str]:
+    """Every single number that goes into the JSON."""
+    averages = [
+        f"{name}_{how}"
+        for how in ("macro", "micro", "weighted", "custom", "samples")
+        for name in TABLE_METRICS
+    ]
+    binary = [*TABLE_METRICS, "specificity"] if sample.classes.positive_label is not None else []
+    overall = [
+        "accuracy",
+        "balanced_accuracy",
+        "mcc",
+        "kappa",
+        *["hamming_loss"] * sample.layout.multilabel,
+        "cost",
+    ]
+    scores = [*_score_metrics(sample), "roc_auc_macro", "roc_auc_weighted"]
+    return _available([*headline(sample), *overall, *binary, *averages, *scores], sample)

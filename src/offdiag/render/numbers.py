@@ -1,0 +1,49 @@
+"""How numbers are written."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from offdiag.intervals.estimate import Estimate
+
+UNDEFINED = "-"
+UNRELIABLE = "?"
+
+
+def digits_for(estimates: Iterable[Estimate], most: int = 6) -> int:
+    """Three decimals, or more where that would hide an interval or round a near miss to a perfect score."""
+    finest = 1.0
+    for estimate in estimates:
+        for gap in ((estimate.high - estimate.low) / 2, abs(estimate.value), 1 - estimate.value):
+            if 1e-12 < gap < finest:
+                finest = gap
+    return min(most, max(3, math.ceil(-math.log10(finest))))
+
+
+def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
+    return UNDEFINED if math.isnan(value) else f"{value:{'+' if signed else ''}z.{digits}f}"
+
+
+def with_interval(estimate: Estimate, digits: int = 3, *, signed: bool = False) -> str:
+    if estimate.method is None:
+        return number(estimate.value, digits, signed=signed)
+    spec = f"{'+' if signed else ''}z.{digits}f"
+    return f"{estimate.value:{spec}} [{estimate.low:{spec}}, {estimate.high:{spec}}]{'' if estimate.reliable else UNRELIABLE}"
+
+
+def amount(value: float) -> str:
+    """A count, or a sum of weights, never in scientific notation."""
+    if isinstance(value, int) or value.is_integer():
+        return f"{int(value):,}"
+    return f"{value:,.{max(1, 2 - math.floor(math.log10(abs(value))))}f}"
+
+
+def p_value(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def percent(level: float) -> str:
+    return f"{level * 100:.6g}%"

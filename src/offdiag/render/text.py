@@ -1,0 +1,78 @@
+"""Lays out a document for a terminal."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+
+from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
+
+LINE_WIDTH = 100
+
+
+def printable(text: str) -> str:
+    """The text with escape codes, line breaks and other controls spelt out, so that it stays text."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text)
+
+
+def width(text: str) -> int:
+    """Terminal cells: two for a wide character, none for a combining mark."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.category(c) in ("Mn", "Me") else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut from the middle, since long names often differ only at their ends."""
+    if width(text) <= most:
+        return text
+    kept = most - 3
+    while width(short := f"{text[: (kept + 1) // 2]}...{text[len(text) - kept // 2 :]}") > most:
+        kept -= 1
+    return short
+
+
+def to_text(blocks: Sequence[Block]) -> str:
+    return "\n\n".join("\n".join(_lines(block)) for block in blocks)
+
+
+def _lines(block: Block) -> list[str]:
+    if isinstance(block, Paragraph):
+        return [line for text in block.lines for line in _wrapped(printable(text), "")]
+    if isinstance(block, Bullets):
+        return [
+            printable(block.title),
+            *(line for item in block.items for line in _wrapped(f"- {printable(item)}", "  ")),
+        ]
+    return ([printable(block.title)] if block.title else []) + _grid(block)
+
+
+def _wrapped(text: str, indent: str) -> list[str]:
+    if len(text) <= LINE_WIDTH:
+        return [text]
+    lines = [""]
+    # An interval stays on one line.
+    for word in text.replace(", +", ",\0+").replace(", -", ",\0-").replace(", 0.", ",\0" + "0.").split(" "):
+        if lines[-1] and len(lines[-1]) + len(word) > LINE_WIDTH:
+            lines.append(indent)
+        lines[-1] += word.replace("\0", " ") + " "
+    return [line.rstrip() for line in lines]
+
+
+def _grid(grid: Grid) -> list[str]:
+    columns = []
+    for at, cells in enumerate(zip(*([grid.header] if grid.headed else []), *grid.rows, strict=True)):
+        joined, pad = "".join(cells), str.ljust if at in grid.text_columns else str.rjust
+        if joined.isascii() and joined.isprintable():
+            widest = max(map(len, cells))
+            columns.append([pad(cell, widest) for cell in cells])
+        else:
+            safe = list(map(printable, cells))
+            widest = max(map(width, safe))
+            columns.append([pad(cell, widest + len(cell) - width(cell)) for cell in safe])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]

@@ -1,0 +1,300 @@
+"""Two or more models on the same rows, each set against the first."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Literal
+
+import numpy as np
+
+from offdiag.arrays import Label, largest
+from offdiag.errors import InputError, listed, quoted, suggestion
+from offdiag.inputs.options import Options
+from offdiag.intervals.analysis import Analysis
+from offdiag.intervals.estimate import Estimate
+from offdiag.intervals.significance import holm, rows_to_settle
+from offdiag.metrics import lookup, selection
+from offdiag.results.base import SCHEMA, Record, Result
+from offdiag.results.lookup import answer, split_key
+from offdiag.results.notes import input_notes, model_notes
+from offdiag.results.report import Report, RowSource, checked_classes
+from offdiag.results.slices import SliceResults, slice_name
+from offdiag.tally.classes import Classes
+from offdiag.tally.sample import Sample
+from offdiag.tally.state import State
+from offdiag.tally.table import Table
+
+Call = Literal["better", "worse", "too close to call"]
+
+
+class Difference:
+    """One model minus the baseline, paired row by row."""
+
+    def __init__(self, comparison: Comparison, name: str, sample: Sample) -> None:
+        self.name, self.analysis, self._comparison = name, Analysis(sample), comparison
+        self.baseline_report, self.report = comparison.reports[comparison.baseline], comparison.reports[name]
+
+    def __getitem__(self, key: str | tuple[str, Any]) -> Estimate:
+        """The difference in a metric. Its p-value is Holm-corrected across the models."""
+        return self.estimate(*split_key(key))
+
+    def estimate(self, metric: str, label: Any = None, *, level: float | None = None) -> Estimate:
+        own = answer(self.analysis, metric, label, level)
+        others = [other for other in self._comparison.differences.values() if other is not self]
+        rivals = [
+            answer(x.analysis, metric, label)
+            for x in others
+            if not selection.obstacle(lookup(metric), x.analysis.sample)
+        ]
+        return replace(
+            own, p_value=holm([math.nan if x.p_value is None else x.p_value for x in (own, *rivals)])[0]
+        )
+
+    @cached_property
+    def headline(self) -> dict[str, Estimate]:
+        return {name: self[name] for name in selection.headline(self.analysis.sample)}
+
+    @cached_property
+    def metric(self) -> str:
+        """The metric that the verdict rests on: the first of `metrics`, or else the usual one for the task."""
+        sample = self.analysis.sample
+        names = selection.headline(sample)
+        if not names and sample.options.metrics:
+            return f"{sample.options.metrics[0]}_macro"
+        if not names:
+            raise InputError(
+                f"{self.name!r} and the baseline have no metric in common. Pass threshold=, or scores for both."
+            )
+        derived = all(sample.layout.models[at].predictions != "given" for at in sample.models)
+        ranks = (
+            sample.options.metrics is None
+            and sample.options.threshold is None
+            and derived
+            and "roc_auc" in names
+        )
+        return "roc_auc" if ranks else names[0]
+
+    def call(self, metric: str | None = None) -> Call:
+        """Better or worse only where the interval excludes 0 and the corrected p-value agrees."""
+        metric = metric or self.metric
+        estimate = self[metric]
+        if (
+            not (estimate.low > 0 or estimate.high < 0)
+            or not (estimate.p_value or 0) < 1 - self._comparison.level
+        ):
+            return "too close to call"
+        return "better" if (estimate.value > 0) == lookup(metric).higher_is_better else "worse"
+
+    @property
+    def rows_needed(self) -> int | None:
+        """About how many rows in all would tell, if the verdict is too close to call and there is a difference."""
+        if self.call() != "too close to call":
+            return None
+        strict = self.estimate(
+            self.metric, level=1 - (1 - self._comparison.level) / len(self._comparison.differences)
+        )
+        reach = strict.value - strict.low if strict.value > 0 else strict.high - strict.value
+        return rows_to_settle(self.report.n, abs(strict.value), reach)
+
+    @property
+    def predicts(self) -> bool:
+        return selection.has_predictions(self.analysis.sample)
+
+    @property
+    def fixed(self) -> int | None:
+        """The rows that the baseline gets wrong and this model right."""
+        return self.analysis.discordant[1] if self.predicts else None
+
+    @property
+    def broken(self) -> int | None:
+        """The rows that the baseline gets right and this model wrong."""
+        return self.analysis.discordant[0] if self.predicts else None
+
+    def class_changes(self, metric: str = "f1", count: int = 3) -> tuple[list[Label], list[Label]]:
+        """The classes that gained most, and those that lost most."""
+        found = selection.supported(metric, self.analysis.sample)
+        classes = self.analysis.sample.classes
+        if not found.averages:
+            raise InputError(
+                f"{metric} is one number for all classes. Name a per-class metric, such as recall."
+            )
+        gains = np.nan_to_num(self.analysis.class_values(found)) * classes.included[: classes.real]
+        gains *= 1 if found.higher_is_better else -1
+        gained, lost = (
+            [classes.label(at) for at in largest(x, count).tolist() if x[at] > 1e-12] for x in (gains, -gains)
+        )
+        return gained, lost
+
+    def new_confusions(self, count: int = 5) -> list[tuple[Label, Label, float, float]]:
+        """The errors that grew most, as (true label, predicted label, count before, count now)."""
+        before, now = self.baseline_report.confusion.entries, self.report.confusion.entries
+        if not self.predicts:
+            return []
+        rows, columns, amounts = (np.concatenate(pair) for pair in zip(before, now, strict=True))
+        earlier = np.arange(len(rows)) < len(before[0])
+        cells = Table(
+            {"true": rows, "pred": columns}, {"before": amounts * earlier, "now": amounts * ~earlier}
+        ).grouped()
+        (rows, columns), (old, new, _) = cells.keys.values(), cells.values.values()
+        growth, labels = (new - old) * (rows != columns), self.analysis.sample.classes
+        return [
+            (
+                labels.label(rows[at]) if rows[at] >= 0 else None,
+                labels.label(columns[at]) if columns[at] >= 0 else None,
+                old.item(at),
+                new.item(at),
+            )
+            for at in largest(growth, count).tolist()
+            if growth[at] > 0
+        ]
+
+    @cached_property
+    def slices(self) -> SliceResults[Difference]:
+        """The difference in each slice. `.worse` names those where this model really is worse than the baseline."""
+
+        def test(parts: list[Difference]) -> list[float]:
+            direction = 1 if lookup(self.metric).higher_is_better else -1
+            estimates = [part[self.metric] for part in parts]
+            return [1.0 if x.p_value is None or x.value * direction >= 0 else x.p_value for x in estimates]
+
+        whole = self._comparison
+        return SliceResults(whole.state, lambda state: whole.part(state)[self.name], test, whole.level)
+
+    def __repr__(self) -> str:
+        return f"Difference({self.name} minus {self._comparison.baseline}: {self.metric} {self[self.metric]})"
+
+
+class Comparison(Result):
+    """`od.compare` makes these. Index it by a model's name for that model minus the baseline."""
+
+    view = "comparison"
+
+    def __init__(
+        self,
+        state: State,
+        options: Options,
+        *,
+        notes: Sequence[str] = (),
+        origin: str | None = None,
+        source: RowSource | None = None,
+        classes: Classes | None = None,
+    ) -> None:
+        names = [model.name for model in state.layout.models] if state.layout else []
+        self.state, self.options, self.origin, self._given_notes = state, options, origin, tuple(notes)
+        self.classes = classes or checked_classes(state, options, tuple({0, len(names) - 1}))
+        if len(names) < 2:
+            raise InputError("A comparison needs two or more models, such as {'old': a, 'new': b}.")
+        self.baseline = names[0]
+        self.reports = {
+            name: Report(state, options, source=source, model=at, classes=self.classes)
+            for at, name in enumerate(names)
+        }
+        self.differences = {
+            name: Difference(self, name, Sample(state, self.classes, options, (0, at)))
+            for at, name in enumerate(names)
+            if at
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Comparison, notes=self._given_notes, origin=self.origin, classes=self.classes), (
+            self.state,
+            self.options,
+        )
+
+    def __getitem__(self, model: str) -> Difference:
+        if model not in self.differences:
+            problem = (
+                "is the baseline; its own numbers are in .reports"
+                if model == self.baseline
+                else "is no model"
+            )
+            raise InputError(f"{quoted(model)} {problem}. {suggestion(model, self.differences)}")
+        return self.differences[model]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.differences)
+
+    @property
+    def n(self) -> int:
+        return self.state.n
+
+    @property
+    def level(self) -> float:
+        return self.options.level
+
+    def part(self, state: State) -> Comparison:
+        return Comparison(state, self.options, classes=self.classes)
+
+    @cached_property
+    def slices(self) -> SliceResults[Comparison]:
+        """A comparison for each slice. `.worse` names those where some model really is worse than the baseline."""
+
+        def test(parts: list[Comparison]) -> list[float]:
+            tested = [
+                own.slices.p_values([part[name] for part in parts]) for name, own in self.differences.items()
+            ]
+            return [min(p_values) for p_values in zip(*tested, strict=True)]
+
+        return SliceResults(self.state, self.part, test, self.level)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [*self._given_notes, *input_notes(next(iter(self.differences.values())).analysis.sample)]
+        own = {name: list(model_notes(report.analysis)) for name, report in self.reports.items()}
+        shared = [note for note in own[self.baseline] if all(note in others for others in own.values())]
+        notes += shared + [
+            f"{name}: {note}" for name, found in own.items() for note in found if note not in shared
+        ]
+        for name, difference in self.differences.items():
+            if worse := difference.slices.worse:
+                notes.append(
+                    f"{name} is really worse than {self.baseline} on {difference.metric} in: {listed(map(slice_name, worse))}."
+                )
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA,
+            "baseline": self.baseline,
+            "models": {name: report.to_dict() for name, report in self.reports.items()},
+            "differences": {
+                name: {metric: own[metric].to_dict() for metric in selection.recorded(own.analysis.sample)}
+                for name, own in self.differences.items()
+            },
+            "verdicts": {
+                name: {
+                    "metric": own.metric,
+                    "call": own.call(),
+                    "rows_needed": own.rows_needed,
+                    "fixed": own.fixed,
+                    "broken": own.broken,
+                }
+                for name, own in self.differences.items()
+            },
+            "slices": {
+                name: [
+                    {"slice": slice_name(key), "n": part.report.n, "worse": key in own.slices.worse}
+                    | {
+                        "differences": {
+                            metric: estimate.to_dict() for metric, estimate in part.headline.items()
+                        }
+                    }
+                    for key, part in own.slices.items()
+                ]
+                for name, own in self.differences.items()
+            },
+            "notes": self.notes,
+        }
+
+    def to_records(self) -> list[Record]:
+        return [
+            {"model": name, "baseline": self.baseline, "metric": metric, "slice": key}
+            | {"baseline_value": part.baseline_report[metric].value, "model_value": part.report[metric].value}
+            | {"difference": (x := part[metric]).value, "low": x.low, "high": x.high, "p_value": x.p_value}
+            for name, own in self.differences.items()
+            for key, part in [(None, own), *((slice_name(key), part) for key, part in own.slices.items())]
+            for metric in selection.recorded(own.analysis.sample)
+        ]

@@ -1,0 +1,77 @@
+"""What a careful colleague would point out about a report. Few, and specific."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from offdiag.arrays import Array
+from offdiag.inputs.rows import ONE_HOT
+from offdiag.intervals.analysis import FEWEST_ROWS, Analysis
+from offdiag.metrics import lookup
+from offdiag.metrics.overall import accuracy
+from offdiag.metrics.selection import has_predictions
+from offdiag.tally.classes import Classes
+from offdiag.tally.sample import Sample
+
+FEW_CLUSTERS = 10
+_DROPPED = {
+    "missing": "with a missing value",
+    "ignored": "whose true label is ignored",
+    "weightless": "of weight 0",
+}
+
+
+def counted(amount: int, noun: str, plural: str | None = None) -> str:
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def named(classes: Classes, chosen: Array) -> str:
+    """The first few of the classes that a mask picks."""
+    found = chosen.nonzero()[0]
+    names = ", ".join(classes.name(at)[:40] for at in found[:5].tolist())
+    return names + (f" and {len(found) - 5:,} more" if len(found) > 5 else "")
+
+
+def input_notes(sample: Sample) -> Iterator[str]:
+    """About how the rows were read, which holds for every model."""
+    state, options = sample.state, sample.options
+    for reason, rows in sorted(state.dropped.items()):
+        yield f"Left out {counted(rows, 'row')} {_DROPPED[reason]}."
+    if ONE_HOT in state.marks:
+        yield "Each row names exactly one class, so this was read as one-hot. Otherwise pass task='multilabel'."
+    if sample.layout.clustered and (clusters := len(state.vocab["cluster"])) < FEW_CLUSTERS:
+        yield f"With only {counted(clusters, 'cluster')}, the intervals are rough."
+    if options.bins is not None:
+        yield "Scores are binned. Each ranking metric's interval includes the most that binning can have moved it."
+    if not has_predictions(sample):
+        yield "These scores only rank. For accuracy and the matrix, pass a threshold, or let offdiag choose one."
+    ordinal = [name for name in options.metrics or () if lookup(name).ordinal]
+    if ordinal and not (options.labels or state.orders) and isinstance(sample.classes.label(0), str):
+        order = named(sample.classes, sample.classes.included)
+        yield f"{ordinal[0]} takes the classes in the order {order}. Pass labels= if that is not their order."
+
+
+def model_notes(analysis: Analysis) -> Iterator[str]:
+    sample, k = analysis.sample, analysis.lines.counts
+    classes, predicts = sample.classes, has_predictions(sample)
+    if (
+        predicts
+        and classes.real < len(classes)
+        and (unanswered := int(analysis.lines.row_counts.predicted[-1]))
+    ):
+        yield f"Counted {counted(unanswered, 'row')} with no prediction as wrong."
+    if predicts and classes.task != "multilabel":
+        commonest, estimate = int(k.support.argmax()), analysis.estimate(accuracy)
+        if (guess := k.support[commonest] / k.n) < 1 and (estimate.value <= guess or estimate.low <= guess):
+            better = "no" if estimate.value <= guess else "not clearly"
+            yield f"Accuracy is {better} better than always guessing {classes.name(commonest)[:40]} ({guess:.1%} of rows)."
+    if predicts and (never := (k.predicted == 0) & (k.supported > 0)).any():
+        yield f"Never predicted: {named(classes, never)}. Precision there is undefined, and counts as 0 in averages."
+    scored = any(sample.layout.models[at].columns for at in sample.models)
+    if predicts and (phantom := (k.support == 0) & (k.averaged > 0)).any():
+        ranking = " Ranking averages leave such classes out." if scored else ""
+        yield f"Predicted but never true: {named(classes, phantom)}. Recall there counts as 0 in averages.{ranking}"
+    if (scored or classes.task == "multilabel") and (unseen := classes.included & (k.averaged == 0)).any():
+        yield f"In no row, and so left out of the averages: {named(classes, unseen)}."
+    if sample.options.interval and (small := analysis.small & (k.support > 0)).any():
+        yield f"Fewer than {FEWEST_ROWS} rows, too few to judge: {named(classes, small)}."

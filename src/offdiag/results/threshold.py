@@ -1,0 +1,99 @@
+"""A chosen threshold, and what to expect of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from offdiag.arrays import Label
+from offdiag.errors import InputError, quoted, suggestion
+from offdiag.intervals.estimate import Estimate
+from offdiag.results.base import SCHEMA, Record, Result
+from offdiag.results.confusion import Confusion
+from offdiag.results.report import Report
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The threshold for one class, with each metric as measured here and as expected on new data."""
+
+    label: Label
+    name: str
+    threshold: float
+    measured: Mapping[str, Estimate]
+    expected: Mapping[str, Estimate]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ThresholdChoice(Result):
+    """`od.choose_threshold` makes these."""
+
+    goal: str
+    subject_to: tuple[str, ...]
+    # One for a binary task, and one for each label if multilabel.
+    cuts: tuple[Cut, ...]
+    # The full report at the chosen threshold, on the rows that it was tuned on.
+    report: Report
+    notes: tuple[str, ...] = ()
+
+    view = "threshold"
+
+    @property
+    def threshold(self) -> Any:
+        """What to pass as `threshold=`: a float, or if multilabel a dict with one for each label."""
+        if self.report.task == "multilabel":
+            return {cut.label: cut.threshold for cut in self.cuts}
+        return self.cuts[0].threshold
+
+    @property
+    def confusion(self) -> Confusion:
+        return self.report.confusion
+
+    def expected(self, metric: str, label: Any = None) -> Estimate:
+        """A metric on new data, corrected for having tuned on these rows. Name the label if multilabel."""
+        if label is None and len(self.cuts) > 1:
+            raise InputError(
+                f"Each label has its own threshold. Name one, as in expected({metric!r}, {self.cuts[0].label!r})."
+            )
+        classes = self.report.sample.classes
+        wanted = self.cuts[0].label if label is None else classes.label(classes.find(label))
+        known = next((cut.expected for cut in self.cuts if cut.label == wanted), None)
+        if known is None:
+            raise InputError(f"The threshold is for class {quoted(self.cuts[0].label)}, not {quoted(label)}.")
+        if metric not in known:
+            raise InputError(
+                f"{quoted(metric)} was not estimated; name it in metrics=. {suggestion(metric, known)}"
+            )
+        return known[metric]
+
+    def to_dict(self) -> dict[str, Any]:
+        cuts = [
+            {
+                "label": cut.label,
+                "name": cut.name,
+                "threshold": cut.threshold if math.isfinite(cut.threshold) else None,
+            }
+            | {
+                side: {name: x.to_dict() for name, x in getattr(cut, side).items()}
+                for side in ("measured", "expected")
+            }
+            for cut in self.cuts
+        ]
+        single = None if self.report.task == "multilabel" else cuts[0]["threshold"]
+        head = {"schema": SCHEMA, "goal": self.goal, "subject_to": list(self.subject_to), "threshold": single}
+        return head | {"cuts": cuts, "report": self.report.to_dict(), "notes": list(self.notes)}
+
+    def to_records(self) -> list[Record]:
+        return [
+            {
+                "class": cut.name,
+                "threshold": cut.threshold,
+                "metric": name,
+                "measured": cut.measured[name].value,
+            }
+            | {"expected": estimate.value, "low": estimate.low, "high": estimate.high}
+            for cut in self.cuts
+            for name, estimate in cut.expected.items()
+        ]

@@ -1,0 +1,1 @@
+"""Reduces rows to small, mergeable tables of counts."""

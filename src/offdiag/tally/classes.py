@@ -1,0 +1,237 @@
+"""The classes of a finished tally: their order, names and part in the averages."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array, Label, object_array
+from offdiag.errors import InputError, listed, quoted, suggestion
+from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocabulary
+from offdiag.inputs.layout import Layout
+from offdiag.inputs.options import ByLabel, Options, Task
+from offdiag.inputs.rows import ASSUMED_COLUMNS
+from offdiag.inputs.scores import columns_do_not_fit, default_positive
+from offdiag.tally.state import State, vocabulary_of
+
+NO_PREDICTION = "(none)"
+
+
+@dataclass(frozen=True)
+class Classes:
+    # In display order. Where missing predictions count as misses, a last label, None, collects them.
+    labels: Array
+    task: Task
+    # From the state's class codes, NEGATIVE and MISSING included, to positions in `labels`. None if the same.
+    lookup: Array | None
+    names: dict[Label, str]
+    # Whether each class may enter the averages.
+    included: Array
+    # The positive class of a binary task. It need not occur.
+    positive_label: Label
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def real(self) -> int:
+        """How many there are, less the one that collects missing predictions."""
+        return len(self) - (len(self) > 0 and self.labels[-1] is None)
+
+    @cached_property
+    def position(self) -> dict[Label, int]:
+        return {label: at for at, label in enumerate(self.labels.tolist())}
+
+    @property
+    def positive(self) -> int | None:
+        return None if self.positive_label is None else self.position.get(self.positive_label)
+
+    def label(self, index: int) -> Label:
+        label: Label = self.labels.item(index)
+        return label
+
+    def name(self, index: int) -> str:
+        label = self.label(index)
+        return NO_PREDICTION if label is None else self.names.get(label, str(label))
+
+    def find(self, wanted: Any) -> int:
+        """The position of a class, given its label or its display name."""
+        label = plain_label(wanted, "The class")
+        if label is not None and label in self.position:
+            return self.position[label]
+        for owner, name in self.names.items():
+            if name == label and owner in self.position:
+                return self.position[owner]
+        choices = [self.names.get(label, label) for label in self.labels[: min(self.real, 5000)].tolist()]
+        raise InputError(f"There is no class {quoted(wanted)}. {suggestion(wanted, choices)}")
+
+    def spread(self, option: str, pairs: ByLabel[float], default: float, needed: Array) -> Array:
+        """A per-class option as an array. Unknown keys are refused if a needed class then has none."""
+        values, named = np.full(len(self), default), np.zeros(len(self), bool)
+        for label, value in pairs:
+            if label in self.position:
+                values[self.position[label]], named[self.position[label]] = value, True
+        strays = [label for label, _ in pairs if label not in self.position]
+        if strays and (needed & ~named).any():
+            raise InputError(
+                f"{option} names {listed(strays)}, but not {listed(self.labels[needed & ~named])}. "
+                f"Pass a mapping from each class, or labels= to fix the order."
+            )
+        return values
+
+
+def natural_key(label: Label) -> tuple[Any, ...]:
+    """Sorts "class2" before "class10"."""
+    if not isinstance(label, str):
+        return (label,)
+    parts = re.split(r"([0-9]{1,100})", label)
+    return tuple(int(part) if at % 2 else part for at, part in enumerate(parts)), label
+
+
+def classes_of(state: State, options: Options) -> Classes:
+    layout = state.layout
+    if layout is None:
+        gone = sum(state.dropped.values())
+        raise InputError(f"There are no rows to evaluate{f': all {gone:,} were dropped' if gone else ''}.")
+    values = state.vocab["class"]
+    seen = _seen(state, layout)
+    _check_assumed_columns(state, layout)
+    scored = [label for model in layout.models for label in model.columns]
+    plain = not (options.labels or options.names or state.orders or scored or options.positive is not None)
+    if plain and not is_text(values):
+        labels = values[seen[:-2]]
+        lookup = None if seen[:-2].all() and not seen[MISSING] else np.cumsum(seen, dtype=np.int32) - 1
+    else:
+        labels = vocabulary(
+            _ordered(values[seen[:-2]].tolist(), scored, state, options), "The labels, with the options,"
+        )
+        position = {label: at for at, label in enumerate(labels.tolist())}
+        lookup = np.array([*(position.get(label, 0) for label in values.tolist()), 0, 0], np.int32)
+    task, positive = _task(labels, layout, options)
+    if seen[NEGATIVE] and lookup is not None:
+        lookup[NEGATIVE] = next(
+            at for at, x in enumerate(labels.tolist()) if x != positive and x not in options.ignore
+        )
+    if seen[MISSING] and lookup is not None:
+        lookup[MISSING] = len(labels)
+        labels = object_array([*labels.tolist(), None])
+    included = np.ones(len(labels), bool)
+    included[-1:] = not seen[MISSING]
+    classes = Classes(labels, task, lookup, dict(options.names or ()), included, positive)
+    for label in options.ignore:
+        if label in classes.position:
+            included[classes.position[label]] = False
+    for label in options.exclude:
+        included[_excluded(classes, label)] = False
+    if not included.any():
+        raise InputError("No class is left to evaluate: each is excluded or ignored, or no row has a label.")
+    return classes
+
+
+def _seen(state: State, layout: Layout) -> Array:
+    """Whether each class code occurs, with NEGATIVE and MISSING at the end."""
+    seen = np.zeros(len(state.vocab["class"]) + 2, bool)
+    if state.sets is not None:
+        seen[state.sets.members] = True
+        return seen
+    for at, model in enumerate(layout.models):
+        cells = state.table("cells", at)
+        assert cells is not None
+        for name, codes in cells.keys.items():
+            if vocabulary_of(name) == "class" and (name == "truth" or name.endswith(f"@{at}")):
+                seen[codes] |= name == "truth" or model.predictions != "absent"
+    return seen
+
+
+def _check_assumed_columns(state: State, layout: Layout) -> None:
+    """A stream's score columns were taken for 0, 1, 2...: each of those must have turned up by the end."""
+    for at, model in enumerate(layout.models if ASSUMED_COLUMNS in state.marks else ()):
+        cells = state.table("cells", at)
+        assert cells is not None
+        names = ["truth", *([f"pred@{at}"] if model.predictions == "given" else [])]
+        codes = np.concatenate([cells.keys[name] for name in names])
+        codes = codes[codes >= 0] if state.sets is None else state.sets.take(codes).members
+        occurring = state.vocab["class"][np.unique(codes)].tolist()
+        if len(occurring) < len(model.columns) > 1:
+            raise columns_do_not_fit(model.kind or "", len(model.columns), occurring)
+
+
+def _ordered(seen: list[Label], scored: list[Label], state: State, options: Options) -> list[Label]:
+    named = [label for label, _ in options.names or ()]
+    if named:
+        _check_names(named, [x for x in options.labels or seen if x not in options.ignore])
+    declared = list(options.labels or _agreed_order(state.orders))
+    if options.labels is None:
+        declared = [label for label in declared if label not in options.ignore or label in seen]
+        seen = seen + [label for label in named + scored if label not in options.ignore]
+    if options.positive is not None and len({*declared, *seen} - {*options.ignore}) < 2:
+        seen = [*seen, options.positive]
+    known = set(declared)
+    rest = [label for label in dict.fromkeys(seen) if label not in known]
+    vocabulary(declared + rest, "The labels, with the options,")
+    counted = [label for label in declared + rest if label not in options.ignore]
+    if len(counted) == 1 and scored:
+        # A 1-D score implies a second class, even where no row has it.
+        rest.append(f"not {counted[0]}" if isinstance(counted[0], str) else type(counted[0])(not counted[0]))
+    return declared + sorted(rest, key=natural_key)
+
+
+def _check_names(named: list[Label], classes: list[Label]) -> None:
+    known = set(named)
+    unnamed = [label for label in classes if label not in known]
+    if unnamed and (known == set(range(len(known))) or len(unnamed) == len(classes)):
+        raise InputError(
+            f"names does not say which belongs to {listed(unnamed)}. Pass a mapping from each label to its "
+            f"name, or labels= to fix the order."
+        )
+
+
+def _agreed_order(orders: frozenset[tuple[Label, ...]]) -> Sequence[Label]:
+    """The categorical order that holds all the others, or else natural order over all their categories."""
+    longest = max(orders, key=len, default=())
+    for order in orders:
+        remaining = iter(longest)
+        if not all(label in remaining for label in order):
+            return sorted({label for order in orders for label in order}, key=natural_key)
+    return longest
+
+
+def _task(labels: Array, layout: Layout, options: Options) -> tuple[Task, Label]:
+    if layout.multilabel:
+        return "multilabel", None
+    counted = [label for label in labels[: 7 + len(options.ignore)].tolist() if label not in options.ignore]
+    scored = {model.columns[0] for model in layout.models if len(model.columns) == 1}
+    if len(scored) > 1:
+        raise InputError(
+            f"The models' scores speak for different classes ({listed(scored)}). Pass positive=."
+        )
+    positive = next(iter(scored), options.positive)
+    if positive is not None and len(counted) <= 2 and options.task != "multiclass":
+        if positive not in counted:
+            raise InputError(
+                f"positive is {quoted(positive)}, which is no class. {suggestion(positive, counted)}"
+            )
+        return "binary", positive
+    if positive is not None or (options.task == "binary" and len(counted) > 2):
+        needs = "One column of scores" if scored else "task='binary'" if positive is None else "positive"
+        found = "task is 'multiclass'" if len(counted) <= 2 else f"the classes are {listed(labels)}"
+        raise InputError(
+            f"{needs} suits two classes, but {found}. For one class of many, use report['recall', label]."
+        )
+    if len(counted) > 2 or options.task == "multiclass":
+        return "multiclass", None
+    return "binary", default_positive(counted)
+
+
+def _excluded(classes: Classes, label: Label) -> int:
+    try:
+        return classes.find(label)
+    except InputError as error:
+        raise InputError(
+            f"exclude: {error} If it is a class that these rows lack, list it in labels=."
+        ) from None

@@ -1,0 +1,129 @@
+"""Reduces one batch to a state."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.errors import InputError
+from offdiag.inputs.batch import Batch, Outputs
+from offdiag.inputs.coding import positions, vocabulary
+from offdiag.inputs.containers import as_array, library_of
+from offdiag.inputs.label_sets import LabelSets
+from offdiag.inputs.layout import Layout, model_of, of_model
+from offdiag.inputs.options import Options
+from offdiag.inputs.rows import Rows, label_columns, read_rows
+from offdiag.inputs.scores import default_positive
+from offdiag.tally.binning import binned
+from offdiag.tally.pairs import WORTH_A_KERNEL, count_pairs
+from offdiag.tally.scored import Scored, facets_of
+from offdiag.tally.state import ROWS, State, check_exact_size
+from offdiag.tally.table import Table, distinct_sets
+
+
+def count(batch: Batch, options: Options, *, streaming: bool) -> State:
+    """`streaming` says that more batches may follow, so that nothing may be guessed from this one."""
+    if options.bins is None:
+        for outputs in batch.models.values():
+            check_exact_size(int(np.prod(getattr(outputs.scores, "shape", 0))) if outputs.kind else 0)
+    distinct = _distinct_pairs(batch, options, streaming=streaming)
+    rows = read_rows(distinct or batch, options, streaming=streaming)
+    state = State(
+        rows.layout, rows.vocab, ids=rows.ids, dropped=rows.dropped, orders=rows.orders, marks=rows.marks
+    )
+    if rows.layout is None:
+        return state
+    keys, sets = dict(rows.keys), None
+    if rows.sets is not None:
+        numbers, sets = distinct_sets(rows.sets)
+        keys |= {
+            name: numbers[codes]
+            for name, codes in keys.items()
+            if name == "truth" or model_of(name) is not None
+        }
+    tables = {}
+    for pair in _pairs(rows.layout):
+        cells = Table(
+            {name: codes for name, codes in keys.items() if model_of(name) in (None, *pair)}, rows.amounts
+        )
+        tables[of_model("cells", pair[-1])] = cells if distinct else cells.grouped()
+    if rows.scores and options.bins is None:
+        tables[ROWS] = Table(keys, {**rows.amounts, **rows.scores})
+    elif rows.scores:
+        tables |= _binned_tables(rows, rows.layout, options)
+    state = replace(state, tables=tables, sets=sets)
+    check_exact_size(state.exact_scores)
+    return state
+
+
+def _pairs(layout: Layout) -> list[tuple[int, ...]]:
+    return [(0, model) for model in range(1, len(layout.models))] or [(0,)]
+
+
+def _distinct_pairs(batch: Batch, options: Options, *, streaming: bool) -> Batch | None:
+    """Two plain integer columns, reduced to their distinct pairs before anything else reads them."""
+    (name, outputs), *others = batch.models.items()
+    extras = (outputs.scores, batch.sample_weight, batch.counts, batch.by, batch.cluster, batch.id)
+    if others or any(extra is not None for extra in extras) or not hasattr(batch.truth, "__array__"):
+        return None
+    if not hasattr(outputs.pred, "__array__") or (
+        type(batch.truth) is np.ndarray and batch.truth.size < WORTH_A_KERNEL
+    ):
+        return None
+    truth, pred = map(_integers, label_columns(batch, options, streaming=streaming).values())
+    if truth is None or pred is None or len(truth) != len(pred) or not (pairs := count_pairs(truth, pred)):
+        return None
+    return Batch(pairs[0], {name: Outputs(pairs[1])}, counts=pairs[2])
+
+
+def _integers(column: Any) -> Array | None:
+    library = library_of(column)
+    if library not in ("numpy", "pandas", "polars", "pyarrow"):
+        return None
+    kind = str(column.type if library == "pyarrow" else column.dtype).lower()
+    array = as_array(column) if library == "numpy" or kind.startswith(("int", "uint", "bool")) else None
+    return array if array is not None and array.ndim == 1 and array.dtype.kind in "iub" else None
+
+
+def scored_rows(
+    layout: Layout, model: int, classes: Array, table: Table, sets: LabelSets | None, options: Options
+) -> Scored:
+    """One model's scores beside the truth, from a table of rows whose codes index `classes`."""
+    own, truth = layout.models[model], table.keys["truth"]
+    assert own.kind is not None
+    values = table.values[of_model("scores", model)]
+    if own.kind == "confidence":
+        return Scored(own.kind, values, truth == table.keys[of_model("pred", model)])
+    codes = positions(vocabulary(own.columns, "labels"), classes)
+    if values.ndim == 1:
+        return Scored(own.kind, values, truth == int(codes[0]))
+    column_of = np.zeros(len(classes), np.int32)
+    column_of[codes] = np.arange(len(codes))
+    if sets is not None:
+        return Scored(own.kind, values, sets.take(truth).recoded(column_of))
+    positive = default_positive(own.columns) if options.positive is None else options.positive
+    binary = len(codes) == 2 and positive in own.columns and options.task != "multiclass"
+    return Scored(own.kind, values, column_of[truth], own.columns.index(positive) if binary else None)
+
+
+def _binned_tables(rows: Rows, layout: Layout, options: Options) -> dict[str, Table]:
+    assert options.bins is not None
+    first = layout.models[0]
+    if any(model.kind is None or model.columns != first.columns for model in layout.models):
+        raise InputError("With bins, every model needs scores of the same shape, for the same classes.")
+    table = Table(rows.keys, {**rows.amounts, **rows.scores})
+    scored = [
+        scored_rows(layout, at, rows.vocab["class"], table, rows.sets, options)
+        for at in range(len(layout.models))
+    ]
+    base = Table({name: codes for name, codes in rows.keys.items() if name.startswith("by.")}, rows.amounts)
+    tables = {}
+    for pair in _pairs(layout):
+        facets = {model: facets_of(layout.models[model], multilabel=layout.multilabel) for model in pair}
+        for facet in dict.fromkeys(facets[pair[0]] + facets[pair[-1]]):
+            able = {model: scored[model] for model in pair if facet in facets[model]}
+            tables[of_model(facet, pair[-1])] = binned(facet, base, able, options.bins)
+    return tables

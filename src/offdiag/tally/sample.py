@@ -1,0 +1,157 @@
+"""A finished tally as metrics see it: one model, or a pair, with codes that are positions among the classes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array, run_starts, share
+from offdiag.errors import InputError, listed
+from offdiag.inputs.label_sets import LabelSets
+from offdiag.inputs.layout import Layout, model_of, of_model, slice_key
+from offdiag.inputs.options import Options
+from offdiag.tally.classes import Classes, natural_key
+from offdiag.tally.counting import scored_rows
+from offdiag.tally.scored import Scored
+from offdiag.tally.state import ROWS, State, vocabulary_of
+from offdiag.tally.table import Table, number_rows
+
+
+@dataclass(frozen=True)
+class Sample:
+    state: State
+    classes: Classes
+    options: Options
+    # One model, or the baseline and another.
+    models: tuple[int, ...] = (0,)
+    # The tables as counted, once read. A resample supplies its own.
+    counted: dict[str, Table] = field(default_factory=dict)
+
+    @property
+    def layout(self) -> Layout:
+        assert self.state.layout is not None
+        return self.state.layout
+
+    def raw(self, name: str) -> Table:
+        """A table with only these models' columns, before any change of prevalence."""
+        if name not in self.counted:
+            self.counted[name] = self._read(name)
+        return self.counted[name]
+
+    def _read(self, name: str) -> Table:
+        table = self.state.table(name, self.models[-1])
+        assert table is not None
+        values = {
+            key: column for key, column in table.values.items() if model_of(key) in (None, *self.models)
+        }
+        keys = [
+            key for key in table.keys if model_of(key) in (None, *self.models) and not key.startswith("by.")
+        ]
+        if name == ROWS or len(keys) == len(table.keys):
+            table = Table({key: table.keys[key] for key in keys}, values)
+        else:
+            table = Table(table.keys, values).grouped(keys)
+        lookup = self.classes.lookup
+        if name != "cells" or lookup is None or self.layout.multilabel:
+            return table
+        return Table(
+            {key: lookup[x] if vocabulary_of(key) == "class" else x for key, x in table.keys.items()},
+            table.values,
+        )
+
+    @cached_property
+    def cells(self) -> Table:
+        cells = self.raw("cells")
+        return cells if self.options.prevalence is None else self.reweighted(cells, cells.keys["truth"])
+
+    @cached_property
+    def rows(self) -> Table:
+        """The exact scores. Its class codes are still the state's."""
+        rows = self.raw(ROWS)
+        return rows if self.options.prevalence is None else self.reweighted(rows, self.row_classes)
+
+    @cached_property
+    def row_classes(self) -> Array:
+        """The true class of each row of exact scores."""
+        truth = self.raw(ROWS).keys["truth"]
+        return truth if self.classes.lookup is None else self.classes.lookup[truth]
+
+    def pred(self, model: int) -> Array:
+        return self.cells.keys[of_model("pred", model)]
+
+    def label_sets(self, codes: Array) -> LabelSets:
+        """The multilabel sets that a key column stands for."""
+        assert self.state.sets is not None
+        sets = self.state.sets.take(codes)
+        return sets if self.classes.lookup is None else sets.recoded(self.classes.lookup[:-2])
+
+    def scored(self, model: int) -> Scored:
+        return scored_rows(
+            self.layout, model, self.state.vocab["class"], self.raw(ROWS), self.state.sets, self.options
+        )
+
+    def reweighted(self, table: Table, truth: Array) -> Table:
+        """The table under the mix of true classes that `prevalence` asks for, with the same total weight."""
+        present = np.bincount(truth, table.mass, len(self.classes))
+        target = np.where(present > 0, self.mix(present > 0), 0)
+        return table.scaled(share(share(target, target.sum()) * present.sum(), present)[truth])
+
+    def mix(self, present: Array) -> Array:
+        """The share that `prevalence` gives each class."""
+        wanted = self.options.prevalence
+        if not isinstance(wanted, tuple):
+            return present.astype(float)
+        shares = self.classes.spread("prevalence", wanted, np.nan, present)
+        unnamed = np.isnan(shares) & self.classes.included
+        if self.classes.task == "binary" and unnamed.sum() == 1 and np.nansum(shares) < 1:
+            shares[unnamed] = 1 - np.nansum(shares)
+        if (unnamed := ~(shares > 0) & present).any():
+            raise InputError(
+                f"prevalence gives no share to {listed(self.classes.labels[unnamed])}. Give each true class "
+                f"one above 0, or drop its rows with ignore=."
+            )
+        return np.nan_to_num(shares)
+
+
+class Slices(Mapping[Any, State]):
+    """The state of each slice, in natural order. A key is a value, or a tuple if there are several columns."""
+
+    def __init__(self, state: State) -> None:
+        assert state.layout is not None
+        self._state = state
+        self._columns = [slice_key(at) for at in range(len(state.layout.by))]
+        self._lines: dict[str, dict[tuple[int, ...], Array]] = {}
+        cells = next(name for name in state.tables if name.startswith("cells"))
+        values = [[*state.vocab[column].tolist(), None] for column in self._columns]
+        found = {
+            tuple(own[code] for own, code in zip(values, codes, strict=True)): codes
+            for codes in (self._lines_of(cells) if self._columns else ())
+        }
+        order = sorted(found, key=lambda key: [(value is None, natural_key(value)) for value in key])
+        self._codes = {key if len(key) > 1 else key[0]: found[key] for key in order}
+
+    def _lines_of(self, name: str) -> dict[tuple[int, ...], Array]:
+        if name not in self._lines:
+            columns = [self._state.tables[name].keys[column] for column in self._columns]
+            groups, examples = number_rows(columns)
+            order = np.argsort(groups.astype(np.min_scalar_type(len(examples))), kind="stable")
+            codes = zip(*(column[examples].tolist() for column in columns), strict=True)
+            self._lines[name] = dict(zip(codes, np.split(order, run_starts(groups[order])[1:]), strict=True))
+        return self._lines[name]
+
+    def __getitem__(self, key: Any) -> State:
+        codes = self._codes[key]
+        tables = {name: table.take(self._lines_of(name)[codes]) for name, table in self._state.tables.items()}
+        assert self._state.layout is not None
+        layout = replace(self._state.layout, by=())
+        return replace(self._state, layout=layout, tables=tables, ids=None, dropped={}, marks=frozenset())
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._codes)
+
+    def __len__(self) -> int:
+        return len(self._codes)

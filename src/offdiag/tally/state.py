@@ -1,0 +1,188 @@
+"""Everything that counting keeps, and how two such states merge."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from offdiag.arrays import Array, Label
+from offdiag.errors import InputError
+from offdiag.inputs.coding import is_text, positions, recode, union
+from offdiag.inputs.label_sets import LabelSets
+from offdiag.inputs.layout import Layout, model_of, of_model
+from offdiag.inputs.rows import repeated_ids
+from offdiag.inputs.weights import check_total
+from offdiag.tally.table import Table, distinct_sets, stacked
+
+# For each model: rows times score columns.
+MAX_EXACT_SCORES = 100_000_000
+# The table that holds exact scores. It alone keeps its rows apart.
+ROWS = "rows"
+
+
+@dataclass(frozen=True)
+class State:
+    """Immutable. The empty state, which has no layout, merges with any other."""
+
+    layout: Layout | None = None
+    vocab: Mapping[str, Array] = field(default_factory=dict)
+    # ROWS, and "cells" and each binned facet. With several models, each later one has its own of these,
+    # counted jointly with the first, so that size grows with the number of models and not exponentially.
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    sets: LabelSets | None = None
+    ids: Array | None = None
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    orders: frozenset[tuple[Label, ...]] = frozenset()
+    marks: frozenset[str] = frozenset()
+
+    def table(self, name: str, model: int) -> Table | None:
+        """The table of this name that holds the model."""
+        if name == ROWS:
+            return self.tables.get(ROWS)
+        holders = (table for key, table in self.tables.items() if key.startswith(f"{name}@"))
+        return next((table for table in holders if any(model_of(key) == model for key in table.keys)), None)
+
+    @cached_property
+    def n(self) -> int:
+        cells = self.table("cells", 0)
+        return cells.total if cells else 0
+
+    @cached_property
+    def exact_scores(self) -> int:
+        rows = self.tables.get(ROWS)
+        return max((column.size for column in rows.values.values()), default=0) if rows else 0
+
+    @cached_property
+    def size(self) -> int:
+        """About how much work a merge of this state takes."""
+        lines = sum(map(len, [*self.tables.values(), *self.vocab.values()]))
+        return lines + (0 if self.ids is None else len(self.ids))
+
+
+def check_exact_size(scores: int) -> None:
+    if scores > MAX_EXACT_SCORES:
+        raise InputError(
+            f"Exact score metrics hold at most {MAX_EXACT_SCORES:,} scores (rows times columns), and there are "
+            f"{scores:,}. Pass bins=2000 (--bins 2000) for the binned form, which takes any number."
+        )
+
+
+def check_mergeable(states: Sequence[State], new: State) -> None:
+    """Raise what merging `new` into these states would raise, without doing the work."""
+    for state in states:
+        if state.ids is not None and new.ids is not None and len(state.ids):
+            known, ids = state.ids, new.ids
+            union([known[:1], ids[:1]], "id")
+            if known.dtype != ids.dtype:
+                known, ids = known.astype(object), ids.astype(object)
+            if (again := known[known.searchsorted(ids).clip(max=len(known) - 1)] == ids).any():
+                raise repeated_ids(ids[again])
+        if state.layout is None or new.layout is None:
+            continue
+        state.layout.require_same(new.layout)
+        for name, values in new.vocab.items():
+            if is_text(values) != is_text(state.vocab[name]):
+                union([values[:1], state.vocab[name][:1]], _called(name))
+    check_total(sum(state.n for state in states) + new.n)
+    check_exact_size(sum(state.exact_scores for state in states) + new.exact_scores)
+
+
+def _called(vocabulary: str) -> str:
+    return (
+        f"{'The labels' if vocabulary == 'class' else vocabulary.partition('.')[0]}, taken over all batches,"
+    )
+
+
+def merge(states: Iterable[State]) -> State:
+    """The state that counting all their rows in one go would give."""
+    states = list(states)
+    if len(states) == 1:
+        return states[0]
+    merged = State(
+        ids=_merge_ids([state.ids for state in states if state.ids is not None]),
+        dropped=dict(sum((Counter(state.dropped) for state in states), Counter())),
+        orders=frozenset().union(*(state.orders for state in states)),
+        marks=frozenset().union(*(state.marks for state in states)),
+    )
+    filled = [state for state in states if state.layout is not None]
+    if not filled:
+        return merged
+    layout = filled[0].layout
+    assert layout is not None
+    for state in filled:
+        layout.require_same(state.layout or layout)
+    check_total(sum(state.n for state in filled))
+    check_exact_size(sum(state.exact_scores for state in filled))
+    vocab = {name: union([state.vocab[name] for state in filled], _called(name)) for name in filled[0].vocab}
+    lookups = [
+        {name: positions(state.vocab[name], values) for name, values in vocab.items()} for state in filled
+    ]
+    sets = None
+    if layout.multilabel:
+        parts = [
+            state.sets.recoded(own["class"]) for state, own in zip(filled, lookups, strict=True) if state.sets
+        ]
+        numbers, sets = distinct_sets(LabelSets.joined(parts))
+        for own, part in zip(
+            lookups, np.split(numbers, np.cumsum([len(part) for part in parts])), strict=False
+        ):
+            own["class"] = part
+    tables = {}
+    for name in filled[0].tables:
+        table = stacked(
+            [_recoded(state.tables[name], own) for state, own in zip(filled, lookups, strict=True)]
+        )
+        tables[name] = table if name == ROWS else table.grouped()
+    return replace(merged, layout=layout, vocab=vocab, tables=tables, sets=sets)
+
+
+def vocabulary_of(key: str) -> str:
+    """The vocabulary that a key column's codes index, if there is one of that name."""
+    return "class" if key == "truth" or key.startswith(of_model("pred", 0)[:-1]) else key
+
+
+def _recoded(table: Table, lookups: Mapping[str, Array]) -> Table:
+    keys = {
+        name: recode(codes, lookups[vocabulary_of(name)]) if vocabulary_of(name) in lookups else codes
+        for name, codes in table.keys.items()
+    }
+    return Table(keys, table.values)
+
+
+def _merge_ids(parts: list[Array]) -> Array | None:
+    if not parts:
+        return None
+    union([part[:1] for part in parts], "id")
+    ids = np.sort(np.concatenate(parts), kind="stable")
+    if (again := ids[1:] == ids[:-1]).any():
+        raise repeated_ids(ids[1:][again])
+    return ids
+
+
+class Accumulator:
+    """Gathers a stream of states. They are merged in tiers, so that each is copied only a few times."""
+
+    WAITING = 16
+
+    def __init__(self) -> None:
+        self._tiers: list[State] = []
+        self._waiting: list[State] = []
+
+    def add(self, state: State) -> None:
+        """Take in a state, or raise and stay as before."""
+        check_mergeable(self._tiers + self._waiting, state)
+        self._waiting.append(state)
+        if len(self._waiting) >= self.WAITING or sum(part.size for part in self._waiting) > 1 << 18:
+            tiers = [*self._tiers, merge(self._waiting)]
+            while len(tiers) > 1 and 2 * tiers[-1].size >= tiers[-2].size:
+                tiers[-2:] = [merge(tiers[-2:])]
+            self._tiers, self._waiting = tiers, []
+
+    def state(self) -> State:
+        whole = merge(self._tiers + self._waiting)
+        self._tiers, self._waiting = [whole], []
+        return whole

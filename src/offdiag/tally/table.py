@@ -1,0 +1,143 @@
+"""The one shape that every kind of state has: integer key columns, and amounts that add."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from offdiag.arrays import Array, run_starts, sum_by
+from offdiag.inputs.label_sets import LabelSets
+from offdiag.tally.pairs import count_pairs
+
+
+@dataclass(frozen=True)
+class Table:
+    keys: Mapping[str, Array]
+    # "count" (absent if every line is one row), "weight" and "square" if weighted, and any others.
+    values: Mapping[str, Array]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.keys.values())))
+
+    @cached_property
+    def count(self) -> Array:
+        """The rows behind each line."""
+        return self.values["count"] if "count" in self.values else np.ones(len(self), np.int64)
+
+    @cached_property
+    def total(self) -> int:
+        return int(self.values["count"].sum()) if "count" in self.values else len(self)
+
+    @property
+    def weighted(self) -> bool:
+        return "weight" in self.values
+
+    @cached_property
+    def mass(self) -> Array:
+        """What each line counts for in a metric: its weight, or else its rows."""
+        if self.weighted:
+            return self.values["weight"]
+        return self.count.astype(np.float64) if "count" in self.values else np.ones(len(self))
+
+    @property
+    def square(self) -> Array:
+        return self.values["square"] if self.weighted else self.mass
+
+    def take(self, lines: Array | slice) -> Table:
+        return Table(
+            {name: column[lines] for name, column in self.keys.items()},
+            {name: column[lines] for name, column in self.values.items()},
+        )
+
+    def scaled(self, factors: Array) -> Table:
+        """With each row's weight multiplied by its line's factor."""
+        return Table(
+            self.keys, {**self.values, "weight": self.mass * factors, "square": self.square * factors**2}
+        )
+
+    def grouped(self, names: Iterable[str] | None = None) -> Table:
+        """One line for each distinct combination of the named keys."""
+        keys = {name: self.keys[name] for name in (self.keys if names is None else names)}
+        if len(keys) == 2 and not self.values and (pairs := count_pairs(*keys.values())):
+            return Table(dict(zip(keys, pairs[:2], strict=True)), {"count": pairs[2]})
+        groups, examples = number_rows(list(keys.values()))
+        sums = {name: sum_by(groups, column, len(examples)) for name, column in self.values.items()}
+        if "count" not in sums:
+            sums["count"] = np.bincount(groups, minlength=len(examples))
+        return Table({name: column[examples] for name, column in keys.items()}, sums)
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The lines of several tables with the same columns."""
+    if len(tables) == 1:
+        return tables[0]
+    values = {
+        name: np.concatenate([table.count if name == "count" else table.values[name] for table in tables])
+        for name in dict.fromkeys(name for table in tables for name in table.values)
+    }
+    return Table(
+        {name: np.concatenate([table.keys[name] for table in tables]) for name in tables[0].keys}, values
+    )
+
+
+def number_rows(columns: Sequence[Array]) -> tuple[Array, Array]:
+    """Number the distinct rows of integer columns, in sorted order. Also gives one example row of each."""
+    if not len(columns[0]):
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    packed, size = np.zeros(len(columns[0]), np.int64), 1
+    for column in columns:
+        low = int(column.min())
+        span = int(column.max()) - low + 1
+        if size * span >= 2**62:
+            packed, examples = _number(packed, size)
+            size = len(examples)
+        if size > 1:
+            packed *= span
+        packed += column
+        if low:
+            packed -= low
+        size *= span
+    return _number(packed, size)
+
+
+def _number(packed: Array, size: int) -> tuple[Array, Array]:
+    rows = len(packed)
+    if size <= max(4 * rows, 4096):
+        example = np.full(size, -1)
+        example[packed] = np.arange(rows)
+        occupied = example >= 0
+        return (packed if occupied.all() else (occupied.cumsum() - 1).take(packed)), example[occupied]
+    if size * rows < 2**62:
+        # Sorting the values with their positions packed in is several times faster than argsort.
+        bits = (rows - 1).bit_length()
+        ordered = packed << bits
+        ordered |= np.arange(rows)
+        ordered.sort()
+        order = ordered & ((1 << bits) - 1)
+        ordered >>= bits
+    else:
+        order = packed.argsort()
+        ordered = packed[order]
+    starts = run_starts(ordered)
+    groups = np.empty(rows, np.intp)
+    groups[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=rows))
+    return groups, order[starts]
+
+
+def distinct_sets(sets: LabelSets) -> tuple[Array, LabelSets]:
+    """Each set's number among the distinct ones, and those. The numbering does not depend on the order."""
+    numbers = np.empty(len(sets), np.intp)
+    by_size = np.argsort(sets.sizes, kind="stable")
+    examples, found = [], 0
+    for chosen in np.split(by_size, run_starts(sets.sizes[by_size])[1:]):
+        starts, size = sets.offsets[chosen], int(sets.sizes[chosen[0]])
+        groups, firsts = number_rows(
+            [sets.members[starts + at] for at in range(size)] or [np.zeros_like(chosen)]
+        )
+        numbers[chosen] = groups + found
+        examples.append(chosen[firsts])
+        found += len(firsts)
+    return numbers, sets.take(np.concatenate(examples))

@@ -1,0 +1,237 @@
+"""Finds each class's best threshold from one sort, and reports on it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.errors import InputError, listed
+from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
+from offdiag.inputs.options import Options
+from offdiag.intervals.estimate import Estimate
+from offdiag.metrics import lookup
+from offdiag.metrics.selection import obstacle
+from offdiag.results.curves import class_scores, swept
+from offdiag.results.report import Report, RowSource
+from offdiag.results.threshold import Cut, ThresholdChoice
+from offdiag.tally.counting import count
+from offdiag.tally.state import State
+from offdiag.tally.table import Table
+from offdiag.thresholds.applying import with_thresholds
+from offdiag.thresholds.goals import YOUDEN, Goal, Points, constraints_of
+from offdiag.thresholds.optimism import corrected
+
+# Retuning on resamples finds about two thirds of the optimism. The interval allows for the rest.
+FULL_OPTIMISM = 1.5
+
+
+class NoUsefulThresholdError(InputError):
+    """In a multilabel task this is a note on one label; otherwise it is the answer."""
+
+
+def choose(
+    state: State,
+    options: Options,
+    *,
+    goal: str | None = None,
+    subject_to: str | Sequence[str] | None = None,
+    costs: Any = None,
+    notes: Sequence[str] = (),
+    origin: str | None = None,
+    source: RowSource | None = None,
+) -> ThresholdChoice:
+    options = options if costs is None else options.changed(costs=costs)
+    whole = Report(state, options)
+    classes = whole.sample.classes
+    _check_task(whole)
+    aim = _goal(whole, goal or ("cost" if options.costs else YOUDEN), subject_to)
+    chosen = (
+        [classes.find(label) for label in whole.sample.layout.models[0].columns]
+        if whole.positive is None
+        else [classes.find(whole.positive)]
+    )
+    cuts, remarks = [], list(notes)
+    for index in sorted(chosen):
+        name = classes.name(index)
+        try:
+            cut, remark = _cut(whole, index, aim)
+        except NoUsefulThresholdError as error:
+            if whole.task != "multilabel":
+                raise InputError(str(error)) from None
+            unknown = dict.fromkeys(_reported(aim, options), Estimate(math.nan, reason=str(error)))
+            cut, remark = (
+                Cut(classes.label(index), name, math.inf, unknown, unknown),
+                f"{error} It is never predicted.",
+            )
+        cuts.append(cut)
+        remarks += filter(None, [remark])
+    thresholds = {cut.label: cut.threshold for cut in cuts}
+    options = options.changed(threshold=thresholds if whole.task == "multilabel" else cuts[0].threshold)
+    report = Report(with_thresholds(whole.sample, thresholds), options, origin=origin, source=source)
+    return ThresholdChoice(
+        aim.name, tuple(rule.text for rule in aim.constraints), tuple(cuts), report, tuple(remarks)
+    )
+
+
+def _check_task(whole: Report) -> None:
+    options = whole.sample.options
+    if len(whole.sample.layout.models) > 1:
+        raise InputError("A threshold is chosen for one model at a time, and this tally holds several.")
+    if reason := obstacle(lookup("roc_auc"), whole.sample):
+        raise InputError(f"Choosing a threshold {reason}.")
+    if options.bins is not None or options.threshold is not None:
+        raise InputError(
+            "Choosing a threshold needs exact scores that have not been cut. Drop bins= and threshold=."
+        )
+    if whole.task == "multiclass":
+        raise InputError(
+            f"A threshold suits binary and multilabel tasks, but the classes are {listed(whole.labels)}."
+        )
+    if whole.task == "binary" and whole.positive is None:
+        raise InputError(
+            f"A threshold is on the score of one class. Pass positive=: one of {listed(whole.labels)}."
+        )
+
+
+def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> Goal:
+    sample, lines, constraints = whole.sample, whole.analysis.lines, constraints_of(subject_to)
+    for metric in [rule.metric for rule in constraints] + ([] if name == YOUDEN else [lookup(name)]):
+        if metric.option and getattr(sample.options, metric.option) is None:
+            raise InputError(f"{metric.name} needs {metric.option}=.")
+    prices, included, importance = None, np.ones(2), np.ones(2)
+    if whole.task == "multilabel":
+        prices = (0, lines.prices["fp"], lines.prices["fn"], 0) if sample.options.costs else None
+        return Goal(name, constraints, prices, included, importance)
+    positive = sample.classes.find(whole.positive)
+    negative = next(
+        at for at, label in enumerate(whole.labels) if at != positive and label not in sample.options.ignore
+    )
+    pair = [negative, positive]
+    if sample.options.costs:
+        prices = tuple(lines.prices.get((true, pred), float(true != pred)) for true in pair for pred in pair)
+    return Goal(
+        name,
+        constraints,
+        prices,
+        lines.counts.included[pair],
+        (lines.counts.importance * np.ones(len(sample.classes)))[pair],
+    )
+
+
+def _reported(goal: Goal, options: Options) -> list[str]:
+    asked = [
+        name for name in options.metrics or () if lookup(name).needs == "labels" and lookup(name).single_label
+    ]
+    names = [goal.name, *(rule.metric.name for rule in goal.constraints), "precision", "recall"]
+    return list(
+        dict.fromkeys(names + (asked or ["specificity", "f1", "accuracy", *["cost"] * bool(goal.prices)]))
+    )
+
+
+def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
+    classes, options = whole.sample.classes, whole.sample.options
+    name, (scores, hit, table) = classes.name(index), class_scores(whole.analysis, index)
+    if hit.all() or not hit.any():
+        raise NoUsefulThresholdError(f"A threshold for {name} needs both positive and negative rows.")
+    sweep = swept(scores, hit, table)
+    # The first point predicts no positives at all.
+    points = Points(np.append(0, sweep.tp), np.append(0, sweep.fp), sweep.positives, sweep.negatives)
+    if goal.values(YOUDEN, points).max() <= 1e-12:
+        raise NoUsefulThresholdError(
+            f"The scores do not separate {name} from the rest: no threshold does better than chance."
+        )
+    at, met = goal.best(points)
+    threshold = _typable(sweep.thresholds, at)
+    if not met:
+        reached = ", ".join(
+            f"{metric} {goal.values(metric, points.at([at]))[0]:.4g}"
+            for metric in _reported(goal, options)[:4]
+        )
+        rules = " and ".join(rule.text for rule in goal.constraints)
+        raise InputError(
+            f"No threshold gives {rules} for {name}. The nearest is {threshold!r}, with {reached}."
+        )
+    expected_point = corrected(goal, points.at([at]), sweep.thresholds, scores, hit, table)
+    there = _binary_report(hit, scores >= scores.dtype.type(threshold), table, goal, options)
+    measured = {metric: _estimate(there, metric) for metric in _reported(goal, options)}
+    expected = {
+        metric: _shifted(x, float(goal.values(metric, expected_point)[0]), metric)
+        for metric, x in measured.items()
+    }
+    remark = None
+    if at in (0, len(sweep.thresholds)):
+        remark = f"The best {goal.name} comes from predicting {name} for {'every' if at else 'no'} row."
+    elif missed := [
+        rule.text for rule in goal.constraints if not rule.met_by(expected[rule.metric.name].value)
+    ]:
+        remark = (
+            f"For {name}, {missed[0]} holds on these rows, but may not on new ones. Ask for a little more."
+        )
+    return Cut(classes.label(index), name, threshold, measured, expected), remark
+
+
+def _typable(thresholds: Array, at: int) -> float:
+    """A short number that admits exactly the first `at` of the falling scores, in single precision or double."""
+    if at == 0:
+        return float(np.nextafter(thresholds[0], thresholds.dtype.type(np.inf)))
+    upper = float(thresholds[at - 1])
+    lower = float(thresholds[at]) if at < len(thresholds) else -math.inf
+    if math.isinf(upper) and math.isfinite(lower):
+        return float(np.nextafter(thresholds[at], thresholds[at - 1]))
+    for digits in range(1, 17) if math.isfinite(upper - lower) else ():
+        middle = lower + (upper - lower) / 2
+        short = float(f"{middle:.{digits}g}")
+        if abs(short - middle) <= (upper - lower) / 10 and lower < thresholds.dtype.type(short) <= upper:
+            return short
+    return upper
+
+
+def _binary_report(hit: Array, flagged: Array, table: Table, goal: Goal, options: Options) -> Report:
+    """One class against the rest, as classes 1 and 0."""
+    amounts = {
+        name: table.values.get(key)
+        for name, key in [("counts", "count"), ("sample_weight", "weight"), ("weight_squares", "square")]
+    }
+    batch = Batch(
+        hit.view(np.int8),
+        {ONLY_MODEL: Outputs(flagged.view(np.int8))},
+        cluster=table.keys.get("cluster"),
+        **amounts,
+    )
+    own = Options.of(
+        labels=[0, 1],
+        interval=options.interval,
+        level=options.level,
+        class_weight=goal.importance,
+        exclude=(goal.included == 0).nonzero()[0].tolist(),
+        costs=goal.prices and np.reshape(goal.prices, (2, 2)),
+    )
+    return Report(count(batch, own, streaming=False), own)
+
+
+def _estimate(report: Report, metric: str) -> Estimate:
+    if metric != YOUDEN:
+        return report[metric]
+    sides = report["recall"], report["specificity"]
+    value = sides[0].value + sides[1].value - 1
+    # The two rates rest on different rows, so their errors add in quadrature.
+    down, up = (math.hypot(*(getattr(side, end) - side.value for side in sides)) for end in ("low", "high"))
+    return replace(sides[0], value=value, low=value - down, high=value + up)
+
+
+def _shifted(measured: Estimate, value: float, metric: str) -> Estimate:
+    if math.isnan(value) or math.isnan(measured.value):
+        return measured
+    floor, ceiling = (-1.0, 1.0) if metric == YOUDEN else (lookup(metric).low, lookup(metric).high)
+    shifts = value - measured.value, (value - measured.value) * FULL_OPTIMISM
+    if measured.method is None:
+        return replace(measured, value=value)
+    low, high = max(floor, measured.low + min(shifts)), min(ceiling, measured.high + max(shifts))
+    return replace(
+        measured, value=value, low=low, high=high, method=f"{measured.method}, corrected for tuning"
+    )
