@@ -1,0 +1,3 @@
+from offdiag.cli import main
+
+main()

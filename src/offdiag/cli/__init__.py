@@ -1,0 +1,37 @@
+"""The `offdiag` command. docs/command.md describes it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from offdiag.cli.app import app
+from offdiag.cli.terminal import complain, with_flags
+from offdiag.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run the command and return its exit status."""
+    try:
+        status = app(list(arguments) or ["--help"], prog_name="offdiag", standalone_mode=False)
+    except InputError as error:
+        complain(with_flags(str(error)))
+    except typer.TyperException as error:
+        complain(f"{error.format_message()} See `offdiag --help`.")
+    except MemoryError:
+        complain("There is not enough memory. For large files of scores, give --bins 2000.")
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    else:
+        return int(status or 0)
+    return BAD_INPUT
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))

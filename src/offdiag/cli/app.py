@@ -1,0 +1,263 @@
+"""The commands. Each docstring is the command's help."""
+
+from __future__ import annotations
+
+import os
+from typing import Annotated
+
+import typer
+
+from offdiag import __version__, kernels
+from offdiag.cli.catalogue import metrics
+from offdiag.cli.flags import InputFlags, OutputFlags, flag, with_groups
+from offdiag.cli.loading import load_models, load_one
+from offdiag.cli.terminal import emit, say
+from offdiag.cli.writing import Destination, check_outputs, write_text
+from offdiag.errors import InputError
+from offdiag.files import Counted
+from offdiag.files.labels import Spelling
+from offdiag.render.spreadsheet import to_csv
+from offdiag.results.comparison import Comparison
+from offdiag.results.report import Report
+from offdiag.tally import storage
+
+EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+Files = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="Files, globs, folders of shards, or - for standard input."),
+]
+AllClasses = Annotated[bool, flag("Output", None, "Show every class, however many.", "--all")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        emit(f"offdiag {__version__} ({'compiled' if kernels.COMPILED else 'NumPy'} kernels)")
+        raise typer.Exit
+
+
+@app.callback()
+def offdiag(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """How good is a classifier, where does it go wrong, and is the new one really better?
+
+    \b
+    Examples:
+      offdiag report predictions.csv
+      offdiag report predictions.csv -o report.html
+      offdiag compare old.csv new.csv
+      offdiag check predictions.csv --require "f1_macro >= 0.8"
+      offdiag threshold scores.csv --goal f1
+
+    Exit status: 0 done or passed, 1 failed, 2 bad input or usage, 3 inconclusive.
+    """
+
+
+def _result(counted: Counted) -> Report | Comparison:
+    layout = counted.state.layout
+    kind = Comparison if layout and len(layout.models) > 1 else Report
+    return kind(**vars(counted))
+
+
+def _destination(
+    output: OutputFlags, paths: list[str], flags: InputFlags, *, verdict: bool = False
+) -> Destination:
+    destination = Destination.of(output, verdict=verdict)
+    check_outputs(destination.files, paths, flags)
+    if flags.columns.show and "html" not in (destination.printed, *destination.files.values()):
+        raise InputError(
+            "--show adds columns to the rows behind a cell. Give -o report.html, or use `offdiag rows`."
+        )
+    return destination
+
+
+@app.command()
+@with_groups
+def report(files: Files, flags: InputFlags, output: OutputFlags, all_classes: AllClasses = False) -> None:
+    """Metrics with intervals, each class, and the confusion matrix.
+
+    The usual column names need no flags. Several files are read as one table, and saved tallies are merged.
+
+    \b
+    Examples:
+      offdiag report predictions.csv
+      offdiag report scan.xlsx --truth pathology --pred scan --positive abnorm
+      offdiag report probabilities.npy --truth-file labels.npy --names classes.txt
+      offdiag report "shards/*.parquet" --by country -o report.html
+      offdiag report predictions.csv --plot roc -o roc.png
+    """
+    destination = _destination(output, files, flags)
+    destination.send(_result(load_one(files, flags)), all_classes=all_classes)
+
+
+@app.command()
+@with_groups
+def compare(files: Files, flags: InputFlags, output: OutputFlags, all_classes: AllClasses = False) -> None:
+    """Whether models really differ, on the same rows. The first is the baseline.
+
+    Files are paired by id, or else by row order after checking that their truth agrees.
+
+    \b
+    Examples:
+      offdiag compare old.csv new.csv
+      offdiag compare old.txt new.txt --truth-file gold.txt --format markdown
+      offdiag compare both.csv --pred old --pred new
+    """
+    destination = _destination(output, files, flags)
+    destination.send(_result(load_models([[file] for file in files], flags)), all_classes=all_classes)
+
+
+@app.command()
+@with_groups
+def check(
+    files: Files,
+    flags: InputFlags,
+    output: OutputFlags,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RULE", help="A rule that must hold. Without any, pyproject.toml gives them."),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The model that delta() compares with.")
+    ] = None,
+    allow_inconclusive: Annotated[
+        bool, typer.Option("--allow-inconclusive", help="Pass a miss that noise could explain.")
+    ] = False,
+) -> int:
+    """Pass or fail predictions against rules, for CI.
+
+    Exit status: 0 passed, 1 failed, 2 bad input, 3 missed by less than noise could explain.
+
+    \b
+    Examples:
+      offdiag check new.csv --require "f1_macro >= 0.8" --require "recall[*] > 0.5"
+      offdiag check new.csv --baseline old.csv --require "delta(f1_macro) >= -0.01"
+      offdiag check new.csv --format markdown -o junit.xml
+    """
+    from offdiag import gates
+    from offdiag.gates.rules import parse
+
+    # In `--require A B`, B arrives among the files.
+    stray = [
+        text for text in files[1:] if require and ("<" in text or ">" in text) and not os.path.exists(text)
+    ]
+    paths = [text for text in files if text not in stray]
+    rules = [*(require or ()), *stray] or gates.configured_rules()
+    if not rules:
+        raise InputError(
+            "There are no rules. Give --require RULE, or list them as `require` under [tool.offdiag] in pyproject.toml."
+        )
+    destination = _destination(output, [*paths, *filter(None, [baseline])], flags, verdict=True)
+    asked = [parse(rule).metric.name for rule in rules]
+    counted = (
+        load_one(paths, flags, asked) if baseline is None else load_models([[baseline], paths], flags, asked)
+    )
+    verdict = gates.check(_result(counted), *rules, allow_inconclusive=allow_inconclusive)
+    destination.send(verdict)
+    return 0 if verdict.passed else EXIT_STATUS[verdict.status]
+
+
+@app.command()
+@with_groups
+def threshold(
+    files: Files,
+    flags: InputFlags,
+    output: OutputFlags,
+    goal: Annotated[
+        str | None, typer.Option(metavar="NAME", help="youden (default), cost, or a metric such as f1.")
+    ] = None,
+    subject_to: Annotated[
+        list[str] | None, typer.Option(metavar="RULE", help="A constraint, such as 'precision >= 0.9'.")
+    ] = None,
+) -> None:
+    """The best cut for scores, and what to expect of it on new data.
+
+    \b
+    Examples:
+      offdiag threshold scores.csv
+      offdiag threshold scores.csv --goal recall --subject-to "precision >= 0.9"
+      offdiag threshold scores.csv --goal cost --costs fp=1,fn=5
+    """
+    from offdiag.thresholds import choose
+
+    destination = _destination(output, files, flags)
+    counted = load_one(files, flags, ["roc_auc"])
+    destination.send(choose(**vars(counted), goal=goal, subject_to=subject_to))
+
+
+@app.command()
+@with_groups
+def rows(
+    files: Files,
+    flags: InputFlags,
+    actual: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Only rows with this true class.")
+    ] = None,
+    predicted: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Only rows with this prediction.")
+    ] = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=0, help="At most this many rows; 0 for all.")] = 20,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here.")
+    ] = None,
+) -> None:
+    """The rows behind a cell of the matrix, as CSV, most confident mistakes first.
+
+    With no class named, the rows behind every mistake. Only the columns that --show names are copied.
+
+    \b
+    Examples:
+      offdiag rows predictions.csv --id id --show text
+      offdiag rows predictions.csv --actual cat --predicted dog --limit 0 -o cats.csv
+    """
+    check_outputs(filter(None, [output]), files, flags)
+    counted = load_one(files, flags)
+    if counted.source is None:
+        raise InputError("A saved tally holds counts and no rows. Give the prediction file.")
+    result = Report(**vars(counted))
+    spelling = Spelling.of_labels(result.labels)
+    cell = [None if text is None else spelling.given(text) for text in (actual, predicted)]
+    text = to_csv(result.rows(*cell, limit=limit or None))
+    say(str(counted.origin))
+    if output is None:
+        emit(text)
+    else:
+        write_text(output, text)
+
+
+@app.command()
+@with_groups
+def tally(
+    files: Files,
+    flags: InputFlags,
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="Where to save it, as NAME.tally.")
+    ],
+) -> None:
+    """Count files now, to merge and report later.
+
+    \b
+    Examples:
+      offdiag tally monday.csv -o monday.tally
+      offdiag report monday.tally tuesday.tally
+    """
+    if flags.columns.show:
+        raise InputError("A tally holds counts and no rows, so --show has nothing to act on.")
+    check_outputs([output], files, flags)
+    counted = load_one(files, flags, streaming=True)
+    storage.save(output, counted.state, counted.options)
+    for line in filter(None, [counted.origin, *counted.notes]):
+        say(line)
+    say(f"Wrote {output}: {counted.state.n:,} rows")
+
+
+app.command()(metrics)

@@ -1,0 +1,144 @@
+"""From the files and flags of a command to counts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from offdiag.cli.flags import ColumnFlags, InputFlags, given
+from offdiag.cli.terminal import progress
+from offdiag.cli.values import option_values
+from offdiag.errors import InputError, listed
+from offdiag.files import Counted, Reading, Workspace, count_files
+from offdiag.files.labels import Spelling
+from offdiag.files.opening import reading_errors
+from offdiag.files.paths import STANDARD_INPUT, expand
+from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS, Batch, Outputs
+from offdiag.inputs.options import Options
+from offdiag.metrics import lookup
+from offdiag.tally import storage
+from offdiag.tally.state import merge
+
+# These shape only the results, so they can be set anew for a tally that was saved.
+_AFTER_COUNTING = {"names", "exclude", "class_weight", "prevalence", "costs", "metrics", "interval", "level"}
+
+
+def load_one(
+    paths: Sequence[str], flags: InputFlags, metrics: Sequence[str] = (), *, streaming: bool = False
+) -> Counted:
+    """One model's predictions, from files that are shards of one table or from saved tallies."""
+    if tallies := _tallies_among(paths):
+        return _merged(tallies, flags)
+    return _count({ONLY_MODEL: paths}, {ONLY_MODEL: _outputs(flags.columns)}, flags, metrics, streaming)
+
+
+def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Sequence[str] = ()) -> Counted:
+    """Several models on the same rows: one for each source, or for each column named in a lone source."""
+    if any(map(_tallies_among, sources)):
+        raise InputError(
+            "A comparison pairs the models row by row, so it needs prediction files, not tallies."
+        )
+    outputs = _outputs(flags.columns)
+    if len(sources) > 1:
+        names = model_names([paths[0] for paths in sources])
+        return _count(
+            dict(zip(names, sources, strict=True)), dict.fromkeys(names, outputs), flags, metrics, False
+        )
+    preds, scores = outputs.pred or [], outputs.scores or []
+    names = preds or scores
+    if len(set(names)) < max(len(names), 2) or (preds and scores and len(preds) != len(scores)):
+        raise InputError(
+            "compare needs two or more files, or one file with a column for each model: --pred old --pred new, "
+            "or --proba old --proba new."
+        )
+    models = {
+        name.replace("*", "").strip("_.- ") or name: Outputs(
+            preds[at] if preds else None, scores[at] if scores else None, outputs.kind
+        )
+        for at, name in enumerate(names)
+    }
+    return _count(dict.fromkeys(models, sources[0]), models, flags, metrics, False)
+
+
+def model_names(paths: Sequence[str]) -> list[str]:
+    """Each file's stem; where those are alike, as little more of the path as tells them apart."""
+    files = [Path("stdin" if path == STANDARD_INPUT else path.removesuffix(".gz")) for path in paths]
+    bare = [
+        [part for part in (*file.parent.parts, file.stem) if "*" not in part] or ["model"] for file in files
+    ]
+    choices = [["/".join(parts[-depth:]) for parts in bare] for depth in (1, 2, 3)] + [list(paths)]
+    distinct = next((names for names in choices if len(set(names)) == len(names)), None)
+    uses = Counter(choices[0])
+    return distinct or [name if uses[name] == 1 else f"{name} {at}" for at, name in enumerate(choices[0], 1)]
+
+
+def _outputs(columns: ColumnFlags) -> Outputs:
+    kinds = [kind for kind in SCORE_KINDS if getattr(columns, kind)]
+    if len(kinds) > 1:
+        raise InputError(f"--{kinds[0]} and --{kinds[1]} both name the scores. Give one of them.")
+    return Outputs(columns.pred, getattr(columns, kinds[0]), kinds[0]) if kinds else Outputs(columns.pred)
+
+
+def _count(
+    files: Mapping[str, Any],
+    models: Mapping[str, Outputs],
+    flags: InputFlags,
+    metrics: Sequence[str],
+    streaming: bool,
+) -> Counted:
+    paths = [path for source in {id(each): each for each in files.values()}.values() for path in source]
+    if [*paths, flags.files.truth_file].count(STANDARD_INPUT) > 1:
+        raise InputError("Standard input can stand for only one file.")
+    options = Options.of(**option_values(flags.options, flags.files.encoding))
+    for name in options.metrics or ():
+        lookup(name)
+    named = {
+        name: value
+        for name, value in given(flags.columns).items()
+        if name not in ("truth", "pred", *SCORE_KINDS)
+    }
+    columns = Batch(flags.columns.truth, models, **named)
+    reading, space = Reading(**given(flags.files), metrics=metrics), Workspace()
+    with progress(space.connection.query_progress):
+        return count_files(files, columns, options, reading, space, streaming=streaming)
+
+
+def _tallies_among(paths: Sequence[str]) -> list[Path]:
+    files = expand(paths)
+    with reading_errors(paths[0]):
+        tallies = list(filter(storage.is_tally, files))
+    if 0 < len(tallies) < len(files):
+        other = next(file for file in files if file not in tallies)
+        raise InputError(
+            f"{tallies[0]} is a saved tally, but {other} is not. Count it first with `offdiag tally`."
+        )
+    return tallies
+
+
+def _merged(paths: Sequence[Path], flags: InputFlags) -> Counted:
+    if unusable := [*given(flags.columns), *given(flags.files)]:
+        raise InputError(
+            f"--{unusable[0].replace('_', '-')} is about the rows of a file, and a saved tally holds only counts. "
+            "Give it to `offdiag tally`."
+        )
+    states, saved = zip(*map(storage.load, paths), strict=True)
+    state = merge(states)
+    classes = state.vocab["class"].tolist() if state.layout else []
+    changes = option_values(flags.options, None)
+    wanted = Options.of(**{"labels": saved[0].labels, **changes})
+    wanted = Spelling.of_labels([*classes, *(saved[0].labels or ())]).respelled(wanted)
+    scored = state.layout and any(model.columns for model in state.layout.models)
+    free = _AFTER_COUNTING | (set() if scored else {"positive", "labels"})
+    for name in changes.keys() - free:
+        if getattr(wanted, name) != getattr(saved[0], name):
+            raise InputError(f"--{name} acts as the rows are counted, so give it to `offdiag tally`.")
+    options, *others = (replace(each, **{name: getattr(wanted, name) for name in changes}) for each in saved)
+    for other in others:
+        options.require_same(other)
+    if "labels" in changes and (strays := set(classes) - {*(options.labels or ()), *options.ignore}):
+        raise InputError(f"The tally holds {listed(sorted(strays, key=str))}, which --labels does not list.")
+    origin = f"Saved tally: {paths[0]}" if len(paths) == 1 else f"Merged from {len(paths):,} saved tallies"
+    return Counted(state, options, origin=origin)

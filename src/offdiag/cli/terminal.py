@@ -1,0 +1,86 @@
+"""Standard output, messages on standard error, and the progress bar."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from offdiag.errors import InputError
+from offdiag.render.text import printable
+
+SECONDS_BEFORE_PROGRESS = 1.0
+# An option as Python spells it, outside any quoted text from the user's file.
+_KEYWORD = re.compile(
+    r"""(?<!\w)'(?:[^'\\]|\\.)*'|"[^"]*"|(?<![\w/\\.-])(proba|logits|scores|confidence|labels|names|positive"""
+    r"|threshold|sample_weight|counts|class_weight|prevalence|ignore|exclude|missing|by|cluster|id|task|metrics"
+    r"|interval|level|costs|bins|goal|subject_to|allow_inconclusive|show)=(?:'([\w-]+)'|(True)|(?=(['\w]))|(?![\w/]))"
+)
+
+
+def with_flags(message: str) -> str:
+    """A message from the library, with `missing='drop'` written as `--missing drop`."""
+
+    def flag(match: re.Match[str]) -> str:
+        if not match[1]:
+            return match[0]
+        return f"--{match[1].replace('_', '-')}" + (f" {match[2]}" if match[2] else " " if match[4] else "")
+
+    return _KEYWORD.sub(flag, message)
+
+
+def say(message: str) -> None:
+    """Write to standard error. Control characters from a file or a path show as escapes."""
+    print(printable(message), file=sys.stderr)
+
+
+def complain(message: str) -> None:
+    say(f"offdiag: {message}")
+
+
+def emit(text: str) -> None:
+    """Write a result to standard output: in UTF-8, unless a terminal there uses something else."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding=sys.stdout.encoding if sys.stdout.isatty() else "utf-8", errors="replace"
+        )
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        # Nothing more can be written there, and Python would try again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
+
+
+@contextmanager
+def progress(percent: Callable[[], float]) -> Iterator[None]:
+    """Shows a bar on a terminal once the work has gone on for a while. `percent` is negative if unknown."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    done = threading.Event()
+
+    def draw() -> None:
+        if done.wait(SECONDS_BEFORE_PROGRESS):
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("Reading", total=100)
+            while not done.wait(0.1):
+                if (now := percent()) >= 0:
+                    bar.update(task, completed=now)
+
+    thread = threading.Thread(target=draw, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

@@ -1,0 +1,79 @@
+"""Where a result goes: standard output, and the files that -o names."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from offdiag.cli.flags import InputFlags, OutputFlags
+from offdiag.cli.terminal import emit, say
+from offdiag.cli.values import option_files
+from offdiag.errors import InputError, listed, quoted
+from offdiag.files.paths import STANDARD_INPUT, expand
+from offdiag.output import write_atomically
+from offdiag.render.formats import FORMATS, IMAGES
+from offdiag.results.base import Result
+
+
+def check_outputs(outputs: Iterable[str], paths: Sequence[str], flags: InputFlags) -> None:
+    """Refuse, before any work, a file that cannot be written or that is also read."""
+    sources = [*paths, *filter(None, [flags.files.truth_file])]
+    inputs = [file for source in sources for file in expand(source)] + list(
+        map(Path, option_files(flags.options))
+    )
+    for output in outputs:
+        if not os.path.isdir(folder := os.path.dirname(output) or "."):  # noqa: PTH112, PTH120 - Path raises on odd names
+            raise InputError(f"Cannot write {output}: there is no folder {folder}.")
+        if os.path.exists(output) and any(_is_same(Path(output), file) for file in inputs):  # noqa: PTH110
+            raise InputError(f"{output} is also an input, and writing would destroy it. Choose another name.")
+
+
+def _is_same(output: Path, file: Path) -> bool:
+    if str(file) == STANDARD_INPUT:
+        return output.is_file() and os.path.samestat(output.stat(), os.fstat(0))
+    return file.exists() and output.samefile(file)
+
+
+@dataclass(frozen=True)
+class Destination:
+    printed: str
+    # Each file's format, or None for a picture.
+    files: dict[str, str | None]
+    plot: str | None
+
+    @classmethod
+    def of(cls, flags: OutputFlags, *, verdict: bool = False) -> Destination:
+        formats = {suffix: name for suffix, name in FORMATS.items() if verdict or name != "junit"}
+        printed = {"md": "markdown", None: "text"}.get(flags.format, flags.format or "")
+        if printed not in formats.values():
+            raise InputError(
+                f"--format is {quoted(flags.format)}. It must be one of {listed(dict.fromkeys(formats.values()))}."
+            )
+        files = {}
+        for path in flags.output or ():
+            suffix = Path(path).suffix.lower()
+            if suffix not in (*formats, *IMAGES) and flags.format is None:
+                raise InputError(
+                    f"The extension of {path} does not say what to write. Use one of "
+                    f"{', '.join([*formats, *IMAGES])}, or give --format."
+                )
+            files[path] = None if suffix in IMAGES else formats.get(suffix, printed)
+        if flags.plot is not None and None not in files.values():
+            raise InputError(f"--plot needs a picture to draw in: add -o {flags.plot}.png, or .svg or .pdf.")
+        return cls(printed, files, flags.plot)
+
+    def send(self, result: Result, *, all_classes: bool = False) -> None:
+        emit(result.render(self.printed, all_classes=all_classes))
+        for path, format in self.files.items():
+            if format is None:
+                result.save(path, kind=self.plot)
+                say(f"Wrote {path}")
+            else:
+                write_text(path, result.render(format, all_classes=all_classes))
+
+
+def write_text(path: str, text: str) -> None:
+    write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))
+    say(f"Wrote {path}")

@@ -1,0 +1,234 @@
+"""The labels that cells spell. The truth and the predictions are read together, so that they agree."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from offdiag.arrays import Array, Label, object_array
+from offdiag.errors import InputError, listed, quoted
+from offdiag.files import cells
+from offdiag.files.table import Column, Reading
+from offdiag.inputs.options import Options
+
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
+_WITH_POINT = re.compile(r"-?(0|[1-9][0-9]{0,30})\.0+")
+
+
+class Spelling:
+    """Turns text into labels: integers or booleans if every text is one, else text."""
+
+    def __init__(self, texts: Iterable[str], *, ignore_case: bool = False) -> None:
+        self._ignore_case = ignore_case
+        present = {text for text in texts if not self._is_empty(text)}
+        filled = {text for text in present if not cells.is_missing_number(text)}
+        booleans = {text for text in filled if text.lower() in cells.BOOLEANS}
+        wholes = {cells.whole(text) for text in filled - booleans}
+        self._numeric = bool(filled) and all(cells.number(text) is not None for text in filled - booleans)
+        self._type: type = str
+        if self._numeric and None not in wholes and (not booleans or wholes <= {0, 1}):
+            self._type = int if wholes else bool
+
+    @classmethod
+    def of_labels(cls, labels: Sequence[Label]) -> Spelling:
+        """The spelling of labels that already have a type, in which "1" is text."""
+        return cls(() if labels and isinstance(labels[0], str) else map(str, labels))
+
+    @staticmethod
+    def _is_empty(text: str) -> bool:
+        return not text or (text[0] == "#" and bool(_SPREADSHEET_ERROR.fullmatch(text)))
+
+    def label(self, text: str) -> Label:
+        if self._is_empty(text) or (self._numeric and cells.is_missing_number(text)):
+            return None
+        if (
+            self._type is not str
+            and (value := cells.BOOLEANS.get(text.lower(), cells.whole(text))) is not None
+        ):
+            return bool(value) if self._type is bool and value in (0, 1) else value
+        if _WITH_POINT.fullmatch(text):
+            return text.partition(".")[0]
+        return text.casefold() if self._ignore_case else text
+
+    def given(self, label: Label) -> Label:
+        """A label that the user gave, in the file's own type: `--positive 1` is the class 1."""
+        found = self.label(cells.plain(str(label)))
+        return label if found is None else found
+
+    def respelled(self, options: Options) -> Options:
+        label = self.given
+
+        def keys(pairs: Any) -> Any:
+            if not isinstance(pairs, tuple) or not pairs or not isinstance(pairs[0], tuple):
+                return pairs
+            return {label(key): value for key, value in pairs}
+
+        costs = {key if isinstance(key, str) else tuple(map(label, key)): x for key, x in options.costs or ()}
+        # `ignore` may name a class of another type, such as "void" among numbers.
+        changes = {
+            "labels": options.labels and list(map(label, options.labels)),
+            "positive": None if options.positive is None else label(options.positive),
+            "ignore": list(map(label, options.ignore)),
+            "exclude": list(map(label, options.exclude)),
+            "costs": costs or None,
+        } | {
+            name: keys(getattr(options, name))
+            for name in ("names", "threshold", "class_weight", "prevalence")
+        }
+        return replace(options, labels=None).changed(**changes)
+
+
+class Vocabulary:
+    """What each distinct cell of the label columns stands for: a label, a list of labels, or None."""
+
+    def __init__(
+        self, texts: Mapping[Column, Sequence[str]], truth: Column | None, reading: Reading, options: Options
+    ) -> None:
+        self.notes: list[str] = []
+        plain = {column: list(map(cells.plain, found)) for column, found in texts.items()}
+        parsed = self._parse_lists(plain, reading, options)
+        atoms = {column: set(_flat(found)) for column, found in parsed.items()}
+        _check_repeated_header(atoms)
+        declared = [cells.plain(str(label)) for label in options.labels or ()]
+        everything = set().union(*atoms.values(), declared)
+        self.spelling = Spelling(everything, ignore_case=reading.ignore_case)
+        label = {text: self.spelling.label(text) for text in everything}
+        self.values: dict[Column, Array] = {
+            column: object_array(
+                [
+                    [label[item] for item in cell] if isinstance(cell, list) else label.get(cell)
+                    for cell in found
+                ]
+            )
+            for column, found in parsed.items()
+        }
+        self.classes = {column: {label[text] for text in found} - {None} for column, found in atoms.items()}
+        if truth is not None and options.labels is None:
+            for column in self.classes.keys() - {truth}:
+                _check_like_with_like(truth, self.classes[truth], column, self.classes[column])
+            self.notes += _near_twins(self.classes[truth])
+
+    def _parse_lists(
+        self, plain: Mapping[Column, list[str]], reading: Reading, options: Options
+    ) -> Mapping[Column, Sequence[Any]]:
+        bracketed = {
+            column: [cells.items(text) if cells.is_list(text) else "" for text in found]
+            for column, found in plain.items()
+            if _holds_lists(found)
+        }
+        multilabel = options.task == "multilabel"
+        several = [
+            column for column, found in bracketed.items() if any(len(x) != 1 for x in found if x != "")
+        ]
+        if bracketed and not several and not multilabel:
+            return {**plain, **{column: [x and x[0] for x in found] for column, found in bracketed.items()}}
+        bare = {column: found for column, found in plain.items() if column not in bracketed}
+        separator = reading.label_separator or _label_separator(set().union(*bare.values()), multilabel)
+        if separator is None or separator == "none":
+            return {**bare, **bracketed}
+        if reading.label_separator is None and any(
+            separator in text for found in bare.values() for text in found
+        ):
+            self.notes.append(f"Cells were split into labels at {quoted(separator)}; an empty cell has none.")
+        split = {column: [_parts(text, separator) for text in found] for column, found in bare.items()}
+        return {**split, **bracketed}
+
+
+def _flat(found: Sequence[Any]) -> Iterable[str]:
+    return (item for cell in found for item in (cell if isinstance(cell, list) else [cell]))
+
+
+def _parts(text: str, separator: str) -> list[str]:
+    return [part.strip() for part in text.split(separator) if part.strip()]
+
+
+def _holds_lists(texts: Sequence[str]) -> bool:
+    filled = [text for text in texts if not cells.is_missing_number(text)]
+    # `(other)` and `[PAD]` among plain labels are labels.
+    return bool(filled) and all(map(cells.is_list, filled))
+
+
+def _label_separator(texts: set[str], multilabel: bool) -> str | None:
+    """What joins the labels in cells such as `cat;dog`, where the parts show that they are labels."""
+    for separator in ";|, ":
+        compounds = [_parts(text, separator) for text in texts if separator in text]
+        if not compounds:
+            continue
+        if multilabel and separator != " ":
+            return separator
+        uses = Counter(part for text in texts for part in set(_parts(text, separator)))
+        recurring = [parts for parts in compounds if all(uses[part] > 1 for part in parts)]
+        alone = [
+            parts for parts in recurring if (any if separator in ";|" else all)(p in texts for p in parts)
+        ]
+        # `1,0` may be a decimal.
+        decimal = separator == "," and all(parts[1:] in (["0"], ["00"]) for parts in compounds)
+        if len(alone) * 2 >= len(compounds) and separator != " " and not decimal:
+            return separator
+        if len(recurring if separator in ";|" else alone) * 2 > len(compounds) and not decimal:
+            raise InputError(
+                f"Cells such as {quoted(separator.join(recurring[0]))} could each be one class or a list of "
+                f"labels. Give --label-separator {quoted(separator)} for lists, or --label-separator none."
+            )
+    return ";" if multilabel else None
+
+
+def _check_repeated_header(atoms: Mapping[Column, set[str]]) -> None:
+    named = [column for column in atoms if column.named and column.role.role and not column.role.rest]
+    # `true` and `target` are also classes, but then both columns hold them.
+    for column in named:
+        others = [found for other, found in atoms.items() if other.name != column.name]
+        if column.name in atoms[column] and not any(column.name in found for found in others):
+            if others or all(cells.number(text) is not None for text in atoms[column] - {column.name}):
+                raise InputError(
+                    f"The column {quoted(column.name)} holds its own name as a value, so the header is probably "
+                    "repeated inside the file. Give the parts as separate files, or delete the repeats."
+                )
+
+
+def _folded(label: Label) -> str:
+    return unicodedata.normalize("NFKC", str(label)).casefold().removesuffix(".")
+
+
+def _check_like_with_like(truth: Column, true: set[Label], pred: Column, said: set[Label]) -> None:
+    sides = f"The truth, {quoted(truth.name)}, holds", f"and {quoted(pred.name)} holds"
+    extra = sorted(map(str, said - true))
+    numbers = [all(cells.number(str(label)) is not None for label in side) for side in (true, said)]
+    fractions = [text for text in extra if (cells.number(text) or 0) % 1]
+    if fractions and not any((cells.number(str(label)) or 0) % 1 for label in true):
+        raise InputError(
+            f"{quoted(pred.name)} holds {listed(fractions, 3)}, which are not labels like the truth's. Name "
+            "probabilities with --proba, and other scores with --logits or --scores."
+        )
+    by_fold = {_folded(label): label for label in true}
+    # Handwriting has both C and c, and a model may write a letter that the truth lacks.
+    twins = [text for text in extra if _folded(text) in by_fold and (len(text) > 1 or true.isdisjoint(said))]
+    if twins:
+        raise InputError(
+            f"{sides[0]} {quoted(by_fold[_folded(twins[0])])}, {sides[1]} {quoted(twins[0])}, which match only "
+            "if letter case or form is ignored. Give --ignore-case or mend the file; if they are two classes, "
+            "list every class in --labels."
+        )
+    if (
+        true
+        and said
+        and true.isdisjoint(said)
+        and (numbers[0] != numbers[1] or min(len(true), len(said)) > 1)
+    ):
+        raise InputError(
+            f"{sides[0]} {listed(sorted(true, key=str), 3)}, {sides[1]} {listed(extra, 3)}. They share no "
+            "class. Choose columns that spell the classes alike, or list every class in --labels."
+        )
+
+
+def _near_twins(true: set[Label]) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for label in true:
+        if isinstance(label, str) and len(label) > 1:
+            groups.setdefault(_folded(label), []).append(label)
+    twins = sorted(sorted(group) for group in groups.values() if len(group) > 1)
+    return [f"{listed(twins[0])} are separate classes, though nearly the same text."] if twins else []

@@ -1,0 +1,204 @@
+"""Lines up the rows of several files: by id where they have one, else by row order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from offdiag.errors import InputError, listed, quoted
+from offdiag.files.fields import is_fractional, one_column
+from offdiag.files.names import same_name, words
+from offdiag.files.roles import is_index
+from offdiag.files.table import Column, RowError, Table
+from offdiag.files.workspace import Workspace
+
+_ID_WORDS = {"image", "img", "name", "sample", "example", "item", "row", "no", "number", "fname"}
+
+
+def id_sql(cell: str) -> str:
+    """An id is text, in which spaces around it and the `.0` that pandas adds do not count."""
+    text = f"trim({cell}::VARCHAR)"
+    return (
+        f"nullif(if(ends_with({text}, '.0'), regexp_replace({text}, '^(-?[0-9]+)[.]0$', '\\1'), {text}), '')"
+    )
+
+
+@dataclass(frozen=True)
+class Pairing:
+    tables: Sequence[Table]
+    # Each table's id column, or nothing if rows pair by their order.
+    ids: Sequence[Column]
+    ids_named: bool
+
+    def home(self, column: Column) -> tuple[int, int]:
+        """The column's table, and its place there."""
+        return next(
+            (at, table.columns.index(column))
+            for at, table in enumerate(self.tables)
+            if column in table.columns
+        )
+
+    def cell(self, column: Column) -> str:
+        return "t{}.c{}".format(*self.home(column))
+
+    def source(self, at: int, *, numbered: bool = False) -> str:
+        scan = self.tables[at].scan.sql
+        return (
+            f"(SELECT *, row_number() OVER () - 1 AS n FROM ({scan})) t{at}"
+            if numbered
+            else f"({scan}) t{at}"
+        )
+
+    def joined(self, *, ordered: bool) -> str:
+        """A FROM clause with a row for each example; if `ordered`, in the order of the first table."""
+        others = range(1, len(self.tables))
+        if not self.ids or not others:
+            return " POSITIONAL JOIN ".join(self.source(at) for at in range(len(self.tables)))
+        keys = [id_sql(self.cell(column)) for column in self.ids]
+        joins = "".join(f" JOIN {self.source(at)} ON {keys[at]} = {keys[0]}" for at in others)
+        return self.source(0, numbered=ordered) + joins + " ORDER BY t0.n" * ordered
+
+    def check(self, space: Workspace) -> None:
+        """Every row must have exactly one partner in every other table."""
+        for column in self.ids:
+            self._check_unique(column, space)
+        for at in range(1, len(self.tables)):
+            if self.ids:
+                self._check_same_ids(at, space)
+            else:
+                self._check_same_order(at, space)
+
+    def _keys(self, column: Column) -> str:
+        return f"SELECT {id_sql(self.cell(column))} AS key FROM {self.source(self.home(column)[0])}"
+
+    def _hint(self) -> str:
+        return (
+            ""
+            if self.ids_named
+            else " Name another column with --id, or pair rows by position with --row-order."
+        )
+
+    def _check_unique(self, column: Column, space: Workspace) -> None:
+        where = f"{quoted(column.name)} in {self.tables[self.home(column)[0]].name}"
+        faulty = f"SELECT key FROM ({self._keys(column)}) GROUP BY key HAVING count(*) > 1 OR key IS NULL"
+        count, examples = _examples(faulty, space)
+        if count > len(examples) and len(examples) < 5:
+            raise RowError(f"Some rows have no id in {where}.{self._hint()}")
+        if count:
+            raise RowError(
+                f"{_ids(count)} repeated in {where}: {listed(examples)}. Each row needs its own.{self._hint()}"
+            )
+
+    def _check_same_ids(self, at: int, space: Workspace) -> None:
+        faults = []
+        for one, other in ((at, 0), (0, at)):
+            only = f"FROM ({self._keys(self.ids[one])}) ANTI JOIN ({self._keys(self.ids[other])}) USING (key)"
+            count, examples = _examples(only, space)
+            if count:
+                names = self.tables[one].name, self.tables[other].name
+                faults.append(f"{_ids(count)} in {names[0]} but missing from {names[1]}: {listed(examples)}.")
+        if faults:
+            raise RowError(f"The files hold different rows, by their ids. {' '.join(faults)}{self._hint()}")
+
+    def _check_same_order(self, at: int, space: Workspace) -> None:
+        pair = self.tables[0], self.tables[at]
+        rows = [space.value(f"SELECT count(*) FROM {self.source(each)}") for each in (0, at)]
+        if rows[0] != rows[1]:
+            raise RowError(
+                f"{pair[0].name} has {rows[0]:,} rows and {pair[1].name} has {rows[1]:,}, so they are not the "
+                "same test set and cannot be paired by row order."
+            )
+
+    def check_indexes(self, space: Workspace) -> None:
+        """An unnamed index may be a key or a mere count. Refuse files where that changes the pairing."""
+        indexes = [
+            c for table in self.tables for c in table.columns[:1] + table.columns[-1:] if is_index(c, table)
+        ]  # type: ignore[operator]
+        for other in [column for column in indexes if self.home(column)[0] > self.home(indexes[0])[0]]:
+            ours, theirs = self._keys(indexes[0]), self._keys(other)
+            moved = space.value(
+                f"SELECT count(*) FROM ({ours}) a POSITIONAL JOIN ({theirs}) b WHERE a.key != b.key"
+            )
+            if moved and not space.value(f"SELECT count(*) FROM (({ours}) EXCEPT ({theirs}))"):
+                raise InputError(
+                    "The files' unnamed index columns hold the same keys in a different order. Pair rows by "
+                    f"those keys with --id {indexes[0].name}, or by position with --row-order."
+                )
+
+
+def _ids(count: int) -> str:
+    return "1 id is" if count == 1 else f"{count:,} ids are"
+
+
+def _examples(keys: str, space: Workspace) -> tuple[int, list[str]]:
+    [(count, examples)] = space.rows(f"SELECT count(*), min(key, 5) FROM ({keys})")
+    return count, examples or []
+
+
+def pair(tables: Sequence[Table], given: Any, *, row_order: bool, named: set[str]) -> Pairing:
+    """`named` holds the columns that the user gave another role."""
+    if given is not None:
+        if row_order:
+            raise InputError("--id pairs rows by id and --row-order by position. Give one of them.")
+        found = [one_column(given, [table], "--id") for table in tables]
+        return Pairing(tables, [column for column in found if column], ids_named=True)
+    if len(tables) == 1 or row_order:
+        return Pairing(tables, [], ids_named=False)
+    candidates = [[c for c in id_candidates(table) if c.name not in named] for table in tables]
+    shared = [
+        [next(column for column in own if same_name(column.name, first.name)) for own in candidates]
+        for first in candidates[0]
+        if all(any(same_name(column.name, first.name) for column in own) for own in candidates)
+    ]
+    if shared:
+        return Pairing(tables, max(shared, key=lambda ids: _rank(ids[0])), ids_named=False)
+    strong = [[c for c in own if c.role.role == "id" or not c.named] for own in candidates]
+    if all(strong):
+        return Pairing(tables, [max(own, key=_rank) for own in strong], ids_named=False)
+    if sum(map(bool, strong)) > 1:
+        lacking = next(table for table, own in zip(tables, strong, strict=True) if not own)
+        raise InputError(
+            f"Some of the files have ids, but {lacking.name} has none. Add them, or pair every file by "
+            "position with --row-order."
+        )
+    return Pairing(tables, [], ids_named=False)
+
+
+def _distinct_share(column: Column) -> float:
+    return len(set(column.sample)) / len(column.sample)
+
+
+def _rank(column: Column) -> tuple[bool, bool, bool]:
+    """A key that tells rows apart comes first, and `index`, often a mere count, last."""
+    counts = list(column.sample) == [str(row) for row in range(len(column.sample))]
+    return _distinct_share(column) > 0.95, not counts, column.role.role == "id"
+
+
+def id_candidates(table: Table) -> list[Column]:
+    columns = [column for column in table.columns if column.matrix is None and not is_fractional(column)]
+    if len(table.columns) < 2:
+        return []
+    if not any(column.named for column in table.columns):
+        first = table.columns[0]
+        distinct = _distinct_share(first) > 0.5 and not set(first.sample) <= {"0", "1"}
+        return [first] if first in columns and distinct else []
+    return [
+        column
+        for column in columns
+        if column.named
+        and (
+            (column.role.role == "id" and (not column.role.rest or _distinct_share(column) > 0.5))
+            or (
+                column.role.role is None
+                and _ID_WORDS.issuperset(words(column.name))
+                and _distinct_share(column) > 0.5
+            )
+            or (
+                column.role.role is None
+                and _distinct_share(column) == 1
+                and len(column.sample) > 2
+                and column is not table.columns[-1]
+            )
+        )
+    ]

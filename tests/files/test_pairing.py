@@ -1,0 +1,102 @@
+import pytest
+
+from offdiag.errors import InputError
+
+CELLS = {("a", "a"): 1, ("b", "a"): 1, ("b", "b"): 1}
+TRUTH = "id,label\n1,a\n2,b\n3,b\n"
+
+
+@pytest.mark.parametrize(
+    ("pred", "truth"),
+    [
+        ("id,label\n3,b\n2,a\n1,a\n", TRUTH),
+        ("label,ID\nb,3.0\na, 2\na,1\n", TRUTH),
+        ("image_id,pred\n3,b\n2,a\n1,a\n", TRUTH),
+        ("3\tb\n2\ta\n1\ta\n", "1\ta\n2\tb\n3\tb\n"),
+        ("z.jpg b\ny.jpg a\nx.jpg a\n", "x.jpg a\ny.jpg b\nz.jpg b\n"),
+        ("PassengerId,Survived\n3,b\n2,a\n1,a\n", "PassengerId,Age,Survived\n1,22,a\n2,38,b\n3,26,b\n"),
+        ("photo,pred\nz,b\ny,a\nx,a\n", "photo,label\nx,a\ny,b\nz,b\n"),
+    ],
+)
+def test_ids_are_trusted_over_row_order(read, pred, truth):
+    result = read(pred, truth_file=truth)
+    assert result.cells == CELLS
+    assert "paired by id" in result.origin
+
+
+@pytest.mark.parametrize(
+    "pred", ["pred\na\na\nb\n", "a\na\nb\n", ",0\n0,a\n1,a\n2,b\n", "label,score\na,0.9\na,0.6\nb,0.8\n"]
+)
+def test_row_order_pairs_where_a_file_has_no_ids(read, pred):
+    result = read(pred, truth_file=TRUTH)
+    assert result.cells == CELLS
+    assert "paired by row order" in result.origin
+
+
+@pytest.mark.parametrize(
+    ("pred", "cause"),
+    [
+        ("id,pred\n1,a\n2,a\n", r"1 id is in .*truth.* but missing from .*'3'"),
+        ("id,pred\n1,a\n2,a\n3,b\n4,b\n5,b\n", r"2 ids are in .*model.* but missing from .*'4', '5'"),
+        ("id,pred\n1,a\n2,a\n2,a\n3,b\n", r"1 id is repeated .*'2'"),
+        ("id,pred\n1,a\n,a\n3,b\n", "no id"),
+        ("pred\na\na\n", "2 rows and .* has 3"),
+    ],
+)
+def test_rows_without_exactly_one_partner_are_refused(read, pred, cause):
+    with pytest.raises(InputError, match=cause):
+        read(pred, truth_file=TRUTH)
+
+
+def test_row_order_can_be_demanded(read):
+    assert read("id,pred\n7,a\n8,a\n9,b\n", truth_file=TRUTH, row_order=True).cells == CELLS
+
+
+def test_an_unnamed_index_matters_only_if_it_changes_the_pairing(read):
+    assert read(",pred\n0,a\n1,a\n2,b\n", truth_file=",label\n71,a\n5,b\n33,b\n").cells == CELLS
+    shuffled = ",pred\n33,b\n71,a\n5,a\n"
+    with pytest.raises(InputError, match="--id 1, or by position with --row-order"):
+        read(shuffled, truth_file=",label\n71,a\n5,b\n33,b\n")
+    assert read(shuffled, truth_file=",label\n71,a\n5,b\n33,b\n", id="1").cells == CELLS
+
+
+def test_a_named_id_must_not_repeat_in_a_lone_file(read):
+    content = "id,y_true,y_pred\n1,a,a\n1,a,a\n"
+    assert read(content).cells == {("a", "a"): 2}
+    with pytest.raises(InputError, match="repeated"):
+        read(content, id="id")
+
+
+def test_multilabel_files_are_matched_by_column_name(read):
+    cells = read(",b,a\n0,0,1\n1,1,0\n", truth_file="a,b\n1,1\n0,0\n").cells
+    assert cells == {(frozenset("ab"), frozenset("a")): 1, (frozenset(), frozenset("b")): 1}
+
+
+def test_a_large_file_joins_in_any_order(read):
+    rows = range(150_000)
+    pred = "id,pred\n" + "".join(f"{row},{row % 3}\n" for row in reversed(rows))
+    truth = "id,label\n" + "".join(f"{row},{row % 3}\n" for row in rows)
+    result = read(pred, truth_file=truth)
+    assert result.cells == {(label, label): 50_000 for label in range(3)}
+    assert next(iter(result.counted.source())).id[:2].tolist() == ["149999", "149998"]
+
+
+def test_models_are_paired_by_id_or_by_order_with_the_same_truth(read):
+    old = "id,y_true,y_pred\n1,a,a\n2,b,a\n3,b,b\n"
+    for new in (
+        "id,y_true,y_pred\n3,b,a\n2,b,b\n1,a,a\n",
+        "y_true,y_pred\na,a\nb,b\nb,a\n",
+        "pred\na\nb\na\n",
+    ):
+        keys = read({"old": old, "new": new}).counted.state.table("cells", 1).keys
+        assert sorted(zip(keys["truth"], keys["pred@0"], keys["pred@1"], strict=True)) == [
+            (0, 0, 0),
+            (1, 0, 1),
+            (1, 1, 0),
+        ]
+
+
+@pytest.mark.parametrize("new", ["y_true,y_pred\nb,a\na,b\nb,a\n", "id,y_true,y_pred\n1,a,a\n2,b,a\n3,a,b\n"])
+def test_different_test_sets_are_refused(read, new):
+    with pytest.raises(InputError, match="different test sets"):
+        read({"old": "id,y_true,y_pred\n1,a,a\n2,b,a\n3,b,b\n", "new": new})
