@@ -16,5 +16,21 @@ REFERENCE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 def data():
     """The folder of real predictions with published values, which lies beside the checkout."""
     if not REFERENCE_DATA.is_dir():
-        (pytest.fail if os.environ.get("OFFDIAG_NO_SKIPS") else pytest.skip)("the reference data is absent")
+        pytest.skip("the reference data is absent")
     return REFERENCE_DATA
+
+
+def _refuse_skip(report):
+    if report.skipped and os.environ.get("OFFDIAG_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped, which CI does not allow: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refuse_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refuse_skip((yield))

@@ -103,9 +103,7 @@ def _batch(y_true: Any, models: Mapping[str, Outputs], given: Mapping[str, Any])
 
 def one_model(y_true: Any, y_pred: Any, given: Mapping[str, Any]) -> Batch:
     if isinstance(y_pred, Mapping) and named_columns(y_true) is None and not isinstance(y_true, list | tuple):
-        raise InputError(
-            "y_pred is a mapping. To set several models side by side, use compare or ComparisonTally."
-        )
+        raise InputError("y_pred is a mapping. To set several models side by side, use compare or ComparisonTally.")
     return _batch(y_true, {ONLY_MODEL: _outputs(y_pred, given)}, given)
 
 
@@ -116,9 +114,7 @@ def several_models(y_true: Any, predictions: Any, given: Mapping[str, Any]) -> B
         if given.get("data") is not None and isinstance(value, list | tuple):
             value = {str(column): column for column in value}
         if value is not None and (named := named_columns(value)) is None:
-            raise InputError(
-                f"{what} must map each model's name to its column, as in {{'old': a, 'new': b}}."
-            )
+            raise InputError(f"{what} must map each model's name to its column, as in {{'old': a, 'new': b}}.")
         by_model[what] = {} if value is None else named or {}
     names = list(dict.fromkeys(name for columns in by_model.values() for name in columns))
     if len(set(map(str, names))) < max(2, len(names)):
@@ -126,9 +122,7 @@ def several_models(y_true: Any, predictions: Any, given: Mapping[str, Any]) -> B
             f"A comparison needs two or more models with different names, but has {listed(names) or 'none'}."
         )
     models = {
-        str(name): _outputs(
-            by_model["y_pred"].get(name), {kind: by_model[kind].get(name) for kind in SCORE_KINDS}
-        )
+        str(name): _outputs(by_model["y_pred"].get(name), {kind: by_model[kind].get(name) for kind in SCORE_KINDS})
         for name in names
     }
     return _batch(y_true, models, given)

@@ -24,9 +24,7 @@ def from_confusion(matrix: Any, *, truth: Literal["rows", "columns"], **settings
     refuse_unknown(settings, Settings.__annotations__)
     options = options_of(settings)
     if truth not in ("rows", "columns"):
-        raise InputError(
-            f"truth is {quoted(truth)}. Say whether the true classes are in the 'rows' or the 'columns'."
-        )
+        raise InputError(f"truth is {quoted(truth)}. Say whether the true classes are in the 'rows' or the 'columns'.")
     shape, cells, amounts = _entries(matrix)
     named = library_of(matrix) == "pandas" and [list(matrix.index), list(matrix.columns)] != [
         list(range(n)) for n in shape

@@ -34,9 +34,7 @@ class Case:
     label: Label
 
 
-def check(
-    result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False
-) -> Verdict:
+def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False) -> Verdict:
     """Hold a result to rules such as "f1_macro >= 0.8". With none, those in `[tool.offdiag]` apply.
 
     In a comparison each rule applies to every model but the baseline.
@@ -58,9 +56,7 @@ def check(
     return Verdict(result, tuple(_outcome(rule, result) for rule in parsed), allow_inconclusive)
 
 
-def require(
-    result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False
-) -> Verdict:
+def require(result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False) -> Verdict:
     """Like `check`, but raises AssertionError unless the verdict passes."""
     __tracebackhide__ = True
     verdict = check(result, *rules, allow_inconclusive=allow_inconclusive)
@@ -93,9 +89,7 @@ def _cases(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
     if isinstance(result, Comparison):
         models = {name: own if rule.delta else own.report for name, own in result.differences.items()}
     elif rule.delta:
-        raise InputError(
-            f"The rule {quoted(rule.text)} needs a baseline: check a comparison, or pass --baseline."
-        )
+        raise InputError(f"The rule {quoted(rule.text)} needs a baseline: check a comparison, or pass --baseline.")
     else:
         models = {"": result}
     for model, whole in models.items():
@@ -104,18 +98,14 @@ def _cases(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
             for index in _classes(rule, measured):
                 about = [model * (len(models) > 1), f"slice {part}" * (rule.slice == EVERY)]
                 about += [f"class {classes.name(index)}"] if index is not None and rule.label == EVERY else []
-                yield Case(
-                    ", ".join(filter(None, about)), measured, None if index is None else classes.label(index)
-                )
+                yield Case(", ".join(filter(None, about)), measured, None if index is None else classes.label(index))
 
 
 def _slices(rule: Rule, whole: Report | Difference) -> list[tuple[str, Report | Difference]]:
     if rule.slice is None:
         return [("", whole)]
     if not whole.slices:
-        raise InputError(
-            f"The rule {quoted(rule.text)} is about slices, and there are none. Pass by= (--by)."
-        )
+        raise InputError(f"The rule {quoted(rule.text)} is about slices, and there are none. Pass by= (--by).")
     keys = [key for key in whole.slices if rule.slice == EVERY or slice_name(key) == unquoted(rule.slice)]
     if not keys:
         raise InputError(
@@ -133,11 +123,7 @@ def _classes(rule: Rule, measured: Report | Difference) -> list[int | None]:
     if isinstance(classes.label(0), str) or text in classes.names.values():
         return [classes.find(text)]
     try:
-        number = (
-            int(text)
-            if text.lstrip("+-").isdecimal()
-            else float({"true": 1, "false": 0}.get(text.lower(), text))
-        )
+        number = int(text) if text.lstrip("+-").isdecimal() else float({"true": 1, "false": 0}.get(text.lower(), text))
     except ValueError:
         return [classes.find(text)]
     return [classes.find(number)]
@@ -170,9 +156,7 @@ def _blame(rule: Rule, case: Case) -> tuple[str, ...]:
         counted = analysis.lines.counts.averaged[: classes.real] > 0
         values = np.nan_to_num(values) if base.needs == "labels" else values
         badness = np.where(counted & ~np.isnan(values), -values if base.higher_is_better else values, -np.inf)
-        worst = [
-            at for at in largest(badness, BLAMED).tolist() if badness[at] > (0 if rule.delta else -np.inf)
-        ]
+        worst = [at for at in largest(badness, BLAMED).tolist() if badness[at] > (0 if rule.delta else -np.inf)]
         return tuple(f"{classes.name(at)} ({base.name} {values[at]:{sign}.3f})" for at in worst)
     if not predicts:
         return ()
@@ -183,11 +167,7 @@ def _blame(rule: Rule, case: Case) -> tuple[str, ...]:
     errors = now - sum(before)
     if case.label is not None or rule.metric.averages:
         index = classes.positive if case.label is None else classes.find(case.label)
-        return (
-            _confusions_of(case.measured, index)
-            if index is not None and rule.metric.needs == "labels"
-            else ()
-        )
+        return _confusions_of(case.measured, index) if index is not None and rule.metric.needs == "labels" else ()
     return tuple(
         f"{classes.name(at)} ({errors[at]:{sign},.0f} wrong)"
         for at in largest(errors, BLAMED).tolist()

@@ -11,9 +11,7 @@ from offdiag.errors import InputError, quoted
 def configured_rules(start: Path | None = None) -> list[str]:
     """The rules in the nearest pyproject.toml, looking up from `start` or the working directory."""
     folder = (start or Path.cwd()).resolve()
-    path = next(
-        (file for parent in (folder, *folder.parents) if (file := parent / "pyproject.toml").is_file()), None
-    )
+    path = next((file for parent in (folder, *folder.parents) if (file := parent / "pyproject.toml").is_file()), None)
     if path is None:
         return []
     try:

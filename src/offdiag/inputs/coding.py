@@ -94,11 +94,7 @@ def encode(column: Any, what: str) -> Coded:
         raise InputError(f"{what} must be one column, with one value a row.")
     if array.dtype.kind in "iub":
         return encode_integers(array)
-    if (
-        array.dtype.kind == "f"
-        and len(array)
-        and np.abs(array).max() < 2.0**15 * (1 << 8 * (array.itemsize > 2))
-    ):
+    if array.dtype.kind == "f" and len(array) and np.abs(array).max() < 2.0**15 * (1 << 8 * (array.itemsize > 2)):
         whole = array.astype(np.int32)
         if (whole == array).all():
             return encode_integers(whole)
@@ -220,8 +216,4 @@ def recode(codes: Array, lookup: Array) -> Array:
 
 def widen(coded: Coded, values: Array) -> Array:
     """The column's codes into a vocabulary that includes its own."""
-    return (
-        coded.codes
-        if len(values) == len(coded.values)
-        else recode(coded.codes, positions(coded.values, values))
-    )
+    return coded.codes if len(values) == len(coded.values) else recode(coded.codes, positions(coded.values, values))

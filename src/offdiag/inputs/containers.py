@@ -51,9 +51,7 @@ def unwrap(values: Any, what: str) -> Any:
     """A list, a NumPy array, a series, a sparse matrix or a dict of columns. A lone column loses its frame."""
     if type(values) is np.ndarray:
         return _without_column_axis(values, what)
-    if isinstance(values, str | bytes | Set) or not (
-        hasattr(values, "__iter__") or hasattr(values, "__array__")
-    ):
+    if isinstance(values, str | bytes | Set) or not (hasattr(values, "__iter__") or hasattr(values, "__array__")):
         hint = " To name a column, pass data= as well." if isinstance(values, str) else ""
         raise InputError(f"{what} must hold one value a row, in order, but it is {quoted(values)}.{hint}")
     columns = named_columns(values)
@@ -108,7 +106,7 @@ def as_numbers(values: Any, what: str) -> Array:
         columns = [as_numbers(unwrap(column, what), what) for column in values.values()]
         if not columns or any(column.shape != (len(columns[0]),) for column in columns):
             raise InputError(f"The columns of {what} must each hold one number a row, and be equally long.")
-        return np.stack(columns, axis=1)
+        return _without_column_axis(np.stack(columns, axis=1), what)
     if is_sparse(values):
         raise InputError(f"{what} is a sparse matrix, and absent entries have no value. Pass .toarray().")
     if library_of(values) == "pandas" and values.dtype.kind in "iufb" and values.hasnans:
@@ -124,9 +122,7 @@ def as_numbers(values: Any, what: str) -> Array:
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must hold numbers, equally many in each row: {error}") from error
     if array.dtype.kind not in "iufb":
-        raise InputError(
-            f"{what} must hold numbers, but it starts with {quoted(array.ravel()[:1].tolist())}."
-        )
+        raise InputError(f"{what} must hold numbers, but it starts with {quoted(array.ravel()[:1].tolist())}.")
     return _without_column_axis(array, what)
 
 

@@ -97,7 +97,7 @@ def read_sets(column: Any, what: str) -> SetColumn:
         return _from_sparse(column, what)
     if isinstance(column, dict):
         names = tuple(plain_label(name, what) for name in column)
-        return _from_matrix(as_numbers(column, what), names, what)
+        return _from_matrix(as_numbers(column, what).reshape(-1, len(names)), names, what)
     if getattr(column, "ndim", 1) == 2:
         if column.dtype.kind in "UST":
             return _from_lists(column.tolist(), what)
@@ -146,9 +146,7 @@ def _from_lists(rows: list[Any], what: str) -> SetColumn:
         for at, row in enumerate(rows):
             missing[at] = not is_row(row)
             if missing[at] and plain_label(row, what) is not None:
-                raise InputError(
-                    f"{what} holds lists of labels, but row {at} is {quoted(row)}. Put it in a list."
-                )
+                raise InputError(f"{what} holds lists of labels, but row {at} is {quoted(row)}. Put it in a list.")
         rows = [() if absent else row for row, absent in zip(rows, missing.tolist(), strict=True)]
         rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
     sizes = np.fromiter(map(len, rows), np.int64, len(rows))
@@ -158,22 +156,12 @@ def _from_lists(rows: list[Any], what: str) -> SetColumn:
     missing[owners[coded.codes == MISSING]] = True
     # Equally long lists of 0 and 1 are the rows of an indicator matrix; sets always hold labels.
     width = int(sizes.max(initial=0))
-    if (
-        width > 1
-        and set(labels) <= {0, 1}
-        and not kinds & {set, frozenset}
-        and (sizes[~missing] == width).all()
-    ):
+    if width > 1 and set(labels) <= {0, 1} and not kinds & {set, frozenset} and (sizes[~missing] == width).all():
         marked = coded.codes == (labels.index(1) if 1 in labels else len(labels))
         places = np.arange(len(owners)) - offsets_of(sizes)[owners]
         return SetColumn(LabelSets.of(owners[marked], places[marked], len(rows)), None, width, missing, True)
     kept = coded.codes != MISSING
     sets = LabelSets.of(owners[kept], coded.codes[kept], len(rows))
-    if (
-        len(sets.members) < kept.sum()
-        and (sizes == width).all()
-        and labels
-        and not isinstance(labels[0], str)
-    ):
+    if len(sets.members) < kept.sum() and (sizes == width).all() and labels and not isinstance(labels[0], str):
         raise _not_an_indicator(what, next((label for label in labels if label not in (0, 1)), labels[0]))
     return SetColumn(sets, labels, len(labels), missing, is_matrix=False)

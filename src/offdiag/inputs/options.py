@@ -54,10 +54,7 @@ class Options:
         given = {name: value for name, value in given.items() if value is not None or name == "interval"}
         labels = _labels(given["labels"]) if "labels" in given else None
         options = cls(
-            **{
-                name: labels if name == "labels" else _check(name, value, labels)
-                for name, value in given.items()
-            }
+            **{name: labels if name == "labels" else _check(name, value, labels) for name, value in given.items()}
         )
         if options.bins is not None and options.interval == "bootstrap":
             raise InputError("The bootstrap needs exact scores. Drop bins=, or use the default interval.")
@@ -130,9 +127,7 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
 
 
 def _several(value: Any) -> list[Any]:
-    single = (
-        isinstance(value, str | bytes) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0
-    )
+    single = isinstance(value, str | bytes) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0
     return [value] if single else list(value)
 
 
@@ -191,11 +186,7 @@ def _by_label(name: str, value: Any, labels: tuple[Label, ...] | None) -> ByLabe
 def _threshold(value: Any) -> Any:
     def cut(number: Any) -> float:
         # An infinite cut is how a label is never, or always, predicted.
-        return (
-            float(number)
-            if isinstance(number, float) and math.isinf(number)
-            else _number("threshold", number)
-        )
+        return float(number) if isinstance(number, float) and math.isinf(number) else _number("threshold", number)
 
     if _is_keyed(value):
         return tuple((label, cut(number)) for label, number in _by_label("threshold", value, None))
@@ -213,9 +204,7 @@ def _costs(value: Any, labels: tuple[Label, ...] | None) -> Any:
         cells = [((_label("costs", true), _label("costs", pred)), x) for (true, pred), x in value.items()]
     else:
         rows = _by_label("costs", value, labels)
-        if any(
-            isinstance(row, Real | str) or not (_is_keyed(row) or len(row) == len(rows)) for _, row in rows
-        ):
+        if any(isinstance(row, Real | str) or not (_is_keyed(row) or len(row) == len(rows)) for _, row in rows):
             raise InputError(
                 "costs must be a square matrix with the truth in rows, a mapping such as "
                 "{(true, predicted): cost}, or {'fp': 1, 'fn': 5} for a binary task."
@@ -227,9 +216,7 @@ def _costs(value: Any, labels: tuple[Label, ...] | None) -> Any:
 def _bins(value: Any) -> int | tuple[float, ...]:
     if isinstance(value, Integral):
         if not 2 <= int(value) <= MOST_BINS:
-            raise InputError(
-                f"bins is {value}. Give a number from 2 to {MOST_BINS:,}, such as 2000, or edges."
-            )
+            raise InputError(f"bins is {value}. Give a number from 2 to {MOST_BINS:,}, such as 2000, or edges.")
         return int(value)
     edges = tuple(_number("bins", edge) for edge in _ordered("bins", value))
     if not 1 <= len(edges) <= MOST_BINS or (np.diff(edges) <= 0).any():

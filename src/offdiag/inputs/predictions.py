@@ -43,14 +43,10 @@ def predict(
         assert pred is not None
         return Predicted(ModelLayout(name), pred)
     if multilabel and scores.values.ndim == 1:
-        raise InputError(
-            f"A multilabel task needs one column of scores for each label, but {scores.kind} has one."
-        )
+        raise InputError(f"A multilabel task needs one column of scores for each label, but {scores.kind} has one.")
     if scores.kind == "confidence":
         if pred is None:
-            raise InputError(
-                "confidence is the probability of the predicted class, so it needs y_pred as well."
-            )
+            raise InputError("confidence is the probability of the predicted class, so it needs y_pred as well.")
         return Predicted(ModelLayout(name, "given", scores.kind), pred, scores.values)
     assumed, values = False, scores.values
     derived: Coded | SetColumn | None
@@ -71,16 +67,12 @@ def _positive(scores: Scores, seen: Sequence[Label], options: Options) -> Label:
     classes = [label for label in options.labels or seen if label not in options.ignore]
     # A lone column may name its class, as "fraud" or "prob_0" does.
     column = scores.names[0] if scores.names else None
-    ends = [
-        x for x in classes if isinstance(column, str) and re.search(rf"(^|[\W_]){re.escape(str(x))}$", column)
-    ]
+    ends = [x for x in classes if isinstance(column, str) and re.search(rf"(^|[\W_]){re.escape(str(x))}$", column)]
     if len(ends) == 1 and len(classes) <= 2 and options.positive is None and isinstance(ends[0], str):
         return ends[0]
     positive = positive_class(classes, options, f"One column of {scores.kind}")
     if len(ends) == 1 and ends[0] != positive and options.positive is None:
-        raise InputError(
-            f"The column {column!r} may speak for class {ends[0]}, not {positive}. Pass positive=."
-        )
+        raise InputError(f"The column {column!r} may speak for class {ends[0]}, not {positive}. Pass positive=.")
     return positive
 
 

@@ -83,15 +83,11 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     by = _by_columns(batch.by)
     wanted = {slice_key(at): (f"by ({name})", column) for at, (name, column) in enumerate(by.items())}
     wanted |= {
-        key: (key, column)
-        for key, column in [("cluster", batch.cluster), ("id", batch.id)]
-        if column is not None
+        key: (key, column) for key, column in [("cluster", batch.cluster), ("id", batch.id)] if column is not None
     }
     groups = {key: encode(lone_column(column, what), what) for key, (what, column) in wanted.items()}
     lengths = {what: _length(column) for what, column in given.items() if column is not None}
-    lengths |= {
-        entry.kind: len(entry.values) for entry in scores if entry and len(entry.values) != lengths["y_true"]
-    }
+    lengths |= {entry.kind: len(entry.values) for entry in scores if entry and len(entry.values) != lengths["y_true"]}
     size = _common_length(lengths | {wanted[key][0]: len(column.codes) for key, column in groups.items()})
     targets = read_targets(given, scores, options, streaming=streaming)
     amounts = row_amounts(batch, size, len(_values(targets.columns[0])))
@@ -154,9 +150,7 @@ def _assemble(
     for name, pred, entry in zip(batch.models, given, scores, strict=True):
         if entry and not targets.multilabel:
             check_sums(entry)
-        models.append(
-            predict(name, pred, entry, classes, options, multilabel=targets.multilabel, streaming=streaming)
-        )
+        models.append(predict(name, pred, entry, classes, options, multilabel=targets.multilabel, streaming=streaming))
     columns = {"truth": truth} | {of_model("pred", at): model.pred for at, model in enumerate(models)}
     scored = [vocabulary(model.layout.columns, "positive") for model in models if model.layout.columns]
     values = union([seen, *scored], "The labels and the classes of the scores")
@@ -170,9 +164,7 @@ def _assemble(
         keys = {key: np.arange(at * size, (at + 1) * size) for at, key in enumerate(columns)}
     else:
         keys = {key: widen(column, values) for key, column in columns.items()}
-    order = targets.matrix_labels or next(
-        (x.order for x in targets.columns if getattr(x, "order", None)), None
-    )
+    order = targets.matrix_labels or next((x.order for x in targets.columns if getattr(x, "order", None)), None)
     marks = {
         ONE_HOT: targets.one_hot and options.task is None,
         ASSUMED_COLUMNS: any(m.assumed_columns for m in models),
@@ -181,11 +173,7 @@ def _assemble(
         Layout(tuple(model.layout for model in models), targets.multilabel),
         {"class": values},
         keys,
-        scores={
-            of_model("scores", at): model.scores
-            for at, model in enumerate(models)
-            if model.scores is not None
-        },
+        scores={of_model("scores", at): model.scores for at, model in enumerate(models) if model.scores is not None},
         sets=sets,
         orders=frozenset([order] if order else []),
         marks=frozenset(mark for mark, present in marks.items() if present),
@@ -209,9 +197,7 @@ def _common_length(lengths: Mapping[str, int]) -> int:
     size = lengths["y_true"]
     for what, length in lengths.items():
         if length != size:
-            raise InputError(
-                f"y_true has {size:,} rows, but {what} has {length:,}. They must pair up row by row."
-            )
+            raise InputError(f"y_true has {size:,} rows, but {what} has {length:,}. They must pair up row by row.")
     return size
 
 

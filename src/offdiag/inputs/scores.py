@@ -39,12 +39,8 @@ def read_scores(given: Any, kind: ScoreKind) -> Scores:
         wanted = "one number a row" if kind == "confidence" else "one column, or one column for each class"
         raise InputError(f"{kind} has shape {source.shape}. It must have {wanted}.")
     if source.dtype.kind in "iu" and source.size and max(int(source.max()), -int(source.min())) > 2**53:
-        raise InputError(
-            f"{kind} holds integers above 2**53, which would collapse into ties. Pass their ranks."
-        )
-    values = np.empty(
-        source.shape, np.float32 if source.dtype.kind == "f" and source.itemsize <= 4 else np.float64
-    )
+        raise InputError(f"{kind} holds integers above 2**53, which would collapse into ties. Pass their ranks.")
+    values = np.empty(source.shape, np.float32 if source.dtype.kind == "f" and source.itemsize <= 4 else np.float64)
     matrix = values.ndim == 2
     best = np.empty(len(values), np.intp) if matrix else None
     totals = np.empty(len(values), values.dtype) if matrix and kind == "proba" else None
@@ -82,9 +78,7 @@ def _check_range(values: Array, kind: ScoreKind, low: float, high: float) -> Non
     if kind == "logits" and values.ndim == 2 and not (np.isfinite(low) and np.isfinite(high)):
         peaks = values.max(axis=1, keepdims=True)
         if (endless := np.isinf(peaks) & (values == peaks)).any():
-            raise InputError(
-                f"{first(endless)}, so that row has no probabilities. Its largest must be finite."
-            )
+            raise InputError(f"{first(endless)}, so that row has no probabilities. Its largest must be finite.")
 
 
 def missing_rows(scores: Scores) -> Array | None:
@@ -125,9 +119,7 @@ def _cores(names: list[str]) -> Iterator[list[str]]:
     """The names with ever more of their shared prefix and suffix removed."""
     prefix = len(commonprefix(names))
     suffix = len(commonprefix([name[::-1] for name in names]))
-    cuts = sorted(
-        ((start, end) for start in range(min(prefix, 40) + 1) for end in range(min(suffix, 40) + 1)), key=sum
-    )
+    cuts = sorted(((start, end) for start in range(min(prefix, 40) + 1) for end in range(min(suffix, 40) + 1)), key=sum)
     for start, end in cuts:
         yield [name[start : len(name) - end] for name in names]
 
@@ -201,9 +193,7 @@ def cuts_for(scores: Scores, classes: Sequence[Label], options: Options) -> Arra
             raise InputError(f"threshold names {listed(by_label)}, but the labels are {listed(classes)}.")
         cuts = [by_label[label] for label in classes]
     if np.ndim(cuts) and len(cuts) != len(classes):
-        raise InputError(
-            f"threshold has {len(cuts)} values, but {len(classes)} are needed: one for each label."
-        )
+        raise InputError(f"threshold has {len(cuts)} values, but {len(classes)} are needed: one for each label.")
     if scores.kind == "proba" and (np.isfinite(cuts) & (np.abs(np.subtract(cuts, 0.5)) > 0.5 + 1e-6)).any():
         raise InputError(f"threshold is {quoted(options.threshold)}, but probabilities lie between 0 and 1.")
     with np.errstate(over="ignore"):

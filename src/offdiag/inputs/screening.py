@@ -35,9 +35,7 @@ def screen(
     if options.ignore and isinstance(truth, Coded):
         reasons["ignored"] = np.append(_ignored(truth.values, options), False)[truth.codes]
     gone = np.logical_or.reduce(list(reasons.values())) if reasons else np.False_
-    gaps = {
-        what: rows for what, column in columns.items() if column and (rows := absent_rows(column)) is not None
-    }
+    gaps = {what: rows for what, column in columns.items() if column and (rows := absent_rows(column)) is not None}
     for what, rows in (gaps | dict(unscored)).items():
         if options.missing == "drop":
             reasons["missing"] = rows | reasons.get("missing", False)
@@ -58,9 +56,7 @@ def screen(
 
 
 def _ignored(values: Array, options: Options) -> Array:
-    ignored = vocabulary([*options.ignore, *values[:1].tolist()], "y_true, taken with ignore,")[
-        : len(options.ignore)
-    ]
+    ignored = vocabulary([*options.ignore, *values[:1].tolist()], "y_true, taken with ignore,")[: len(options.ignore)]
     if values.dtype != object and ignored.dtype != object:
         return np.isin(values, ignored)
     labels, named = values.tolist(), set(options.ignore)

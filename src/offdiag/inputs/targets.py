@@ -40,9 +40,7 @@ def label_column(values: Any, what: str, options: Options, *, streaming: bool) -
     return column.reshape(-1)
 
 
-def read_targets(
-    given: dict[str, Any], scores: list[Scores | None], options: Options, *, streaming: bool
-) -> Targets:
+def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Options, *, streaming: bool) -> Targets:
     """`given` maps what each column is called to the unwrapped column, or to None."""
     nested = {what for what, column in given.items() if column is not None and holds_sets(column)}
     read = {
@@ -51,9 +49,7 @@ def read_targets(
     }
     flat = [what for what, column in read.items() if isinstance(column, Coded)]
     if options.task == "multilabel" and any(len(read[what].values) for what in flat):  # type: ignore[union-attr]
-        raise InputError(
-            f"task is 'multilabel', but {flat[0]} has one label a row. Pass lists or a 0/1 matrix."
-        )
+        raise InputError(f"task is 'multilabel', but {flat[0]} has one label a row. Pass lists or a 0/1 matrix.")
     if options.task == "multilabel":
         read |= {what: read_sets([None] * len(given[what]), what) for what in flat}
     elif not nested:
@@ -87,24 +83,18 @@ def _one_by_one(scores: list[Scores | None], options: Options) -> bool:
     """Whether the scores judge each label apart: cut by a threshold, or probabilities that do not add to 1."""
     matrices = [entry for entry in scores if entry is not None and entry.values.ndim == 2]
     unsummed = any(entry.totals is not None and (np.abs(entry.totals - 1) > 0.1).any() for entry in matrices)
-    return unsummed or (
-        options.threshold is not None and any(entry.values.shape[1] > 2 for entry in matrices)
-    )
+    return unsummed or (options.threshold is not None and any(entry.values.shape[1] > 2 for entry in matrices))
 
 
 def _matrix_labels(
     read: dict[str, Coded | SetColumn | None], scores: list[Scores | None], options: Options
 ) -> tuple[Label, ...] | None:
-    matrices = {
-        what: column for what, column in read.items() if isinstance(column, SetColumn) and column.is_matrix
-    }
+    matrices = {what: column for what, column in read.items() if isinstance(column, SetColumn) and column.is_matrix}
     if not matrices:
         return None
     first_name, first = next(iter(matrices.items()))
     numbered = tuple(range(first.width))
-    named = {
-        what: column.labels for what, column in matrices.items() if column.labels not in (None, numbered)
-    }
+    named = {what: column.labels for what, column in matrices.items() if column.labels not in (None, numbered)}
     for what, column in matrices.items():
         if column.width != first.width and not (what in named and first_name in named):
             raise InputError(f"{first_name} has {first.width} columns, but {what} has {column.width}.")
@@ -112,9 +102,7 @@ def _matrix_labels(
         (owner, labels), *others = named.items()
         for what, theirs in others:
             if odd := set(labels or ()) ^ set(theirs or ()):
-                raise InputError(
-                    f"{owner} and {what} must have the same columns. Only one has {listed(odd)}."
-                )
+                raise InputError(f"{owner} and {what} must have the same columns. Only one has {listed(odd)}.")
         return labels
     if options.labels is not None:
         if len(options.labels) != first.width:
@@ -127,9 +115,7 @@ def _matrix_labels(
         for label in (column.values.tolist() if isinstance(column, Coded) else column.labels or ())
     }
     if not seen:
-        return next(
-            (entry.names for entry in scores if entry and len(entry.names or ()) == first.width), numbered
-        )
+        return next((entry.names for entry in scores if entry and len(entry.names or ()) == first.width), numbered)
     if seen <= set(numbered):
         return numbered
     if len(seen) != first.width:

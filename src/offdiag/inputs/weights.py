@@ -31,12 +31,8 @@ def row_amounts(batch: Batch, rows: int, classes: int) -> dict[str, Array]:
         amounts["count"] = counts.astype(np.int64)
     if batch.sample_weight is not None:
         weights = _column(batch.sample_weight, "sample_weight", rows, classes).astype(np.float64)
-        if rows and (
-            weights.max() > WEIGHT_RANGE[1] or weights.min(where=weights > 0, initial=1) < WEIGHT_RANGE[0]
-        ):
-            raise InputError(
-                f"sample_weight must be 0, or from {WEIGHT_RANGE[0]} to {WEIGHT_RANGE[1]}. Rescale it."
-            )
+        if rows and (weights.max() > WEIGHT_RANGE[1] or weights.min(where=weights > 0, initial=1) < WEIGHT_RANGE[0]):
+            raise InputError(f"sample_weight must be 0, or from {WEIGHT_RANGE[0]} to {WEIGHT_RANGE[1]}. Rescale it.")
         if batch.weight_squares is not None:
             squares = _column(batch.weight_squares, "weight_squares", rows, classes).astype(np.float64)
             return amounts | {"weight": weights, "square": squares}

@@ -69,9 +69,7 @@ class Analysis:
             if isinstance(metric, Opaque):
                 influence = opaque_influence(metric, self.sample, model)
             else:
-                influence = (self.labels if metric.needs == "labels" else self.scores)[model].influence(
-                    metric, index
-                )
+                influence = (self.labels if metric.needs == "labels" else self.scores)[model].influence(metric, index)
         return self._influences.setdefault((metric, index, model), influence)
 
     def value(self, metric: Metric, index: int | None = None) -> float:
@@ -104,9 +102,7 @@ class Analysis:
         if paired:
             contrast = self._contrast(metric, index)
             (low, high), p_value = contrast.limits(level, classic=classic)
-            method = "paired " + (
-                "delong" if contrast.first.pairwise else "delta" if classic else "jackknife"
-            )
+            method = "paired " + ("delong" if contrast.first.pairwise else "delta" if classic else "jackknife")
             bounds, slack = (bounds[0] - bounds[1], bounds[1] - bounds[0]), contrast.slack
             if metric in (accuracy, hamming_loss) and contrast.first.proportion:
                 p_value = (mcnemar_chi_squared if classic else mcnemar_mid_p)(*self.discordant)
@@ -163,8 +159,7 @@ class Analysis:
                 first, second, *new.units.summarise(*(sums.item(index) for sums in self._class_sums[metric]))
             )
         parts = [
-            (units, after - before)
-            for (units, before), (_, after) in zip(first.parts(), second.parts(), strict=True)
+            (units, after - before) for (units, before), (_, after) in zip(first.parts(), second.parts(), strict=True)
         ]
         return self._contrasts.setdefault((metric, index), Contrast(first, second, *moments_of(parts)))
 
@@ -172,22 +167,16 @@ class Analysis:
         if name in self._resamples:
             return self._resamples[name]
         fresh = map(Analysis, resamples(self.sample, name))
-        values = sum(column.size for column in self.sample.raw(name).values.values()) + len(
-            self.sample.classes
-        )
+        values = sum(column.size for column in self.sample.raw(name).values.values()) + len(self.sample.classes)
         return self._resamples.setdefault(name, list(fresh)) if values * RESAMPLES <= KEPT_VALUES else fresh
 
     def _percentiles(self, metric: Metric, index: int | None, level: float, centre: float | None) -> Limits:
         """`centre` moves the limits back onto an estimate whose bias resampling would count twice."""
-        every_class = (
-            isinstance(metric, ClassRatio) and self.sample.classes.real * RESAMPLES <= 10 * KEPT_VALUES
-        )
+        every_class = isinstance(metric, ClassRatio) and self.sample.classes.real * RESAMPLES <= 10 * KEPT_VALUES
         question = (metric, None if every_class else index)
         if question not in self._replicates:
             analyses = self._resampled("cells" if metric.needs == "labels" else ROWS)
-            answers = [
-                one.class_values(metric) if every_class else one.value(metric, index) for one in analyses
-            ]
+            answers = [one.class_values(metric) if every_class else one.value(metric, index) for one in analyses]
             self._replicates[question] = np.array(answers)
         values = self._replicates[question][:, index] if every_class else self._replicates[question]
         values = values[np.isfinite(values)]

@@ -43,9 +43,7 @@ class LabelEvidence:
 
     @cached_property
     def _moves(self) -> Moves | None:
-        return (
-            Moves(self.lines, self.scale) if self.units.plain and len(self.lines.table) > MANY_LINES else None
-        )
+        return Moves(self.lines, self.scale) if self.units.plain and len(self.lines.table) > MANY_LINES else None
 
     @cached_property
     def _sizes(self) -> Sizes:
@@ -79,9 +77,7 @@ class LabelEvidence:
         )
 
     def _changes(self, metric: Metric, value: float, after: Array) -> Array:
-        changes = np.where(
-            np.isfinite(after), np.minimum(np.maximum(after, metric.low), metric.high) - value, 0
-        )
+        changes = np.where(np.isfinite(after), np.minimum(np.maximum(after, metric.low), metric.high) - value, 0)
         return changes if self.scale == 1 else changes / self.divisor
 
     def _summed(self, metric: Summed) -> Influence:
@@ -104,10 +100,7 @@ class LabelEvidence:
             if how == "micro" and base.proportion:
                 k = pooled(sizes.counts, sizes.total)
                 # With every class in, micro precision, recall and F1 are accuracy, and share its interval.
-                if (
-                    k.support == k.predicted == base.formula(k)[1] == sizes.counts.n
-                    and base.formula(k)[0] == k.tp
-                ):
+                if k.support == k.predicted == base.formula(k)[1] == sizes.counts.n and base.formula(k)[0] == k.tp:
                     influence.proportion = value, float(sizes.counts.n), float
             if base is precision and how == "macro":
                 influence.other_bias = self._fixed_size_bias()
@@ -141,9 +134,7 @@ class LabelEvidence:
             rows = class_rows(metric, k, self.lines.squares)
             if self.units.clustered:
                 # A class found in only one or two clusters cannot show how much clusters differ.
-                clusters = np.bincount(
-                    self.removals.label[self.removals.support > 0], minlength=len(rows)
-                ).clip(1)
+                clusters = np.bincount(self.removals.label[self.removals.support > 0], minlength=len(rows)).clip(1)
                 rows = np.minimum(rows, clusters**2 * self.units.step_factor)
             self._cache["facts", metric] = (
                 rows,

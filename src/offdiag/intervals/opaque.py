@@ -70,15 +70,11 @@ def _call(metric: Opaque, sample: Sample, model: int) -> float:
     if metric.parameters == ("matrix",):
         _check_size(metric, size * size)
         cells = table.keys["truth"].astype(np.int64) * size + sample.pred(model)
-        return _finite(
-            metric.function(matrix=np.bincount(cells, table.mass, size * size).reshape(size, size))
-        )
+        return _finite(metric.function(matrix=np.bincount(cells, table.mass, size * size).reshape(size, size)))
     takes_weights = "sample_weight" in metric.parameters
     if table.weighted and not takes_weights:
         raise InputError(f"These rows are weighted, so {metric.name} needs a sample_weight parameter.")
-    _check_size(
-        metric, (len(table) if takes_weights else table.total) * (size if sample.layout.multilabel else 1)
-    )
+    _check_size(metric, (len(table) if takes_weights else table.total) * (size if sample.layout.multilabel else 1))
     lines = table.mass.nonzero()[0] if takes_weights else np.repeat(np.arange(len(table)), table.count)
     given: dict[str, Any] = {"sample_weight": table.mass[lines]}
     if metric.needs == "labels":
@@ -90,15 +86,11 @@ def _call(metric: Opaque, sample: Sample, model: int) -> float:
         scored, columns = sample.scored(model), sample.layout.models[model].columns
         values = scored.probabilities() if PROBABILITIES & set(metric.parameters) else scored.ranked
         order = [columns.index(label) for label in sample.classes.labels.tolist() if label in columns]
-        values = values[lines][
-            :, order if len(order) > 1 and scored.positive is None else scored.positive or 0
-        ]
+        values = values[lines][:, order if len(order) > 1 and scored.positive is None else scored.positive or 0]
         truth = table.keys["truth"] if sample.layout.multilabel else sample.row_classes
         # One column of scores comes with a 0/1 truth, so that the function need not know the positive class.
         given["y_true"] = (
-            _labels(sample, truth[lines])
-            if values.ndim == 2
-            else (truth[lines] == sample.classes.positive) * 1
+            _labels(sample, truth[lines]) if values.ndim == 2 else (truth[lines] == sample.classes.positive) * 1
         )
         given |= {name: values for name in metric.parameters if name not in given}
     return _finite(metric.function(**{name: given[name] for name in metric.parameters}))

@@ -123,8 +123,7 @@ class RankingEvidence:
             return [
                 (
                     units,
-                    units.pooled(changes)
-                    * (1 if units.clustered else math.sqrt(units.size / max(units.size - 1, 1))),
+                    units.pooled(changes) * (1 if units.clustered else math.sqrt(units.size / max(units.size - 1, 1))),
                 )
             ]
         # Bins do not keep which entries share a row. But with one label a row, no two positives do.
@@ -155,9 +154,7 @@ class RankingEvidence:
         step = _auc_step(judged.rows) if metric.pairwise else 1 / judged.rows[1]
         slopes = [judged.slopes] * len(columns)
         parts = lambda: self._parts(columns, slopes, self.units)  # noqa: E731
-        return Influence(
-            judged.value, self.units, (0, 1), step, parts, slack=judged.slack, pairwise=metric.pairwise
-        )
+        return Influence(judged.value, self.units, (0, 1), step, parts, slack=judged.slack, pairwise=metric.pairwise)
 
     @cached_property
     def _placements(self) -> tuple[int, int, tuple[float, float, float]]:
@@ -175,9 +172,7 @@ class RankingEvidence:
         spreads = positive_squares / n**2 / p - value**2, negative_squares / p**2 / n - value**2
         variance = max(0.0, spreads[0]) / max(p - 1, 1) + max(0.0, spreads[1]) / max(n - 1, 1)
         parts = lambda: self._single(metric, [self.column(index) or self._against]).parts()  # noqa: E731
-        return Influence(
-            value, self.units, (0, 1), _auc_step((n, p)), parts, lambda: (0.0, variance), pairwise=True
-        )
+        return Influence(value, self.units, (0, 1), _auc_step((n, p)), parts, lambda: (0.0, variance), pairwise=True)
 
     def of_average(self, metric: Ranking, how: Average) -> Influence:
         classes = self.sample.classes
@@ -189,33 +184,25 @@ class RankingEvidence:
             return self._single(metric, self._pooled(sorted(self._column_of[index] for index in chosen)))
         units = self._balanced() if how == "ovo" else self.units
         columns = {index: column for index in chosen if (column := self.column(index))}
-        results = {
-            index: judged for index in columns if (judged := self._judge(metric, [columns[index]], units, 1))
-        }
-        weights = np.array(
-            [judged.positive_weight if how == "weighted" else 1.0 for judged in results.values()]
-        )
+        results = {index: judged for index in columns if (judged := self._judge(metric, [columns[index]], units, 1))}
+        weights = np.array([judged.positive_weight if how == "weighted" else 1.0 for judged in results.values()])
         if how == "custom":
-            weights *= classes.spread(
-                "class_weight", self.sample.options.class_weight or (), 1.0, classes.included
-            )[list(results)]
+            weights *= classes.spread("class_weight", self.sample.options.class_weight or (), 1.0, classes.included)[
+                list(results)
+            ]
         if not weights.sum() > 0:
             return Influence(math.nan, units)
         shares = weights / weights.sum()
         value = float(shares @ [judged.value for judged in results.values()])
 
         def parts() -> Parts:
-            slopes = [
-                judged.slopes * part for judged, part in zip(results.values(), shares.tolist(), strict=True)
-            ]
+            slopes = [judged.slopes * part for judged, part in zip(results.values(), shares.tolist(), strict=True)]
             for table, judged in zip(slopes, results.values(), strict=True) if how == "weighted" else ():
                 # A positive row that leaves also takes some of its class's weight.
                 table[len(table) // 2 :] += (value - judged.value) / weights.sum()
             return self._parts([columns[index] for index in results], slopes, units)
 
-        step = averaged_step(shares, np.array([judged.rows[1] for judged in results.values()])) / (
-            1 + metric.pairwise
-        )
+        step = averaged_step(shares, np.array([judged.rows[1] for judged in results.values()])) / (1 + metric.pairwise)
         down, up = (shares @ np.array([judged.slack for judged in results.values()])).tolist()
         return Influence(value, units, (0, 1), step, parts, slack=(down, up), pairwise=metric.pairwise)
 

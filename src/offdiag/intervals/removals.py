@@ -37,8 +37,7 @@ class Removals:
         unit, label = touches.line, touches.label
         weight = (lines.table.mass if units.clustered else units.row_weight)[unit] * scale
         losses = [
-            weight * kept
-            for kept in (touches.outcome == HIT, touches.outcome != FALSE_ALARM, touches.outcome != MISS)
+            weight * kept for kept in (touches.outcome == HIT, touches.outcome != FALSE_ALARM, touches.outcome != MISS)
         ]
         if units.clustered:
             groups, examples = number_rows([units.cluster[unit], label])
@@ -172,9 +171,7 @@ class Moves:
         """With one label a row, each line's two moves. With several, each touch's line and move."""
         kind, size, lines = self._kinds[0], len(self._kinds[1]), self.lines
         if lines.multilabel:
-            return lines.touches.line, lines.touches.outcome.astype(np.intp) * size + kind[
-                lines.touches.label
-            ]
+            return lines.touches.line, lines.touches.outcome.astype(np.intp) * size + kind[lines.touches.label]
         first, second = kind.take(lines.truth), kind.take(lines.pred)
         first += size * ~lines.right
         second += 2 * size
@@ -185,9 +182,7 @@ class Moves:
         """From the change for each move, the change when one row leaves each line."""
         further = changes - changes[-1]
         if self.lines.multilabel:
-            return (
-                np.bincount(self._made[0], further.take(self._made[1]), len(self.lines.table)) + changes[-1]
-            )  # type: ignore[no-any-return]
+            return np.bincount(self._made[0], further.take(self._made[1]), len(self.lines.table)) + changes[-1]  # type: ignore[no-any-return]
         result = changes.take(self._made[0])
         result += further.take(self._made[1])
         return result

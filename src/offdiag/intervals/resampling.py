@@ -40,6 +40,4 @@ def resamples(sample: Sample, name: str) -> Iterator[Sample]:
     draws = max(1, round(units.size))
     for _ in range(RESAMPLES):
         factors = share(random.multinomial(draws, units.multiplicity / units.size), units.multiplicity)
-        yield with_factors(
-            sample, name, factors[units.cluster] if units.clustered else factors * (units.size / draws)
-        )
+        yield with_factors(sample, name, factors[units.cluster] if units.clustered else factors * (units.size / draws))

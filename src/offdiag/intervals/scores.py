@@ -33,9 +33,7 @@ class ScoreEvidence:
 
     @cached_property
     def _row_units(self) -> Units:
-        return Units(
-            self.sample.rows, None if self.sample.options.prevalence is None else self.sample.row_classes
-        )
+        return Units(self.sample.rows, None if self.sample.options.prevalence is None else self.sample.row_classes)
 
     @cached_property
     def ranking(self) -> RankingEvidence:
@@ -55,9 +53,7 @@ class ScoreEvidence:
         else:
             facet, units = getattr(self.scored, metric.needs)(), self._row_units
         values, width = metric.formula(facet), len(self.sample.layout.models[self.model].columns)
-        high = (
-            1.0 if metric.needs == "brier" and (width <= 2 or self.sample.layout.multilabel) else metric.high
-        )
+        high = 1.0 if metric.needs == "brier" and (width <= 2 or self.sample.layout.multilabel) else metric.high
         # The largest loss among n rows of a calibrated model is about log(n).
         reach = high if math.isfinite(high) else math.log(2 + 1 / units.row_share)
         if self.sample.layout.multilabel:
@@ -89,9 +85,7 @@ class ScoreEvidence:
         bin_gaps = np.bincount(where, table.mass * gaps, bins) / total
         influence = mean_influence(gaps * np.where(bin_gaps < 0, -1, 1)[where], units, (0, 1), 1.0)
         # Noise in a bin's gap counts as error whichever way it falls, so the estimate is too high.
-        spread = np.maximum(
-            *(np.bincount(where, table.square * x, bins) for x in (gaps * gaps, stated * (1 - stated)))
-        )
+        spread = np.maximum(*(np.bincount(where, table.square * x, bins) for x in (gaps * gaps, stated * (1 - stated))))
         errors = np.sqrt(spread) / total
         if units.clustered:
             within = np.bincount(units.cluster * bins + where, table.mass * gaps, len(units.removed) * bins)

@@ -96,9 +96,7 @@ class Units:
             return total, squares
         if self.strata is not None and not self.clustered:
             sums = np.bincount(self.strata, weighted)
-            squares += total * total / self.size - float(
-                share(sums * sums, np.bincount(self.strata, self.rows)).sum()
-            )
+            squares += total * total / self.size - float(share(sums * sums, np.bincount(self.strata, self.rows)).sum())
         return self.summarise(total, squares)
 
     def summarise(self, total: float, squares: float) -> tuple[float, float]:
@@ -155,9 +153,7 @@ def mean_influence(values: Array, units: Units, bounds: tuple[float, float], rea
 
     def parts() -> Parts:
         weight = units.row_weight
-        return [
-            (units, units.pooled((mean - values) * share(weight, total - weight * (not units.clustered))))
-        ]
+        return [(units, units.pooled((mean - values) * share(weight, total - weight * (not units.clustered))))]
 
     proportion = (mean, total, float) if values.dtype == bool and units.plain else None
     return Influence(mean, units, bounds, units.row_share * reach, parts, proportion=proportion)

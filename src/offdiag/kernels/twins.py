@@ -58,9 +58,7 @@ def split_scores(scores: Array, hit: Array, out: Array) -> int:
 def placement_sums(positives: Array, negatives: Array) -> tuple[float, float, float]:
     """From sorted scores: the pairs ranked rightly, and the sums of squares of each side's share of them."""
     below = (negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")) / 2
-    above = (
-        len(positives) - (positives.searchsorted(negatives) + positives.searchsorted(negatives, "right")) / 2
-    )
+    above = len(positives) - (positives.searchsorted(negatives) + positives.searchsorted(negatives, "right")) / 2
     return float(below.sum()), float(below @ below), float(above @ above)
 
 

@@ -33,9 +33,7 @@ def averaged(base: Metric, how: Average) -> Metric:
         "undefined": "no class is left to average over",
     }
     if isinstance(base, Ranking):
-        return RankingAverage(
-            of=(base, how), **facts | {"undefined": "no class has both positive and negative rows"}
-        )
+        return RankingAverage(of=(base, how), **facts | {"undefined": "no class has both positive and negative rows"})
     assert isinstance(base, ClassRatio)
     if how == "samples":
         return LineMean(formula=lambda lines: _by_row(base, lines), **facts)
@@ -48,13 +46,7 @@ def averaged(base: Metric, how: Average) -> Metric:
         )
 
     def weights(k: Counts) -> Array:
-        return (
-            k.averaged
-            if how == "macro"
-            else k.averaged_support
-            if how == "weighted"
-            else k.averaged * k.importance
-        )
+        return k.averaged if how == "macro" else k.averaged_support if how == "weighted" else k.averaged * k.importance
 
     def formula(k: Counts, total: Total) -> Any:
         # An undefined value counts as 0, so that ignoring a class never pays.
@@ -63,9 +55,7 @@ def averaged(base: Metric, how: Average) -> Metric:
     def step(sizes: Sizes) -> float:
         if how == "weighted":
             return sizes.row
-        return averaged_step(
-            weights(sizes.counts), class_rows(base, sizes.counts, sizes.squares), sizes.total
-        )
+        return averaged_step(weights(sizes.counts), class_rows(base, sizes.counts, sizes.squares), sizes.total)
 
     return Summed(formula=formula, step=step, of=(base, how), **facts)
 

@@ -100,6 +100,4 @@ def effective_rows(weight: Array, square: Array) -> Array:
     """Kish's effective sample size, and 1 where there are no rows."""
     if weight is square:
         return np.where(weight > 0, weight, 1.0)
-    return np.divide(
-        weight * weight, square, out=np.ones(np.shape(weight)), where=(square > 0) & (weight > 0)
-    )  # type: ignore[no-any-return]
+    return np.divide(weight * weight, square, out=np.ones(np.shape(weight)), where=(square > 0) & (weight > 0))  # type: ignore[no-any-return]

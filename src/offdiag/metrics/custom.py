@@ -45,9 +45,7 @@ def metric(function: Any = None, /, **facts: Any) -> Any:
     def decorate(function: Function) -> Function:
         built = _build(function, **facts)
         if built.name not in _own and find(built.name):
-            raise InputError(
-                f"{built.name!r} is already a metric. Give yours another, with @od.metric(name=...)."
-            )
+            raise InputError(f"{built.name!r} is already a metric. Give yours another, with @od.metric(name=...).")
         _own[register(built).name] = function
         return function
 
@@ -74,9 +72,7 @@ def _build(
 ) -> Metric:
     name = name or getattr(function, "__name__", "")
     if not re.fullmatch(r"[^\W\d]\w*", name or ""):
-        raise InputError(
-            f"A metric's name must be one word, and {name!r} is not. Use od.metric(function, name=...)."
-        )
+        raise InputError(f"A metric's name must be one word, and {name!r} is not. Use od.metric(function, name=...).")
     if not range[0] < range[1]:
         raise InputError(f"range is {range!r}. It must be (lowest, highest).")
     known = {*COUNTS, *PROBABILITIES, *RAW_SCORES, "matrix", "y_true", "y_pred", "sample_weight"}
@@ -113,9 +109,9 @@ def _as_ratio(function: Callable[..., Any], parameters: tuple[str, ...], k: Coun
             values = np.asarray(function(**counts), float)
         except (TypeError, ValueError):
             # Written for single numbers, with `if` or `math`.
-            values = np.vectorize(
-                lambda **one: function(**{n: np.float64(x) for n, x in one.items()}), [float]
-            )(**counts)
+            values = np.vectorize(lambda **one: function(**{n: np.float64(x) for n, x in one.items()}), [float])(
+                **counts
+            )
     defined = np.isfinite(values)
     rows = np.where(k.support + k.predicted > 0, (k.support + k.predicted) / 2, 1.0) * defined
     return np.where(defined, values, 0) * rows, rows

@@ -96,9 +96,7 @@ class Lines:
             support, predicted = np.bincount(self.truth, amounts, size), np.bincount(self.pred, amounts, size)
             n = support.sum()
         weights = self.sample.options.class_weight
-        importance = (
-            1.0 if weights is None else classes.spread("class_weight", weights, 1.0, classes.included)
-        )
+        importance = 1.0 if weights is None else classes.spread("class_weight", weights, 1.0, classes.included)
         noise = 1e-12 * n if self.table.weighted else 0.0
         return Counts(tp, support, predicted, n, classes.included.astype(float), importance, noise)
 
@@ -106,9 +104,7 @@ class Lines:
         """For each multilabel line, the counts over its own labels, taking only the included ones."""
         touches, size = self.touches, len(self.table)
         slots = touches.outcome.astype(np.intp) * size + touches.line
-        tp, fn, fp = (
-            np.bincount(slots[included[touches.label]], minlength=3 * size).astype(float).reshape(3, size)
-        )
+        tp, fn, fp = np.bincount(slots[included[touches.label]], minlength=3 * size).astype(float).reshape(3, size)
         return Counts(tp, tp + fn, tp + fp, float(included.sum()))
 
     @cached_property
@@ -119,20 +115,14 @@ class Lines:
             return {"fp": given["fp"], "fn": given["fn"]}
         if "fp" in given:
             if classes.positive_label is None:
-                raise InputError(
-                    "costs with 'fp' and 'fn' suit a binary task with a positive class. Pass positive=."
-                )
+                raise InputError("costs with 'fp' and 'fn' suit a binary task with a positive class. Pass positive=.")
             every = range(len(classes))
-            return {
-                (t, p): given["fn" if t == classes.positive else "fp"] for t in every for p in every if t != p
-            }
+            return {(t, p): given["fn" if t == classes.positive else "fp"] for t in every for p in every if t != p}
         if self.multilabel:
             raise InputError("In a multilabel task, costs takes the form {'fp': 1, 'fn': 5}.")
         named = {label for cell in given for label in cell}
         strays = named - classes.position.keys()
         if strays and set(classes.labels[classes.included].tolist()) - named:
-            raise InputError(
-                f"costs names {listed(strays)}, which is no class here. Correct it, or pass labels=."
-            )
+            raise InputError(f"costs names {listed(strays)}, which is no class here. Correct it, or pass labels=.")
         at = classes.position
         return {(at[t], at[p]): cost for (t, p), cost in given.items() if t in at and p in at}  # type: ignore[misc]

@@ -27,9 +27,7 @@ def _recall_step(sizes: Sizes) -> float:
     return averaged_step(sizes.counts.supported, rows, sizes.total)
 
 
-@declare(
-    Summed, step=_recall_step, class_average=True, multilabel=False, undefined="no included class has rows"
-)
+@declare(Summed, step=_recall_step, class_average=True, multilabel=False, undefined="no included class has rows")
 def balanced_accuracy(k: Counts, total: Total) -> Any:
     """The mean recall of the classes that have rows."""
     return total(share(k.tp, k.support) * k.supported) / total(k.supported)
@@ -101,9 +99,7 @@ def _weighted_kappa(lines: Lines, removed: Array, power: int) -> tuple[float, Ar
     distance = np.abs(lines.truth - lines.pred.astype(float)) ** power
     to_predicted, to_true = _distance_to_all(k.predicted, power), _distance_to_all(k.support, power)
     observed, expected = distance @ mass, k.support @ to_predicted
-    expected_after = expected - removed * (
-        to_predicted[lines.truth] + to_true[lines.pred] - removed * distance
-    )
+    expected_after = expected - removed * (to_predicted[lines.truth] + to_true[lines.pred] - removed * distance)
     expected_after[expected_after < 1e-12 * expected] = np.nan
     after = 1 - (k.n - removed) * (observed - removed * distance) / expected_after
     by_chance = expected / k.n**2
@@ -144,9 +140,7 @@ def _gmean_step(sizes: Sizes) -> float:
     return max(_recall_step(sizes), float(jump))
 
 
-@declare(
-    Summed, step=_gmean_step, class_average=True, multilabel=False, undefined="no included class has rows"
-)
+@declare(Summed, step=_gmean_step, class_average=True, multilabel=False, undefined="no included class has rows")
 def gmean(k: Counts, total: Total) -> Any:
     """The geometric mean of the classes' recalls. It is 0 if any class is never found."""
     return _geometric_mean(share(k.tp, k.support), k, total)

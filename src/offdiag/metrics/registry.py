@@ -86,6 +86,4 @@ def catalogue() -> list[Metric]:
 
 
 def all_names() -> list[str]:
-    return [
-        name for base in catalogue() for name in (base.name, *(f"{base.name}_{how}" for how in base.averages))
-    ]
+    return [name for base in catalogue() for name in (base.name, *(f"{base.name}_{how}" for how in base.averages))]

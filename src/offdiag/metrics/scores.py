@@ -48,9 +48,7 @@ def average_precision(negatives: Array, positives: Array, lightest: float) -> Ra
     rise, fall = share(precisions, remaining), share(1 - precisions, remaining)
     own = precisions - lightest * fall
     rest = total - lightest if total > lightest * (1 + 1e-9) else math.inf
-    return Ranked(
-        value, (positives * rise).cumsum() / total, (value - own - (positives * fall).cumsum()) / rest
-    )
+    return Ranked(value, (positives * rise).cumsum() / total, (value - own - (positives * fall).cumsum()) / rest)
 
 
 @declare(ScoreMean, needs="log_loss", high=math.inf, higher_is_better=False)
@@ -91,6 +89,4 @@ register(
 
 @family(r"ece([1-9]\d{0,3})", example="ece20")
 def ece_with_bins(bins: str) -> Calibration:
-    return _calibration_error(
-        f"ece{bins}", int(bins), f"Calibration error in {bins} equal bins. Any number works."
-    )
+    return _calibration_error(f"ece{bins}", int(bins), f"Calibration error in {bins} equal bins. Any number works.")

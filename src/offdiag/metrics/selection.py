@@ -30,9 +30,7 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
         return None
     for model in (layout.models[at] for at in sample.models):
         if metric.needs not in facets_of(model, multilabel=layout.multilabel):
-            return f"needs {_NEEDS[metric.needs]}" + (
-                f" for {model.name!r}" if len(layout.models) > 1 else ""
-            )
+            return f"needs {_NEEDS[metric.needs]}" + (f" for {model.name!r}" if len(layout.models) > 1 else "")
     exact_only = (
         isinstance(metric, Opaque)
         or (isinstance(metric, RankingAverage) and metric.of[1] == "ovo")
@@ -94,9 +92,7 @@ def table_metrics(sample: Sample) -> list[str]:
 def recorded(sample: Sample) -> list[str]:
     """Every single number that goes into the JSON."""
     averages = [
-        f"{name}_{how}"
-        for how in ("macro", "micro", "weighted", "custom", "samples")
-        for name in TABLE_METRICS
+        f"{name}_{how}" for how in ("macro", "micro", "weighted", "custom", "samples") for name in TABLE_METRICS
     ]
     binary = [*TABLE_METRICS, "specificity"] if sample.classes.positive_label is not None else []
     overall = [

@@ -27,9 +27,7 @@ IMAGES = (".png", ".svg", ".pdf")
 
 
 def document_of(result: Result, *, all_classes: bool = False) -> Sequence[Block]:
-    blocks: Sequence[Block] = import_module(f"offdiag.render.documents.{result.view}").document(
-        result, all_classes
-    )
+    blocks: Sequence[Block] = import_module(f"offdiag.render.documents.{result.view}").document(result, all_classes)
     return blocks
 
 
@@ -60,14 +58,10 @@ def render(result: Result, format: str, *, all_classes: bool = False) -> str:
             if not isinstance(result, Verdict):
                 raise InputError("JUnit XML is for the verdict of a check.")
             return to_junit(result)
-    raise InputError(
-        f"There is no format {format!r}. The formats are {listed(dict.fromkeys(FORMATS.values()))}."
-    )
+    raise InputError(f"There is no format {format!r}. The formats are {listed(dict.fromkeys(FORMATS.values()))}.")
 
 
-def save(
-    result: Result, path: str | os.PathLike[str], *, kind: str | None, all_classes: bool, **options: Any
-) -> None:
+def save(result: Result, path: str | os.PathLike[str], *, kind: str | None, all_classes: bool, **options: Any) -> None:
     suffix = Path(path).suffix.lower()
     if suffix in IMAGES:
         from offdiag.render.plots import image

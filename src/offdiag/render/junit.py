@@ -23,9 +23,7 @@ def to_junit(verdict: Verdict) -> str:
         "skipped": marks.count("skipped"),
     }
     root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        root, "testsuite", {"name": "offdiag"} | {key: str(n) for key, n in totals.items()}
-    )
+    suite = ElementTree.SubElement(root, "testsuite", {"name": "offdiag"} | {key: str(n) for key, n in totals.items()})
     for outcome, mark in zip(verdict.outcomes, marks, strict=True):
         case = ElementTree.SubElement(suite, "testcase", classname="offdiag", name=printable(outcome.rule))
         lines = [printable(line) for line in explanation(outcome)]

@@ -17,11 +17,7 @@ def _cell(value: Any) -> Any:
     if isinstance(value, int | float) or value is None:
         return None if value != value else value
     text = printable(str(value))
-    return (
-        f"'{text}"
-        if text.lstrip().startswith(tuple("=+-@＝＋－＠")) and not _NUMBER.fullmatch(text)
-        else text
-    )
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) and not _NUMBER.fullmatch(text) else text
 
 
 def to_csv(records: Sequence[dict[str, Any]]) -> str:

@@ -33,9 +33,7 @@ class Result(ABC):
             module = import_module(library)
         except ModuleNotFoundError as error:
             raise ModuleNotFoundError(f"to_frame needs {library}: pip install {library}") from error
-        return module.DataFrame(
-            self.to_records(), **({"infer_schema_length": None} if library == "polars" else {})
-        )
+        return module.DataFrame(self.to_records(), **({"infer_schema_length": None} if library == "polars" else {}))
 
     def render(self, format: str = "text", *, all_classes: bool = False) -> str:
         """As "text", "markdown", "json", "csv" or "html"; a verdict also as "junit"."""

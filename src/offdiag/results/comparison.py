@@ -49,9 +49,7 @@ class Difference:
             for x in others
             if not selection.obstacle(lookup(metric), x.analysis.sample)
         ]
-        return replace(
-            own, p_value=holm([math.nan if x.p_value is None else x.p_value for x in (own, *rivals)])[0]
-        )
+        return replace(own, p_value=holm([math.nan if x.p_value is None else x.p_value for x in (own, *rivals)])[0])
 
     @cached_property
     def headline(self) -> dict[str, Estimate]:
@@ -69,22 +67,14 @@ class Difference:
                 f"{self.name!r} and the baseline have no metric in common. Pass threshold=, or scores for both."
             )
         derived = all(sample.layout.models[at].predictions != "given" for at in sample.models)
-        ranks = (
-            sample.options.metrics is None
-            and sample.options.threshold is None
-            and derived
-            and "roc_auc" in names
-        )
+        ranks = sample.options.metrics is None and sample.options.threshold is None and derived and "roc_auc" in names
         return "roc_auc" if ranks else names[0]
 
     def call(self, metric: str | None = None) -> Call:
         """Better or worse only where the interval excludes 0 and the corrected p-value agrees."""
         metric = metric or self.metric
         estimate = self[metric]
-        if (
-            not (estimate.low > 0 or estimate.high < 0)
-            or not (estimate.p_value or 0) < 1 - self._comparison.level
-        ):
+        if not (estimate.low > 0 or estimate.high < 0) or not (estimate.p_value or 0) < 1 - self._comparison.level:
             return "too close to call"
         return "better" if (estimate.value > 0) == lookup(metric).higher_is_better else "worse"
 
@@ -93,9 +83,7 @@ class Difference:
         """About how many rows in all would tell, if the verdict is too close to call and there is a difference."""
         if self.call() != "too close to call":
             return None
-        strict = self.estimate(
-            self.metric, level=1 - (1 - self._comparison.level) / len(self._comparison.differences)
-        )
+        strict = self.estimate(self.metric, level=1 - (1 - self._comparison.level) / len(self._comparison.differences))
         reach = strict.value - strict.low if strict.value > 0 else strict.high - strict.value
         return rows_to_settle(self.report.n, abs(strict.value), reach)
 
@@ -118,9 +106,7 @@ class Difference:
         found = selection.supported(metric, self.analysis.sample)
         classes = self.analysis.sample.classes
         if not found.averages:
-            raise InputError(
-                f"{metric} is one number for all classes. Name a per-class metric, such as recall."
-            )
+            raise InputError(f"{metric} is one number for all classes. Name a per-class metric, such as recall.")
         gains = np.nan_to_num(self.analysis.class_values(found)) * classes.included[: classes.real]
         gains *= 1 if found.higher_is_better else -1
         gained, lost = (
@@ -150,6 +136,14 @@ class Difference:
             for at in largest(growth, count).tolist()
             if growth[at] > 0
         ]
+
+    def rows(
+        self, change: Literal["broken", "fixed"] = "broken", label: Any = None, *, limit: int | None = 20
+    ) -> list[Record]:
+        """The rows that this model broke or fixed, perhaps of one true class."""
+        from offdiag.results.rows import changed_rows
+
+        return changed_rows(self, change, label, limit)
 
     @cached_property
     def slices(self) -> SliceResults[Difference]:
@@ -189,8 +183,7 @@ class Comparison(Result):
             raise InputError("A comparison needs two or more models, such as {'old': a, 'new': b}.")
         self.baseline = names[0]
         self.reports = {
-            name: Report(state, options, source=source, model=at, classes=self.classes)
-            for at, name in enumerate(names)
+            name: Report(state, options, source=source, model=at, classes=self.classes) for at, name in enumerate(names)
         }
         self.differences = {
             name: Difference(self, name, Sample(state, self.classes, options, (0, at)))
@@ -206,11 +199,7 @@ class Comparison(Result):
 
     def __getitem__(self, model: str) -> Difference:
         if model not in self.differences:
-            problem = (
-                "is the baseline; its own numbers are in .reports"
-                if model == self.baseline
-                else "is no model"
-            )
+            problem = "is the baseline; its own numbers are in .reports" if model == self.baseline else "is no model"
             raise InputError(f"{quoted(model)} {problem}. {suggestion(model, self.differences)}")
         return self.differences[model]
 
@@ -233,9 +222,7 @@ class Comparison(Result):
         """A comparison for each slice. `.worse` names those where some model really is worse than the baseline."""
 
         def test(parts: list[Comparison]) -> list[float]:
-            tested = [
-                own.slices.p_values([part[name] for part in parts]) for name, own in self.differences.items()
-            ]
+            tested = [own.slices.p_values([part[name] for part in parts]) for name, own in self.differences.items()]
             return [min(p_values) for p_values in zip(*tested, strict=True)]
 
         return SliceResults(self.state, self.part, test, self.level)
@@ -245,9 +232,7 @@ class Comparison(Result):
         notes = [*self._given_notes, *input_notes(next(iter(self.differences.values())).analysis.sample)]
         own = {name: list(model_notes(report.analysis)) for name, report in self.reports.items()}
         shared = [note for note in own[self.baseline] if all(note in others for others in own.values())]
-        notes += shared + [
-            f"{name}: {note}" for name, found in own.items() for note in found if note not in shared
-        ]
+        notes += shared + [f"{name}: {note}" for name, found in own.items() for note in found if note not in shared]
         for name, difference in self.differences.items():
             if worse := difference.slices.worse:
                 notes.append(
@@ -277,11 +262,7 @@ class Comparison(Result):
             "slices": {
                 name: [
                     {"slice": slice_name(key), "n": part.report.n, "worse": key in own.slices.worse}
-                    | {
-                        "differences": {
-                            metric: estimate.to_dict() for metric, estimate in part.headline.items()
-                        }
-                    }
+                    | {"differences": {metric: estimate.to_dict() for metric, estimate in part.headline.items()}}
                     for key, part in own.slices.items()
                 ]
                 for name, own in self.differences.items()

@@ -55,9 +55,7 @@ class Confusion:
     def _by_outcome(self) -> Array:
         touches, table, size = self._lines.touches, self._lines.table, len(self._classes)
         amounts = (table.mass if table.weighted else table.count)[touches.line]
-        return sum_by(touches.outcome.astype(np.intp) * size + touches.label, amounts, 3 * size).reshape(
-            3, size
-        )
+        return sum_by(touches.outcome.astype(np.intp) * size + touches.label, amounts, 3 * size).reshape(3, size)
 
     def to_numpy(self, normalize: Literal["true", "pred", "all"] | None = None) -> Array:
         """The dense matrix, or [[tn, fp], [fn, tp]] for each label. `normalize` gives shares of rows, columns or all."""
@@ -89,9 +87,7 @@ class Confusion:
 
         self._require_predictions()
         if self._lines.multilabel:
-            raise InputError(
-                "A multilabel task has a 2x2 matrix for each label. to_numpy() gives them, at any size."
-            )
+            raise InputError("A multilabel task has a 2x2 matrix for each label. to_numpy() gives them, at any size.")
         rows, columns, amounts = self.entries
         return csr_array((amounts, (rows, columns)), shape=(len(self._classes),) * 2)
 
@@ -109,10 +105,7 @@ class Confusion:
     def top(self, count: int = 10) -> list[Cell]:
         """The commonest errors, as (true label, predicted label, count)."""
         label = self._classes.label
-        return [
-            (label(t) if t >= 0 else None, label(p) if p >= 0 else None, n)
-            for t, p, n in self.commonest(count)
-        ]
+        return [(label(t) if t >= 0 else None, label(p) if p >= 0 else None, n) for t, p, n in self.commonest(count)]
 
     def cells(self) -> list[Cell]:
         """Every non-empty cell, row by row, as (true label, predicted label, count)."""
@@ -122,6 +115,4 @@ class Confusion:
         return [(labels[row], labels[column], amount) for row, column, amount in ordered]
 
     def __repr__(self) -> str:
-        return (
-            f"Confusion({len(self._classes):,} classes, truth in rows; see to_numpy(), to_sparse() and top())"
-        )
+        return f"Confusion({len(self._classes):,} classes, truth in rows; see to_numpy(), to_sparse() and top())"

@@ -47,9 +47,7 @@ def class_scores(analysis: Analysis, index: int) -> tuple[Array, Array, Table]:
         assert own.kind is not None
         table = sample.raw("ranking")
         table = table.take(table.keys["column"] == column)
-        floors = np.append(
-            0 if own.kind == "proba" else -np.inf, edges_for(sample.options.bins or 0, own.kind)
-        )
+        floors = np.append(0 if own.kind == "proba" else -np.inf, edges_for(sample.options.bins or 0, own.kind))
         return floors[table.keys[of_model("step", model)]], table.keys["hit"] > 0, table
     hit = np.zeros(len(scored.values), bool)
     hit[scored.hits[0][scored.hits[1] == column]] = True
@@ -110,9 +108,7 @@ def reliability_curve(analysis: Analysis, bins: int) -> Curve:
             np.where(variance > 0, share(observed * (1 - observed), variance), effective / units.step_factor),
         )
     filled, z = mass > 0, quantile(analysis.sample.options.level, units.freedom)
-    low, high = np.array(
-        [agresti_coull(p, m, z) for p, m in zip(observed[filled], effective[filled], strict=True)]
-    ).T
+    low, high = np.array([agresti_coull(p, m, z) for p, m in zip(observed[filled], effective[filled], strict=True)]).T
     return Curve(
         stated=stated_sum[filled] / mass[filled],
         observed=observed[filled],
@@ -126,10 +122,7 @@ def coverage_curve(analysis: Analysis) -> Curve:
     model = analysis.sample.models[-1]
     evidence = analysis.scores[model]
     stated, right, units = evidence.calibration
-    if (
-        analysis.sample.classes.positive_label is not None
-        and analysis.sample.layout.models[model].kind != "confidence"
-    ):
+    if analysis.sample.classes.positive_label is not None and analysis.sample.layout.models[model].kind != "confidence":
         # These speak for the positive class; the curve needs the likelier one.
         stated, right = np.maximum(stated, 1 - stated), right == (stated >= 0.5)
     points = swept(stated, right, units.table)

@@ -14,9 +14,7 @@ from offdiag.metrics.selection import supported
 def split_key(key: Any) -> tuple[str, Any]:
     name, label = key if isinstance(key, tuple) and len(key) == 2 else (key, None)
     if not isinstance(name, str):
-        raise InputError(
-            f"Ask for a metric, as in ['f1_macro'] or ['recall', label]; {quoted(key)} is neither."
-        )
+        raise InputError(f"Ask for a metric, as in ['f1_macro'] or ['recall', label]; {quoted(key)} is neither.")
     return name, label
 
 
@@ -37,9 +35,7 @@ def answer(analysis: Analysis, name: str, label: Any = None, level: float | None
     if classes.task == "binary" and "ovo" in metric.averages:
         # Between two classes, ROC AUC is the same whichever is positive.
         return answer(analysis, f"{name}_macro", None, level)
-    positive = (
-        ", or pass positive= to say which class the bare name means" if classes.task == "binary" else ""
-    )
+    positive = ", or pass positive= to say which class the bare name means" if classes.task == "binary" else ""
     raise InputError(
         f"{name} has a value for each class. Ask for {name}_macro, {name}_micro or {name}_weighted; or name a "
         f"class, as in report[{name!r}, {quoted(classes.label(0))}] or the rule {name}[{classes.name(0)}]{positive}."

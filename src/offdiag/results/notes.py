@@ -54,11 +54,7 @@ def input_notes(sample: Sample) -> Iterator[str]:
 def model_notes(analysis: Analysis) -> Iterator[str]:
     sample, k = analysis.sample, analysis.lines.counts
     classes, predicts = sample.classes, has_predictions(sample)
-    if (
-        predicts
-        and classes.real < len(classes)
-        and (unanswered := int(analysis.lines.row_counts.predicted[-1]))
-    ):
+    if predicts and classes.real < len(classes) and (unanswered := int(analysis.lines.row_counts.predicted[-1])):
         yield f"Counted {counted(unanswered, 'row')} with no prediction as wrong."
     if predicts and classes.task != "multilabel":
         commonest, estimate = int(k.support.argmax()), analysis.estimate(accuracy)

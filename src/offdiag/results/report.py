@@ -140,9 +140,7 @@ class Report(Result):
 
         def test(parts: list[Report]) -> list[float]:
             testable = selection.has_predictions(sample)
-            return (
-                worse_than_rest([part.analysis.lines for part in parts]) if testable else [1.0] * len(parts)
-            )
+            return worse_than_rest([part.analysis.lines for part in parts]) if testable else [1.0] * len(parts)
 
         return SliceResults(sample.state, build, test, self.level)
 
@@ -150,9 +148,7 @@ class Report(Result):
     def notes(self) -> list[str]:
         notes = [*self._given_notes, *input_notes(self.sample), *model_notes(self.analysis)]
         if self.sample.layout.by and (worse := self.slices.worse):
-            notes.append(
-                f"Accuracy is really lower than in the other rows in: {listed(map(slice_name, worse))}."
-            )
+            notes.append(f"Accuracy is really lower than in the other rows in: {listed(map(slice_name, worse))}.")
         return notes
 
     def curve(self, kind: str, label: Any = None, *, bins: int = 10) -> Curve:
@@ -177,9 +173,7 @@ class Report(Result):
                 else curves.reliability_curve(self.analysis, bins)
             )
         if label is None and self.positive is None:
-            raise InputError(
-                f"Say which class the curve is for, as in report.curve({kind!r}, {self.labels[0]!r})."
-            )
+            raise InputError(f"Say which class the curve is for, as in report.curve({kind!r}, {self.labels[0]!r}).")
         return curves.ranking_curve(
             self.analysis, kind, self.sample.classes.find(self.positive if label is None else label)
         )
@@ -191,12 +185,8 @@ class Report(Result):
         return rows_behind(self, true, pred, limit)
 
     def _class_metrics(self) -> list[str]:
-        ranking = (
-            [] if selection.obstacle(lookup("roc_auc"), self.sample) else ["roc_auc", "average_precision"]
-        )
-        return list(
-            dict.fromkeys([*selection.TABLE_METRICS, *selection.table_metrics(self.sample), *ranking])
-        )
+        ranking = [] if selection.obstacle(lookup("roc_auc"), self.sample) else ["roc_auc", "average_precision"]
+        return list(dict.fromkeys([*selection.TABLE_METRICS, *selection.table_metrics(self.sample), *ranking]))
 
     def _recorded(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: self[name].to_dict() for name in names}
@@ -225,9 +215,7 @@ class Report(Result):
             "slices": [
                 {
                     "slice": slice_name(key),
-                    "by": dict(
-                        zip(self.slices.columns, key if isinstance(key, tuple) else (key,), strict=True)
-                    ),
+                    "by": dict(zip(self.slices.columns, key if isinstance(key, tuple) else (key,), strict=True)),
                 }
                 | {
                     "n": part.n,
@@ -249,9 +237,7 @@ class Report(Result):
         overall = selection.recorded(self.sample)
         records = [record(name, self[name], self.n) for name in overall]
         for at, (name, support) in enumerate(zip(self.names, self.support.tolist(), strict=True)):
-            records += [
-                record(x, self.analysis.estimate(lookup(x), at), support, name) for x in self._class_metrics()
-            ]
+            records += [record(x, self.analysis.estimate(lookup(x), at), support, name) for x in self._class_metrics()]
         for key, part in self.slices.items():
             records += [record(name, part[name], part.n, part=slice_name(key)) for name in overall]
         return records
@@ -260,12 +246,6 @@ class Report(Result):
         """The headline as {name: float}, for experiment trackers. Undefined values are left out."""
         flat = {}
         for name, estimate in self.headline.items():
-            numbers = {"": estimate.value} | (
-                {"_low": estimate.low, "_high": estimate.high} if intervals else {}
-            )
-            flat |= {
-                f"{prefix}{name}{suffix}": float(number)
-                for suffix, number in numbers.items()
-                if number == number
-            }
+            numbers = {"": estimate.value} | ({"_low": estimate.low, "_high": estimate.high} if intervals else {})
+            flat |= {f"{prefix}{name}{suffix}": float(number) for suffix, number in numbers.items() if number == number}
         return flat

@@ -82,8 +82,7 @@ def worse_than_rest(slices: list[Lines]) -> list[float]:
 
         tails = 2 * hypergeom.sf(errors - 1, sizes.sum(), errors.sum(), sizes)
         return [
-            min(1.0, tail) if high else 1.0
-            for tail, high in zip(tails.tolist(), errors > rate * sizes, strict=True)
+            min(1.0, tail) if high else 1.0 for tail, high in zip(tails.tolist(), errors > rate * sizes, strict=True)
         ]
     # Measured about the common rate, so that a slice of one cluster or one heavy row proves nothing.
     spreads = []

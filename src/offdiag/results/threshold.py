@@ -63,9 +63,7 @@ class ThresholdChoice(Result):
         if known is None:
             raise InputError(f"The threshold is for class {quoted(self.cuts[0].label)}, not {quoted(label)}.")
         if metric not in known:
-            raise InputError(
-                f"{quoted(metric)} was not estimated; name it in metrics=. {suggestion(metric, known)}"
-            )
+            raise InputError(f"{quoted(metric)} was not estimated; name it in metrics=. {suggestion(metric, known)}")
         return known[metric]
 
     def to_dict(self) -> dict[str, Any]:
@@ -75,10 +73,7 @@ class ThresholdChoice(Result):
                 "name": cut.name,
                 "threshold": cut.threshold if math.isfinite(cut.threshold) else None,
             }
-            | {
-                side: {name: x.to_dict() for name, x in getattr(cut, side).items()}
-                for side in ("measured", "expected")
-            }
+            | {side: {name: x.to_dict() for name, x in getattr(cut, side).items()} for side in ("measured", "expected")}
             for cut in self.cuts
         ]
         single = None if self.report.task == "multilabel" else cuts[0]["threshold"]

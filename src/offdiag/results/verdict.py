@@ -76,11 +76,7 @@ class Verdict(Result):
                 **outcome.estimate.to_dict(),
                 "blame": list(outcome.blame),
             }
-            | {
-                "findings": [
-                    {**vars(finding), "estimate": finding.estimate.to_dict()} for finding in outcome.findings
-                ]
-            }
+            | {"findings": [{**vars(finding), "estimate": finding.estimate.to_dict()} for finding in outcome.findings]}
             for outcome in self.outcomes
         ]
         return {

@@ -50,9 +50,7 @@ def binned(facet: str, base: Table, models: Mapping[int, Scored], bins: int | tu
             steps = confidence_bins(measure, CALIBRATION_BINS)
         else:
             measure = getattr(scored, facet)()
-            steps = (
-                measure if facet == "rank" else (np.sqrt(measure.clip(max=1e4)) * LOSS_STEPS).astype(np.int32)
-            )
+            steps = measure if facet == "rank" else (np.sqrt(measure.clip(max=1e4)) * LOSS_STEPS).astype(np.int32)
         keys[of_model("step", model)] = steps
         values[of_model("sum", model)] = measure * base.values.get("weight", base.values.get("count", 1.0))
         values[of_model("sum", model)] = values[of_model("sum", model)].astype(np.float64)
@@ -67,10 +65,7 @@ def _ranking(base: Table, models: Mapping[int, Scored], bins: int | tuple[float,
     for column in range(first.ranked.shape[1]):
         hit = np.zeros(len(first.values), np.int8)
         hit[rows[columns == column]] = 1
-        keys = {
-            of_model("step", at): edges[at].searchsorted(models[at].ranked[:, column], "right")
-            for at in models
-        }
+        keys = {of_model("step", at): edges[at].searchsorted(models[at].ranked[:, column], "right") for at in models}
         part = Table({**base.keys, "hit": hit, **keys}, base.values).grouped()
         parts.append(Table({"column": np.full(len(part), column), **part.keys}, part.values))
     return stacked(parts)

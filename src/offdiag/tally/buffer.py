@@ -21,9 +21,7 @@ class PairBuffer:
         declared = options.declared
         self._range = None
         if options.labels is not None:
-            unbroken = (
-                declared.dtype == np.int64 and int(declared[-1]) - int(declared[0]) == len(declared) - 1
-            )
+            unbroken = declared.dtype == np.int64 and int(declared[-1]) - int(declared[0]) == len(declared) - 1
             self._range = (int(declared[0]), int(declared[-1])) if unbroken else (1, 0)
 
     def take(self, truth: Any, pred: Any) -> bool:
@@ -54,8 +52,4 @@ class PairBuffer:
 
 
 def _is_integer_column(values: Any) -> bool:
-    return (
-        type(values) is np.ndarray
-        and values.ndim == 1
-        and (values.dtype.kind == "i" or values.dtype == np.uint8)
-    )
+    return type(values) is np.ndarray and values.ndim == 1 and (values.dtype.kind == "i" or values.dtype == np.uint8)

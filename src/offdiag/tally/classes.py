@@ -114,9 +114,7 @@ def classes_of(state: State, options: Options) -> Classes:
         lookup = np.array([*(position.get(label, 0) for label in values.tolist()), 0, 0], np.int32)
     task, positive = _task(labels, layout, options)
     if seen[NEGATIVE] and lookup is not None:
-        lookup[NEGATIVE] = next(
-            at for at, x in enumerate(labels.tolist()) if x != positive and x not in options.ignore
-        )
+        lookup[NEGATIVE] = next(at for at, x in enumerate(labels.tolist()) if x != positive and x not in options.ignore)
     if seen[MISSING] and lookup is not None:
         lookup[MISSING] = len(labels)
         labels = object_array([*labels.tolist(), None])
@@ -207,22 +205,16 @@ def _task(labels: Array, layout: Layout, options: Options) -> tuple[Task, Label]
     counted = [label for label in labels[: 7 + len(options.ignore)].tolist() if label not in options.ignore]
     scored = {model.columns[0] for model in layout.models if len(model.columns) == 1}
     if len(scored) > 1:
-        raise InputError(
-            f"The models' scores speak for different classes ({listed(scored)}). Pass positive=."
-        )
+        raise InputError(f"The models' scores speak for different classes ({listed(scored)}). Pass positive=.")
     positive = next(iter(scored), options.positive)
     if positive is not None and len(counted) <= 2 and options.task != "multiclass":
         if positive not in counted:
-            raise InputError(
-                f"positive is {quoted(positive)}, which is no class. {suggestion(positive, counted)}"
-            )
+            raise InputError(f"positive is {quoted(positive)}, which is no class. {suggestion(positive, counted)}")
         return "binary", positive
     if positive is not None or (options.task == "binary" and len(counted) > 2):
         needs = "One column of scores" if scored else "task='binary'" if positive is None else "positive"
         found = "task is 'multiclass'" if len(counted) <= 2 else f"the classes are {listed(labels)}"
-        raise InputError(
-            f"{needs} suits two classes, but {found}. For one class of many, use report['recall', label]."
-        )
+        raise InputError(f"{needs} suits two classes, but {found}. For one class of many, use report['recall', label].")
     if len(counted) > 2 or options.task == "multiclass":
         return "multiclass", None
     return "binary", default_positive(counted)
@@ -232,6 +224,4 @@ def _excluded(classes: Classes, label: Label) -> int:
     try:
         return classes.find(label)
     except InputError as error:
-        raise InputError(
-            f"exclude: {error} If it is a class that these rows lack, list it in labels=."
-        ) from None
+        raise InputError(f"exclude: {error} If it is a class that these rows lack, list it in labels=.") from None

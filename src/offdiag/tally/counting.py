@@ -31,24 +31,16 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
             check_exact_size(int(np.prod(getattr(outputs.scores, "shape", 0))) if outputs.kind else 0)
     distinct = _distinct_pairs(batch, options, streaming=streaming)
     rows = read_rows(distinct or batch, options, streaming=streaming)
-    state = State(
-        rows.layout, rows.vocab, ids=rows.ids, dropped=rows.dropped, orders=rows.orders, marks=rows.marks
-    )
+    state = State(rows.layout, rows.vocab, ids=rows.ids, dropped=rows.dropped, orders=rows.orders, marks=rows.marks)
     if rows.layout is None:
         return state
     keys, sets = dict(rows.keys), None
     if rows.sets is not None:
         numbers, sets = distinct_sets(rows.sets)
-        keys |= {
-            name: numbers[codes]
-            for name, codes in keys.items()
-            if name == "truth" or model_of(name) is not None
-        }
+        keys |= {name: numbers[codes] for name, codes in keys.items() if name == "truth" or model_of(name) is not None}
     tables = {}
     for pair in _pairs(rows.layout):
-        cells = Table(
-            {name: codes for name, codes in keys.items() if model_of(name) in (None, *pair)}, rows.amounts
-        )
+        cells = Table({name: codes for name, codes in keys.items() if model_of(name) in (None, *pair)}, rows.amounts)
         tables[of_model("cells", pair[-1])] = cells if distinct else cells.grouped()
     if rows.scores and options.bins is None:
         tables[ROWS] = Table(keys, {**rows.amounts, **rows.scores})
@@ -116,8 +108,7 @@ def _binned_tables(rows: Rows, layout: Layout, options: Options) -> dict[str, Ta
         raise InputError("With bins, every model needs scores of the same shape, for the same classes.")
     table = Table(rows.keys, {**rows.amounts, **rows.scores})
     scored = [
-        scored_rows(layout, at, rows.vocab["class"], table, rows.sets, options)
-        for at in range(len(layout.models))
+        scored_rows(layout, at, rows.vocab["class"], table, rows.sets, options) for at in range(len(layout.models))
     ]
     base = Table({name: codes for name, codes in rows.keys.items() if name.startswith("by.")}, rows.amounts)
     tables = {}

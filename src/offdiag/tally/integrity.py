@@ -25,9 +25,7 @@ def _within(codes: Array, low: int, high: int) -> bool:
 
 
 def _is_vocabulary(values: Array) -> bool:
-    kinds = (
-        set(map(type, values)) if values.dtype == object else {int} if values.dtype.kind in "ib" else {None}
-    )
+    kinds = set(map(type, values)) if values.dtype == object else {int} if values.dtype.kind in "ib" else {None}
     return values.ndim == 1 and kinds <= {int, float, str, bool} and bool((values[1:] > values[:-1]).all())
 
 
@@ -40,11 +38,7 @@ def check_state(state: State, options: Options) -> None:
         _require(not state.tables)
         return
     groups = [*map(slice_key, range(len(layout.by))), *["cluster"] * layout.clustered]
-    _require(
-        layout.models
-        and set(state.vocab) == {"class", *groups}
-        and layout.multilabel == (state.sets is not None)
-    )
+    _require(layout.models and set(state.vocab) == {"class", *groups} and layout.multilabel == (state.sets is not None))
     _require(all(isinstance(name, str) for name in [*layout.by, *(model.name for model in layout.models)]))
     classes = set(state.vocab["class"].tolist())
     _require(all(set(order) <= classes for order in state.orders))
@@ -54,12 +48,9 @@ def check_state(state: State, options: Options) -> None:
         _require((state.sets.sizes >= 0).all() and (not len(members) or _within(members, 0, len(classes))))
     for at, model in enumerate(layout.models):
         _require(model.kind in (None, *SCORE_KINDS) and model.predictions in ("given", "derived", "absent"))
+        _require(bool(model.columns) == (model.kind not in (None, "confidence")) and set(model.columns) <= classes)
         _require(
-            bool(model.columns) == (model.kind not in (None, "confidence")) and set(model.columns) <= classes
-        )
-        _require(
-            _is_vocabulary(vocabulary(model.columns, "labels"))
-            and (model.columns or model.predictions == "given")
+            _is_vocabulary(vocabulary(model.columns, "labels")) and (model.columns or model.predictions == "given")
         )
         needed = {"cells": {"truth", of_model("pred", at), *groups}}
         if model.kind and options.bins is None:
@@ -81,14 +72,10 @@ def check_state(state: State, options: Options) -> None:
 
 def _check_table(name: str, table: Table, state: State, layout: Layout) -> None:
     _require(all(len(column) == len(table) for column in [*table.keys.values(), *table.values.values()]))
-    _require(
-        table.weighted == ("square" in table.values) == layout.weighted and _within(table.count, 1, 2**62)
-    )
+    _require(table.weighted == ("square" in table.values) == layout.weighted and _within(table.count, 1, 2**62))
     _require(name == "ranking" or table.total == state.n)
     for amount in (table.mass, table.square):
-        _require(
-            amount.dtype == np.float64 and amount.ndim == 1 and amount.min() > 0 and amount.max() < 1e200
-        )
+        _require(amount.dtype == np.float64 and amount.ndim == 1 and amount.min() > 0 and amount.max() < 1e200)
     for key, codes in table.keys.items():
         if vocabulary_of(key) == "class" and state.sets is not None:
             _require(_within(codes, 0, len(state.sets)))

@@ -43,9 +43,7 @@ def count_pairs(first: Array, second: Array) -> Pairs | None:
         if counted is not None:
             word = np.dtype(f"u{kind.itemsize}")
             start = word.type(low % 256**kind.itemsize)
-            rows, columns = (
-                x.view(word) if x.itemsize == word.itemsize else x.astype(word) for x in counted[:2]
-            )
+            rows, columns = (x.view(word) if x.itemsize == word.itemsize else x.astype(word) for x in counted[:2])
             return (rows + start).view(kind), (columns + start).view(kind), counted[2]
     return None
 

@@ -49,9 +49,7 @@ def slotted(scores: Array, rows: Array, columns: Array, *, pooled: bool = False)
         cuts = [sorted_distinct(scores[own, at]) for at, own in enumerate(positives)]
         flat, offsets = np.concatenate(cuts), offsets_of(np.array([len(own) for own in cuts]))
         blocks = row_blocks(*scores.shape, max(1 << 20, 1024 * width))
-        spread_out(
-            lambda block: kernel.place(scores[block], flat, offsets, slots[:, block]), blocks, scores.size
-        )
+        spread_out(lambda block: kernel.place(scores[block], flat, offsets, slots[:, block]), blocks, scores.size)
     ranked = [Slotted(own, 2 * len(own_cuts) + 1) for own, own_cuts in zip(slots, cuts, strict=True)]
     for column, own in zip(ranked, positives, strict=True):
         column.slots[own] += column.size

@@ -45,12 +45,8 @@ class Sample:
     def _read(self, name: str) -> Table:
         table = self.state.table(name, self.models[-1])
         assert table is not None
-        values = {
-            key: column for key, column in table.values.items() if model_of(key) in (None, *self.models)
-        }
-        keys = [
-            key for key in table.keys if model_of(key) in (None, *self.models) and not key.startswith("by.")
-        ]
+        values = {key: column for key, column in table.values.items() if model_of(key) in (None, *self.models)}
+        keys = [key for key in table.keys if model_of(key) in (None, *self.models) and not key.startswith("by.")]
         if name == ROWS or len(keys) == len(table.keys):
             table = Table({key: table.keys[key] for key in keys}, values)
         else:
@@ -90,9 +86,7 @@ class Sample:
         return sets if self.classes.lookup is None else sets.recoded(self.classes.lookup[:-2])
 
     def scored(self, model: int) -> Scored:
-        return scored_rows(
-            self.layout, model, self.state.vocab["class"], self.raw(ROWS), self.state.sets, self.options
-        )
+        return scored_rows(self.layout, model, self.state.vocab["class"], self.raw(ROWS), self.state.sets, self.options)
 
     def reweighted(self, table: Table, truth: Array) -> Table:
         """The table under the mix of true classes that `prevalence` asks for, with the same total weight."""

@@ -128,6 +128,4 @@ class Scored:
             return self.probabilities()[:, 0], self.truth
         column = self.ranked.argmax(axis=1) if self.positive is None else self.positive
         stated = self.ranked[np.arange(len(self.truth)), column]
-        return sigmoid(stated) if self.kind == "logits" else np.minimum(
-            stated, 1, dtype=float
-        ), self.truth == column
+        return sigmoid(stated) if self.kind == "logits" else np.minimum(stated, 1, dtype=float), self.truth == column

@@ -92,9 +92,7 @@ def check_mergeable(states: Sequence[State], new: State) -> None:
 
 
 def _called(vocabulary: str) -> str:
-    return (
-        f"{'The labels' if vocabulary == 'class' else vocabulary.partition('.')[0]}, taken over all batches,"
-    )
+    return f"{'The labels' if vocabulary == 'class' else vocabulary.partition('.')[0]}, taken over all batches,"
 
 
 def merge(states: Iterable[State]) -> State:
@@ -118,24 +116,16 @@ def merge(states: Iterable[State]) -> State:
     check_total(sum(state.n for state in filled))
     check_exact_size(sum(state.exact_scores for state in filled))
     vocab = {name: union([state.vocab[name] for state in filled], _called(name)) for name in filled[0].vocab}
-    lookups = [
-        {name: positions(state.vocab[name], values) for name, values in vocab.items()} for state in filled
-    ]
+    lookups = [{name: positions(state.vocab[name], values) for name, values in vocab.items()} for state in filled]
     sets = None
     if layout.multilabel:
-        parts = [
-            state.sets.recoded(own["class"]) for state, own in zip(filled, lookups, strict=True) if state.sets
-        ]
+        parts = [state.sets.recoded(own["class"]) for state, own in zip(filled, lookups, strict=True) if state.sets]
         numbers, sets = distinct_sets(LabelSets.joined(parts))
-        for own, part in zip(
-            lookups, np.split(numbers, np.cumsum([len(part) for part in parts])), strict=False
-        ):
+        for own, part in zip(lookups, np.split(numbers, np.cumsum([len(part) for part in parts])), strict=False):
             own["class"] = part
     tables = {}
     for name in filled[0].tables:
-        table = stacked(
-            [_recoded(state.tables[name], own) for state, own in zip(filled, lookups, strict=True)]
-        )
+        table = stacked([_recoded(state.tables[name], own) for state, own in zip(filled, lookups, strict=True)])
         tables[name] = table if name == ROWS else table.grouped()
     return replace(merged, layout=layout, vocab=vocab, tables=tables, sets=sets)
 

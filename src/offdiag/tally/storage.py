@@ -137,17 +137,13 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
             given[name] = dict(given[name])
     layout = header["layout"]
     if layout is not None:
-        models = tuple(
-            ModelLayout(**{key: _tuples(x) for key, x in model.items()}) for model in layout["models"]
-        )
+        models = tuple(ModelLayout(**{key: _tuples(x) for key, x in model.items()}) for model in layout["models"])
         layout = Layout(**{**layout, "models": models, "by": _tuples(layout["by"])})
     state = State(
         layout,
         {name: get(entry) for name, entry in header["vocab"].items()},
         {
-            name: Table(
-                **{part: {key: get(x) for key, x in columns.items()} for part, columns in table.items()}
-            )
+            name: Table(**{part: {key: get(x) for key, x in columns.items()} for part, columns in table.items()})
             for name, table in header["tables"].items()
         },
         None if header["sets"] is None else LabelSets(*map(get, header["sets"])),

@@ -54,9 +54,7 @@ class Table:
 
     def scaled(self, factors: Array) -> Table:
         """With each row's weight multiplied by its line's factor."""
-        return Table(
-            self.keys, {**self.values, "weight": self.mass * factors, "square": self.square * factors**2}
-        )
+        return Table(self.keys, {**self.values, "weight": self.mass * factors, "square": self.square * factors**2})
 
     def grouped(self, names: Iterable[str] | None = None) -> Table:
         """One line for each distinct combination of the named keys."""
@@ -78,9 +76,7 @@ def stacked(tables: Sequence[Table]) -> Table:
         name: np.concatenate([table.count if name == "count" else table.values[name] for table in tables])
         for name in dict.fromkeys(name for table in tables for name in table.values)
     }
-    return Table(
-        {name: np.concatenate([table.keys[name] for table in tables]) for name in tables[0].keys}, values
-    )
+    return Table({name: np.concatenate([table.keys[name] for table in tables]) for name in tables[0].keys}, values)
 
 
 def number_rows(columns: Sequence[Array]) -> tuple[Array, Array]:
@@ -134,9 +130,7 @@ def distinct_sets(sets: LabelSets) -> tuple[Array, LabelSets]:
     examples, found = [], 0
     for chosen in np.split(by_size, run_starts(sets.sizes[by_size])[1:]):
         starts, size = sets.offsets[chosen], int(sets.sizes[chosen[0]])
-        groups, firsts = number_rows(
-            [sets.members[starts + at] for at in range(size)] or [np.zeros_like(chosen)]
-        )
+        groups, firsts = number_rows([sets.members[starts + at] for at in range(size)] or [np.zeros_like(chosen)])
         numbers[chosen] = groups + found
         examples.append(chosen[firsts])
         found += len(firsts)

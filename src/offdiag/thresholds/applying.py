@@ -25,14 +25,10 @@ def with_thresholds(sample: Sample, thresholds: Mapping[Label, float]) -> State:
     if state.sets is None:
         ((label, cut),) = thresholds.items()
         column = own.columns.index(label)
-        keys[of_model("pred", 0)] = np.where(
-            ranked[:, column] >= ranked.dtype.type(cut), codes[column], NEGATIVE
-        )
+        keys[of_model("pred", 0)] = np.where(ranked[:, column] >= ranked.dtype.type(cut), codes[column], NEGATIVE)
     else:
         flagged = from_mask(ranked >= np.array([thresholds[label] for label in own.columns], ranked.dtype))
-        numbers, sets = distinct_sets(
-            LabelSets.joined([state.sets.take(keys["truth"]), flagged.recoded(codes)])
-        )
+        numbers, sets = distinct_sets(LabelSets.joined([state.sets.take(keys["truth"]), flagged.recoded(codes)]))
         keys["truth"], keys[of_model("pred", 0)] = np.split(numbers, 2)
     amounts = {name: column for name, column in rows.values.items() if name != of_model("scores", 0)}
     tables = {of_model("cells", 0): Table(keys, amounts).grouped(), ROWS: Table(keys, rows.values)}

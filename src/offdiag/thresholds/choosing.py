@@ -73,9 +73,7 @@ def choose(
     thresholds = {cut.label: cut.threshold for cut in cuts}
     options = options.changed(threshold=thresholds if whole.task == "multilabel" else cuts[0].threshold)
     report = Report(with_thresholds(whole.sample, thresholds), options, origin=origin, source=source)
-    return ThresholdChoice(
-        aim.name, tuple(rule.text for rule in aim.constraints), tuple(cuts), report, tuple(remarks)
-    )
+    return ThresholdChoice(aim.name, tuple(rule.text for rule in aim.constraints), tuple(cuts), report, tuple(remarks))
 
 
 def _check_task(whole: Report) -> None:
@@ -85,17 +83,11 @@ def _check_task(whole: Report) -> None:
     if reason := obstacle(lookup("roc_auc"), whole.sample):
         raise InputError(f"Choosing a threshold {reason}.")
     if options.bins is not None or options.threshold is not None:
-        raise InputError(
-            "Choosing a threshold needs exact scores that have not been cut. Drop bins= and threshold=."
-        )
+        raise InputError("Choosing a threshold needs exact scores that have not been cut. Drop bins= and threshold=.")
     if whole.task == "multiclass":
-        raise InputError(
-            f"A threshold suits binary and multilabel tasks, but the classes are {listed(whole.labels)}."
-        )
+        raise InputError(f"A threshold suits binary and multilabel tasks, but the classes are {listed(whole.labels)}.")
     if whole.task == "binary" and whole.positive is None:
-        raise InputError(
-            f"A threshold is on the score of one class. Pass positive=: one of {listed(whole.labels)}."
-        )
+        raise InputError(f"A threshold is on the score of one class. Pass positive=: one of {listed(whole.labels)}.")
 
 
 def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> Goal:
@@ -124,13 +116,9 @@ def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> G
 
 
 def _reported(goal: Goal, options: Options) -> list[str]:
-    asked = [
-        name for name in options.metrics or () if lookup(name).needs == "labels" and lookup(name).single_label
-    ]
+    asked = [name for name in options.metrics or () if lookup(name).needs == "labels" and lookup(name).single_label]
     names = [goal.name, *(rule.metric.name for rule in goal.constraints), "precision", "recall"]
-    return list(
-        dict.fromkeys(names + (asked or ["specificity", "f1", "accuracy", *["cost"] * bool(goal.prices)]))
-    )
+    return list(dict.fromkeys(names + (asked or ["specificity", "f1", "accuracy", *["cost"] * bool(goal.prices)])))
 
 
 def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
@@ -149,29 +137,21 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
     threshold = _typable(sweep.thresholds, at)
     if not met:
         reached = ", ".join(
-            f"{metric} {goal.values(metric, points.at([at]))[0]:.4g}"
-            for metric in _reported(goal, options)[:4]
+            f"{metric} {goal.values(metric, points.at([at]))[0]:.4g}" for metric in _reported(goal, options)[:4]
         )
         rules = " and ".join(rule.text for rule in goal.constraints)
-        raise InputError(
-            f"No threshold gives {rules} for {name}. The nearest is {threshold!r}, with {reached}."
-        )
+        raise InputError(f"No threshold gives {rules} for {name}. The nearest is {threshold!r}, with {reached}.")
     expected_point = corrected(goal, points.at([at]), sweep.thresholds, scores, hit, table)
     there = _binary_report(hit, scores >= scores.dtype.type(threshold), table, goal, options)
     measured = {metric: _estimate(there, metric) for metric in _reported(goal, options)}
     expected = {
-        metric: _shifted(x, float(goal.values(metric, expected_point)[0]), metric)
-        for metric, x in measured.items()
+        metric: _shifted(x, float(goal.values(metric, expected_point)[0]), metric) for metric, x in measured.items()
     }
     remark = None
     if at in (0, len(sweep.thresholds)):
         remark = f"The best {goal.name} comes from predicting {name} for {'every' if at else 'no'} row."
-    elif missed := [
-        rule.text for rule in goal.constraints if not rule.met_by(expected[rule.metric.name].value)
-    ]:
-        remark = (
-            f"For {name}, {missed[0]} holds on these rows, but may not on new ones. Ask for a little more."
-        )
+    elif missed := [rule.text for rule in goal.constraints if not rule.met_by(expected[rule.metric.name].value)]:
+        remark = f"For {name}, {missed[0]} holds on these rows, but may not on new ones. Ask for a little more."
     return Cut(classes.label(index), name, threshold, measured, expected), remark
 
 
@@ -232,6 +212,4 @@ def _shifted(measured: Estimate, value: float, metric: str) -> Estimate:
     if measured.method is None:
         return replace(measured, value=value)
     low, high = max(floor, measured.low + min(shifts)), min(ceiling, measured.high + max(shifts))
-    return replace(
-        measured, value=value, low=low, high=high, method=f"{measured.method}, corrected for tuning"
-    )
+    return replace(measured, value=value, low=low, high=high, method=f"{measured.method}, corrected for tuning")

@@ -49,9 +49,7 @@ class Goal:
 
     def values(self, name: str, points: Points) -> Array:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.concatenate(
-                [self._values(name, points.at(block)) for block in row_blocks(len(points.tp), 16)]
-            )
+            return np.concatenate([self._values(name, points.at(block)) for block in row_blocks(len(points.tp), 16)])
 
     def _values(self, name: str, points: Points) -> Array:
         if name == YOUDEN:
@@ -71,16 +69,10 @@ class Goal:
             return np.array([metric.function(matrix=matrix.reshape(2, 2)) for matrix in cells.T], float)
         if isinstance(metric, Opaque) and {"y_pred", "sample_weight"} <= set(metric.parameters):
             truth, pred = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])
-            return np.array(
-                [metric.function(y_true=truth, y_pred=pred, sample_weight=own) for own in cells.T], float
-            )
+            return np.array([metric.function(y_true=truth, y_pred=pred, sample_weight=own) for own in cells.T], float)
         if metric.needs != "labels":
-            raise InputError(
-                f"{name} does not depend on the threshold. Name a label metric, such as f1, or 'youden'."
-            )
-        hint = " Write it in terms of tp, fp, fn and tn, or let it take sample_weight." * isinstance(
-            metric, Opaque
-        )
+            raise InputError(f"{name} does not depend on the threshold. Name a label metric, such as f1, or 'youden'.")
+        hint = " Write it in terms of tp, fp, fn and tn, or let it take sample_weight." * isinstance(metric, Opaque)
         raise InputError(f"{name} cannot be worked out from one label's 2x2 matrix.{hint}")
 
     def shortfall(self, points: Points) -> Array:

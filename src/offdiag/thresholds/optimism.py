@@ -15,9 +15,7 @@ RETUNINGS = 50
 MOST_CANDIDATES = 5000
 
 
-def corrected(
-    goal: Goal, chosen: Points, thresholds: Array, scores: Array, hit: Array, table: Table
-) -> Points:
+def corrected(goal: Goal, chosen: Points, thresholds: Array, scores: Array, hit: Array, table: Table) -> Points:
     """The chosen point, less the mean gap between a retuned threshold's rates on a resample and on the data."""
     candidates = thresholds[:: -(-len(thresholds) // MOST_CANDIDATES)][::-1]
     keys = {"hit": hit.view(np.int8), "slot": len(candidates) - candidates.searchsorted(scores, "right")}
@@ -28,9 +26,7 @@ def corrected(
     units, side, size = Units(lines), lines.keys["hit"] > 0, len(candidates) + 2
 
     def points(mass: Array) -> Points:
-        fp, tp = (
-            np.bincount(side * size + lines.keys["slot"] + 1, mass, 2 * size).reshape(2, size).cumsum(axis=1)
-        )
+        fp, tp = np.bincount(side * size + lines.keys["slot"] + 1, mass, 2 * size).reshape(2, size).cumsum(axis=1)
         return Points(
             share(tp, tp[-1]) * chosen.positives,
             share(fp, fp[-1]) * chosen.negatives,

@@ -20,17 +20,13 @@ def document(comparison: Comparison, all_classes: bool) -> list[Block]:
     differences = comparison.differences.values()
     facts = [*summary(comparison.reports[comparison.baseline]), *filter(None, [comparison.origin])]
     if len(differences) > 1:
-        facts.append(
-            f"P-values are Holm-corrected for {len(differences)} comparisons with {comparison.baseline}."
-        )
+        facts.append(f"P-values are Holm-corrected for {len(differences)} comparisons with {comparison.baseline}.")
     blocks: list[Block] = [Paragraph([sentence(comparison, own)], lead=True) for own in differences]
     blocks.append(Paragraph(facts))
     for own in differences:
         blocks += _details(comparison, own, all_classes)
     notes = comparison.notes
-    if doubt := next(
-        (x.reason for own in differences for x in own.headline.values() if not x.reliable), None
-    ):
+    if doubt := next((x.reason for own in differences for x in own.headline.values() if not x.reliable), None):
         notes.append(f"{UNRELIABLE} marks an interval that is not reliable: {doubt}.")
     return [*blocks, Bullets("Notes", notes)] if notes else blocks
 
@@ -48,11 +44,7 @@ def sentence(comparison: Comparison, own: Difference) -> str:
     figure += f", p {p.replace('<', '< ') if p.startswith('<') else '= ' + p}"
     if call == "too close to call":
         text = f"{own.name} and {baseline} are too close to call: {figure}."
-        text += (
-            f" About {own.rows_needed:,} rows would tell, if that difference is real."
-            if own.rows_needed
-            else ""
-        )
+        text += f" About {own.rows_needed:,} rows would tell, if that difference is real." if own.rows_needed else ""
     else:
         text = f"{own.name} is {call} than {baseline}: {figure}."
     for other in ("worse", "better"):
@@ -83,15 +75,10 @@ def _details(comparison: Comparison, own: Difference, all_classes: bool) -> Iter
         yield from _classes(own, sides, all_classes)
 
         def name(label: Label) -> str:
-            return (
-                "(none)"
-                if label is None
-                else shortened(sample.classes.name(sample.classes.find(label)), NAME_WIDTH)
-            )
+            return "(none)" if label is None else shortened(sample.classes.name(sample.classes.find(label)), NAME_WIDTH)
 
         if grown := [
-            [name(true), name(pred), amount(before), amount(now)]
-            for true, pred, before, now in own.new_confusions()
+            [name(true), name(pred), amount(before), amount(now)] for true, pred, before, now in own.new_confusions()
         ]:
             yield Grid("Confusions that grew most", ["true", "predicted", *sides], grown, (0, 1))
     if own.slices:
@@ -117,9 +104,7 @@ def _classes(own: Difference, sides: list[str], all_classes: bool) -> Iterator[B
         )
     if rows:
         picked = (
-            f" (picked from {sample.classes.real:,}, so chance plays a part)"
-            if sample.classes.real > len(rows)
-            else ""
+            f" (picked from {sample.classes.real:,}, so chance plays a part)" if sample.classes.real > len(rows) else ""
         )
         yield Grid(
             f"Largest gains and losses in {metric}{picked}",
@@ -135,9 +120,7 @@ def _slices(own: Difference, sides: list[str], all_classes: bool) -> Grid:
     if len(keys) > MOST_LISTED and not all_classes:
         direction = 1 if lookup(metric).higher_is_better else -1
         gains = {key: part[metric].value * direction for key, part in slices.items()}
-        keys = sorted(keys, key=lambda key: (key not in slices.worse, math.isnan(gains[key]), gains[key]))[
-            :WORST_SHOWN
-        ]
+        keys = sorted(keys, key=lambda key: (key not in slices.worse, math.isnan(gains[key]), gains[key]))[:WORST_SHOWN]
         title += f": the {WORST_SHOWN} worst of {len(slices):,} ({SEE_ALL})"
     rows = [
         [

@@ -58,19 +58,13 @@ def summary(report: Report) -> Iterator[str]:
         )
     else:
         facts.append(
-            counted(classes.real, "label")
-            if report.task == "multilabel"
-            else counted(classes.real, "class", "classes")
+            counted(classes.real, "label") if report.task == "multilabel" else counted(classes.real, "class", "classes")
         )
     own = sample.layout.models[sample.models[0]]
     if own.predictions == "derived" and (
         len(own.columns) == 1 or report.task == "multilabel" or options.threshold is not None
     ):
-        cut = (
-            {"proba": 0.5, "logits": 0}.get(own.kind or "")
-            if options.threshold is None
-            else options.threshold
-        )
+        cut = {"proba": 0.5, "logits": 0}.get(own.kind or "") if options.threshold is None else options.threshold
         facts.append("a threshold for each label" if isinstance(cut, tuple) else f"threshold {cut}")
     method = "" if options.interval == "auto" else f"{options.interval} "
     brackets = f" Brackets hold {percent(report.level)} {method}intervals." if options.interval else ""
@@ -129,8 +123,7 @@ def _class_table(report: Report, all_classes: bool, shown: list[Estimate]) -> Gr
     if report.task == "multilabel" and selection.has_predictions(sample):
         header += ["missed", "false alarms"]
         errors = [
-            [amount(matrix[1][0]), amount(matrix[0][1])]
-            for matrix in report.confusion.to_numpy()[chosen].tolist()
+            [amount(matrix[1][0]), amount(matrix[0][1])] for matrix in report.confusion.to_numpy()[chosen].tolist()
         ]
         rows = [row + (errors[at] if at < len(errors) else ["", ""]) for at, row in enumerate(rows)]
     return Grid(title, header, rows, text_columns)
@@ -152,9 +145,7 @@ def _matrix(report: Report) -> list[Block]:
                 )
             ]
         if margin + 5 + size * (2 + max(widest, 4)) <= LINE_WIDTH + 20:
-            rows = [
-                [f"({at + 1}) {name}", *row] for at, (name, row) in enumerate(zip(names, cells, strict=True))
-            ]
+            rows = [[f"({at + 1}) {name}", *row] for at, (name, row) in enumerate(zip(names, cells, strict=True))]
             return [Grid(None, ["true \\ predicted", *(f"({at + 1})" for at in range(size))], rows)]
     rows = [
         [
@@ -183,9 +174,7 @@ def _slices(report: Report, all_classes: bool, shown: list[Estimate]) -> Grid:
     keys, title = list(slices), f"By {', '.join(slices.columns)}"
     if len(keys) > MOST_LISTED and not all_classes:
         direction = 1 if lookup(names[0]).higher_is_better else -1
-        values = {
-            key: np.nan_to_num(part[names[0]].value * direction, nan=np.inf) for key, part in slices.items()
-        }
+        values = {key: np.nan_to_num(part[names[0]].value * direction, nan=np.inf) for key, part in slices.items()}
         keys = sorted(keys, key=lambda key: (key not in slices.worse, values[key]))[:WORST_SHOWN]
         title += f": the {WORST_SHOWN} worst of {len(slices):,} ({SEE_ALL})"
     estimates = {key: [slices[key][name] for name in names] for key in keys}

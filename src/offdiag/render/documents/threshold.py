@@ -11,9 +11,7 @@ from offdiag.results.threshold import ThresholdChoice
 
 def document(choice: ThresholdChoice, all_classes: bool) -> list[Block]:
     report, first = choice.report, choice.cuts[0]
-    aim = f"the best {choice.goal}" + (
-        f" with {' and '.join(choice.subject_to)}" if choice.subject_to else ""
-    )
+    aim = f"the best {choice.goal}" + (f" with {' and '.join(choice.subject_to)}" if choice.subject_to else "")
     facts = [
         *summary(report),
         *filter(None, [report.origin]),
@@ -32,9 +30,7 @@ def document(choice: ThresholdChoice, all_classes: bool) -> list[Block]:
             for cut in cuts
         ]
         title = "Expected on new data" + (
-            f": the first {len(cuts)} of {len(choice.cuts):,} ({SEE_ALL})"
-            if len(cuts) < len(choice.cuts)
-            else ""
+            f": the first {len(cuts)} of {len(choice.cuts):,} ({SEE_ALL})" if len(cuts) < len(choice.cuts) else ""
         )
         blocks = [
             Paragraph(
@@ -47,13 +43,10 @@ def document(choice: ThresholdChoice, all_classes: bool) -> list[Block]:
             Grid(title, ["label", "threshold", *names], rows, range(len(names) + 2)),
         ]
     else:
-        rows = [
-            [name, number(first.measured[name].value), with_interval(x)] for name, x in first.expected.items()
-        ]
+        rows = [[name, number(first.measured[name].value), with_interval(x)] for name, x in first.expected.items()]
         names = [class_name(report, at) for at in range(len(report.sample.classes))]
         cells = [
-            [name, *map(amount, row)]
-            for name, row in zip(names, report.confusion.to_numpy().tolist(), strict=True)
+            [name, *map(amount, row)] for name, row in zip(names, report.confusion.to_numpy().tolist(), strict=True)
         ]
         blocks = [
             Paragraph(

@@ -36,9 +36,7 @@ def document(verdict: Verdict, all_classes: bool) -> list[Block]:
     for outcome in verdict.outcomes:
         if outcome.status != "pass":
             blocks.append(
-                Bullets(
-                    outcome.rule, explanation(outcome, len(outcome.findings) if all_classes else MISSES_SHOWN)
-                )
+                Bullets(outcome.rule, explanation(outcome, len(outcome.findings) if all_classes else MISSES_SHOWN))
             )
     notes = result.notes
     return [*blocks, Bullets("Notes", notes)] if notes else blocks
@@ -47,9 +45,7 @@ def document(verdict: Verdict, all_classes: bool) -> list[Block]:
 def headline(verdict: Verdict) -> str:
     statuses = [outcome.status for outcome in verdict.outcomes]
     tally = ", ".join(
-        f"{statuses.count(status)} {status}"
-        for status in ("fail", "inconclusive", "pass")
-        if status in statuses
+        f"{statuses.count(status)} {status}" for status in ("fail", "inconclusive", "pass") if status in statuses
     )
     allowed = " (allowed)" if verdict.passed and verdict.status != "pass" else ""
     return f"{verdict.status.upper()}{allowed}. Of {counted(len(statuses), 'rule')}: {tally}."
@@ -77,8 +73,6 @@ def _explained(finding: Finding) -> str:
         return f"{start}Undefined, because {estimate.reason}."
     doubt = "" if estimate.reliable else f" The interval is not reliable: {estimate.reason}."
     if finding.status != "inconclusive":
-        return (
-            f"{start}{figure(finding)} {'meets' if finding.status == 'pass' else 'misses'} the rule.{doubt}"
-        )
+        return f"{start}{figure(finding)} {'meets' if finding.status == 'pass' else 'misses'} the rule.{doubt}"
     settle = f" About {finding.rows_needed:,} rows would settle it." if finding.rows_needed else ""
     return f"{start}{figure(finding)} misses by less than noise could explain.{settle}{doubt}"

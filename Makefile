@@ -1,0 +1,69 @@
+# Needs only Python 3.11 or later. Each target sets up .venv with what it uses.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+
+.PHONY: demo test lint format docs bench bench-quick coverage sanitize lock
+
+demo: $(VENV)/.installed
+	$(BIN)/offdiag report examples/digits.csv
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.lint
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+docs: $(VENV)/.installed
+	$(BIN)/python -m scripts.metric_reference
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks
+
+bench-quick: $(VENV)/.bench
+	$(BIN)/python -m benchmarks --quick
+
+coverage: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.coverage
+
+# The kernels' tests, built apart with bounds checks and AddressSanitizer. Needs GCC.
+sanitize: $(VENV)/.test
+	rm -rf build/sanitized && mkdir -p build/sanitized && cp -r src setup.py pyproject.toml README.md LICENSE build/sanitized
+	find build/sanitized -name '*.so' -delete
+	OFFDIAG_SANITIZE=1 $(INSTALL) --no-deps --target build/sanitized/site ./build/sanitized
+	PYTHONPATH=build/sanitized/site OFFDIAG_SANITIZE=1 PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		$(BIN)/python -m pytest tests/kernels
+
+# Needs uv. The lock holds names and versions only, so that pip reads it too.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --group test --group lint --group bench \
+		--no-annotate --no-header pyproject.toml --output-file requirements.lock
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml requirements.lock setup.py src/offdiag/kernels/_compiled.pyx | $(BIN)/python
+	$(INSTALL) "pip>=25.1"
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.test: $(VENV)/.installed
+	$(INSTALL) --group test --editable ".[sklearn,dask]"
+	touch $@
+
+$(VENV)/.lint: $(VENV)/.test
+	$(INSTALL) --group lint
+	touch $@
+
+$(VENV)/.bench: $(VENV)/.test
+	$(INSTALL) --group bench torch==2.13.0 torchmetrics
+	touch $@
