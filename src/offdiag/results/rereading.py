@@ -1,0 +1,200 @@
+"""Reads a result's rows again, a chunk at a time, and makes sure that they are still the rows that were counted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.errors import InputError
+from offdiag.inputs.batch import Batch, Outputs
+from offdiag.inputs.containers import check_indexes, is_sparse, library_of, lone_column, named_columns, unwrap
+from offdiag.inputs.label_sets import LabelSets
+from offdiag.inputs.layout import of_model
+from offdiag.inputs.options import Options
+from offdiag.inputs.rows import Rows, label_columns, read_rows
+from offdiag.kernels.threads import row_blocks
+from offdiag.results.report import RowSource
+from offdiag.tally.sample import Sample
+from offdiag.tally.state import ROWS
+
+ROWS_A_CHUNK = 1 << 17
+SCORES_A_CHUNK = 1 << 21
+CHANGED = (
+    "The input no longer holds the rows that were counted: it was changed afterwards, or it is an iterator "
+    "that is used up. Evaluate it again, or pass a copy."
+)
+
+# Positions among the classes: one for each row, or if multilabel a set for each.
+Answers = Array | LabelSets
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows, less those that were dropped."""
+
+    # Where the chunk starts in the input, and where each of its rows stands from there.
+    start: int
+    kept: Array
+    truth: Answers
+    # By model.
+    preds: Mapping[int, Answers]
+    scores: Mapping[int, Array]
+    # These still have the dropped rows.
+    ids: Any
+    shown: Mapping[str, Any]
+
+
+def reread(sample: Sample, source: RowSource | None) -> Iterator[Chunk]:
+    """The check comes after the last chunk, so nothing may be shown before this is used up."""
+    if source is None:
+        raise InputError(
+            "This result holds counts and no rows, as a tally, a slice or an unpickled result does. "
+            "To see rows, evaluate the predictions themselves."
+        )
+    start, labels_found, scores_found = 0, 0, 0
+    for batch in source():
+        for piece, size in _pieces(batch, sample):
+            try:
+                rows = read_rows(replace(piece, id=None), _settled(sample, piece), streaming=False)
+            except InputError as error:
+                raise InputError(CHANGED) from error
+            if rows.layout is not None:
+                chunk = _chunk(rows, piece, sample, start, size)
+                answers = [chunk.truth, *chunk.preds.values()]
+                labels_found += _checksum(answers, rows.amounts.get("count"))
+                if chunk.scores and sample.options.bins is None:
+                    scores_found += _checksum([chunk.truth, *chunk.scores.values()])
+                yield chunk
+            start += size
+    if (labels_found % 2**64, scores_found % 2**64) != _counted_checksums(sample):
+        raise InputError(CHANGED)
+
+
+def _settled(sample: Sample, piece: Batch) -> Options:
+    """The options, with all that the whole input decided spelt out, since one chunk may lack some classes."""
+    options, labels, positive = sample.options, sample.options.labels, sample.options.positive
+    # An indicator matrix names the classes itself, and in its own order.
+    given = [piece.truth, *(outputs.pred for outputs in piece.models.values())]
+    indicated = any(isinstance(column, dict) or getattr(column, "ndim", 1) > 1 for column in given)
+    for model in sample.layout.models:
+        if len(model.columns) == 1 and not sample.layout.multilabel:
+            positive = model.columns[0]
+        elif model.columns and labels is None and not indicated:
+            labels = model.columns
+    return replace(options, labels=labels, positive=positive, task=options.task or sample.classes.task)
+
+
+def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
+    truth, *preds = label_columns(batch, sample.options, streaming=False).values()
+    size, shown = _length(truth), _shown_columns(batch)
+    for name, column in shown.items():
+        if _length(column) != size:
+            raise InputError(f"y_true has {size:,} rows, but show ({name}) has {_length(column):,}. They must pair up.")
+    scores = [out.kind and unwrap(out.scores, out.kind) for out in batch.models.values()]
+    others = {
+        name: lone_column(column, name)
+        for name in ("sample_weight", "counts", "id")
+        if (column := getattr(batch, name)) is not None
+    }
+    widest = max(1, *(len(model.columns) for model in sample.layout.models))
+    step = max(1, min(ROWS_A_CHUNK, SCORES_A_CHUNK // widest))
+    for start in range(0, size, step):
+        part = slice(start, start + step)
+        # After a threshold was chosen, the predictions follow from the scores whatever the input holds.
+        models = {
+            own.name: Outputs(_cut(pred, part) if own.predictions == "given" else None, _cut(x, part), own.kind)
+            for own, pred, x in zip(sample.layout.models, preds, scores, strict=True)
+        }
+        piece = Batch(_cut(truth, part), models, show=_cut(shown, part), **_cut(others, part))
+        yield piece, min(step, size - start)
+
+
+def _shown_columns(batch: Batch) -> dict[str, Any]:
+    if batch.show is None:
+        return {}
+    columns = named_columns(batch.show) or {getattr(batch.show, "name", None) or "show": batch.show}
+    check_indexes({"y_true": batch.truth} | {f"show ({name})": column for name, column in columns.items()})
+    return {str(name): lone_column(column, f"show ({name})") for name, column in columns.items()}
+
+
+def _length(column: Any) -> int:
+    if isinstance(column, dict):
+        return _length(next(iter(column.values())))
+    return int(column.shape[0]) if is_sparse(column) else len(column)
+
+
+def _cut(column: Any, part: slice) -> Any:
+    if column is None:
+        return None
+    if isinstance(column, dict):
+        return {name: _cut(unwrap(own, str(name)), part) for name, own in column.items()}
+    if is_sparse(column):
+        return column.tocsr()[part]
+    return column.iloc[part] if library_of(column) == "pandas" and hasattr(column, "iloc") else column[part]
+
+
+def _chunk(rows: Rows, piece: Batch, sample: Sample, start: int, size: int) -> Chunk:
+    classes = sample.classes
+    # A class that the result lacks gets a position that no cell has, which the checksum then finds.
+    known = [classes.position.get(label, len(classes)) for label in rows.vocab["class"].tolist()]
+    special = [len(classes)] * 2 if classes.lookup is None else classes.lookup[-2:].tolist()
+    lookup = np.array(known + special)
+
+    def answers(key: str) -> Answers:
+        if rows.sets is not None:
+            return rows.sets.take(rows.keys[key]).recoded(lookup[:-2])
+        return lookup.take(rows.keys[key])
+
+    return Chunk(
+        start,
+        np.arange(size) if rows.kept is None else rows.kept,
+        answers("truth"),
+        {model: answers(of_model("pred", model)) for model in sample.models},
+        {at: rows.scores[of_model("scores", at)] for at in sample.models if sample.layout.models[at].kind},
+        piece.id,
+        piece.show,
+    )
+
+
+def _counted_checksums(sample: Sample) -> tuple[int, int]:
+    cells, multilabel = sample.raw("cells"), sample.layout.multilabel
+    codes = [cells.keys["truth"], *(cells.keys[of_model("pred", model)] for model in sample.models)]
+    labels = _checksum([sample.label_sets(own) if multilabel else own for own in codes], cells.count)
+    scored = [of_model("scores", at) for at in sample.models if sample.layout.models[at].kind]
+    if not scored or sample.options.bins is not None:
+        return labels, 0
+    rows, scores = sample.raw(ROWS), 0
+    for block in row_blocks(len(rows), max(rows.values[name][0].size for name in scored), ROWS_A_CHUNK):
+        truth = sample.label_sets(rows.keys["truth"][block]) if multilabel else sample.row_classes[block]
+        scores += _checksum([truth, *(rows.values[name][block] for name in scored)])
+    return labels, scores % 2**64
+
+
+def _checksum(columns: list[Answers], counts: Array | None = None) -> int:
+    """A sum of a hash of each row, so that neither their order nor their grouping matters."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes = _mixed(hashes + _as_words(column))
+    return int((hashes if counts is None else hashes * counts.astype(np.uint64)).sum())
+
+
+def _as_words(column: Answers) -> Array:
+    if isinstance(column, LabelSets):
+        running = np.append(np.uint64(0), _mixed(column.members.astype(np.uint64)).cumsum())
+        return np.diff(running[column.offsets])
+    if column.dtype.kind != "f":
+        return column.astype(np.uint64)
+    bits = column.reshape(len(column), -1).view(f"u{column.itemsize}")
+    return np.dot(bits, _mixed(np.arange(bits.shape[1], dtype=np.uint64)) | np.uint64(1))  # type: ignore[no-any-return]
+
+
+def _mixed(words: Array) -> Array:
+    odd = np.uint64(0x9E3779B97F4A7C15)
+    for _ in range(2):
+        words = (words + odd) * odd
+        words ^= words >> np.uint64(32)
+    return words

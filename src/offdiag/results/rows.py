@@ -1,0 +1,267 @@
+"""The rows behind a cell of the matrix, and the rows that a new model broke or fixed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from offdiag.arrays import Array, object_array, run_starts
+from offdiag.errors import InputError, quoted
+from offdiag.inputs.containers import library_of
+from offdiag.inputs.label_sets import LabelSets
+from offdiag.inputs.scores import log_odds
+from offdiag.metrics.selection import has_predictions
+from offdiag.results.base import Record
+from offdiag.results.rereading import Answers, Chunk, reread
+from offdiag.tally.classes import NO_PREDICTION, Classes
+from offdiag.tally.sample import Sample
+from offdiag.tally.scored import sigmoid
+
+if TYPE_CHECKING:
+    from offdiag.results.comparison import Difference
+    from offdiag.results.report import Report, RowSource
+
+# As in `Confusion.entries`: the true side of a multilabel false alarm, and the predicted side of a miss.
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Where a model's answers fall in the matrix: one for each row, or if multilabel one for each label in play."""
+
+    row: Array
+    true: Array
+    pred: Array
+
+    @property
+    def wrong(self) -> Array:
+        return self.true != self.pred  # type: ignore[no-any-return]
+
+    @property
+    def label(self) -> Array:
+        """The label that a multilabel decision is about."""
+        return np.maximum(self.true, self.pred)  # type: ignore[no-any-return]
+
+    def take(self, chosen: Array) -> Decisions:
+        return Decisions(self.row[chosen], self.true[chosen], self.pred[chosen])
+
+
+# Puts each decision in a numbered group, or in none with -1.
+Sorter = Callable[[Chunk, Decisions], Array]
+
+
+def rows_behind(report: Report, true: Any, pred: Any, limit: int | None) -> list[Record]:
+    """The rows of one cell; with one class or none named, the mistakes in that row, that column, or anywhere."""
+    classes, (model,) = report.sample.classes, report.sample.models
+    true_at, pred_at = _position(classes, true), _position(classes, pred)
+
+    def sort(chunk: Chunk, made: Decisions) -> Array:
+        if true_at is not None and true_at == pred_at:
+            return (~made.wrong & (made.true == true_at)) - 1  # type: ignore[no-any-return]
+        chosen = made.wrong if pred_at is None else made.wrong & (made.pred == pred_at)
+        if true_at is not None:
+            missed = made.wrong & (made.true == true_at)
+            chosen = missed if pred_at is None else chosen & np.isin(made.row, made.row[missed])
+        return chosen - 1
+
+    return _gather(report.sample, report.source, model, sort, 1, limit)[0]
+
+
+def rows_by_cell(report: Report, cells: Sequence[tuple[int, int]], limit: int) -> list[list[Record]]:
+    """The rows of many cells, given as positions, in one reading of the input."""
+    width = len(report.sample.classes) + 2
+    keys = np.array([true * width + pred for true, pred in cells], np.int64)
+    order = keys.argsort()
+    rising = np.append(keys[order], np.iinfo(np.int64).max)
+    groups = np.append(order, -1)
+
+    def sort(chunk: Chunk, made: Decisions) -> Array:
+        own = made.true.astype(np.int64) * width + made.pred
+        nearest = rising.searchsorted(own)
+        return np.where(rising[nearest] == own, groups[nearest], -1)
+
+    return _gather(report.sample, report.source, report.sample.models[0], sort, len(cells), limit)
+
+
+def changed_rows(difference: Difference, change: str, label: Any, limit: int | None) -> list[Record]:
+    """The rows that only the baseline gets right ("broken"), or only the new model ("fixed")."""
+    if change not in ("broken", "fixed"):
+        raise InputError(f"change is {quoted(change)}. It must be 'broken' or 'fixed'.")
+    sample = difference.analysis.sample
+    right, erring = sample.models if change == "broken" else reversed(sample.models)
+    at = None if label is None else sample.classes.find(label)
+
+    def sort(chunk: Chunk, made: Decisions) -> Array:
+        other = _decisions(chunk.truth, chunk.preds[right])
+        ours, theirs = made.wrong, other.wrong
+        if at is not None and sample.layout.multilabel:
+            ours, theirs = ours & (made.label == at), theirs & (other.label == at)
+        elif at is not None:
+            ours = ours & (made.true == at)
+        return (ours & ~np.isin(made.row, other.row[theirs])) - 1  # type: ignore[no-any-return]
+
+    return _gather(sample, difference.report.source, erring, sort, 1, limit)[0]
+
+
+def _position(classes: Classes, wanted: Any) -> int | None:
+    if wanted is None:
+        return None
+    unanswered = len(classes) > classes.real and isinstance(wanted, str) and wanted == NO_PREDICTION
+    return classes.real if unanswered else classes.find(wanted)
+
+
+def _gather(
+    sample: Sample, source: RowSource | None, model: int, sort: Sorter, size: int, limit: int | None
+) -> list[list[Record]]:
+    """For each of `size` groups, the rows where the model is surest. Memory holds one chunk and the result."""
+    if limit is not None and (not isinstance(limit, Integral) or limit < 1):
+        raise InputError(f"limit is {quoted(limit)}. It must be 1 or more, or None for all rows.")
+    if not has_predictions(sample):
+        raise InputError("These scores only rank, so no row is right or wrong. Pass threshold= or y_pred.")
+    held = [(np.empty(0, np.intp), np.empty(0), object_array([]))]
+    # How sure a later row must be to enter each group: NaN while the group has room.
+    bars = np.full(size, np.nan)
+    for chunk in reread(sample, source):
+        made = _decisions(chunk.truth, chunk.preds[model])
+        groups = sort(chunk, made)
+        made, groups = made.take(groups >= 0), groups[groups >= 0]
+        stated, sureness = _confidence(sample, model, chunk.scores.get(model), made)
+        chosen = np.flatnonzero(~(sureness <= bars[groups]))
+        if sample.layout.multilabel:
+            chosen = _once_a_row(chosen, made.row.astype(np.int64) * size + groups, sureness)
+        chosen = chosen[_best(groups[chosen], sureness[chosen], limit)[0]]
+        if not len(chosen):
+            continue
+        records = list(_records(sample, chunk, model, made.row[chosen], stated[chosen]))
+        held.append((groups[chosen], sureness[chosen], object_array(records)))
+        if limit is not None:
+            groups, sureness, found = map(np.concatenate, zip(*held, strict=True))
+            best, ranks = _best(groups, sureness, limit)
+            held, last = [(groups[best], sureness[best], found[best])], best[ranks == limit - 1]
+            bars[groups[last]] = sureness[last]
+    groups, sureness, found = map(np.concatenate, zip(*held, strict=True))
+    lists: list[list[Record]] = [[] for _ in range(size)]
+    best = _best(groups, sureness, limit)[0]
+    for group, record in zip(groups[best].tolist(), found[best], strict=True):
+        lists[group].append(record)
+    return lists
+
+
+def _best(groups: Array, sureness: Array, limit: int | None) -> tuple[Array, Array]:
+    """The positions of each group's surest, the earliest first among equals, and their ranks in the group."""
+    order = np.lexsort((-sureness, groups))
+    starts = run_starts(groups[order])
+    ranks = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
+    return (order, ranks) if limit is None else (order[ranks < limit], ranks[ranks < limit])
+
+
+def _once_a_row(chosen: Array, rows: Array, sureness: Array) -> Array:
+    """A row with several wrong labels is listed once, for the surest of them."""
+    return chosen[_best(rows[chosen], sureness[chosen], 1)[0]]  # type: ignore[no-any-return]
+
+
+def _decisions(truth: Answers, pred: Answers) -> Decisions:
+    if not isinstance(truth, LabelSets):
+        assert not isinstance(pred, LabelSets)
+        return Decisions(np.arange(len(truth)), truth, pred)
+    assert isinstance(pred, LabelSets)
+    true_keys, pred_keys = (sets.owners().astype(np.int64) << 32 | sets.members for sets in (truth, pred))
+    hit = np.isin(true_keys, pred_keys, assume_unique=True)
+    alarm = np.isin(pred_keys, true_keys, assume_unique=True, invert=True)
+    return Decisions(
+        np.concatenate([truth.owners(), pred.owners()[alarm]]),
+        np.concatenate([truth.members, np.full(alarm.sum(), ABSENT)]),
+        np.concatenate([np.where(hit, truth.members, ABSENT), pred.members[alarm]]),
+    )
+
+
+def _confidence(sample: Sample, model: int, scores: Array | None, made: Decisions) -> tuple[Array, Array]:
+    """The probability that the model gave its answer, or else its raw score; and how sure that is, to sort by."""
+    own, classes = sample.layout.models[model], sample.classes
+    if scores is None:
+        return np.full(len(made.row), np.nan), np.zeros(len(made.row))
+    column_of = np.full(len(classes) + 1, -1)
+    column_of[[classes.position.get(label, -1) for label in own.columns]] = np.arange(len(own.columns))
+    # Whether the answer is the class that the score speaks for.
+    affirmed = np.ones(len(made.row), bool)
+    if scores.ndim == 1:
+        values = np.where(made.pred < classes.real, scores[made.row].astype(float), np.nan)
+        affirmed = affirmed if own.kind == "confidence" else column_of[made.pred] == 0
+    else:
+        if sample.layout.multilabel:
+            affirmed = made.pred != ABSENT
+        elif own.kind == "logits":
+            scores = log_odds(scores)
+        columns = column_of[made.label if sample.layout.multilabel else made.pred]
+        values = np.where(columns >= 0, scores[made.row, columns].astype(float), np.nan)
+    if own.kind in ("proba", "confidence"):
+        stated = sureness = np.where(affirmed, values, 1 - values).clip(0, 1)
+    elif own.kind == "logits":
+        sureness = np.where(affirmed, values, -values)
+        with np.errstate(invalid="ignore"):
+            stated = sigmoid(sureness)
+    else:
+        cut = sample.options.threshold
+        beyond = values - (cut if isinstance(cut, float) and np.isfinite(cut) and scores.ndim == 1 else 0)
+        stated, sureness = values, np.where(affirmed, beyond, -beyond)
+    return stated, np.where(np.isnan(sureness), -np.inf, sureness)
+
+
+def _records(sample: Sample, chunk: Chunk, model: int, rows: Array, stated: Array) -> Iterator[Record]:
+    classes, places = sample.classes, chunk.kept[rows]
+    columns: dict[str, list[Any]] = {"row": (chunk.start + places).tolist()}
+    if chunk.ids is not None:
+        columns["id"] = _cells(chunk.ids, places)
+    sides = {"true": chunk.truth, "baseline": chunk.preds.get(0), "predicted": chunk.preds[sample.models[-1]]}
+    if len(sample.models) == 1:
+        del sides["baseline"]
+    for side, answers in sides.items():
+        assert answers is not None
+        columns[side] = _spelt(answers, rows, classes, classes.label)
+        if classes.names:
+            columns[f"{side}_name"] = _spelt(answers, rows, classes, classes.name)
+    if kind := sample.layout.models[model].kind:
+        name = "baseline_" * (model != sample.models[-1]) + ("score" if kind == "scores" else "confidence")
+        # Past seven digits there is only the noise of single precision, or of 1 - p.
+        columns[name] = [None if x != x else float(f"{x:.7g}") for x in stated.tolist()]
+    for name, column in chunk.shown.items():
+        while name in columns:
+            name = f"input_{name}"
+        columns[name] = _cells(column, places)
+    return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+
+
+def _spelt(answers: Answers, rows: Array, classes: Classes, spell: Callable[[int], Any]) -> list[Any]:
+    # Input that changed may hold a new class. `reread` refuses it at the end.
+    last = len(classes) - 1
+    if isinstance(answers, LabelSets):
+        sets = answers.take(rows)
+        members = np.split(sets.members.clip(max=last), sets.offsets[1:-1])
+        return [[spell(at) for at in own.tolist()] for own in members]
+    return [spell(at) for at in answers[rows].clip(max=last).tolist()]
+
+
+def _cells(column: Any, places: Array) -> list[Any]:
+    """Some of a column's values, as numbers, text or None."""
+    library = library_of(column)
+    if library == "pyarrow":
+        values = column.take(places).to_pylist()
+    elif library == "polars":
+        values = column.gather(places).to_list()
+    elif library == "pandas":
+        values = column.take(places).tolist()
+    else:
+        values = [column[at] for at in places.tolist()]
+    return [_plain(value) for value in values]
+
+
+def _plain(value: Any) -> Any:
+    if getattr(value, "ndim", None) == 0 and not isinstance(value, np.datetime64 | np.timedelta64):
+        value = float(str(value)) if isinstance(value, np.floating) else value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value if value == value else None
+    return None if str(value) in ("NaT", "<NA>") else str(value)
