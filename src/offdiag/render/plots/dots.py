@@ -1,0 +1,85 @@
+"""Estimates as dots with their intervals, a row for each name."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.lines import Line2D
+
+from offdiag.intervals.estimate import Estimate
+from offdiag.render.numbers import digits_for, percent, with_interval
+from offdiag.render.plots.canvas import POINTS, Canvas
+from offdiag.render.plots.style import COLOURS, FAINT, GREY, MARKERS, SMALL, TEXT
+
+# With more dots than this, writing each one's figures would make the plot too tall.
+MOST_WRITTEN = 45
+
+
+def dot_rows(
+    canvas: Canvas,
+    names: Sequence[str],
+    series: Mapping[str, Sequence[Estimate | None]],
+    *,
+    signed: bool = False,
+    remarks: Mapping[tuple[str, int], str] | None = None,
+) -> None:
+    """`signed` is for differences. A remark, keyed by series and row, follows that dot's figures."""
+    written = len(names) * len(series) <= MOST_WRITTEN or bool(remarks)
+    row_points = 12.5 * len(series) + 8 if written else 6 * len(series) + 9
+    ax = canvas.axes(5.2, max(1.2, len(names) * row_points / POINTS), grid="x")
+    scale = min(1.0, canvas.room[1] / len(names) / row_points)
+    step = (12.5 if written else 6) / row_points
+    digits = digits_for([x for estimates in series.values() for x in estimates if x], most=4)
+    handles = []
+    for at, (name, estimates) in enumerate(series.items()):
+        colour = COLOURS[at % len(COLOURS)]
+        rows = np.arange(len(names)) + (at - (len(series) - 1) / 2) * step
+        values = [math.nan if x is None else x.value for x in estimates]
+        marker = MARKERS[at % len(MARKERS)]
+        handles += ax.plot(values, rows, marker, color=colour, markersize=4.8 * max(scale, 0.6), zorder=3)
+        for row, (y, x) in enumerate(zip(rows.tolist(), estimates, strict=True)):
+            if x is None:
+                continue
+            if x.method:
+                ax.add_line(Line2D([x.low, x.high], [y, y], color=colour, lw=1.5, ls="-" if x.reliable else ":"))
+            elif math.isnan(x.value):
+                place = {"transform": ax.get_yaxis_transform(), "va": "center_baseline"}
+                ax.text(0.01, y, "undefined", fontsize=6.5, color=colour, **place)
+            if written:
+                figures = with_interval(x, digits, signed=signed)
+                ax.text(
+                    1.02,
+                    y,
+                    f"{figures}  {(remarks or {}).get((name, row), '')}".rstrip(),
+                    transform=ax.get_yaxis_transform(),
+                    va="center_baseline",
+                    fontsize=SMALL * min(1.0, scale * 1.3),
+                )
+    if signed:
+        ax.axvline(0, color=GREY, linewidth=1)
+    if len(series) > 1:
+        for row in range(1, len(names)):
+            ax.axhline(row - 0.5, color=FAINT, linewidth=0.7)
+        canvas.legend(zip(series, handles, strict=True))
+    ax.autoscale(axis="x")
+    ax.locator_params(axis="x", nbins=max(3, min(8, int(canvas.room[0] / 52))))
+    ax.ticklabel_format(axis="x", style="plain", useOffset=False)
+    name_rows(canvas, names)
+
+
+def name_rows(canvas: Canvas, names: Sequence[str]) -> None:
+    """Name rows 0, 1, 2 and so on from the top."""
+    ax = canvas.ax
+    ax.set_yticks(range(len(names)), names, fontsize=min(TEXT, 0.85 * canvas.room[1] / len(names)))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0, pad=6)
+    ax.spines["left"].set_visible(False)
+
+
+def interval_note(level: float, series: Mapping[str, Sequence[Estimate | None]]) -> str | None:
+    """What the lines mean, if there are any."""
+    drawn = [x for estimates in series.values() for x in estimates if x and x.method]
+    doubt = "" if all(x.reliable for x in drawn) else "; dotted ones are not reliable"
+    return f"Lines are {percent(level)} intervals{doubt}." if drawn else None
