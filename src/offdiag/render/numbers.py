@@ -7,18 +7,19 @@ from collections.abc import Iterable
 
 from offdiag.intervals.estimate import Estimate
 
+MOST_DIGITS = 6
 UNDEFINED = "-"
 UNRELIABLE = "?"
 
 
-def digits_for(estimates: Iterable[Estimate], most: int = 6) -> int:
+def digits_for(estimates: Iterable[Estimate]) -> int:
     """Three decimals, or more where that would hide an interval or round a near miss to a perfect score."""
     finest = 1.0
     for estimate in estimates:
         for gap in ((estimate.high - estimate.low) / 2, abs(estimate.value), 1 - estimate.value):
             if 1e-12 < gap < finest:
                 finest = gap
-    return min(most, max(3, math.ceil(-math.log10(finest))))
+    return min(MOST_DIGITS, max(3, math.ceil(-math.log10(finest))))
 
 
 def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
@@ -29,7 +30,14 @@ def with_interval(estimate: Estimate, digits: int = 3, *, signed: bool = False) 
     if estimate.method is None:
         return number(estimate.value, digits, signed=signed)
     spec = f"{'+' if signed else ''}z.{digits}f"
-    return f"{estimate.value:{spec}} [{estimate.low:{spec}}, {estimate.high:{spec}}]{'' if estimate.reliable else UNRELIABLE}"
+    mark = "" if estimate.reliable else UNRELIABLE
+    return f"{estimate.value:{spec}} [{estimate.low:{spec}}, {estimate.high:{spec}}]{mark}"
+
+
+def doubts(estimates: Iterable[Estimate]) -> list[str]:
+    """The note that explains the mark, if any of these carry it."""
+    reason = next((estimate.reason for estimate in estimates if not estimate.reliable), None)
+    return [f"{UNRELIABLE} marks an interval that is not reliable: {reason}."] if reason else []
 
 
 def amount(value: float) -> str:

@@ -235,9 +235,8 @@ class Comparison(Result):
         notes += shared + [f"{name}: {note}" for name, found in own.items() for note in found if note not in shared]
         for name, difference in self.differences.items():
             if worse := difference.slices.worse:
-                notes.append(
-                    f"{name} is really worse than {self.baseline} on {difference.metric} in: {listed(map(slice_name, worse))}."
-                )
+                where = listed(map(slice_name, worse))
+                notes.append(f"{name} is really worse than {self.baseline} on {difference.metric} in {where}.")
         return notes
 
     def to_dict(self) -> dict[str, Any]:

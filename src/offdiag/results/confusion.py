@@ -43,7 +43,7 @@ class Confusion:
             amounts = self._by_outcome.ravel()
             kept = amounts > 0
             return np.concatenate([at, at, none])[kept], np.concatenate([at, none, at])[kept], amounts[kept]
-        if len(table.keys) > 2 or lines.sample.layout.models[lines.model].predictions == "derived":
+        if len(table.keys) > 2:
             table = table.grouped(["truth", of_model("pred", lines.model)])
         return (
             table.keys["truth"],
@@ -58,7 +58,7 @@ class Confusion:
         return sum_by(touches.outcome.astype(np.intp) * size + touches.label, amounts, 3 * size).reshape(3, size)
 
     def to_numpy(self, normalize: Literal["true", "pred", "all"] | None = None) -> Array:
-        """The dense matrix, or [[tn, fp], [fn, tp]] for each label. `normalize` gives shares of rows, columns or all."""
+        """The dense matrix, or [[tn, fp], [fn, tp]] for each label. `normalize` gives shares in place of counts."""
         if normalize not in (None, "true", "pred", "all"):
             raise InputError(f"normalize is {normalize!r}. It must be 'true', 'pred', 'all' or None.")
         self._require_predictions()

@@ -60,14 +60,15 @@ def model_notes(analysis: Analysis) -> Iterator[str]:
         commonest, estimate = int(k.support.argmax()), analysis.estimate(accuracy)
         if (guess := k.support[commonest] / k.n) < 1 and (estimate.value <= guess or estimate.low <= guess):
             better = "no" if estimate.value <= guess else "not clearly"
-            yield f"Accuracy is {better} better than always guessing {classes.name(commonest)[:40]} ({guess:.1%} of rows)."
+            name = classes.name(commonest)[:40]
+            yield f"Accuracy is {better} better than always guessing class {name} ({guess:.1%} of rows)."
     if predicts and (never := (k.predicted == 0) & (k.supported > 0)).any():
-        yield f"Never predicted: {named(classes, never)}. Precision there is undefined, and counts as 0 in averages."
+        yield f"Classes never predicted: {named(classes, never)}. Precision there is undefined, and counts as 0 in averages."
     scored = any(sample.layout.models[at].columns for at in sample.models)
     if predicts and (phantom := (k.support == 0) & (k.averaged > 0)).any():
         ranking = " Ranking averages leave such classes out." if scored else ""
-        yield f"Predicted but never true: {named(classes, phantom)}. Recall there counts as 0 in averages.{ranking}"
+        yield f"Classes never in the truth: {named(classes, phantom)}. Recall there counts as 0 in averages.{ranking}"
     if (scored or classes.task == "multilabel") and (unseen := classes.included & (k.averaged == 0)).any():
-        yield f"In no row, and so left out of the averages: {named(classes, unseen)}."
+        yield f"Classes in no row, and so left out of the averages: {named(classes, unseen)}."
     if sample.options.interval and (small := analysis.small & (k.support > 0)).any():
-        yield f"Fewer than {FEWEST_ROWS} rows, too few to judge: {named(classes, small)}."
+        yield f"Classes too small to judge, with under {FEWEST_ROWS} rows: {named(classes, small)}."

@@ -148,7 +148,7 @@ class Report(Result):
     def notes(self) -> list[str]:
         notes = [*self._given_notes, *input_notes(self.sample), *model_notes(self.analysis)]
         if self.sample.layout.by and (worse := self.slices.worse):
-            notes.append(f"Accuracy is really lower than in the other rows in: {listed(map(slice_name, worse))}.")
+            notes.append(f"Accuracy is really lower than in the other rows in {listed(map(slice_name, worse))}.")
         return notes
 
     def curve(self, kind: str, label: Any = None, *, bins: int = 10) -> Curve:
@@ -243,9 +243,13 @@ class Report(Result):
         return records
 
     def flatten(self, prefix: str = "", *, intervals: bool = False) -> dict[str, float]:
-        """The headline as {name: float}, for experiment trackers. Undefined values are left out."""
-        flat = {}
-        for name, estimate in self.headline.items():
+        """The headline as {name: float}, for experiment trackers. Undefined values are left out.
+
+        A per-class metric in `metrics` gives its macro average.
+        """
+        flat: dict[str, float] = {}
+        averages = [f"{name}_macro" for name in self.sample.options.metrics or () if name not in self.headline]
+        for name, estimate in (self.headline | {name: self[name] for name in averages}).items():
             numbers = {"": estimate.value} | ({"_low": estimate.low, "_high": estimate.high} if intervals else {})
             flat |= {f"{prefix}{name}{suffix}": float(number) for suffix, number in numbers.items() if number == number}
         return flat

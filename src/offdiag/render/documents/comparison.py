@@ -9,7 +9,7 @@ from offdiag.arrays import Label
 from offdiag.metrics import lookup, selection
 from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
 from offdiag.render.documents.report import MOST_LISTED, NAME_WIDTH, SEE_ALL, WORST_SHOWN, summary
-from offdiag.render.numbers import UNRELIABLE, amount, digits_for, number, p_value, with_interval
+from offdiag.render.numbers import amount, digits_for, doubts, number, p_value, with_interval
 from offdiag.render.text import shortened
 from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.notes import counted
@@ -25,9 +25,7 @@ def document(comparison: Comparison, all_classes: bool) -> list[Block]:
     blocks.append(Paragraph(facts))
     for own in differences:
         blocks += _details(comparison, own, all_classes)
-    notes = comparison.notes
-    if doubt := next((x.reason for own in differences for x in own.headline.values() if not x.reliable), None):
-        notes.append(f"{UNRELIABLE} marks an interval that is not reliable: {doubt}.")
+    notes = comparison.notes + doubts(x for own in differences for x in own.headline.values())
     return [*blocks, Bullets("Notes", notes)] if notes else blocks
 
 
@@ -57,7 +55,7 @@ def _details(comparison: Comparison, own: Difference, all_classes: bool) -> Iter
     old, new, sample = own.baseline_report, own.report, own.analysis.sample
     sides = [shortened(comparison.baseline, NAME_WIDTH), shortened(own.name, NAME_WIDTH)]
     headline = own.headline or {own.metric: own[own.metric]}
-    digits = digits_for(headline.values(), most=4)
+    digits = digits_for(headline.values())
     rows = [
         [
             name,
@@ -127,8 +125,9 @@ def _slices(own: Difference, sides: list[str], all_classes: bool) -> Grid:
             shortened(slice_name(key), NAME_WIDTH),
             amount(part.report.n),
             *(number(x[metric].value) for x in (part.baseline_report, part.report)),
+            with_interval(part[metric], signed=True),
+            "worse" * (key in slices.worse),
         ]
-        + [with_interval(part[metric], signed=True), "worse" * (key in slices.worse)]
         for key, part in ((key, slices[key]) for key in keys)
     ]
     return Grid(title, ["slice", "rows", *sides, "difference", ""], rows, (0, 4, 5))

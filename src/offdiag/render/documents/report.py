@@ -10,9 +10,9 @@ from offdiag.arrays import largest
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup, selection
 from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
-from offdiag.render.numbers import UNRELIABLE, amount, digits_for, percent, with_interval
+from offdiag.render.numbers import amount, digits_for, doubts, percent, with_interval
 from offdiag.render.text import LINE_WIDTH, shortened, width
-from offdiag.results.notes import counted
+from offdiag.results.notes import counted, named
 from offdiag.results.report import Report
 from offdiag.results.slices import slice_name
 
@@ -39,9 +39,7 @@ def document(report: Report, all_classes: bool) -> list[Block]:
         blocks += _matrix(report)
     if report.sample.layout.by:
         blocks.append(_slices(report, all_classes, shown))
-    notes = report.notes
-    if doubt := next((estimate.reason for estimate in shown if not estimate.reliable), None):
-        notes.append(f"{UNRELIABLE} marks an interval that is not reliable: {doubt}.")
+    notes = report.notes + doubts(shown)
     return [*blocks, Bullets("Notes", notes)] if notes else blocks
 
 
@@ -70,9 +68,10 @@ def summary(report: Report) -> Iterator[str]:
     brackets = f" Brackets hold {percent(report.level)} {method}intervals." if options.interval else ""
     yield f"{report.task.capitalize()}: {', '.join(facts)}.{brackets}"
     if options.prevalence:
-        yield f"Results are as they would be with {'equally common' if options.prevalence == 'balanced' else 'the given mix of'} true classes."
+        mix = "equally common" if options.prevalence == "balanced" else "the given mix of"
+        yield f"Results are as they would be with {mix} true classes."
     if options.exclude:
-        yield f"Averages leave out {', '.join(classes.name(classes.find(label)) for label in options.exclude[:10])}{', ...' * (len(options.exclude) > 10)}."
+        yield f"Averages leave out {named(classes, ~classes.included[: classes.real])}."
 
 
 def class_name(report: Report, index: int, most: int = NAME_WIDTH) -> str:
@@ -109,7 +108,7 @@ def _class_table(report: Report, all_classes: bool, shown: list[Estimate]) -> Gr
         shown += estimates[-1]
         names.append(f"({how} average)")
         sizes.append("")
-    digits = digits_for([estimate for row in estimates[: len(chosen)] for estimate in row], most=4)
+    digits = digits_for([estimate for row in estimates[: len(chosen)] for estimate in row])
     rows = [
         [name, rows, *(with_interval(x, digits) for x in row)]
         for name, rows, row in zip(names, sizes, estimates, strict=True)

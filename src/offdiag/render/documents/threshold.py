@@ -51,7 +51,7 @@ def document(choice: ThresholdChoice, all_classes: bool) -> list[Block]:
         blocks = [
             Paragraph(
                 [
-                    f"Threshold {first.threshold!r} gives {aim}. Predict {first.name} where the score >= {first.threshold!r}.",
+                    f"Threshold {first.threshold!r} gives {aim}: predict {first.name} at or above it.",
                     *facts,
                 ],
                 lead=True,

@@ -1,0 +1,1 @@
+"""Seeded simulations of how often intervals hold the truth, and how often gates cry wolf."""

@@ -1,0 +1,128 @@
+"""Prints the coverage tables as Markdown. Exits 1 if a figure misses its floor."""
+
+import argparse
+import math
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from benchmarks.coverage import gates
+from benchmarks.coverage.worlds import World
+from offdiag import InputError
+from offdiag.kernels.threads import thread_count
+
+RATIOS = ["precision", "recall", "f1", "f2", "specificity", "npv", "jaccard"]
+LABELS = [
+    "accuracy",
+    "balanced_accuracy",
+    "mcc",
+    "kappa",
+    "kappa_linear",
+    "kappa_quadratic",
+    "gmean",
+    "hamming_loss",
+    "cost",
+]
+LABELS += [f"{name}_macro" for name in RATIOS] + ["f1_micro", "precision_weighted", "f1_weighted", "f1_custom"]
+LABELS += [(name, 1) for name in RATIOS]
+SCORES = [("roc_auc", 1), "roc_auc_macro", "roc_auc_micro", "roc_auc_weighted", "roc_auc_ovo", ("average_precision", 1)]
+SCORES += ["average_precision_macro", "log_loss", "brier", "ece", "top2_accuracy"]
+MIXED = ["accuracy", "f1_macro", "f1_micro", "f1_samples", "mcc", "hamming_loss", ("recall", 1), ("precision", 1)]
+MIXED += [("roc_auc", 1), "roc_auc_macro", "average_precision_macro", "log_loss", "ece"]
+
+LABEL_WORLDS = [
+    World("40 / 5", 40, 5, 0.4),
+    World("200 / 2, uneven", 200, 2, 1.0, long_tail=True),
+    World("200 / 3", 200, 3, 0.8),
+    World("200 / 3, 99.5% right", 200, 3, 2.58),
+    World("10,000 / 100, long tail", 10_000, 100, 0.8, long_tail=True),
+    World("50,000 / 1,000, even", 50_000, 1000, 0.7, even=True),
+]
+SCORE_WORLDS = [
+    World("50 / 2", 50, 2, 1.0, scored=True),
+    World("300 / 2, ties", 300, 2, 1.0, scored=True, tied=True, long_tail=True),
+    World("200 / 2, AUC 0.99", 200, 2, 2.4, scored=True),
+    World("500 / 5, overconfident", 500, 5, 1.5, scored=True, sharpness=2, long_tail=True),
+    World("2,000 / 20, ties", 2000, 20, 2.0, scored=True, tied=True),
+    World("2,000 / 5, 200 bins", 2000, 5, 1.5, scored=True, options={"bins": 200}),
+]
+DESIGNS = [
+    World("weights", 400, 4, 1.5, 1.7, scored=True, weighted=True),
+    World("30 clusters of 20", 600, 4, 1.5, 1.7, scored=True, cluster_size=20),
+    World("weights and clusters", 600, 2, 1.2, 1.4, scored=True, cluster_size=10, weighted=True),
+    World("prevalence", 400, 4, 1.5, 1.7, scored=True, long_tail=True, options={"prevalence": "balanced"}),
+    World("multilabel", 300, 8, 2.0, 2.2, multilabel=True),
+    World("plain", 200, 4, 1.5, 1.7, scored=True),
+]
+# Title, worlds, metrics, whether paired, options, and the floor in percent.
+TABLES = {
+    "labels": ("Label metrics, by rows / classes", LABEL_WORLDS, LABELS, False, {}, 93),
+    "bootstrap": (
+        "The same with the percentile bootstrap",
+        LABEL_WORLDS[:5],
+        LABELS,
+        False,
+        {"interval": "bootstrap"},
+        0,
+    ),
+    "scores": ("Score metrics, by rows / classes", SCORE_WORLDS, SCORES, False, {}, 93),
+    "designs": ("Weights, clusters, prevalence and multilabel", DESIGNS, MIXED, False, {}, 92),
+    "paired": ("Differences between two models", DESIGNS, MIXED, True, {}, 92),
+    "level80": ("At level 0.8", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.8}, 77),
+    "level99": ("At level 0.99", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.99}, 98),
+}
+
+
+def coverage(world, metrics, paired, options, runs):
+    """For each metric that applies, the percentage of intervals that hold the population's value."""
+
+    def result(drawn, **more):
+        return world.difference(drawn, **more)["new"] if paired else world.report(drawn, **more)
+
+    population, truths = result(world.population(), interval=None, bins=None), {}
+    probe = result(next(world.draws(1)), interval=None)
+    for metric in metrics:
+        try:
+            probe[metric]
+        except InputError:
+            continue
+        truths[metric] = population[metric].value
+    held = {metric: [] for metric in truths}
+    for drawn in world.draws(runs):
+        sample = result(drawn, **options)
+        for metric, truth in truths.items():
+            if not math.isnan((estimate := sample[metric]).value):
+                held[metric].append(estimate.low <= truth <= estimate.high)
+    return {metric: 100 * np.mean(outcomes) for metric, outcomes in held.items()}
+
+
+def table(pool, key, runs):
+    title, worlds, metrics, paired, options, floor = TABLES[key]
+    runs = runs // 10 if key == "bootstrap" else runs
+    columns = list(pool.map(partial(coverage, metrics=metrics, paired=paired, options=options, runs=runs), worlds))
+    print(
+        f"### {title}\n\n| {runs:,} runs | {' | '.join(world.name for world in worlds)} |\n|---|{'--:|' * len(worlds)}"
+    )
+    for metric in metrics:
+        cells = [f"{column[metric]:.1f}" if metric in column else "" for column in columns]
+        print(f"| {metric if isinstance(metric, str) else metric[0] + ', one class'} | {' | '.join(cells)} |")
+    print(flush=True)
+    return min(min(column.values()) for column in columns) >= floor
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)
+    parser.add_argument("tables", nargs="*", default=[*TABLES, "gates"], help=f"any of {', '.join(TABLES)}, gates")
+    parser.add_argument("--runs", type=int, default=2000)
+    arguments = parser.parse_args()
+    with ProcessPoolExecutor(thread_count()) as pool:
+        met = [
+            gates.tables(pool, arguments.runs) if key == "gates" else table(pool, key, arguments.runs)
+            for key in arguments.tables
+        ]
+    raise SystemExit(not all(met))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""Curves from scores: ROC, precision-recall, reliability and coverage. Each draws one model or several."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from offdiag.errors import InputError
+from offdiag.metrics import lookup, selection
+from offdiag.render.numbers import percent, with_interval
+from offdiag.render.plots import choices
+from offdiag.render.plots.canvas import Canvas
+from offdiag.render.plots.style import COLOURS, DASHES, GREY, MARKERS, line_style, plain_numbers, short, short_names
+from offdiag.render.plots.thinning import thinned
+from offdiag.results.curves import ranking_curve
+from offdiag.results.report import Report
+from offdiag.tally.binning import confidence_bins
+
+# Each model's report by its name. A lone report's name is empty.
+Models = Mapping[str, Report]
+MOST_LINES = len(COLOURS) * len(DASHES)
+ALL_DRAWN = 10
+SIDE = 4.6
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 3)), "zorder": 1}
+
+
+def classes_drawn(report: Report, labels: Any, most: int | None, metric: str) -> tuple[list[int], str | None]:
+    """The positions of the classes that get a curve, and a note if some were left out."""
+    classes, ranking = report.sample.classes, selection.supported(metric, report.sample)
+    if labels is not None:
+        return choices.named_classes(report, labels, most, MOST_LINES), None
+    if most is None and classes.positive_label is not None:
+        return [classes.find(classes.positive_label)], None
+    if most is None:
+        most = ALL_DRAWN if classes.real <= ALL_DRAWN else len(COLOURS)
+    chosen = choices.worst_classes(report, ranking, choices.count("most", most, MOST_LINES))
+    if not chosen:
+        raise InputError("A curve needs a class with both positive and negative rows, and there is none.")
+    if classes.real > most:
+        return chosen, f"The {len(chosen)} worst of {choices.of_all(report)} by {metric}."
+    return sorted(chosen), None if len(chosen) == classes.real else "Excluded and empty classes are not drawn."
+
+
+def ranking(kind: str, models: Models, canvas: Canvas, chosen: list[int], note: str | None) -> None:
+    """`kind` is "roc" or "pr"."""
+    metric, area = ("roc_auc", "AUC") if kind == "roc" else ("average_precision", "AP")
+    ax, first = _unit_square(canvas), next(iter(models.values()))
+    lines = [(report, at) for report in models.values() for at in chosen]
+    names = short_names(models) if len(models) > 1 else choices.class_names(first, chosen)
+    entries: list[tuple[str, Artist]] = []
+    marked = False
+    for turn, (name, (report, at)) in enumerate(zip(names, lines, strict=True)):
+        estimate = report.analysis.estimate(selection.supported(metric, report.sample), at)
+        curve, style = ranking_curve(report.analysis, kind, at), _style(turn, models)
+        if kind == "roc":
+            (line,) = ax.plot(*thinned(curve["fpr"], curve["tpr"]), **style)
+        else:
+            # Steps, whose area is the average precision. Straight lines between the points would promise more.
+            recall, precision = thinned(curve["recall"], curve["precision"])
+            (line,) = ax.plot(np.append(0, recall), np.append(precision[0], precision), ds="steps-pre", **style)
+        entries.append((f"{name}: {area} {with_interval(estimate)}", line))
+        if selection.has_predictions(report.sample):
+            recall_at, specificity, precision_at = (
+                report.analysis.value(lookup(x), at) for x in ("recall", "specificity", "precision")
+            )
+            point = (1 - specificity, recall_at) if kind == "roc" else (recall_at, precision_at)
+            ax.plot(*point, "o", color=style["color"], markeredgecolor="white", markersize=7.5, zorder=3, clip_on=False)
+            marked = True
+    if marked:
+        entries.append(("as predicted", Line2D([], [], marker="o", linestyle="", color=GREY)))
+    if kind == "roc":
+        entries.append(("chance", ax.plot([0, 1], [0, 1], **GUIDE)[0]))
+        ax.set(xlabel="False positive rate", ylabel="True positive rate (recall)")
+    else:
+        if len(chosen) == 1:
+            counts = first.analysis.lines.counts
+            entries.append(("chance", ax.axhline(counts.support[chosen[0]] / counts.n, **GUIDE)))
+        ax.set(xlabel="Recall", ylabel="Precision")
+    canvas.legend(entries)
+    subject = f"Class {short(first.sample.classes.name(chosen[0]))}" if len(chosen) == 1 else "Each class"
+    against = f"{subject} against the rest." if first.task == "multiclass" or len(models) > 1 else None
+    title = "ROC curve" if kind == "roc" else "Precision and recall"
+    canvas.heading(title, choices.rows_note(first), against, note, _brackets(first))
+
+
+def reliability(models: Models, canvas: Canvas, bins: int) -> None:
+    bins = choices.count("bins", bins)
+    curves = [report.curve("reliability", bins=bins) for report in models.values()]
+    ax, first = _unit_square(canvas), next(iter(models.values()))
+    entries: list[tuple[str, Artist]] = []
+    for turn, (name, report, curve) in enumerate(zip(short_names(models), models.values(), curves, strict=True)):
+        style = _style(turn, models) | {"linewidth": 1.2, "marker": MARKERS[turn % len(MARKERS)], "markersize": 4.5}
+        (line,) = ax.plot(curve["stated"], curve["observed"], clip_on=False, **style)
+        if report.sample.options.interval:
+            ax.vlines(curve["stated"], curve["low"], curve["high"], style["color"], linewidth=1.2)
+        entries.append((f"{name}{': ' * bool(name)}ece {with_interval(report['ece'])}", line))
+    entries.append(("perfectly calibrated", ax.plot([0, 1], [0, 1], **GUIDE)[0]))
+    if len(models) == 1:
+        shares = curves[0]["rows"] / curves[0]["rows"].sum()
+        # Rounding can carry a bin's mean just over its upper edge.
+        centres = (confidence_bins(curves[0]["stated"] - 1e-12, bins) + 0.5) / bins
+        bars = ax.bar(centres, shares, 0.92 / bins, color=GREY, alpha=0.18, zorder=0.6)
+        entries.append(("share of rows in the bin", bars[0]))
+    kind = first.sample.layout.models[first.sample.models[0]].kind
+    if first.positive is not None and kind != "confidence":
+        positive = short(first.sample.classes.names.get(first.positive, str(first.positive)), 24)
+        ax.set(xlabel=f"Stated probability of {positive}", ylabel=f"Share that are {positive}")
+    else:
+        ax.set(xlabel="Confidence in the predicted class", ylabel="Share that are right")
+    canvas.legend(entries)
+    canvas.heading(
+        "Reliability",
+        choices.rows_note(first),
+        f"{bins} bins." if bins > 1 else None,
+        "Below the diagonal, the stated probability is too high.",
+        f"Upright lines and brackets hold {percent(first.level)} intervals." if first.sample.options.interval else None,
+    )
+
+
+def coverage(models: Models, canvas: Canvas) -> None:
+    curves = [report.curve("coverage") for report in models.values()]
+    ax, handles = canvas.axes(), []
+    for turn, curve in enumerate(curves):
+        # With few distinct confidences, only the marked points can be reached.
+        marker = "o" if len(curve["kept"]) <= 30 else ""
+        handles += ax.plot(
+            *thinned(curve["kept"], curve["accuracy"]), marker=marker, markersize=4, **_style(turn, models)
+        )
+    ax.set(xlim=(-0.01, 1.01), xlabel="Share of rows kept, the most confident first", ylabel="Accuracy on those rows")
+    plain_numbers(ax.xaxis, "%")
+    ax.ticklabel_format(axis="y", style="plain", useOffset=False)
+    if len(models) > 1:
+        canvas.legend(zip(short_names(models), handles, strict=True))
+    canvas.heading(
+        "Accuracy when the least confident rows are set aside", choices.rows_note(next(iter(models.values())))
+    )
+
+
+def _style(turn: int, models: Models) -> dict[str, Any]:
+    """A baseline is grey, so that the other models have the colours of their differences."""
+    if len(models) == 1:
+        return line_style(turn)
+    return line_style(turn - 1) if turn else line_style(0) | {"color": GREY}
+
+
+def _unit_square(canvas: Canvas) -> Axes:
+    ax = canvas.axes(SIDE, SIDE)
+    ax.set(xlim=(-0.015, 1.015), ylim=(-0.015, 1.015))
+    return ax
+
+
+def _brackets(report: Report) -> str | None:
+    return f"Brackets hold {percent(report.level)} intervals." if report.sample.options.interval else None

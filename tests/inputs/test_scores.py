@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import offdiag as od
+from tests.samples import assert_same, close, single_label
+
+ROWS = single_label(classes=3)
+NAMES = np.array(["cat", "dog", "eel"])
+
+
+@pytest.mark.parametrize("pattern", ["{}", "prob_{}", "{} probability", "confidence.{}.x"])
+@pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("labels", [NAMES, np.array([5, 10, 200])])
+def test_named_columns_are_matched_by_name(pattern, frame, labels):
+    columns = frame({pattern.format(labels[at]): ROWS.proba[:, at] for at in (2, 0, 1)})
+    assert_same(
+        od.evaluate(labels[ROWS.truth], proba=columns).to_dict(),
+        od.evaluate(labels[ROWS.truth], proba=ROWS.proba).to_dict(),
+    )
+
+
+def test_unnamed_columns_follow_labels_or_sorted_order():
+    expected = od.evaluate(ROWS.truth, proba=ROWS.proba)["log_loss"].value
+    assert od.evaluate(NAMES[ROWS.truth], proba=ROWS.proba[:, ::-1], labels=NAMES[::-1])["log_loss"].value == close(
+        expected
+    )
+    # scikit-learn's classes_ puts "c10" before "c2".
+    assert od.evaluate(np.array(["c1", "c10", "c2"])[ROWS.truth], proba=ROWS.proba)["log_loss"].value == close(expected)
+    assert od.evaluate(np.eye(3)[ROWS.truth], proba=ROWS.proba)["log_loss"].value == close(expected)
+
+
+def test_large_logits_do_not_collapse_into_ties():
+    assert od.evaluate([0, 0, 1, 1], logits=[100, 200, 300, 400])["roc_auc"].value == 1
+    logits = np.array([[0, 0, 800], [0, 0, 900], [0, 0, 1000], [0, 0, 1100]])
+    report = od.evaluate([0, 1, 2, 2], logits=logits)
+    assert (report["roc_auc", 2].value, report["log_loss"].value) == (1, (800 + 900) / 4)
+
+
+def test_a_score_on_the_threshold_is_positive():
+    for dtype in (np.float32, np.float64):
+        assert od.evaluate([1, 0], proba=np.array([0.7, 0.6], dtype), threshold=0.7)["accuracy"].value == 1
+
+
+def test_scores_that_only_rank_give_no_predictions():
+    report = od.evaluate([0, 1, 1], scores=[3, 5, 4])
+    assert report["roc_auc"].value == 1
+    assert "threshold=" in report["accuracy"].reason
+    assert report.to_dict()["metrics"]["accuracy"]["value"] is None
+    assert od.evaluate([0, 1, 1], scores=[3, 5, 4], threshold=4.5)["recall"].value == 0.5
+
+
+def test_later_changes_to_the_input_do_not_reach_the_report():
+    truth, scores = np.array([0, 1]), np.array([0.2, 0.8])
+    report = od.evaluate(truth, proba=scores)
+    truth[:], scores[:] = 0, 0.5
+    assert report["roc_auc"].value == 1
+
+
+def test_an_ignored_class_may_own_a_column_or_not():
+    truth = np.where(np.arange(120) % 10, ROWS.truth, -100)
+    kept = truth >= 0
+    expected = od.evaluate(truth[kept], proba=ROWS.proba[kept])
+    assert_same(od.evaluate(truth, proba=ROWS.proba, ignore=-100).to_dict(), expected.to_dict())
+    report = od.evaluate(ROWS.truth, proba=ROWS.proba, ignore=0)
+    assert report["accuracy"].value == close((ROWS.proba.argmax(axis=1) == ROWS.truth)[ROWS.truth > 0].mean())
+
+
+def test_coverage_curve():
+    curve = od.evaluate([0, 1, 2, 2], [0, 1, 2, 0], confidence=[0.9, 0.8, 0.5, 0.8]).curve("coverage")
+    assert (curve.kept.tolist(), curve.accuracy.tolist()) == ([0.25, 0.75, 1], [1, 2 / 3, 0.75])

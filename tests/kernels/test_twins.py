@@ -1,0 +1,136 @@
+"""Each compiled kernel equals its NumPy twin, and refuses what would take it out of bounds."""
+
+import os
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from offdiag.kernels import twins
+
+compiled = pytest.importorskip("offdiag.kernels._compiled", reason="built without a compiler")
+if os.environ.get("OFFDIAG_SANITIZE"):
+    assert "sanitized" in compiled.__file__
+
+WORDS = st.sampled_from([np.uint8, np.uint16, np.uint32, np.uint64])
+REALS = st.sampled_from([np.float32, np.float64])
+SCORES = st.sampled_from([-np.inf, -1.5, -0.0, 0.0, 0.25, 0.5, 1.0, 7.0, np.inf])
+
+
+@st.composite
+def label_pairs(draw):
+    word, size = draw(WORDS), draw(st.integers(0, 60))
+    top = int(np.iinfo(word).max)
+    low = draw(st.sampled_from([0, 3, top - 2]))
+    near = st.integers(0, 7).map(lambda offset: (low + offset) & top)
+    values = draw(st.sampled_from([near, near | st.integers(0, top)]))
+    return draw(arrays(word, size, elements=values)), draw(arrays(word, size, elements=values)), low
+
+
+@given(label_pairs(), st.integers(2, 4))
+def test_count_dense(pair, bits):
+    ours, theirs = np.zeros((2, 4**bits), np.uint32)
+    fits = compiled.count_dense(*pair, bits, ours)
+    assert fits == twins.count_dense(*pair, bits, theirs)
+    assert not fits or (ours == theirs).all()
+
+
+@given(label_pairs(), st.integers(4, 12))
+def test_split_errors(pair, size):
+    diagonals, errors = np.zeros((2, size), np.uint32), np.zeros((2, len(pair[0])), np.int64)
+    found = compiled.split_errors(*pair, diagonals[0], errors[0])
+    assert found == twins.split_errors(*pair, diagonals[1], errors[1])
+    assert found < 0 or ((diagonals[0] == diagonals[1]).all() and (errors[0, :found] == errors[1, :found]).all())
+
+
+@given(st.integers(0, 9000), st.integers(1, 20), st.sampled_from([2, 256]), st.integers(0, 99))
+def test_encode_fixed(rows, width, spread, seed):
+    items = np.random.default_rng(seed).integers(spread, size=(rows, width), dtype=np.uint8)
+    for ours, theirs in zip(compiled.encode_fixed(items), twins.encode_fixed(items), strict=True):
+        assert ours.tolist() == theirs.tolist()
+
+
+@given(st.lists(st.text(max_size=2) | st.integers(-3, 10**20) | st.none() | st.booleans()), st.sampled_from([1, -2]))
+def test_encode_objects(items, stride):
+    for column in (items[::stride], np.array(items, object)[::stride]):
+        (ours, our_labels), (theirs, their_labels) = compiled.encode_objects(column), twins.encode_objects(column)
+        assert (ours.tolist(), our_labels) == (theirs.tolist(), their_labels)
+
+
+@given(st.lists(st.tuples(SCORES, st.integers(0, 2))), REALS)
+def test_split_scores_and_placement_sums(rows, real):
+    scores, hit = np.array([row[0] for row in rows], real), np.array([row[1] for row in rows], np.uint8)
+    ours, theirs = np.zeros((2, len(rows)), real)
+    front = compiled.split_scores(scores, hit, ours)
+    assert front == twins.split_scores(scores, hit, theirs)
+    assert ours.tolist() == theirs.tolist()
+    sides = np.sort(ours[:front]), np.sort(ours[front:])
+    assert compiled.placement_sums(*sides) == twins.placement_sums(*sides)
+
+
+@given(st.lists(st.sets(SCORES), min_size=1, max_size=4), st.integers(0, 600), REALS, st.data())
+def test_place(cuts, rows, real, data):
+    scores = data.draw(arrays(real, (rows, len(cuts)), elements=SCORES))[::-1]
+    flat = np.array([cut for own in cuts for cut in sorted(own)], real)
+    offsets = np.cumsum([0, *map(len, cuts)])
+    ours, theirs = np.full((2, len(cuts), rows), -1, np.int32)
+    compiled.place(scores, flat, offsets, ours)
+    twins.place(scores, flat, offsets, theirs)
+    assert (ours == theirs).all()
+
+
+@given(st.lists(st.integers(0, 5), max_size=50))
+def test_slot_sums(slots):
+    slots, results = np.array(slots, np.int32), []
+    for kernel in (compiled, twins):
+        totals, out = np.ones(6), np.ones(len(slots))
+        kernel.add_by_slot(slots, np.arange(len(slots), dtype=float), totals)
+        kernel.add_from_slot(slots, totals, out)
+        results.append((totals.tolist(), out.tolist()))
+    assert results[0] == results[1]
+
+
+def test_unsorted_and_nan_scores_stay_in_bounds():
+    odd, slots = np.array([np.nan, 3, -1, np.nan, 2]), np.empty((1, 5), np.int32)
+    compiled.place(odd[:, None], odd, np.array([0, 5]), slots)
+    assert slots.min() >= 0
+    assert slots.max() <= 10
+    assert compiled.placement_sums(odd, odd[:3].copy())[0] <= 15
+
+
+THREE, TWO = np.zeros(3, np.uint8), np.zeros(2, np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("count_dense", (THREE, TWO, 0, 1, np.zeros(4, np.uint32))),
+        ("count_dense", (THREE, THREE, 0, 2, np.zeros(4, np.uint32))),
+        ("count_dense", (THREE, THREE, 0, 32, np.zeros(1, np.uint32))),
+        ("split_errors", (THREE, THREE, 0, np.zeros(4, np.uint32), np.zeros(2, np.int64))),
+        ("encode_fixed", (np.zeros((3, 0), np.uint8),)),
+        ("encode_objects", (np.zeros(3),)),
+        ("split_scores", (np.zeros(3), THREE, np.zeros(2))),
+        ("place", (np.zeros((3, 1)), np.zeros(2), np.array([0, 3]), np.zeros((1, 3), np.int32))),
+        ("place", (np.zeros((3, 1)), np.zeros(2), np.array([-1, 1]), np.zeros((1, 3), np.int32))),
+        ("place", (np.zeros((3, 1)), np.zeros(2), np.array([0, 1]), np.zeros((1, 2), np.int32))),
+        ("add_by_slot", (np.array([-1], np.int32), np.zeros(1), np.zeros(2))),
+        ("add_from_slot", (np.array([2], np.int32), np.zeros(2), np.zeros(1))),
+    ],
+)
+def test_bad_sizes_and_indexes_are_refused(name, arguments):
+    with pytest.raises(ValueError, match=r"sizes|offsets|items|object array"):
+        getattr(compiled, name)(*arguments)
+
+
+def test_a_label_that_empties_its_list_is_caught():
+    class Meddler:
+        def __hash__(self):
+            items.clear()
+            return 0
+
+    items = [Meddler(), *range(1000)]
+    with pytest.raises(RuntimeError, match="changed size"):
+        compiled.encode_objects(items)
