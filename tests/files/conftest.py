@@ -76,8 +76,6 @@ def read(write):
             Batch(truth, dict.fromkeys(files, outputs), **taken(Batch)),
             Reading(**taken(Reading)),
         )
-        return Read(
-            count_files(files, columns, Options.of(**given), reading, Workspace(), streaming=streaming)
-        )
+        return Read(count_files(files, columns, Options.of(**given), reading, Workspace(), streaming=streaming))
 
     return read

@@ -9,8 +9,24 @@ def pairs(*rows):
 
 @pytest.mark.parametrize(
     "one",
-    ["1.0", "1.000000000000000000e+00", "+1", " 1 ", "TRUE", "true", "[1]", "[1.]", "tensor(1)", "1,0"]
-    + ["tensor([1])", "tensor(1, device='cuda:0')", "np.int64(1)", "1E+00", "１", "\x1b[32m1\x1b[m"],
+    [
+        "1.0",
+        "1.000000000000000000e+00",
+        "+1",
+        " 1 ",
+        "TRUE",
+        "true",
+        "[1]",
+        "[1.]",
+        "tensor(1)",
+        "1,0",
+        "tensor([1])",
+        "tensor(1, device='cuda:0')",
+        "np.int64(1)",
+        "1E+00",
+        "１",
+        "\x1b[32m1\x1b[m",
+    ],
 )
 def test_spellings_of_one(read, one):
     zero = one.replace("1", "0").replace("１", "０").replace("TRUE", "FALSE").replace("true", "false")
@@ -40,7 +56,7 @@ def test_composed_and_decomposed_accents_are_one_class(read):
 @pytest.mark.parametrize("gap", ["NA", "None", "?", "nan", "#N/A"])
 def test_markers_are_missing_among_numbers(read, gap):
     content = pairs((1, 1), (0, gap), (0, 0))
-    with pytest.raises(InputError, match=r"line 3 .*missing value"):
+    with pytest.raises(InputError, match=r"line 3 .*a missing value"):
         read(content)
     assert read(content, missing="drop").cells == {(1, 1): 1, (0, 0): 1}
 
@@ -58,9 +74,7 @@ def test_numbers_against_names_are_refused(read):
 
 
 def test_options_take_the_files_own_type(read):
-    numbers = read(
-        pairs((1, 1), (0, 1), (9, 1)), labels=["1", "0"], positive="0", ignore=["9"], names={"1": "yes"}
-    )
+    numbers = read(pairs((1, 1), (0, 1), (9, 1)), labels=["1", "0"], positive="0", ignore=["9"], names={"1": "yes"})
     options = numbers.counted.options
     assert (options.labels, options.positive, options.ignore, options.names) == (
         (1, 0),
@@ -71,17 +85,22 @@ def test_options_take_the_files_own_type(read):
     assert read(pairs((1, "x"), ("x", "x")), positive=1).counted.options.positive == "1"
 
 
-@pytest.mark.parametrize(
-    "cells", [("0,25", "0,5"), ("25%", "50 %"), ("2.5E-1", "5e-01"), ("[0.25]", "tensor(0.5000)")]
-)
+@pytest.mark.parametrize("cells", [("0,25", "0,5"), ("25%", "50 %"), ("2.5E-1", "5e-01"), ("[0.25]", "tensor(0.5000)")])
 def test_spellings_of_scores(read, cells):
     assert read(f"y_true;proba\n0;{cells[0]}\n1;{cells[1]}\n").scores == [0.25, 0.5]
 
 
 @pytest.mark.parametrize(
     "form",
-    ["[{0}, {1}]", "[{0} {1}]", "tensor([{0}, {1}])", "[[{0}  {1}]]", "[np.float32({0}), np.float32({1})]"]
-    + ["{{'b': {1}, 'a': {0}}}", '{{"a": {0}, "b": {1}}}'],
+    [
+        "[{0}, {1}]",
+        "[{0} {1}]",
+        "tensor([{0}, {1}])",
+        "[[{0}  {1}]]",
+        "[np.float32({0}), np.float32({1})]",
+        "{{'b': {1}, 'a': {0}}}",
+        '{{"a": {0}, "b": {1}}}',
+    ],
 )
 def test_all_the_scores_in_one_cell(read, form):
     content = f"label\tprobs\na\t{form.format(0.75, 0.25)}\nb\t{form.format(0.125, 0.875)}\n"
@@ -103,9 +122,7 @@ def test_a_faulty_weight_cannot_hide_in_a_sum(read, cell):
 
 
 def test_weights_are_summed_with_their_squares(read):
-    state = read(
-        "y_true,y_pred,w,k\n0,0,2,1\n0,0,3,2\n0,0,0,4\n", sample_weight="w", counts="k"
-    ).counted.state
+    state = read("y_true,y_pred,w,k\n0,0,2,1\n0,0,3,2\n0,0,0,4\n", sample_weight="w", counts="k").counted.state
     values = {name: column.tolist() for name, column in state.table("cells", 0).values.items()}
     assert (values, state.dropped) == ({"count": [3], "weight": [8], "square": [22]}, {"weightless": 4})
 
@@ -117,17 +134,17 @@ def test_weights_are_summed_with_their_squares(read):
         ('["b","a"]', '["a"]', "[]"),
         ("{'a', 'b'}", "{'a'}", "set()"),
         ("['a' 'b']", "('a',)", "()"),
-    ]
-    + [("[a, b]", "[a]", "[]"), ("a;b", "a", ""), ("b|a", "a", "")],
+        ("[a, b]", "[a]", "[]"),
+        ("a;b", "a", ""),
+        ("b|a", "a", ""),
+    ],
 )
 def test_lists_of_labels(read, both, first, none):
     last = both.replace("a", "c")
     cells = read(
         pairs((both, first), (first, none), (last, last.replace("c", "a")), (last.replace("b", "a"), first))
     ).cells
-    assert set(cells) == {
-        tuple(map(frozenset, cell)) for cell in [("ab", "a"), ("a", ""), ("bc", "ab"), ("ac", "a")]
-    }
+    assert set(cells) == {tuple(map(frozenset, cell)) for cell in [("ab", "a"), ("a", ""), ("bc", "ab"), ("ac", "a")]}
 
 
 def test_cells_that_may_be_lists_need_a_word(read):

@@ -67,9 +67,7 @@ def test_large_json_is_streamed_and_its_faults_are_placed(read, write, form):
 
 
 def test_nested_json_and_keys_that_differ_only_in_case(read, write):
-    records = [
-        {"gold": t, "out": {"pred": t, "probs": {"C": p, "c": 1 - p}}} for t, p in [("C", 0.75), ("c", 0.25)]
-    ]
+    records = [{"gold": t, "out": {"pred": t, "probs": {"C": p, "c": 1 - p}}} for t, p in [("C", 0.75), ("c", 0.25)]]
     result = read(write(json.dumps(records), "p.json"))
     assert (result.cells, result.scores) == ({("C", "C"): 1, ("c", "c"): 1}, [[0.75, 0.25], [0.25, 0.75]])
 

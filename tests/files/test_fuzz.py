@@ -97,9 +97,7 @@ def damaged(content, rng):
     data = bytearray(content)
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(len(data))
-        data[at : at + rng.choice([0, 1, 1, 1, 5])] = bytes(
-            [rng.choice([*b'\0\n",[{<19-\xff', rng.randrange(256)])]
-        )
+        data[at : at + rng.choice([0, 1, 1, 1, 5])] = bytes([rng.choice([*b'\0\n",[{<19-\xff', rng.randrange(256)])])
     return bytes(data)
 
 

@@ -28,9 +28,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the memory cap ne
 
 
 def capped(*arguments):
-    done = subprocess.run(
-        [sys.executable, "-c", CAPPED, *map(str, arguments)], capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-c", CAPPED, *map(str, arguments)], capture_output=True, text=True)
     assert "peak" in done.stdout, done.stderr
     assert int(done.stdout.split()[-1]) < 400 * 1024
     return done
@@ -47,23 +45,25 @@ def workbook(path, far_cell=None, padding=0):
     if far_cell:
         book.active[far_cell] = 1
     book.save(path)
-    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("xl/padding.xml", "w") as member:
-            for _ in range(padding):
-                member.write(bytes(2**24))
+    archive = zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open("xl/padding.xml", "w") as member:
+        for _ in range(padding):
+            member.write(bytes(2**24))
 
 
 def huge_header(path):
     with path.open("wb") as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
-        )
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
 
 
 OVERSIZED = {
     "line.csv.gz": (lambda path: path.write_bytes(endless(b"y_true,y_pred\n", b"a")), "Line 2 .* 8 MB"),
     "late line.csv.gz": (
         lambda path: path.write_bytes(endless(b"y,pred\n" + b"0,1\n" * 5000, b"a")),
+        "Line 5,002",
+    ),
+    "inner line.csv": (
+        lambda path: path.write_text("y,pred\n" + "0,1\n" * 5000 + "0," + "a" * 2**25 + "\n0,1\n"),
         "Line 5,002",
     ),
     "document.json.gz": (lambda path: path.write_bytes(endless(b'{"y_true": [', b" ")), "limit of 128 MB"),
@@ -112,12 +112,7 @@ def small_limits(monkeypatch):
 
 def test_scores_that_must_give_the_predictions_are_binned_in_a_large_file(read, small_limits):
     # Sorted, so that no batch holds every class.
-    content = (
-        "label\tprobs\n"
-        + "a\t[0.5, 0.25, 0.25]\n" * 20
-        + "b\t[0.25, 0.25, 0.5]\n" * 20
-        + "c\t[0, 0, 1]\n" * 20
-    )
+    content = "label\tprobs\n" + "a\t[0.5, 0.25, 0.25]\n" * 20 + "b\t[0.25, 0.25, 0.5]\n" * 20 + "c\t[0, 0, 1]\n" * 20
     binned, exact = read(content), read(content, proba="probs")
     assert binned.cells == exact.cells == {("a", "a"): 20, ("b", "c"): 20, ("c", "c"): 20}
     assert (binned.counted.options.bins, exact.counted.options.bins) == (2000, None)

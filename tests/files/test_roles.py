@@ -111,9 +111,7 @@ def test_named_outputs_are_all_that_is_read(read):
         read(content, pred="proba")
 
 
-@pytest.mark.parametrize(
-    "form", ["{}_true,{}_pred,{}_proba", "y_true_{},y_pred_{},prob_{}", "{},{}_pred,{}_prob"]
-)
+@pytest.mark.parametrize("form", ["{}_true,{}_pred,{}_proba", "y_true_{},y_pred_{},prob_{}", "{},{}_pred,{}_prob"])
 def test_wide_multilabel(read, form):
     header = ",".join(form.replace("{}", label) for label in ("cat", "dog"))
     result = read(f"{header}\n1,1,0.75,1,0,0.25\n0,0,0.25,1,1,0.5\n")

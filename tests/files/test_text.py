@@ -130,9 +130,7 @@ def test_a_file_without_a_header_loses_no_row(read):
         read("0,1\n1,1\n0,0\n")
 
 
-@pytest.mark.parametrize(
-    "names", [("tench, Tinca tinca", "goldfish"), ("Cause(e1,e2)", "Cause(e2,e1)"), ("a b", "c")]
-)
+@pytest.mark.parametrize("names", [("tench, Tinca tinca", "goldfish"), ("Cause(e1,e2)", "Cause(e2,e1)"), ("a b", "c")])
 def test_one_label_a_line_is_not_split(read, names):
     one, other = names
     lines = f"{one}\n{one}\n{other}\n"

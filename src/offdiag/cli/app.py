@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Annotated
 
 import typer
@@ -10,6 +9,7 @@ import typer
 from offdiag import __version__, kernels
 from offdiag.cli.catalogue import metrics
 from offdiag.cli.flags import InputFlags, OutputFlags, flag, with_groups
+from offdiag.cli.history import history
 from offdiag.cli.loading import load_models, load_one
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import Destination, check_outputs, write_text
@@ -30,7 +30,7 @@ app = typer.Typer(
 )
 Files = Annotated[
     list[str],
-    typer.Argument(metavar="FILE...", help="Files, globs, folders of shards, or - for standard input."),
+    typer.Argument(metavar="FILE", help="Files, globs, folders of shards, or - for standard input."),
 ]
 AllClasses = Annotated[bool, flag("Output", None, "Show every class, however many.", "--all")]
 
@@ -68,15 +68,11 @@ def _result(counted: Counted) -> Report | Comparison:
     return kind(**vars(counted))
 
 
-def _destination(
-    output: OutputFlags, paths: list[str], flags: InputFlags, *, verdict: bool = False
-) -> Destination:
+def _destination(output: OutputFlags, paths: list[str], flags: InputFlags, *, verdict: bool = False) -> Destination:
     destination = Destination.of(output, verdict=verdict)
     check_outputs(destination.files, paths, flags)
     if flags.columns.show and "html" not in (destination.printed, *destination.files.values()):
-        raise InputError(
-            "--show adds columns to the rows behind a cell. Give -o report.html, or use `offdiag rows`."
-        )
+        raise InputError("--show adds columns to the rows behind a cell. Give -o report.html, or use `offdiag rows`.")
     return destination
 
 
@@ -126,9 +122,7 @@ def check(
         list[str] | None,
         typer.Option(metavar="RULE", help="A rule that must hold. Without any, pyproject.toml gives them."),
     ] = None,
-    baseline: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The model that delta() compares with.")
-    ] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="FILE", help="The model that delta() compares with.")] = None,
     allow_inconclusive: Annotated[
         bool, typer.Option("--allow-inconclusive", help="Pass a miss that noise could explain.")
     ] = False,
@@ -147,9 +141,7 @@ def check(
     from offdiag.gates.rules import parse
 
     # In `--require A B`, B arrives among the files.
-    stray = [
-        text for text in files[1:] if require and ("<" in text or ">" in text) and not os.path.exists(text)
-    ]
+    stray = [text for text in files[1:] if require and ("<" in text or ">" in text)]
     paths = [text for text in files if text not in stray]
     rules = [*(require or ()), *stray] or gates.configured_rules()
     if not rules:
@@ -158,9 +150,7 @@ def check(
         )
     destination = _destination(output, [*paths, *filter(None, [baseline])], flags, verdict=True)
     asked = [parse(rule).metric.name for rule in rules]
-    counted = (
-        load_one(paths, flags, asked) if baseline is None else load_models([[baseline], paths], flags, asked)
-    )
+    counted = load_one(paths, flags, asked) if baseline is None else load_models([[baseline], paths], flags, asked)
     verdict = gates.check(_result(counted), *rules, allow_inconclusive=allow_inconclusive)
     destination.send(verdict)
     return 0 if verdict.passed else EXIT_STATUS[verdict.status]
@@ -199,16 +189,11 @@ def threshold(
 def rows(
     files: Files,
     flags: InputFlags,
-    actual: Annotated[
-        str | None, typer.Option(metavar="CLASS", help="Only rows with this true class.")
-    ] = None,
-    predicted: Annotated[
-        str | None, typer.Option(metavar="CLASS", help="Only rows with this prediction.")
-    ] = None,
+    actual: Annotated[str | None, typer.Option(metavar="CLASS", help="Only rows with this true class.")] = None,
+    predicted: Annotated[str | None, typer.Option(metavar="CLASS", help="Only rows with this prediction.")] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="FILE", help="Only rows that this model got right.")] = None,
     limit: Annotated[int, typer.Option(metavar="N", min=0, help="At most this many rows; 0 for all.")] = 20,
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here.")
-    ] = None,
+    output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here.")] = None,
 ) -> None:
     """The rows behind a cell of the matrix, as CSV, most confident mistakes first.
 
@@ -218,20 +203,28 @@ def rows(
     Examples:
       offdiag rows predictions.csv --id id --show text
       offdiag rows predictions.csv --actual cat --predicted dog --limit 0 -o cats.csv
+      offdiag rows new.csv --baseline old.csv --show text
     """
-    check_outputs(filter(None, [output]), files, flags)
-    counted = load_one(files, flags)
+    if baseline is not None and predicted is not None:
+        raise InputError("With --baseline, the rows can be narrowed only by --actual.")
+    check_outputs(filter(None, [output]), [*files, *filter(None, [baseline])], flags)
+    counted = load_one(files, flags) if baseline is None else load_models([[baseline], files], flags)
     if counted.source is None:
         raise InputError("A saved tally holds counts and no rows. Give the prediction file.")
-    result = Report(**vars(counted))
-    spelling = Spelling.of_labels(result.labels)
-    cell = [None if text is None else spelling.given(text) for text in (actual, predicted)]
-    text = to_csv(result.rows(*cell, limit=limit or None))
+    result = _result(counted)
+    spelling = Spelling.of_labels(counted.state.vocab["class"].tolist())
+    true, pred = (None if text is None else spelling.given(text) for text in (actual, predicted))
+    if isinstance(result, Report):
+        text = to_csv(result.rows(true, pred, limit=limit or None))
+    else:
+        [difference] = result.differences.values()
+        text = to_csv(difference.rows("broken", true, limit=limit or None))
     say(str(counted.origin))
     if output is None:
         emit(text)
     else:
         write_text(output, text)
+        say(f"Wrote {output}")
 
 
 @app.command()
@@ -239,9 +232,7 @@ def rows(
 def tally(
     files: Files,
     flags: InputFlags,
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="Where to save it, as NAME.tally.")
-    ],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="Where to save it, as NAME.tally.")],
 ) -> None:
     """Count files now, to merge and report later.
 
@@ -260,4 +251,5 @@ def tally(
     say(f"Wrote {output}: {counted.state.n:,} rows")
 
 
+app.command()(history)
 app.command()(metrics)

@@ -22,9 +22,7 @@ def metrics(
 ) -> None:
     """List each metric's name, meaning, range and direction."""
     rows = list(map(_facts, catalogue()))
-    lines = [
-        {**row, "range": _range(row), "averages": " ".join(f"_{x}" for x in row["averages"])} for row in rows
-    ]
+    lines = [{**row, "range": _range(row), "averages": " ".join(f"_{x}" for x in row["averages"])} for row in rows]
     columns = ["name", "range", "better", "needs", "averages", "meaning"]
     if format == "json":
         emit(json.dumps(rows, indent=2))

@@ -23,23 +23,15 @@ Texts = list[str] | None
 
 @dataclass(frozen=True)
 class ColumnFlags:
-    truth: Annotated[
-        Texts, flag(_COLUMNS, "COL", "The true labels. For multilabel, several or '*_true'.")
-    ] = None
+    truth: Annotated[Texts, flag(_COLUMNS, "COL", "The true labels. For multilabel, several or '*_true'.")] = None
     pred: Annotated[Texts, flag(_COLUMNS, "COL", "The predicted labels.")] = None
-    proba: Annotated[Texts, flag(_COLUMNS, "COL", "Probabilities: one column, one a class, or 'prob_*'.")] = (
-        None
-    )
+    proba: Annotated[Texts, flag(_COLUMNS, "COL", "Probabilities: one column, one a class, or 'prob_*'.")] = None
     logits: Annotated[Texts, flag(_COLUMNS, "COL", "Raw logits.")] = None
     scores: Annotated[Texts, flag(_COLUMNS, "COL", "Scores that only rank.")] = None
     confidence: Annotated[Texts, flag(_COLUMNS, "COL", "The probability of the predicted class.")] = None
-    id: Annotated[Text, flag(_COLUMNS, "COL", "Row ids. They must not repeat, and they pair the files.")] = (
-        None
-    )
+    id: Annotated[Text, flag(_COLUMNS, "COL", "Row ids. They must not repeat, and they pair the files.")] = None
     by: Annotated[Texts, flag(_COLUMNS, "COL", "Slice the results by this column.")] = None
-    cluster: Annotated[Text, flag(_COLUMNS, "COL", "Rows that belong together, such as one patient's.")] = (
-        None
-    )
+    cluster: Annotated[Text, flag(_COLUMNS, "COL", "Rows that belong together, such as one patient's.")] = None
     sample_weight: Annotated[Text, flag(_COLUMNS, "COL", "Sampling weights.")] = None
     counts: Annotated[Text, flag(_COLUMNS, "COL", "How many rows each row stands for.")] = None
     show: Annotated[Texts, flag(_COLUMNS, "COL", "Show this column with the rows behind a cell.")] = None
@@ -49,24 +41,16 @@ class ColumnFlags:
 class OptionFlags:
     labels: Annotated[Texts, flag(_CLASSES, "A,B", "The classes, in order, or a file of them.")] = None
     names: Annotated[Texts, flag(_CLASSES, "FILE", "Display names: a file, or 0=cat,1=dog.")] = None
-    positive: Annotated[Text, flag(_CLASSES, "CLASS", "The class that one column of scores speaks for.")] = (
-        None
-    )
-    threshold: Annotated[
-        Texts, flag(_CLASSES, "X", "Predict where score >= X. For multilabel, a=0.2,b=0.5.")
-    ] = None
+    positive: Annotated[Text, flag(_CLASSES, "CLASS", "The class that one column of scores speaks for.")] = None
+    threshold: Annotated[Texts, flag(_CLASSES, "X", "Predict where score >= X. For multilabel, a=0.2,b=0.5.")] = None
     ignore: Annotated[Texts, flag(_CLASSES, "CLASS", "Drop the rows with this true label.")] = None
     exclude: Annotated[Texts, flag(_CLASSES, "CLASS", "Keep the rows, but leave it out of averages.")] = None
     missing: Annotated[Text, flag(_CLASSES, "HOW", "Missing values: error (default), drop or wrong.")] = None
     task: Annotated[Text, flag(_CLASSES, "TASK", "binary, multiclass or multilabel.")] = None
     class_weight: Annotated[Texts, flag(_CLASSES, "A=X", "How much each class matters, or balanced.")] = None
-    prevalence: Annotated[Texts, flag(_CLASSES, "A=X", "Results under this mix of classes, or balanced.")] = (
-        None
-    )
+    prevalence: Annotated[Texts, flag(_CLASSES, "A=X", "Results under this mix of classes, or balanced.")] = None
     costs: Annotated[Texts, flag(_CLASSES, "A=X", "fp=1,fn=5, or 'true>predicted=5', or a JSON file.")] = None
-    metrics: Annotated[Texts, flag(_RESULTS, "A,B", "The metrics to show. `offdiag metrics` lists them.")] = (
-        None
-    )
+    metrics: Annotated[Texts, flag(_RESULTS, "A,B", "The metrics to show. `offdiag metrics` lists them.")] = None
     interval: Annotated[Text, flag(_RESULTS, "HOW", "auto (default), classic, bootstrap or none.")] = None
     level: Annotated[float | None, flag(_RESULTS, "X", "The intervals' level, 0.95 by default.")] = None
     bins: Annotated[Text, flag(_RESULTS, "N", "Bin the scores to bound memory: N, or LOW:HIGH:N.")] = None
@@ -77,15 +61,11 @@ class FileFlags:
     truth_file: Annotated[Text, flag(_COLUMNS, "FILE", "The truth, if it is in another file.")] = None
     row_order: Annotated[bool, flag(_FILES, None, "Pair files by position, not id.", "--row-order")] = False
     encoding: Annotated[Text, flag(_FILES, "NAME", "The encoding of text that is not UTF-8.")] = None
-    separator: Annotated[Text, flag(_FILES, "CHAR", "Between fields: a character, tab, space or none.")] = (
-        None
-    )
+    separator: Annotated[Text, flag(_FILES, "CHAR", "Between fields: a character, tab, space or none.")] = None
     header: Annotated[bool | None, flag(_FILES, None, "Whether the first row names the columns.")] = None
     sheet: Annotated[Text, flag(_FILES, "NAME", "The sheet of a workbook.")] = None
     label_separator: Annotated[Text, flag(_FILES, "CHAR", "Between the labels in one cell, or none.")] = None
-    ignore_case: Annotated[bool, flag(_FILES, None, "Take Cat and cat for one class.", "--ignore-case")] = (
-        False
-    )
+    ignore_case: Annotated[bool, flag(_FILES, None, "Take Cat and cat for one class.", "--ignore-case")] = False
 
 
 @dataclass(frozen=True)
@@ -115,9 +95,7 @@ class OutputFlags:
 
 def given(flags: Any) -> dict[str, Any]:
     """The flags of a group that the user set."""
-    return {
-        field.name: value for field in fields(flags) if (value := getattr(flags, field.name)) != field.default
-    }
+    return {field.name: value for field in fields(flags) if (value := getattr(flags, field.name)) != field.default}
 
 
 def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -139,10 +117,7 @@ def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
         hints = get_type_hints(owner)
         names = inspect.signature(owner).parameters
         return owner(
-            **{
-                name: gather(hints[name], values) if is_dataclass(hints[name]) else values[name]
-                for name in names
-            }
+            **{name: gather(hints[name], values) if is_dataclass(hints[name]) else values[name] for name in names}
         )
 
     @wraps(command)

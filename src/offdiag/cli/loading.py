@@ -38,15 +38,11 @@ def load_one(
 def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Sequence[str] = ()) -> Counted:
     """Several models on the same rows: one for each source, or for each column named in a lone source."""
     if any(map(_tallies_among, sources)):
-        raise InputError(
-            "A comparison pairs the models row by row, so it needs prediction files, not tallies."
-        )
+        raise InputError("A comparison pairs the models row by row, so it needs prediction files, not tallies.")
     outputs = _outputs(flags.columns)
     if len(sources) > 1:
         names = model_names([paths[0] for paths in sources])
-        return _count(
-            dict(zip(names, sources, strict=True)), dict.fromkeys(names, outputs), flags, metrics, False
-        )
+        return _count(dict(zip(names, sources, strict=True)), dict.fromkeys(names, outputs), flags, metrics, False)
     preds, scores = outputs.pred or [], outputs.scores or []
     names = preds or scores
     if len(set(names)) < max(len(names), 2) or (preds and scores and len(preds) != len(scores)):
@@ -66,9 +62,7 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
 def model_names(paths: Sequence[str]) -> list[str]:
     """Each file's stem; where those are alike, as little more of the path as tells them apart."""
     files = [Path("stdin" if path == STANDARD_INPUT else path.removesuffix(".gz")) for path in paths]
-    bare = [
-        [part for part in (*file.parent.parts, file.stem) if "*" not in part] or ["model"] for file in files
-    ]
+    bare = [[part for part in (*file.parent.parts, file.stem) if "*" not in part] or ["model"] for file in files]
     choices = [["/".join(parts[-depth:]) for parts in bare] for depth in (1, 2, 3)] + [list(paths)]
     distinct = next((names for names in choices if len(set(names)) == len(names)), None)
     uses = Counter(choices[0])
@@ -95,11 +89,7 @@ def _count(
     options = Options.of(**option_values(flags.options, flags.files.encoding))
     for name in options.metrics or ():
         lookup(name)
-    named = {
-        name: value
-        for name, value in given(flags.columns).items()
-        if name not in ("truth", "pred", *SCORE_KINDS)
-    }
+    named = {name: value for name, value in given(flags.columns).items() if name not in ("truth", "pred", *SCORE_KINDS)}
     columns = Batch(flags.columns.truth, models, **named)
     reading, space = Reading(**given(flags.files), metrics=metrics), Workspace()
     with progress(space.connection.query_progress):
@@ -112,9 +102,7 @@ def _tallies_among(paths: Sequence[str]) -> list[Path]:
         tallies = list(filter(storage.is_tally, files))
     if 0 < len(tallies) < len(files):
         other = next(file for file in files if file not in tallies)
-        raise InputError(
-            f"{tallies[0]} is a saved tally, but {other} is not. Count it first with `offdiag tally`."
-        )
+        raise InputError(f"{tallies[0]} is a saved tally, but {other} is not. Count it first with `offdiag tally`.")
     return tallies
 
 

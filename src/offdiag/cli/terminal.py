@@ -18,7 +18,7 @@ SECONDS_BEFORE_PROGRESS = 1.0
 _KEYWORD = re.compile(
     r"""(?<!\w)'(?:[^'\\]|\\.)*'|"[^"]*"|(?<![\w/\\.-])(proba|logits|scores|confidence|labels|names|positive"""
     r"|threshold|sample_weight|counts|class_weight|prevalence|ignore|exclude|missing|by|cluster|id|task|metrics"
-    r"|interval|level|costs|bins|goal|subject_to|allow_inconclusive|show)=(?:'([\w-]+)'|(True)|(?=(['\w]))|(?![\w/]))"
+    r"|interval|level|costs|bins|goal|subject_to|allow_inconclusive|show)=(?:'([\w-]+)'|(True)|(?=(['\w])(?!\S*/))|(?![\w/]))"
 )
 
 
@@ -45,9 +45,7 @@ def complain(message: str) -> None:
 def emit(text: str) -> None:
     """Write a result to standard output: in UTF-8, unless a terminal there uses something else."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            encoding=sys.stdout.encoding if sys.stdout.isatty() else "utf-8", errors="replace"
-        )
+        sys.stdout.reconfigure(encoding=sys.stdout.encoding if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
         print(text, flush=True)
     except OSError as error:

@@ -51,9 +51,7 @@ def _value(name: str, value: Any, encoding: str | None) -> Any:
     if name == "names":
         return _names(found)
     if name == "costs" and isinstance(found, dict):
-        return {
-            tuple(key.split(">", 1)) if ">" in key else key: _numbers(name, x) for key, x in found.items()
-        }
+        return {tuple(key.split(">", 1)) if ">" in key else key: _numbers(name, x) for key, x in found.items()}
     if name in ("threshold", "class_weight", "prevalence", "costs"):
         numbers = _numbers(name, found)
         return numbers[0] if name == "threshold" and isinstance(found, list) and len(found) == 1 else numbers
@@ -72,9 +70,7 @@ def _collection(name: str, texts: list[str], encoding: str | None) -> dict[str, 
     if name == "labels" or name not in _FROM_FILES or not all("=" in item for item in found):
         return list(map(cells.unquoted, found))
     # A class such as `<=50K` may hold the sign itself, and so may a name; a number never does.
-    pairs = [
-        re.split("(?<![<>])=", item, maxsplit=1) if name == "names" else item.rsplit("=", 1) for item in found
-    ]
+    pairs = [re.split("(?<![<>])=", item, maxsplit=1) if name == "names" else item.rsplit("=", 1) for item in found]
     if any(len(pair) < 2 for pair in pairs):
         return found
     mapping = {cells.unquoted(key.strip()): cells.unquoted(value.strip()) for key, value in pairs}
@@ -91,27 +87,18 @@ def _numbers(name: str, found: Any) -> Any:
     try:
         return float(found)
     except (TypeError, ValueError, OverflowError):
-        raise InputError(
-            f"--{name.replace('_', '-')} holds {quoted(found)}, which is not a number."
-        ) from None
+        raise InputError(f"--{name.replace('_', '-')} holds {quoted(found)}, which is not a number.") from None
 
 
 def _names(found: dict[str, Any] | list[Any]) -> dict[str, str] | list[str]:
-    if (
-        isinstance(found, dict)
-        and all(str(x).isdigit() for x in found.values())
-        and not any(map(str.isdigit, found))
-    ):
+    if isinstance(found, dict) and all(str(x).isdigit() for x in found.values()) and not any(map(str.isdigit, found)):
         # From names to numbers, as torchvision's class_to_idx has it.
         found = {str(label): name for name, label in found.items()}
     pairs = list(found.items() if isinstance(found, dict) else enumerate(found))
     # ImageNet's index gives [code, name], and calls two classes "crane".
     names = [str(name[-1] if isinstance(name, list) and name else name) for _, name in pairs]
     uses = Counter(names)
-    names = [
-        name if uses[name] == 1 else f"{name} ({label})"
-        for (label, _), name in zip(pairs, names, strict=True)
-    ]
+    names = [name if uses[name] == 1 else f"{name} ({label})" for (label, _), name in zip(pairs, names, strict=True)]
     return dict(zip(found, names, strict=True)) if isinstance(found, dict) else names
 
 
@@ -124,7 +111,5 @@ def _bins(text: str) -> Any:
         with np.errstate(all="ignore"):
             return np.linspace(low, high, int(span[3]) + 1)
     if "," not in text:
-        raise InputError(
-            f"--bins is {quoted(text)}. Give a number, LOW:HIGH:N with N below {MOST_BINS:,}, or edges."
-        )
+        raise InputError(f"--bins is {quoted(text)}. Give a number, LOW:HIGH:N with N below {MOST_BINS:,}, or edges.")
     return _numbers("bins", items([text]))

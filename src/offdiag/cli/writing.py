@@ -20,9 +20,7 @@ from offdiag.results.base import Result
 def check_outputs(outputs: Iterable[str], paths: Sequence[str], flags: InputFlags) -> None:
     """Refuse, before any work, a file that cannot be written or that is also read."""
     sources = [*paths, *filter(None, [flags.files.truth_file])]
-    inputs = [file for source in sources for file in expand(source)] + list(
-        map(Path, option_files(flags.options))
-    )
+    inputs = [file for source in sources for file in expand(source)] + list(map(Path, option_files(flags.options)))
     for output in outputs:
         if not os.path.isdir(folder := os.path.dirname(output) or "."):  # noqa: PTH112, PTH120 - Path raises on odd names
             raise InputError(f"Cannot write {output}: there is no folder {folder}.")
@@ -65,15 +63,16 @@ class Destination:
         return cls(printed, files, flags.plot)
 
     def send(self, result: Result, *, all_classes: bool = False) -> None:
-        emit(result.render(self.printed, all_classes=all_classes))
+        """The files come first, so that a failure among them leaves standard output empty."""
         for path, format in self.files.items():
             if format is None:
                 result.save(path, kind=self.plot)
-                say(f"Wrote {path}")
             else:
                 write_text(path, result.render(format, all_classes=all_classes))
+        emit(result.render(self.printed, all_classes=all_classes))
+        for path in self.files:
+            say(f"Wrote {path}")
 
 
 def write_text(path: str, text: str) -> None:
     write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))
-    say(f"Wrote {path}")

@@ -65,9 +65,7 @@ def _is_matrix(array: NDArray[Any]) -> bool:
     return array.dtype.kind in "fb" or (array.dtype.kind in "iu" and bool(np.isin(array[:100], (0, 1)).all()))
 
 
-def _table(
-    name: str, arrays: dict[str, NDArray[Any]], space: Workspace, details: tuple[str, ...] = ()
-) -> Table:
+def _table(name: str, arrays: dict[str, NDArray[Any]], space: Workspace, details: tuple[str, ...] = ()) -> Table:
     columns, stored = [], {}
     for at, (key, array) in enumerate(arrays.items()):
         if array.ndim == 2 and array.shape[1] == 1:
@@ -86,9 +84,7 @@ def _table(
             continue
         stored[f"c{at}"] = values = _scannable(array)
         sample = list(map(str, values[:SAMPLE_ROWS].tolist()))
-        columns.append(
-            Column(key, sample, not key.isdigit(), "number" if array.dtype.kind in "iuf" else "text")
-        )
+        columns.append(Column(key, sample, not key.isdigit(), "number" if array.dtype.kind in "iuf" else "text"))
     if not columns:
         raise InputError(f"{name} is empty.")
     view = space.new_name()

@@ -38,9 +38,7 @@ def plain(cell: str) -> str:
         text = printed[1]
     if text.isascii():
         return text
-    return (
-        narrow if _NUMBER.fullmatch(narrow := text.translate(_NARROW)) else unicodedata.normalize("NFC", text)
-    )
+    return narrow if _NUMBER.fullmatch(narrow := text.translate(_NARROW)) else unicodedata.normalize("NFC", text)
 
 
 def unquoted(text: str) -> str:

@@ -12,10 +12,11 @@ import duckdb
 
 from offdiag.errors import InputError, listed
 from offdiag.files.fields import columns_of
-from offdiag.files.numbers import FAULT, MACROS
+from offdiag.files.numbers import MACROS
 from offdiag.files.opening import open_table, reading_errors
 from offdiag.files.paths import expand
 from offdiag.files.plan import Plan, make_plan, wanted_names
+from offdiag.files.query import FAULT, Query
 from offdiag.files.score_roles import score_width
 from offdiag.files.staging import Staged
 from offdiag.files.table import Reading, RowError, Table
@@ -67,11 +68,9 @@ def count_files(
         def source() -> Iterator[Batch]:
             if _stamps(sources.values()) != stamp:
                 raise InputError(f"{names} changed after it was counted, so its rows cannot be shown.")
-            staged = Staged(plan, options, reading, space, grouped=False)
             with reading_errors(names):
-                staged.load()
-                yield from staged.batches(whole=False)
-                staged.drop()
+                query = Query(plan, options.missing, grouped=False)
+                yield from Staged(query, options, reading, space).batches(whole=False)
 
         return replace(counted, source=source)
 
@@ -79,7 +78,7 @@ def count_files(
     with reading_errors(names):
         try:
             return attempt()
-        except (RowError, duckdb.InvalidInputException, duckdb.ConversionException) as error:
+        except (RowError, duckdb.InvalidInputException, duckdb.NotImplementedException) as error:
             suspects = {
                 key: table.mended
                 for key, table in tables.items()
@@ -92,9 +91,7 @@ def count_files(
 
 
 def _check_reading(reading: Reading, tables: Sequence[Table]) -> None:
-    if reading.sheet is not None and not any(
-        each.startswith("sheet") for table in tables for each in table.details
-    ):
+    if reading.sheet is not None and not any(each.startswith("sheet") for table in tables for each in table.details):
         raise InputError("--sheet names a sheet of a workbook, but no file is one.")
     if reading.row_order and len(tables) == 1:
         raise InputError("--row-order says how to pair several files, but there is only one.")
@@ -111,7 +108,7 @@ def _has_blank_rows(table: Table, space: Workspace) -> bool:
     blank = f"SELECT 1 FROM ({table.scan.sql}) WHERE coalesce(trim(COLUMNS(*)::VARCHAR), '') = '' LIMIT 1"
     try:
         return bool(space.value(blank))
-    except duckdb.InvalidInputException:
+    except (duckdb.InvalidInputException, duckdb.NotImplementedException):
         return True
 
 
@@ -129,9 +126,7 @@ def _count(
             raise
         # If the scores were not the cause, the same error comes again.
         cause = str(error).partition(". ")[0].removesuffix(".")
-        plan = plan.without_scores(
-            f"Not used as scores: {plan.score_names()}. {cause[0].upper()}{cause[1:]}."
-        )
+        plan = plan.without_scores(f"Not used as scores: {plan.score_names()}. {cause[0].upper()}{cause[1:]}.")
         return _count_plan(plan, options, reading, space, streaming=streaming), plan
 
 
@@ -144,9 +139,7 @@ def _within_limits(plan: Plan, options: Options, space: Workspace) -> tuple[Plan
 
     def exceeds(rows: int) -> bool:
         return bool(
-            space.value(
-                f"SELECT count(*) > {rows} FROM (SELECT 1 FROM {plan.pairing.source(0)} LIMIT {rows + 1})"
-            )
+            space.value(f"SELECT count(*) > {rows} FROM (SELECT 1 FROM {plan.pairing.source(0)} LIMIT {rows + 1})")
         )
 
     if plan.scores_optional:
@@ -174,43 +167,44 @@ def _within_limits(plan: Plan, options: Options, space: Workspace) -> tuple[Plan
     return plan, options
 
 
-def _count_plan(
-    plan: Plan, options: Options, reading: Reading, space: Workspace, *, streaming: bool
-) -> Counted:
+def _count_plan(plan: Plan, options: Options, reading: Reading, space: Workspace, *, streaming: bool) -> Counted:
     # DuckDB has checked the ids. A tally keeps them, to find repeats among the tallies it is merged with.
     keeps_ids = streaming and plan.pairing.ids_named
     batch = replace(plan.batch, show=None, id=plan.batch.id if keeps_ids else None)
     fields = [batch.truth, *(outputs.pred for outputs in batch.models.values())]
     matrices = any(column.matrix is not None for field in fields for column in columns_of(field))
     grouped = not (plan.has_scores or keeps_ids or matrices)
-    staged = Staged(replace(plan, batch=batch), options, reading, space, grouped=grouped)
+    query = Query(replace(plan, batch=batch), options.missing, grouped=grouped)
     whole = options.bins is None
     try:
-        options = staged.load()
+        staged = Staged(query, options, reading, space)
+        options = staged.spelling.respelled(options)
         _check_encodings(plan, staged)
         total = Accumulator()
         for rows in staged.batches(whole=whole):
-            is_all = len(rows.truth) == staged.rows if not isinstance(rows.truth, dict) else whole
-            settled = options if is_all else _for_batches(options, staged, rows)
-            total.add(count(rows, settled, streaming=streaming or not is_all))
+            partial = not whole and staged.rows > _length(rows.truth)
+            settled = _for_batches(options, staged, rows) if partial else options
+            total.add(count(rows, settled, streaming=streaming or partial))
     except duckdb.InvalidInputException as error:
-        raise (FAULT in str(error) and staged.first_fault()) or error from None
+        raise (FAULT in str(error) and query.first_fault(space)) or error from None
     except RowError:
         raise
     except InputError as error:
         place = plan.pairing.tables[0].place if whole and not grouped else None
-        raise staged.first_fault() or _relocated(error, place) from None
-    finally:
-        staged.drop()
+        raise query.first_fault(space) or _relocated(error, place) from None
     return Counted(total.state(), options, (*plan.notes, *staged.vocabulary.notes), plan.origin())
+
+
+def _length(truth: Any) -> int:
+    return len(next(iter(truth.values())) if isinstance(truth, dict) else truth)
 
 
 def _for_batches(options: Options, staged: Staged, rows: Batch) -> Options:
     """One batch may lack some classes, so it is told all that the file has."""
-    classes = set().union(*staged.vocabulary.classes.values())
+    classes: set[Any] = staged.vocabulary.all_classes
     widths = {out.scores.shape[1] for out in rows.models.values() if getattr(out.scores, "ndim", 0) == 2}
     if options.labels is None and widths == {len(classes)}:
-        return options.changed(labels=sorted(classes))  # type: ignore[type-var]
+        return options.changed(labels=sorted(classes))
     return options
 
 
@@ -229,8 +223,7 @@ def _check_encodings(plan: Plan, staged: Staged) -> None:
     tables, classes = plan.pairing.tables, list(staged.vocabulary.classes.values())
     if len(tables) > 1 and len(classes) > 1 and any(table.encoding_guessed for table in tables):
         ours, theirs = (
-            {str(x) for x in one - other if not str(x).isascii()}
-            for one, other in (classes[:2], classes[1::-1])
+            {str(x) for x in one - other if not str(x).isascii()} for one, other in (classes[:2], classes[1::-1])
         )
         if ours and theirs:
             raise InputError(

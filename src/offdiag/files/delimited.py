@@ -99,9 +99,7 @@ def _data(head: list[Row], layout: Layout) -> list[list[str]]:
     return skipped + [row for line, row in head if line > layout.last_skipped and row]
 
 
-def copied(
-    name: str, rows: Iterable[Row], layout: Layout, place: Callable[[int], str], space: Workspace
-) -> Table:
+def copied(name: str, rows: Iterable[Row], layout: Layout, place: Callable[[int], str], space: Workspace) -> Table:
     """The table in a scratch file of plain CSV."""
     data = (row for _, row in records(name, rows, layout))
     sample = list(islice(data, SAMPLE_ROWS))
@@ -153,22 +151,14 @@ def _parsed(dialect: Dialect, name: str, lines: list[str], complete: bool) -> li
 
 
 def _last_row(file: TextFile, dialect: Dialect) -> list[str]:
-    """The last row where it can be had cheaply, else the head's. Empty if it needs a closer look."""
-    if file.gzipped:
-        lines = _head(file)[0]
-    else:
-        with file.bytes() as stream:
-            stream.seek(max(0, file.path.stat().st_size - 2**20))
-            lines = stream.read().decode(errors="replace").rstrip("\r\n").rsplit("\n", 1)[-1:]
-    rows = _parsed(dialect, file.name, lines, False) if file.gzipped else []
+    """Empty if the file's end needs a closer look. DuckDB silently drops a last line that is too long."""
     with suppress(InputError):
-        rows = rows or list(dialect.rows(file.name, lines))
-    return rows[-1][1] if rows and not is_blank(rows[-1][1]) else []
+        for _, row in dialect.rows(file.name, [file.last_line()]):
+            return [] if is_blank(row) else row
+    return []
 
 
-def _dialect(
-    name: str, lines: list[str], complete: bool, given: str | None, wanted: Collection[str]
-) -> Dialect:
+def _dialect(name: str, lines: list[str], complete: bool, given: str | None, wanted: Collection[str]) -> Dialect:
     if given is None and lines and (declared := re.fullmatch(r"sep=(.)\s*", lines[0])):
         given = declared[1]
     if given is not None:
@@ -203,9 +193,7 @@ def _fit(separator: str, lines: list[str], wanted: Collection[str]) -> tuple[int
     if named >= (2 if share > 0.5 else 4):
         return min(named, 4), share
     # The comma in `Cause-Effect(e1,e2)` or `tench, Tinca tinca` belongs to the label.
-    inside = any(
-        row[0].count("(") > row[0].count(")") or row[0].count("[") > row[0].count("]") for row in rows if row
-    )
+    inside = any(row[0].count("(") > row[0].count(")") or row[0].count("[") > row[0].count("]") for row in rows if row)
     firsts = [row[0] for row in rows if row]
     tabular = share == 1 or separator != "," or not any(", " in line for line in lines)
     tabular = tabular or all(map(str.isdigit, firsts[1:]))

@@ -18,9 +18,7 @@ Field = Column | dict[str, Column] | tuple[Column, ...]
 def columns_of(field: Field | None) -> list[Column]:
     if field is None:
         return []
-    return (
-        [field] if isinstance(field, Column) else list(field.values() if isinstance(field, dict) else field)
-    )
+    return [field] if isinstance(field, Column) else list(field.values() if isinstance(field, dict) else field)
 
 
 def described(field: Field) -> str:
@@ -74,9 +72,7 @@ def _look_up(name: str, tables: Sequence[Table]) -> dict[str, Column]:
 def one_column(given: Any, tables: Sequence[Table], option: str) -> Column | None:
     found = list(look_up(given, tables).values())
     if len(found) > 1:
-        raise InputError(
-            f"{option} takes one column, but {len(found)} were named: {described(tuple(found))}."
-        )
+        raise InputError(f"{option} takes one column, but {len(found)} were named: {described(tuple(found))}.")
     return found[0] if found else None
 
 
@@ -99,14 +95,12 @@ def family(columns: Iterable[Column], prefix: str, suffix: str) -> dict[str, Col
     return found
 
 
-def role_family(columns: Sequence[Column], roles: Iterable[str]) -> dict[str, Column]:
+def role_family(columns: Sequence[Column], roles: Sequence[str]) -> dict[str, Column]:
     """Columns such as `cat_true` and `dog_true`, by label. Empty unless there are two or more."""
     affixes = Counter(
         column.name.partition(label)[::2]
         for column in columns
-        if column.role.role in roles
-        and column.role.rest
-        and (label := without_role(column.name)) != column.name
+        if column.role.role in roles and column.role.rest and (label := without_role(column.name)) != column.name
     )
     return next((family(columns, *affix) for affix, count in affixes.most_common(1) if count > 1), {})
 

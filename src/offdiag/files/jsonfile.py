@@ -29,7 +29,7 @@ def looks_like_json(start: bytes) -> bool:
 
 
 def read_json(file: TextFile, reading: Reading, space: Workspace) -> Table:
-    with TextIOWrapper(file.bytes(), file.encoding, errors="replace") as stream:
+    with TextIOWrapper(file.open(), file.encoding, errors="replace") as stream:
         start = stream.read(2**20).lstrip("\ufeff \t\r\n")
 
     def mended() -> Table:
@@ -72,14 +72,14 @@ def _are_records(values: Iterable[Any]) -> bool:
 
 
 def _all_records(file: TextFile) -> Iterator[Any]:
-    with TextIOWrapper(file.bytes(), file.encoding, errors="replace") as stream:
+    with TextIOWrapper(file.open(), file.encoding, errors="replace") as stream:
         start = stream.read(MAX_LINE_BYTES)
     values = list(islice(_leading_values(start, 0), 2))
     if len(values) == 2 and not start[_skip(start, 0) :].startswith(("{\n", "[\n")):
         for number, line in enumerate(file.lines(), 1):
             yield from map(_record, _values(file.name, line, number))
         return
-    with file.bytes() as raw:
+    with file.open() as raw:
         content = b"".join(islice(iter(lambda: raw.read(2**20), b""), (MAX_DOCUMENT_BYTES >> 20) + 1))
     if len(content) > MAX_DOCUMENT_BYTES:
         raise InputError(
@@ -152,9 +152,7 @@ def _roles(keys: Iterable[str]) -> int:
     return sum(name.role not in (None, "id") and not name.rest for name in roles)
 
 
-def _flattened(
-    name: str, record: dict[str, Any], path: tuple[str, ...] = ()
-) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _flattened(name: str, record: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
     if len(path) >= MAX_NESTING:
         raise _too_deep(name)
     for key, value in record.items():
@@ -175,8 +173,7 @@ def _table(file: TextFile, sample: list[Any], form: str, space: Workspace) -> Ta
         raise InputError(f"{file.name} is empty.")
     check_width(file.name, len(paths))
     columns = [
-        Column(".".join(path) or "1", [_cell(row.get(path)) for row in rows], named=path != ("",))
-        for path in paths
+        Column(".".join(path) or "1", [_cell(row.get(path)) for row in rows], named=path != ("",)) for path in paths
     ]
     pointers = ["".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path) for path in paths]
     fields = ", ".join(f"json ->> {literal(pointer)} AS c{at}" for at, pointer in enumerate(pointers))

@@ -45,10 +45,7 @@ class Spelling:
     def label(self, text: str) -> Label:
         if self._is_empty(text) or (self._numeric and cells.is_missing_number(text)):
             return None
-        if (
-            self._type is not str
-            and (value := cells.BOOLEANS.get(text.lower(), cells.whole(text))) is not None
-        ):
+        if self._type is not str and (value := cells.BOOLEANS.get(text.lower(), cells.whole(text))) is not None:
             return bool(value) if self._type is bool and value in (0, 1) else value
         if _WITH_POINT.fullmatch(text):
             return text.partition(".")[0]
@@ -75,10 +72,7 @@ class Spelling:
             "ignore": list(map(label, options.ignore)),
             "exclude": list(map(label, options.exclude)),
             "costs": costs or None,
-        } | {
-            name: keys(getattr(options, name))
-            for name in ("names", "threshold", "class_weight", "prevalence")
-        }
+        } | {name: keys(getattr(options, name)) for name in ("names", "threshold", "class_weight", "prevalence")}
         return replace(options, labels=None).changed(**changes)
 
 
@@ -99,14 +93,12 @@ class Vocabulary:
         label = {text: self.spelling.label(text) for text in everything}
         self.values: dict[Column, Array] = {
             column: object_array(
-                [
-                    [label[item] for item in cell] if isinstance(cell, list) else label.get(cell)
-                    for cell in found
-                ]
+                [[label[item] for item in cell] if isinstance(cell, list) else label.get(cell) for cell in found]
             )
             for column, found in parsed.items()
         }
         self.classes = {column: {label[text] for text in found} - {None} for column, found in atoms.items()}
+        self.all_classes: set[Label] = set().union(*self.classes.values())
         if truth is not None and options.labels is None:
             for column in self.classes.keys() - {truth}:
                 _check_like_with_like(truth, self.classes[truth], column, self.classes[column])
@@ -121,18 +113,14 @@ class Vocabulary:
             if _holds_lists(found)
         }
         multilabel = options.task == "multilabel"
-        several = [
-            column for column, found in bracketed.items() if any(len(x) != 1 for x in found if x != "")
-        ]
+        several = [column for column, found in bracketed.items() if any(len(x) != 1 for x in found if x != "")]
         if bracketed and not several and not multilabel:
             return {**plain, **{column: [x and x[0] for x in found] for column, found in bracketed.items()}}
         bare = {column: found for column, found in plain.items() if column not in bracketed}
         separator = reading.label_separator or _label_separator(set().union(*bare.values()), multilabel)
         if separator is None or separator == "none":
             return {**bare, **bracketed}
-        if reading.label_separator is None and any(
-            separator in text for found in bare.values() for text in found
-        ):
+        if reading.label_separator is None and any(separator in text for found in bare.values() for text in found):
             self.notes.append(f"Cells were split into labels at {quoted(separator)}; an empty cell has none.")
         split = {column: [_parts(text, separator) for text in found] for column, found in bare.items()}
         return {**split, **bracketed}
@@ -162,9 +150,7 @@ def _label_separator(texts: set[str], multilabel: bool) -> str | None:
             return separator
         uses = Counter(part for text in texts for part in set(_parts(text, separator)))
         recurring = [parts for parts in compounds if all(uses[part] > 1 for part in parts)]
-        alone = [
-            parts for parts in recurring if (any if separator in ";|" else all)(p in texts for p in parts)
-        ]
+        alone = [parts for parts in recurring if (any if separator in ";|" else all)(p in texts for p in parts)]
         # `1,0` may be a decimal.
         decimal = separator == "," and all(parts[1:] in (["0"], ["00"]) for parts in compounds)
         if len(alone) * 2 >= len(compounds) and separator != " " and not decimal:
@@ -182,12 +168,13 @@ def _check_repeated_header(atoms: Mapping[Column, set[str]]) -> None:
     # `true` and `target` are also classes, but then both columns hold them.
     for column in named:
         others = [found for other, found in atoms.items() if other.name != column.name]
-        if column.name in atoms[column] and not any(column.name in found for found in others):
-            if others or all(cells.number(text) is not None for text in atoms[column] - {column.name}):
-                raise InputError(
-                    f"The column {quoted(column.name)} holds its own name as a value, so the header is probably "
-                    "repeated inside the file. Give the parts as separate files, or delete the repeats."
-                )
+        if column.name not in atoms[column] or any(column.name in found for found in others):
+            continue
+        if others or all(cells.number(text) is not None for text in atoms[column] - {column.name}):
+            raise InputError(
+                f"The column {quoted(column.name)} holds its own name as a value, so the header is probably "
+                "repeated inside the file. Give the parts as separate files, or delete the repeats."
+            )
 
 
 def _folded(label: Label) -> str:
@@ -213,12 +200,7 @@ def _check_like_with_like(truth: Column, true: set[Label], pred: Column, said: s
             "if letter case or form is ignored. Give --ignore-case or mend the file; if they are two classes, "
             "list every class in --labels."
         )
-    if (
-        true
-        and said
-        and true.isdisjoint(said)
-        and (numbers[0] != numbers[1] or min(len(true), len(said)) > 1)
-    ):
+    if true and said and true.isdisjoint(said) and (numbers[0] != numbers[1] or min(len(true), len(said)) > 1):
         raise InputError(
             f"{sides[0]} {listed(sorted(true, key=str), 3)}, {sides[1]} {listed(extra, 3)}. They share no "
             "class. Choose columns that spell the classes alike, or list every class in --labels."

@@ -198,11 +198,7 @@ def check_ends(name: str, sample: Sequence[list[str]], last: list[str]) -> None:
         numeric = [at for at in range(len(first))[:200] if all(map(_is_numeric, _column(below, at)))]
         numeric = [at for at in numeric if not is_blank(_column(below, at))]
         wordy = [at for at in numeric if not _is_numeric(first[at])]
-        if (
-            wordy
-            and all(cells.number(cell) is None for cell in first)
-            and not _is_data(first, list(sample[1:]))
-        ):
+        if wordy and all(cells.number(cell) is None for cell in first) and not _is_data(first, list(sample[1:])):
             raise InputError(
                 f"The first row of {name}, {listed(first)}, holds words above columns of numbers. "
                 "If it is a row of units or a second header, delete it."

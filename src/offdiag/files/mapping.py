@@ -20,9 +20,7 @@ def read_mapping(path: Path, encoding: str | None) -> dict[str, Any] | list[Any]
     """JSON; or a class and its value on each line; or one value a line, in the order of the classes."""
     with reading_errors(str(path)):
         if path.stat().st_size > MAX_MAPPING_BYTES:
-            raise InputError(
-                f"{path} is above the limit of {MAX_MAPPING_BYTES >> 20} MB for a list of classes."
-            )
+            raise InputError(f"{path} is above the limit of {MAX_MAPPING_BYTES >> 20} MB for a list of classes.")
         text = "".join(TextFile(str(path), path, gzipped=False).decoded(encoding, whole=True).lines()).strip()
     if path.suffix.lower() == ".json" or re.match(r'[\[{]\s*"', text):
         return parse_json(text, str(path))
@@ -35,9 +33,7 @@ def read_mapping(path: Path, encoding: str | None) -> dict[str, Any] | list[Any]
         if filled and (coded or tabular) and all(separator in line for line in filled):
             return _pairs(path, [row for _, row in Dialect(separator).rows(str(path), filled)], separator)
     if "" in lines:
-        raise InputError(
-            f"Line {lines.index('') + 1} of {path} is empty, which would shift the classes after it."
-        )
+        raise InputError(f"Line {lines.index('') + 1} of {path} is empty, which would shift the classes after it.")
     return lines
 
 

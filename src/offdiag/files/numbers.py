@@ -13,15 +13,16 @@ from offdiag.files import cells
 from offdiag.files.table import Column
 from offdiag.files.workspace import literal
 
-# Raised inside a query at a cell that is at fault. A second query then finds the cell.
-FAULT = "offdiag: faulty cell"
-
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
-_WRAPPING = r"^[\s\x00\x{a0}\[]*((tensor|array|(np|numpy)\.\w+)\(\[?)?|\]?(, ?(device|dtype|grad_fn)=.*)?\)$|[\s\x00\x{a0}\]]+$"
+_WRAPPING = (
+    r"^[\s\x00\x{a0}\[]*((tensor|array|(np|numpy)\.\w+)\(\[?)?"
+    r"|\]?(, ?(device|dtype|grad_fn)=.*)?\)$|[\s\x00\x{a0}\]]+$"
+)
+_MISSING = ", ".join(map(literal, cells.MISSING_NUMBERS))
 # The plain cast settles nearly every cell, so the rest is rarely reached.
 MACROS = f"""
 CREATE MACRO bare(cell) AS lower(regexp_replace(cell, {literal(_WRAPPING)}, '', 'g'));
-CREATE MACRO is_absent(cell) AS cell IS NULL OR bare(cell) IN ({", ".join(map(literal, cells.MISSING_NUMBERS))});
+CREATE MACRO is_absent(cell) AS cell IS NULL OR bare(cell) IN ({_MISSING});
 CREATE MACRO as_number(cell, point) AS coalesce(
     try_cast(cell AS DOUBLE),
     try_cast(replace(rtrim(bare(cell), '% '), ',', point) AS DOUBLE) / if(ends_with(bare(cell), '%'), 100, 1),
@@ -34,11 +35,8 @@ def number_sql(column: Column, cell: str) -> tuple[str, str]:
     if column.storage == "number":
         return cell, "false"
     # `1,234` is a decimal only where other cells show that the comma is the decimal mark.
-    commas = [text for text in column.filled if "," in text]
-    point = "','" if commas and all(map(_THOUSANDS.fullmatch, commas)) else "'.'"
-    if not commas and any("." in text or text.isdigit() for text in column.filled):
-        point = "','"
-    value = f"as_number({cell}::VARCHAR, {point})"
+    decimal_comma = any("," in text and not _THOUSANDS.fullmatch(text) for text in column.filled)
+    value = f"as_number({cell}::VARCHAR, '{'.' if decimal_comma else ','}')"
     return value, f"({value} IS NULL AND NOT is_absent({cell}::VARCHAR))"
 
 

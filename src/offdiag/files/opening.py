@@ -67,8 +67,9 @@ def open_table(data: Any, reading: Reading, wanted: Collection[str], space: Work
 def reading_errors(name: str) -> Iterator[None]:
     try:
         yield
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
+    except RuntimeError as error:
+        # This is how DuckDB reports Ctrl-C.
+        raise (KeyboardInterrupt() if "Query interrupted" in str(error) else error) from None
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, UnicodeError) as error:
         raise InputError(f"{name} is damaged or cut off: {error}") from None
     except OSError as error:
@@ -95,7 +96,7 @@ def _open(
             path = _spooled(pipe, space)
     with path.open("rb") as stream:
         text = TextFile(name, path, gzipped=stream.read(2) == GZIP)
-    with text.bytes() as stream:
+    with text.open() as stream:
         start = stream.read(1024)
         if text.gzipped and start.startswith((_PARQUET, _NPY, _ZIP)):
             stream.seek(0)
@@ -115,9 +116,7 @@ def _open(
     return read_delimited(text, reading, wanted, space)
 
 
-def _open_archive(
-    name: str, path: Path, reading: Reading, wanted: Collection[str], space: Workspace
-) -> Table:
+def _open_archive(name: str, path: Path, reading: Reading, wanted: Collection[str], space: Workspace) -> Table:
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.namelist()
@@ -148,23 +147,17 @@ def _stacked(shards: Sequence[Table], files: int, space: Workspace) -> Table:
         shards, lambda shard: (_order(shard, first), shard.scan.before, shard.scan.after)
     ):
         scan = Scan(before, tuple(file for shard in alike for file in shard.scan.files), after)
-        parts.append(
-            f"SELECT {', '.join(f'c{own} AS c{at}' for at, own in enumerate(order))} FROM ({scan.sql})"
-        )
+        parts.append(f"SELECT {', '.join(f'c{own} AS c{at}' for at, own in enumerate(order))} FROM ({scan.sql})")
     while len(parts) > 1:
         # Paired up, since a long chain would pass DuckDB's limit on the depth of a query.
-        parts = [
-            " UNION ALL ".join(f"({part})" for part in parts[at : at + 2]) for at in range(0, len(parts), 2)
-        ]
+        parts = [" UNION ALL ".join(f"({part})" for part in parts[at : at + 2]) for at in range(0, len(parts), 2)]
     sql, columns = parts[0], list(first.columns)
     for at, column in enumerate(columns):
         if column.matrix is not None:
             matrices = [shard.columns[_order(shard, first)[at]].matrix for shard in shards]
             if any(each is None or each.shape[1] != column.matrix.shape[1] for each in matrices):
                 raise InputError(f"The files hold {names[at]!r} with different numbers of columns.")
-            columns[at] = replace(
-                column, matrix=np.concatenate([each for each in matrices if each is not None])
-            )
+            columns[at] = replace(column, matrix=np.concatenate([each for each in matrices if each is not None]))
             sql = f"SELECT * REPLACE (row_number() OVER () - 1 AS c{at}) FROM ({sql})"
 
     def place(row: int) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from offdiag.errors import InputError, listed, quoted
@@ -19,9 +20,7 @@ _ID_WORDS = {"image", "img", "name", "sample", "example", "item", "row", "no", "
 def id_sql(cell: str) -> str:
     """An id is text, in which spaces around it and the `.0` that pandas adds do not count."""
     text = f"trim({cell}::VARCHAR)"
-    return (
-        f"nullif(if(ends_with({text}, '.0'), regexp_replace({text}, '^(-?[0-9]+)[.]0$', '\\1'), {text}), '')"
-    )
+    return f"nullif(if(ends_with({text}, '.0'), regexp_replace({text}, '^(-?[0-9]+)[.]0$', '\\1'), {text}), '')"
 
 
 @dataclass(frozen=True)
@@ -31,24 +30,22 @@ class Pairing:
     ids: Sequence[Column]
     ids_named: bool
 
+    @cached_property
+    def _homes(self) -> dict[Column, tuple[int, int]]:
+        return {
+            column: (at, place) for at, table in enumerate(self.tables) for place, column in enumerate(table.columns)
+        }
+
     def home(self, column: Column) -> tuple[int, int]:
         """The column's table, and its place there."""
-        return next(
-            (at, table.columns.index(column))
-            for at, table in enumerate(self.tables)
-            if column in table.columns
-        )
+        return self._homes[column]
 
     def cell(self, column: Column) -> str:
         return "t{}.c{}".format(*self.home(column))
 
     def source(self, at: int, *, numbered: bool = False) -> str:
         scan = self.tables[at].scan.sql
-        return (
-            f"(SELECT *, row_number() OVER () - 1 AS n FROM ({scan})) t{at}"
-            if numbered
-            else f"({scan}) t{at}"
-        )
+        return f"(SELECT *, row_number() OVER () - 1 AS n FROM ({scan})) t{at}" if numbered else f"({scan}) t{at}"
 
     def joined(self, *, ordered: bool) -> str:
         """A FROM clause with a row for each example; if `ordered`, in the order of the first table."""
@@ -73,11 +70,7 @@ class Pairing:
         return f"SELECT {id_sql(self.cell(column))} AS key FROM {self.source(self.home(column)[0])}"
 
     def _hint(self) -> str:
-        return (
-            ""
-            if self.ids_named
-            else " Name another column with --id, or pair rows by position with --row-order."
-        )
+        return "" if self.ids_named else " Name another column with --id, or pair rows by position with --row-order."
 
     def _check_unique(self, column: Column, space: Workspace) -> None:
         where = f"{quoted(column.name)} in {self.tables[self.home(column)[0]].name}"
@@ -112,14 +105,10 @@ class Pairing:
 
     def check_indexes(self, space: Workspace) -> None:
         """An unnamed index may be a key or a mere count. Refuse files where that changes the pairing."""
-        indexes = [
-            c for table in self.tables for c in table.columns[:1] + table.columns[-1:] if is_index(c, table)
-        ]  # type: ignore[operator]
+        indexes = [column for table in self.tables for column in table.columns if is_index(column, table)]
         for other in [column for column in indexes if self.home(column)[0] > self.home(indexes[0])[0]]:
             ours, theirs = self._keys(indexes[0]), self._keys(other)
-            moved = space.value(
-                f"SELECT count(*) FROM ({ours}) a POSITIONAL JOIN ({theirs}) b WHERE a.key != b.key"
-            )
+            moved = space.value(f"SELECT count(*) FROM ({ours}) a POSITIONAL JOIN ({theirs}) b WHERE a.key != b.key")
             if moved and not space.value(f"SELECT count(*) FROM (({ours}) EXCEPT ({theirs}))"):
                 raise InputError(
                     "The files' unnamed index columns hold the same keys in a different order. Pair rows by "
@@ -189,11 +178,7 @@ def id_candidates(table: Table) -> list[Column]:
         if column.named
         and (
             (column.role.role == "id" and (not column.role.rest or _distinct_share(column) > 0.5))
-            or (
-                column.role.role is None
-                and _ID_WORDS.issuperset(words(column.name))
-                and _distinct_share(column) > 0.5
-            )
+            or (column.role.role is None and _ID_WORDS.issuperset(words(column.name)) and _distinct_share(column) > 0.5)
             or (
                 column.role.role is None
                 and _distinct_share(column) == 1

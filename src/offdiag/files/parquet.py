@@ -36,9 +36,7 @@ def read_parquet(name: str, path: Path, space: Workspace, *, sampled: bool, part
         f"left({f'to_json(c{at})' if storage == 'list' else f'c{at}'}::VARCHAR, 1000000)"
         for at, (_, _, storage) in enumerate(fields)
     )
-    rows = (
-        100 if any(storage == "list" for *_, storage in fields) else min(SAMPLE_ROWS, 200_000 // len(fields))
-    )
+    rows = 100 if any(storage == "list" for *_, storage in fields) else min(SAMPLE_ROWS, 200_000 // len(fields))
     sample = space.rows(f"SELECT {texts} FROM ({scan.sql} LIMIT {rows})") if sampled else []
     columns = [
         Column(column, [row[at] or "" for row in sample], not column.startswith("__index_level_"), storage)
@@ -53,7 +51,9 @@ def _fields(name: str, path: tuple[str, ...], sql: str, kind: Any) -> Iterator[t
     if len(path) > MAX_NESTING:
         raise InputError(f"{name} nests values deeper than the limit of {MAX_NESTING} levels.")
     if kind.id == "struct" and [key for key, _ in kind.children] == _SPARK_VECTOR:
-        sparse = f"list_transform(range({sql}.size), lambda i: coalesce({sql}.values[list_position({sql}.indices, i)], 0))"
+        sparse = (
+            f"list_transform(range({sql}.size), lambda i: coalesce({sql}.values[list_position({sql}.indices, i)], 0))"
+        )
         yield column, f"CASE WHEN {sql}.type = 0 THEN {sparse} ELSE {sql}.values END", "list"
     elif kind.id == "struct":
         for key, child in kind.children:

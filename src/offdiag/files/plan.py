@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from offdiag.errors import InputError, quoted
 from offdiag.files.fields import Field, columns_of, described, look_up, names_in, one_column, spellings
 from offdiag.files.names import words
 from offdiag.files.pairing import Pairing, pair
 from offdiag.files.roles import Roles, find_roles, is_index, truth_candidates
-from offdiag.files.table import Column, Reading, Table
+from offdiag.files.table import Column, Reading, RowError, Table
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.options import Options
 from offdiag.metrics.registry import find
@@ -45,14 +47,35 @@ class Plan:
         return replace(self, batch=replace(self.batch, models=models), notes=(*self.notes, note))
 
     def score_names(self) -> str:
-        return "; ".join(
-            dict.fromkeys(described(out.scores) for out in self.batch.models.values() if out.kind)
+        return "; ".join(dict.fromkeys(described(out.scores) for out in self.batch.models.values() if out.kind))
+
+    def check_same_truth(self, ours: Any, other: Field, theirs: Any) -> None:
+        """Refuse a batch in which `theirs`, the values of another file's truth, differ from `ours`."""
+        if isinstance(ours, dict) and isinstance(theirs, dict) and ours.keys() == theirs.keys():
+            ours, theirs = (np.stack([side[key] for key in ours], axis=1) for side in (ours, theirs))
+        example = ""
+        if getattr(ours, "shape", 0) == getattr(theirs, "shape", 1):
+            # NaN, a missing value, differs from itself.
+            unequal = (ours != theirs) & ((ours == ours) | (theirs == theirs))
+            rows = np.flatnonzero(unequal.reshape(len(ours), -1).any(axis=1))
+            row = next((row for row in rows if not _same_set(ours[row], theirs[row])), None)
+            if row is None:
+                return
+            example = f" In one row it is {quoted(ours[row])} against {quoted(theirs[row])}."
+        one, another = (self._file_of(field).name for field in (self.batch.truth, other))
+        remedy = "" if self.pairing.ids else " If only their order differs, name a column of ids with --id."
+        raise RowError(
+            f"The truth, {described(other)}, is not the same in {one} and {another}, so these are "
+            f"different test sets and cannot be compared.{example}{remedy}"
         )
+
+    def _file_of(self, field: Field) -> Table:
+        return self.pairing.tables[self.pairing.home(columns_of(field)[0])[0]]
 
     def origin(self) -> str:
         """The line that says which columns were taken for what, and how the files were read."""
         batch, tables = self.batch, self.pairing.tables
-        home = tables[self.pairing.home(columns_of(batch.truth)[0])[0]]
+        home = self._file_of(batch.truth)
         parts = [f"truth {described(batch.truth)}" + f" in {home.name}" * (home is not tables[0])]
         said = {name: _said(outputs) for name, outputs in batch.models.items()}
         alike = len(set(said.values())) == 1
@@ -71,16 +94,17 @@ class Plan:
         details = {table.name: ", ".join(table.details) for table in tables if table.details}
         if len(details) == len(tables) and len(set(details.values())) == 1:
             return f"Columns: {'; '.join(parts)} ({details[tables[0].name]})"
-        return f"Columns: {'; '.join(parts)}" + "".join(
-            f" ({name}: {text})" for name, text in details.items()
-        )
+        return f"Columns: {'; '.join(parts)}" + "".join(f" ({name}: {text})" for name, text in details.items())
+
+
+def _same_set(one: Any, other: Any) -> bool:
+    """Lists of labels may come in any order, but lists of 0 and 1 may be rows of indicators."""
+    return isinstance(one, list) and isinstance(other, list) and set(one) == set(other) and not set(one) <= {0, 1}
 
 
 def _said(outputs: Outputs) -> str:
     parts = [] if outputs.pred is None else [f"prediction {described(outputs.pred)}"]
-    return "; ".join(
-        parts + ([f"{_KIND_WORDS[outputs.kind]} {described(outputs.scores)}"] if outputs.kind else [])
-    )
+    return "; ".join(parts + ([f"{_KIND_WORDS[outputs.kind]} {described(outputs.scores)}"] if outputs.kind else []))
 
 
 def wanted_names(columns: Batch) -> set[str]:
@@ -98,8 +122,7 @@ def make_plan(
     named = wanted_names(replace(columns, id=None))
     pairing = pair(tables, columns.id, row_order=reading.row_order, named=named)
     extras: dict[str, Any] = {
-        role: one_column(getattr(columns, role), tables, role)
-        for role in ("sample_weight", "counts", "cluster")
+        role: one_column(getattr(columns, role), tables, role) for role in ("sample_weight", "counts", "cluster")
     }
     extras["by"] = look_up(columns.by, tables) or None
     # A class can be a slice, so `by` reserves only columns with no role in their name.
@@ -127,9 +150,7 @@ def make_plan(
     batch = Batch(truth, models, id=pairing.ids[0] if pairing.ids else None, show=shown, **extras)
     plan = Plan(pairing, batch, others, named_scores, tuple(dict.fromkeys(notes)))
     if plan.scores_optional and len({outputs.kind for outputs in models.values()}) > 1:
-        return plan.without_scores(
-            f"Not used: {plan.score_names()}, as the models have no scores of one kind."
-        )
+        return plan.without_scores(f"Not used: {plan.score_names()}, as the models have no scores of one kind.")
     return plan
 
 

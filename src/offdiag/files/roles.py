@@ -43,24 +43,18 @@ def find_roles(
     named_pred = _labelled(look_up(given.pred, [table])) if given.pred is not None else None
     named_truth = _labelled(look_up(truth, [truth_table])) if truth is not None else None
     taken = {*reserved, *columns_of(scores), *columns_of(named_pred), *columns_of(named_truth)}
-    free, truth_free = (
-        [c for c in t.columns if c not in taken and not is_index(c, t)] for t in (table, truth_table)
-    )
+    free, truth_free = ([c for c in t.columns if c not in taken and not is_index(c, t)] for t in (table, truth_table))
     apart = table is not truth_table
     truths = [named_truth] if named_truth else truth_candidates(truth_free, free if apart else None)
     if not truths:
-        raise _not_found(
-            "the truth", truth_table, "--truth COLUMN" + ", or give --truth-file FILE" * (not apart)
-        )
+        raise _not_found("the truth", truth_table, "--truth COLUMN" + ", or give --truth-file FILE" * (not apart))
     seeks_pred = named_pred is None and (scores is None or given.kind == "confidence")
     preds = [named_pred] if named_pred else _pred_candidates(free, truths, apart) if seeks_pred else []
     true, pred = _choose(truths, preds, table)
     _check_values(true, pred, options)
     found = FoundScores(scores, given.kind)
     if given.pred is None and scores is None:
-        found = find_scores(
-            [c for c in free if c not in columns_of(true) + columns_of(pred)], true, pred, options
-        )
+        found = find_scores([c for c in free if c not in columns_of(true) + columns_of(pred)], true, pred, options)
         # A threshold asks for predictions that follow from the scores.
         if options.threshold is not None and found.field is not None and found.kind != "confidence":
             pred = None
@@ -139,9 +133,7 @@ def _pred_candidates(columns: Sequence[Column], truths: Sequence[Field], apart: 
     truth = truths[0]
     own = [column for each in truths for column in columns_of(each)]
     fractions = any(map(is_fractional, own))
-    labels = [
-        c for c in columns if c not in own and not holds_vectors(c) and (fractions or not is_fractional(c))
-    ]
+    labels = [c for c in columns if c not in own and not holds_vectors(c) and (fractions or not is_fractional(c))]
     bare = _with_role(labels, "pred", bare=True)
     if bare and isinstance(truth, Column):
         return list(bare)
@@ -151,9 +143,7 @@ def _pred_candidates(columns: Sequence[Column], truths: Sequence[Field], apart: 
             return [wide]
         if apart and len(indicators) > 1 and not any(map(is_fractional, columns)):
             return [as_field({column.name: column for column in indicators})]
-    if loose := bare or [
-        c for c in _with_role(labels, "pred", bare=False) if any(_overlap(t, c) for t in truths)
-    ]:
+    if loose := bare or [c for c in _with_role(labels, "pred", bare=False) if any(_overlap(t, c) for t in truths)]:
         return list(loose)
     if apart:
         alike = [c for c in labels if any(c.named and same_name(c.name, each.name) for each in own)]
@@ -187,16 +177,14 @@ def _equivalent(one: Field | None, other: Field | None) -> bool:
 
 
 def _choose(truths: Sequence[Field], preds: Sequence[Field], table: Table) -> tuple[Field, Field | None]:
-    pairs: list[tuple[Field, Field | None]] = list(product(truths, preds or [None]))
+    pairs: list[tuple[Field, Field | None]] = [*product(truths, preds)] or [(each, None) for each in truths]
     pairs = [(truth, pred) for truth, pred in pairs if pred is None or _overlap(truth, pred)] or pairs
     pairs = [(truth, pred) for truth, pred in pairs if _rest(truth) == _rest(pred) != ()] or pairs
     for side, what, flag in ((0, "the truth", "--truth"), (1, "the prediction", "--pred")):
         rivals: list[Any] = list({id(pair[side]): pair[side] for pair in pairs}.values())
         if not all(_equivalent(rivals[0], rival) for rival in rivals[1:]):
             shown = ", ".join(map(described, rivals[:8]))
-            raise InputError(
-                f"For {table.name}, several columns could be {what}: {shown}. Choose with {flag}."
-            )
+            raise InputError(f"For {table.name}, several columns could be {what}: {shown}. Choose with {flag}.")
     # Names read better than numbers, but score columns in order follow the numbers.
     by_number = any(holds_vectors(c) or (c.role.rest[-1:] or "x")[0].isdigit() for c in table.columns)
     return min(pairs, key=lambda pair: (columns_of(pair[0])[0].numbers is None) == by_number)

@@ -60,7 +60,7 @@ def _vectors(column: Column) -> Array | None:
         rows.append([cells.number(part) for part in parts])
     if not rows or len(set(map(len, rows))) > 1 or any(None in row for row in rows):
         return None
-    return np.nan_to_num(np.array(rows), posinf=0, neginf=0)
+    return np.asarray(np.nan_to_num(np.array(rows), posinf=0, neginf=0))
 
 
 def find_scores(columns: Sequence[Column], truth: Field, pred: Field | None, options: Options) -> FoundScores:
@@ -68,16 +68,12 @@ def find_scores(columns: Sequence[Column], truth: Field, pred: Field | None, opt
     single_label = isinstance(truth, Column) and truth.matrix is None and options.task != "multilabel"
     single_label = single_label and not any(map(cells.is_list, columns_of(truth)[0].filled[:1]))
     classes = set(truth) if isinstance(truth, dict) else {*_labels_in(truth), *_labels_in(pred)}
-    matrices: list[Field] = [
-        column for column in columns if holds_vectors(column) and _may_score(column, pred)
-    ]
+    matrices: list[Field] = [column for column in columns if holds_vectors(column) and _may_score(column, pred)]
     matrices += _families(columns, classes, single_label, pred is None)
     found = [FoundScores(field, _matrix_kind(field, single_label)) for field in matrices]
     if not any(each.kind for each in found) and isinstance(truth, Column):
         used = {column for field in matrices for column in columns_of(field)}
-        singles = [
-            c for c in columns if c not in used and c.numbers and (_may_score(c, pred) or len(columns) == 1)
-        ]
+        singles = [c for c in columns if c not in used and c.numbers and (_may_score(c, pred) or len(columns) == 1)]
         singles = [column for column in singles if column.role.role in _SCORE_ROLES or is_fractional(column)]
         singles = [c for c in singles if pred is None or c.role.role in (*_SCORE_ROLES, "pred")]
         found += [FoundScores(column, _column_kind(column, classes, pred, options)) for column in singles]
@@ -111,9 +107,7 @@ def _may_score(column: Column, pred: Field | None) -> bool:
     return column.role.role in (*_SCORE_ROLES, "pred") or (anonymous and pred is None)
 
 
-def _families(
-    columns: Sequence[Column], classes: set[str], single_label: bool, needed: bool
-) -> Iterator[Field]:
+def _families(columns: Sequence[Column], classes: set[str], single_label: bool, needed: bool) -> Iterator[Field]:
     """Sets of columns with one for each class: bare, or with a prefix or suffix."""
     numeric = [column for column in columns if column.numbers]
     classes = set(map(loosely, classes))
@@ -128,9 +122,7 @@ def _families(
             members = shares if single_label and not _sums_to_one(_matrix(known)) else known
         elif not single_label:
             members = {
-                key: column
-                for key, column in members.items()
-                if is_fractional(column) or loosely(key) in classes
+                key: column for key, column in members.items() if is_fractional(column) or loosely(key) in classes
             }
         named = parse_name(f"{prefix} {suffix}").role in _SCORE_ROLES
         fractional = any(map(is_fractional, members.values()))
@@ -148,9 +140,7 @@ def _affixes(name: str, classes: set[str]) -> set[tuple[str, str]]:
     """Each way to read the name as a prefix, a class and a suffix."""
     cuts = {0, len(name)} | {at for run in re.finditer(r"[\W_]|\d+|[A-Z]", name[:80]) for at in run.span()}
     spans = ((start, end) for start in cuts for end in cuts if start < end)
-    return {
-        (name[:start], name[end:]) for start, end in spans if loosely(_class_of(name[start:end])) in classes
-    }
+    return {(name[:start], name[end:]) for start, end in spans if loosely(_class_of(name[start:end])) in classes}
 
 
 def _class_of(text: str) -> str:

@@ -15,6 +15,7 @@ from offdiag.errors import InputError, quoted
 MAX_LINE_BYTES = 8 * 2**20
 GZIP = b"\x1f\x8b"
 _BLOCK = 2**18
+_TAIL = 2**20
 # Left to choose among every code page, charset-normalizer takes short Western text for exotic ones.
 _WIDE, _NARROW = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"], ["cp1252", "gb18030"]
 
@@ -27,20 +28,19 @@ class TextFile:
     encoding: str = "utf-8"
     guessed: bool = False
 
-    def bytes(self) -> IO[bytes]:
+    def open(self) -> IO[bytes]:
         return cast("IO[bytes]", gzip.open(self.path) if self.gzipped else self.path.open("rb"))
 
     def lines(self) -> Iterator[str]:
         """Each line, ended by a newline whatever ended it in the file."""
-        with io.TextIOWrapper(self.bytes(), self.encoding) as stream:
+        with io.TextIOWrapper(self.open(), self.encoding) as stream:
             number = 0
             try:
                 while line := stream.readline(MAX_LINE_BYTES + 1):
                     number += 1
                     if len(line) > MAX_LINE_BYTES:
                         raise InputError(
-                            f"Line {number:,} of {self.name} is longer than the limit of "
-                            f"{MAX_LINE_BYTES >> 20} MB."
+                            f"Line {number:,} of {self.name} is longer than the limit of {MAX_LINE_BYTES >> 20} MB."
                         )
                     yield line.removeprefix("\ufeff")
             except UnicodeError:
@@ -48,6 +48,18 @@ class TextFile:
                     f"{self.name} is not valid {self.encoding} text, from about line {number + 1:,}. "
                     "Name its encoding with --encoding."
                 ) from None
+
+    def last_line(self) -> str:
+        """The last line of UTF-8 text that holds something; empty if it, or one before it, is very long."""
+        tail = b""
+        with self.open() as stream:
+            if not self.gzipped:
+                stream.seek(max(0, self.path.stat().st_size - _TAIL))
+            while block := stream.read(_TAIL):
+                if len(block) == _TAIL and b"\n" not in block and b"\r" not in block:
+                    return ""
+                tail = tail[-_TAIL:] + block
+        return tail.rstrip(b"\r\n").splitlines()[-1].decode(errors="replace") if tail.strip() else ""
 
     def decoded(self, encoding: str | None, *, whole: bool) -> TextFile:
         """This file with its encoding settled, from its first lines or from all of them."""
@@ -67,8 +79,8 @@ class TextFile:
         return replace(self, encoding=_codec(best.encoding), guessed=not best.encoding.startswith("utf"))
 
     def _first_foreign_block(self, whole: bool) -> bytes | None:
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        with self.bytes() as stream:
+        decoder, unbroken = codecs.getincrementaldecoder("utf-8")(), 0
+        with self.open() as stream:
             while block := stream.read(_BLOCK):
                 # UTF-16 without a byte-order mark passes for UTF-8, with every other byte zero.
                 if block.count(0) > len(block) // 4:
@@ -77,7 +89,8 @@ class TextFile:
                     decoder.decode(block)
                 except UnicodeDecodeError:
                     return block + (b"" if 0 in block else stream.readline(_BLOCK))
-                if not whole:
+                unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+                if not whole or unbroken > MAX_LINE_BYTES:
                     break
         return None
 

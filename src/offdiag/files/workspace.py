@@ -21,6 +21,7 @@ class Workspace:
     def __init__(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="offdiag-"))
         self._numbers = count()
+        self._megabytes = 0
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -29,7 +30,7 @@ class Workspace:
                 "temp_directory": str(self._folder / "spill"),
             }
         )
-        self._release = weakref.finalize(self, _release, self.connection, self._folder)
+        weakref.finalize(self, _release, self.connection, self._folder)
         # DuckDB tracks progress only with its bar on, and would draw the bar on standard output.
         self.run("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
         self._threads: int = self.value("SELECT current_setting('threads')")
@@ -37,8 +38,12 @@ class Workspace:
 
     def allow_columns(self, columns: int) -> None:
         """Cap DuckDB's memory, past which it spills. Each thread holds a row group of every column."""
-        megabytes = max(self._threads, 2) * (MEGABYTES_A_THREAD + 3 * columns)
-        self.run(f"SET memory_limit = '{megabytes}MiB'")
+        self._allow(max(self._threads, 2) * (MEGABYTES_A_THREAD + 3 * columns))
+
+    def _allow(self, megabytes: int) -> None:
+        if megabytes > self._megabytes:
+            self._megabytes = megabytes
+            self.connection.execute(f"SET memory_limit = '{megabytes}MiB'")
 
     def new_name(self) -> str:
         return f"scratch{next(self._numbers)}"
@@ -46,11 +51,20 @@ class Workspace:
     def new_file(self) -> Path:
         return self._folder / self.new_name()
 
-    def run(self, sql: str) -> None:
-        self.connection.execute(sql)
+    def run(self, sql: str) -> duckdb.DuckDBPyConnection:
+        # Not everything can spill: very long cells, or a Parquet file's large row groups, need more room.
+        for _ in range(2):
+            try:
+                return self.connection.execute(sql)
+            except duckdb.OutOfMemoryException:
+                self._allow(3 * self._megabytes)
+        return self.connection.execute(sql)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        return self.connection.execute(sql).fetchall()
+        return self.run(sql).fetchall()
+
+    def arrays(self, sql: str) -> dict[str, Any]:
+        return self.run(sql).fetchnumpy()
 
     def value(self, sql: str) -> Any:
         """The first value of the first row, or None if there is no row."""
@@ -63,9 +77,6 @@ class Workspace:
         if "\ufffd" in spelled or "\\" in spelled:
             spelled = shutil.copyfile(path, self.new_file()).as_posix()
         return literal("".join(f"[{letter}]" if letter in "[*?" else letter for letter in spelled))
-
-    def close(self) -> None:
-        self._release()
 
 
 def _release(connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
