@@ -44,7 +44,7 @@ class Decisions:
     @property
     def label(self) -> Array:
         """The label that a multilabel decision is about."""
-        return np.maximum(self.true, self.pred)  # type: ignore[no-any-return]
+        return np.maximum(self.true, self.pred)
 
     def take(self, chosen: Array) -> Decisions:
         return Decisions(self.row[chosen], self.true[chosen], self.pred[chosen])
@@ -102,7 +102,7 @@ def changed_rows(difference: Difference, change: str, label: Any, limit: int | N
             ours, theirs = ours & (made.label == at), theirs & (other.label == at)
         elif at is not None:
             ours = ours & (made.true == at)
-        return (ours & ~np.isin(made.row, other.row[theirs])) - 1  # type: ignore[no-any-return]
+        return (ours & ~np.isin(made.row, other.row[theirs])) - 1
 
     return _gather(sample, difference.report.source, erring, sort, 1, limit)[0]
 
@@ -161,7 +161,7 @@ def _best(groups: Array, sureness: Array, limit: int | None) -> tuple[Array, Arr
 
 def _once_a_row(chosen: Array, rows: Array, sureness: Array) -> Array:
     """A row with several wrong labels is listed once, for the surest of them."""
-    return chosen[_best(rows[chosen], sureness[chosen], 1)[0]]  # type: ignore[no-any-return]
+    return chosen[_best(rows[chosen], sureness[chosen], 1)[0]]
 
 
 def _decisions(truth: Answers, pred: Answers) -> Decisions:

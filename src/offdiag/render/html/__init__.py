@@ -1,0 +1,63 @@
+"""A result as one self-contained page, or as a compact fragment for a notebook."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from offdiag import __version__
+from offdiag.render.blocks import Block, Grid
+from offdiag.render.html.sections import outline
+from offdiag.render.html.tables import from_grid
+from offdiag.render.text import printable
+from offdiag.results.base import Result
+
+# Each may use what those before it define.
+SCRIPTS = ("common", "tables", "rows", "charts", "threshold", "overview", "matrix", "main")
+
+
+def page(result: Result, blocks: Sequence[Block]) -> str:
+    """The page's policy lets its own script run, and forbids every other script and every request."""
+    script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in SCRIPTS)])
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            page=outline(result, blocks),
+            style=_asset("page.css"),
+            script=Markup(script),
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+            version=__version__,
+        )
+    )
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """No script, and no style that reaches outside it."""
+    parts = [from_grid(block) if isinstance(block, Grid) else block for block in blocks]
+    return _templates().get_template("fragment.html").render(parts=parts, style=_asset("fragment.css"))
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files(__name__) / "assets" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False, "ensure_ascii": False}
+    templates.filters["kind"] = lambda part: type(part).__name__
+    return templates

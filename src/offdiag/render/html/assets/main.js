@@ -1,0 +1,8 @@
+// Brings the page to life.
+
+const WIDGETS = { matrix: drawMatrix, curves: drawCurves, changes: drawChanges };
+
+document.querySelectorAll(".table[data-noun]").forEach(enhanceTable);
+for (const root of document.querySelectorAll("[data-widget]")) {
+  WIDGETS[root.dataset.widget](root, JSON.parse(root.firstElementChild.textContent));
+}
