@@ -1,0 +1,101 @@
+"""Spark SQL data frames. Labels are grouped in the JVM; scores are counted by the executors' Python."""
+
+from __future__ import annotations
+
+import pickle
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from pyspark.errors import PythonException
+from pyspark.sql.functions import col, when
+from pyspark.sql.types import StringType
+
+from offdiag.errors import InputError
+from offdiag.sources.engine import Columns, Counter, Frame, LazyEngine, gathered
+from offdiag.sources.naming import alias
+from offdiag.tally.state import State
+
+try:
+    import pyarrow as pa
+except ImportError as error:
+    raise ImportError("Spark data frames need pyarrow: pip install 'offdiag[spark]'.") from error
+
+# However many partitions there are, at most so many states come to the driver.
+STATES = 8
+PACKED = "state binary"
+NOT_ON_EXECUTORS = (
+    "Scores are counted on the Spark executors, which cannot import offdiag. Install the same version there: "
+    "pip install 'offdiag[spark]'."
+)
+
+
+class Spark(LazyEngine):
+    name = "Spark"
+    remote = True
+
+    def select(self, data: Any, wanted: Sequence[str]) -> Any:
+        if data.isStreaming:
+            raise InputError("data is a Spark stream, which has no end. Update a Tally in foreachBatch.")
+        frame = data.toDF(*map(alias, range(len(data.columns)))).select(*wanted)
+        return frame.select(*(_plain(field).alias(field.name) for field in frame.schema.fields))
+
+    def collect(self, frame: Frame) -> Columns:
+        return _columns(frame.to_native().toArrow())
+
+    def fold(self, columns: Sequence[str], rows: int, counter: Counter) -> State:
+        # Spark sizes the batches itself, by spark.sql.execution.arrow.maxRecordsPerBatch.
+        with warnings.catch_warnings():
+            # PySpark warns about the version of pandas even here, where only Arrow is used.
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+            counted = self.native.select(*columns).mapInArrow(partial(_count_partition, counter), PACKED)
+            few = counted.repartition(STATES).mapInArrow(_merge_partition, PACKED)
+        try:
+            merged = few.toArrow()
+        except PythonException as error:
+            if "No module named 'offdiag" in str(error):
+                raise ImportError(NOT_ON_EXECUTORS) from error
+            raise
+        return gathered(_unpacked(merged.to_batches()))
+
+
+def _plain(field: Any) -> Any:
+    """Text without a collation that would merge labels, and Spark ML's vectors, dense or sparse, as arrays."""
+    column = col(field.name)
+    if isinstance(field.dataType, StringType):
+        return column.cast(StringType())
+    if type(field.dataType).__name__ != "VectorUDT":
+        return column
+    from pyspark.ml.functions import vector_to_array
+
+    return when(column.isNotNull(), vector_to_array(column))
+
+
+def _columns(table: Any) -> Columns:
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def _count_partition(counter: Counter, batches: Iterable[Any]) -> Iterator[Any]:
+    yield _packed(counter(_columns(batch)) for batch in batches)
+
+
+def _merge_partition(batches: Iterable[Any]) -> Iterator[Any]:
+    yield _packed(_unpacked(batches))
+
+
+def _packed(states: Iterable[State]) -> Any:
+    """A refusal travels as a value, or Spark would retry the task and bury the message in a Java trace."""
+    try:
+        outcome: State | InputError = gathered(states)
+    except InputError as error:
+        outcome = error
+    return pa.record_batch({"state": [pickle.dumps(outcome)]})
+
+
+def _unpacked(batches: Iterable[Any]) -> Iterator[State]:
+    for batch in batches:
+        for outcome in map(pickle.loads, batch.column(0).to_pylist()):
+            if isinstance(outcome, InputError):
+                raise outcome
+            yield outcome
