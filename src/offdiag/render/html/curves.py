@@ -13,6 +13,7 @@ from offdiag.results.report import Report
 
 MOST_CURVES = 10
 POINTS = 300
+AREAS = ("roc_auc", "average_precision")
 
 Data = dict[str, Any]
 
@@ -53,7 +54,7 @@ def _ranking(report: Report) -> list[Data]:
                 "name": shown(classes.name(at)),
                 "roc": [[0, 0], *_thinned(fp / fp[-1], recall)],
                 "pr": _thinned(recall, tp / (tp + fp)),
-                "figures": [figure(analysis.estimate(lookup(name), at)) for name in ("roc_auc", "average_precision")],
+                "figures": [figure(analysis.estimate(lookup(name), at), (0, 1)) for name in AREAS],
             }
         )
     return found

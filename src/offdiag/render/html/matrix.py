@@ -23,6 +23,8 @@ CELL_BYTES = 16
 MOST_FINE, MOST_SLIDERS = 6, 20
 
 Data = dict[str, Any]
+# From the key of a cell in the page, to its true class, its predicted class and its count.
+Cells = dict[str, tuple[int, int, float]]
 
 
 def matrix(report: Report, room: int) -> Data | None:
@@ -50,7 +52,7 @@ def _exact(amounts: Array) -> list[Any]:
     return [str(x) if isinstance(x, int) and x > 2**53 else x for x in amounts.tolist()]
 
 
-def _single_label(report: Report, room: int) -> tuple[Data, dict[str, tuple[int, int, float]]]:
+def _single_label(report: Report, room: int) -> tuple[Data, Cells]:
     classes, confusion = report.sample.classes, report.confusion
     true, pred, amounts = confusion.entries
     order, inside, place = _drawn(report, room // CELL_BYTES)
@@ -95,13 +97,14 @@ def _drawn(report: Report, most_cells: int) -> tuple[Array, Array, Array]:
         most = int(len(order) * 0.9 * (most_cells / inside.sum()) ** 0.5)
 
 
-def _each_label(report: Report, room: int) -> tuple[Data, dict[str, tuple[int, int, float]]]:
+def _each_label(report: Report, room: int) -> tuple[Data, Cells]:
     classes, predicts = report.sample.classes, selection.has_predictions(report.sample)
     counts, metrics = report.analysis.lines.counts, metrics_beside(report)
     errors = counts.fn + counts.fp
     chosen = range(classes.real) if classes.real <= MOST_SLIDERS else largest(errors, MOST_LABELS).tolist()
     matrices = report.confusion.to_numpy() if predicts else None
-    views, cells = [], {}
+    views = []
+    cells: Cells = {}
     for rank, at in enumerate(chosen):
         view: Data = {"key": f"{at}:", "label": shown(classes.name(at)), "names": ["absent", "present"], "real": 2}
         view |= {"cells": None, "figures": []}

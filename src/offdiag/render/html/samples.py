@@ -46,11 +46,12 @@ def rows_a_list(room: int, sizes: list[float]) -> int:
 def _columns(keys: list[str]) -> dict[str, str]:
     """Each title with the key that fills it. An id stands in for the row number, and a name for a label."""
     columns = {key: key for key in keys}
-    for key, following in pairwise(keys):
-        if key in ("true", "baseline", "predicted") and following == f"{key}_name":
-            columns[key] = columns.pop(following)
-        elif (key, following) == ("row", "id"):
-            del columns[key]
+    # A shown column may have any of these names, but never this early.
+    if keys[1:2] == ["id"]:
+        del columns["row"]
+    if ("true", "true_name") in pairwise(keys):
+        for side in ["true", *["baseline"] * (("true_name", "baseline") in pairwise(keys)), "predicted"]:
+            columns[side] = columns.pop(f"{side}_name")
     return columns
 
 

@@ -80,8 +80,9 @@ def outline(result: Result, blocks: Sequence[Block]) -> Section:
         return Section("Quality gate", [_banner(blocks[0], TONES[result.status]), *_plain(blocks[1:]), *details])
     if isinstance(result, ThresholdChoice):
         tuned = Paragraph(["From here on, numbers are measured on the rows that the threshold was tuned on."])
-        parts = [_banner(blocks[0]), *_plain([blocks[1]]), *notes, tuned, *_tiles(result.report)]
-        return Section("Threshold", [*parts, *_report(result.report)])
+        # The page draws its own matrix.
+        kept = [block for block in blocks if not (isinstance(block, Grid) and block.header[0].startswith("true"))]
+        return Section("Threshold", [*_plain(kept), tuned, *_tiles(result.report), *_report(result.report)])
     return Section(result.view.replace("_", " ").capitalize(), [*_plain(blocks), *_picture(result)])
 
 
@@ -99,15 +100,12 @@ def _banner(block: Block, tone: str = "") -> Banner:
 
 
 def _plain(blocks: Sequence[Block]) -> list[Part]:
-    return [
-        tables.from_grid(block) if isinstance(block, Grid) else _banner(block) if getattr(block, "lead", 0) else block
-        for block in blocks
-    ]
+    return [tables.from_grid(block) if isinstance(block, Grid) else block for block in blocks]
 
 
 def _tiles(report: Report) -> list[Part]:
     digits = digits_for(report.headline.values())
-    figures = [(name, lookup(name).meaning, figure(x, digits, own_span(name))) for name, x in report.headline.items()]
+    figures = [(name, lookup(name).meaning, figure(x, own_span(name), digits)) for name, x in report.headline.items()]
     return [Tiles(figures)] if figures else []
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array, share
+from offdiag.arrays import Array, share, sum_by
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.layout import of_model
 from offdiag.inputs.options import Options
@@ -42,7 +42,7 @@ def metrics_beside(report: Report) -> list[str]:
 
 
 def figures(metrics: Iterable[str], estimates: Iterable[Estimate]) -> list[Cell]:
-    return [figure(estimate, 3, own_span(name)) for name, estimate in zip(metrics, estimates, strict=True)]
+    return [figure(estimate, own_span(name)) for name, estimate in zip(metrics, estimates, strict=True)]
 
 
 def stops(report: Report, index: int, steps: int) -> dict[str, Any] | None:
@@ -59,21 +59,17 @@ def stops(report: Report, index: int, steps: int) -> dict[str, Any] | None:
     if not cuts:
         return None
     base, negative, positive = _two_classes(report, index)
-    with np.errstate(over="ignore"):
-        keys = {"truth": hit.view(np.int8), "step": np.array(cuts, scores.dtype).searchsorted(scores, "right")}
-    keys |= {name: codes for name, codes in table.keys.items() if name == "cluster"}
-    amounts = {name: column for name, column in table.values.items() if name in ("count", "weight", "square")}
-    lines, sides, metrics = Table(keys, amounts).grouped(), np.array([negative, positive]), metrics_beside(report)
-    matrices, measured = [], []
+    lines, metrics, pred = _by_step(scores, hit, table, cuts), metrics_beside(report), of_model("pred", base.models[0])
+    truth, matrices, measured = np.where(lines.keys["hit"], positive, negative), [], []
+    clusters = {name: codes for name, codes in lines.keys.items() if name == "cluster"}
     for at in range(len(cuts)):
-        outcomes = {"truth": lines.keys["truth"], of_model("pred", base.models[0]): lines.keys["step"] > at}
-        cells = Table({**lines.keys, **outcomes}, lines.values).grouped(
-            key for key in [*outcomes, *keys] if key != "step"
-        )
-        placed = {name: sides[cells.keys[name].astype(np.intp)] for name in outcomes}
-        analysis = Analysis(replace(base, counted={"cells": Table({**cells.keys, **placed}, cells.values)}))
-        matrices.append(_four_cells(cells, list(outcomes)))
+        flagged = lines.keys["step"] > at
+        cells = Table({"truth": truth, pred: np.where(flagged, positive, negative), **clusters}, lines.values).grouped()
+        analysis = Analysis(replace(base, counted={"cells": cells}))
         measured.append(figures(metrics, (answer(analysis, name) for name in metrics)))
+        # True negatives, false positives, false negatives and true positives.
+        amounts = lines.mass if lines.weighted else lines.count
+        matrices.append(sum_by(2 * lines.keys["hit"] + flagged, amounts, 4).tolist())
     start, exact = _start(report, index, np.array(matrices, float), cuts.index(in_force) if in_force in cuts else None)
     return {
         "cuts": [repr(cut).removesuffix(".0") for cut in cuts],
@@ -88,10 +84,13 @@ def stops(report: Report, index: int, steps: int) -> dict[str, Any] | None:
     }
 
 
-def _four_cells(cells: Table, keys: list[str]) -> list[float]:
-    """True negatives, false positives, false negatives and true positives."""
-    place, amounts = 2 * cells.keys[keys[0]] + cells.keys[keys[1]], cells.mass if cells.weighted else cells.count
-    return [amounts[place == at].sum().item() for at in range(4)]
+def _by_step(scores: Array, hit: Array, table: Table, cuts: list[float]) -> Table:
+    """The rows, grouped by how many cuts they pass. Cuts take the scores' precision, as `threshold` does."""
+    with np.errstate(over="ignore"):
+        steps = np.array(cuts, scores.dtype).searchsorted(scores, "right")
+    clusters = {name: codes for name, codes in table.keys.items() if name == "cluster"}
+    amounts = {name: column for name, column in table.values.items() if name in ("count", "weight", "square")}
+    return Table({"hit": hit.view(np.int8), "step": steps, **clusters}, amounts).grouped()
 
 
 def _two_classes(report: Report, index: int) -> tuple[Sample, int, int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,8 @@ TONES = {
 
 class Cell(NamedTuple):
     text: str
-    interval: str = ""
+    # An estimate's interval, or a warning beside a name.
+    aside: str = ""
     # Where the low end, the value and the high end lie on the bar, from 0 to 100.
     bar: tuple[float, ...] = ()
     # Why the value is undefined, or its interval not reliable.
@@ -66,7 +68,9 @@ def badge(word: str) -> Cell:
     return Cell(word, tone=TONES.get(word, ""))
 
 
-def figure(estimate: Estimate, digits: int = 3, span: tuple[float, float] | None = (0, 1)) -> Cell:
+def figure(estimate: Estimate, span: tuple[float, float] | None, digits: int | None = None) -> Cell:
+    """`span` is the range that the bar stands for, if there is to be one."""
+    digits = digits or digits_for([estimate])
     value, _, interval = with_interval(estimate, digits, signed=estimate.p_value is not None).partition(" ")
     bar: tuple[float, ...] = ()
     if span and estimate.method and span[0] <= estimate.value <= span[1]:
@@ -80,11 +84,12 @@ def own_span(metric: str) -> tuple[float, float] | None:
 
 
 def _column(metric: str, estimates: Sequence[Estimate]) -> list[Cell]:
-    """Estimates with the same digits. Differences share one scale, with zero in its middle."""
-    span, digits = own_span(metric), digits_for(estimates, most=4)
+    """Differences share one scale, with zero in its middle. One value that needs more digits has them alone."""
+    span, needed = own_span(metric), [digits_for([estimate]) for estimate in estimates]
+    usual = median_high(needed)
     if any(estimate.p_value is not None for estimate in estimates):
         span = _about_zero(estimates)
-    return [figure(estimate, digits, span) for estimate in estimates]
+    return [figure(x, span, max(usual, digits)) for x, digits in zip(estimates, needed, strict=True)]
 
 
 def _about_zero(estimates: Iterable[Estimate]) -> tuple[float, float]:
@@ -140,12 +145,17 @@ def class_table(report: Report, most: int) -> Table:
         own = [analysis.estimate(metric, at) for at in chosen]
         means = [report[f"{name}_{how}"] if how in metric.averages else Estimate(math.nan) for how in averages]
         columns.append(_column(name, own + means))
+    errors = ["missed", "false alarms"] if report.task == "multilabel" and selection.has_predictions(sample) else []
+    if errors:
+        matrices = report.confusion.to_numpy()[chosen]
+        for counts in (matrices[:, 1, 0], matrices[:, 0, 1]):
+            columns.append([Cell(amount(x)) for x in counts.tolist()] + [Cell("")] * len(averages))
     rows = list(zip(*columns, strict=True))
     return Table(
         None,
-        header + metrics,
+        header + metrics + errors,
         rows[: len(chosen)],
-        ["name", "number", *["estimate"] * len(metrics)],
+        ["name", "number", *["estimate"] * len(metrics), *["number"] * len(errors)],
         "labels" if report.task == "multilabel" else "classes",
         rows[len(chosen) :],
         _order_remark(len(chosen), sample.classes.real, key),
@@ -187,19 +197,19 @@ def _slice_columns(sizes: dict[object, int], worse: Iterable[object]) -> list[li
 
 
 def _sides(own: Difference, baseline: str) -> list[str]:
-    return [shown(baseline, 40), shown(own.name, 40), "difference"]
+    return [shown(baseline, 40), shown(own.name, 40)]
 
 
 def difference_table(own: Difference, baseline: str) -> Table:
     headline = own.headline or {own.metric: own[own.metric]}
-    digits, rows = digits_for(headline.values(), most=4), []
+    digits, rows = digits_for(headline.values()), []
     for name, change in headline.items():
-        before, now = (figure(report[name], digits, None) for report in (own.baseline_report, own.report))
+        before, now = (figure(report[name], None, digits) for report in (own.baseline_report, own.report))
         judged = badge(own.call(name) if change.method else "")
-        difference = figure(change, digits, _about_zero([change]))
-        rows.append([Cell(name), before, now, difference, Cell(p_value(change.p_value)), judged])
-    kinds = ["name", "estimate", "estimate", "difference", "number", "text"]
-    return Table(None, ["metric", *_sides(own, baseline), "p", "verdict"], rows, kinds)
+        difference = figure(change, _about_zero([change]), digits)
+        rows.append([Cell(name), difference, judged, Cell(p_value(change.p_value)), before, now])
+    kinds = ["name", "difference", "text", "number", "estimate", "estimate"]
+    return Table(None, ["metric", "difference", "verdict", "p", *_sides(own, baseline)], rows, kinds)
 
 
 def class_change_table(own: Difference, baseline: str, most: int) -> Table:
@@ -208,14 +218,14 @@ def class_change_table(own: Difference, baseline: str, most: int) -> Table:
     metric = lookup(name)
     chosen = worst_first(name, own.analysis.class_values(metric), most)
     header, columns = _class_columns(own.report, chosen)
-    for analysis in (own.baseline_report.analysis, own.report.analysis, own.analysis):
+    for analysis in (own.analysis, own.baseline_report.analysis, own.report.analysis):
         columns.append(_column(name, [analysis.estimate(metric, at) for at in chosen]))
     remark = _order_remark(len(chosen), sample.classes.real, "the difference")
     return Table(
         f"{name} by {header[0]}",
-        header + _sides(own, baseline),
+        [*header, "difference", *_sides(own, baseline)],
         list(zip(*columns, strict=True)),
-        ["name", "number", "estimate", "estimate", "difference"],
+        ["name", "number", "difference", "estimate", "estimate"],
         "labels" if sample.layout.multilabel else "classes",
         remark=remark and f"{remark} Among so many, chance alone gives some large differences.",
     )
@@ -226,14 +236,14 @@ def slice_change_table(own: Difference, baseline: str) -> Table:
     keys = _slice_order(metric, {key: part[metric] for key, part in slices.items()}, slices.worse)
     parts = [slices[key] for key in keys]
     columns = _slice_columns({key: slices[key].report.n for key in keys}, slices.worse)
+    columns.append(_column(metric, [part[metric] for part in parts]))
     columns.append(_column(metric, [part.baseline_report[metric] for part in parts]))
     columns.append(_column(metric, [part.report[metric] for part in parts]))
-    columns.append(_column(metric, [part[metric] for part in parts]))
     return Table(
         f"{metric} by slice",
-        [shown(", ".join(slices.columns)), "rows", *_sides(own, baseline)],
+        [shown(", ".join(slices.columns)), "rows", "difference", *_sides(own, baseline)],
         list(zip(*columns, strict=True)),
-        ["name", "number", "estimate", "estimate", "difference"],
+        ["name", "number", "difference", "estimate", "estimate"],
         "slices",
         remark=_order_remark(len(keys), len(slices), "the difference"),
     )

@@ -168,7 +168,7 @@ function matrixPanels(matrix) {
   const { data, view } = matrix;
   if (view.stops || view.figures.length) {
     const { metrics, dial } = thresholdPanel(view, data.metrics, (cells) => matrix.show(cells));
-    return [matrix.holder, element("aside", {}, metrics), dial && element("aside", {}, dial)];
+    return [matrix.holder, dial && element("aside", {}, dial), element("aside", {}, metrics)];
   }
   const mistakes = view.cells.filter(([row, column]) => row !== column).sort((a, b) => b[2] - a[2]).slice(0, clamp(view.real + 1, 5, MOST_CONFUSIONS));
   const list = element("aside", {}, commonestConfusions(matrix, mistakes));
@@ -196,11 +196,11 @@ function drawMatrix(root, data) {
     };
     return element("button", { class: "control", "aria-pressed": mode === "count", onclick: press }, text);
   });
-  const labels = data.multilabel ? element(
+  const labels = data.multilabel ? element("label", {}, "Label ", element(
     "select",
-    { class: "control", "aria-label": "Label", onchange: ({ target }) => choose(target.selectedIndex) },
+    { class: "control", onchange: ({ target }) => choose(target.selectedIndex) },
     data.views.map((view) => element("option", {}, view.label)),
-  ) : null;
+  )) : null;
   choose(0);
   const advice = data.rows.why ? `No rows are listed. ${data.rows.why}` : "Click a cell to see the rows behind it.";
   const key = element(
