@@ -1,0 +1,48 @@
+"""The `offdiag` fixture. Pytest loads this in every run, so it imports the library only once a test needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import pytest
+
+from offdiag.pytest_plugin.summary import LINES, Summary
+
+if TYPE_CHECKING:
+    from offdiag.pytest_plugin.checker import Checker
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("offdiag", "classifier gates")
+    group.addoption(
+        "--offdiag-update",
+        action="store_true",
+        help="Save the current predictions as the baselines that delta() rules compare with.",
+    )
+    group.addoption("--offdiag-allow-inconclusive", action="store_true", help="Pass a miss that noise could explain.")
+    group.addoption("--offdiag-markdown", metavar="FILE", help="Also write the summary table here, as Markdown.")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    # Under pytest-xdist only the controller sees every test's report.
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Summary(config), "offdiag-summary")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if lines := item.stash.get(LINES, None):
+        # A report's attributes travel with it from a worker to the controller.
+        vars(report)["offdiag"] = lines.copy()
+        lines.clear()
+    return report
+
+
+@pytest.fixture
+def offdiag(request: pytest.FixtureRequest) -> Checker:
+    """Holds predictions to rules: `offdiag.check(y_true, y_pred, require="f1_macro >= 0.8")`."""
+    from offdiag.pytest_plugin.checker import Checker
+
+    return Checker(request.node)

@@ -1,0 +1,137 @@
+"""What the fixture gives a test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from offdiag import gates
+from offdiag.api.calls import evaluate
+from offdiag.errors import InputError, quoted
+from offdiag.gates.rules import parse
+from offdiag.pytest_plugin import baselines
+from offdiag.pytest_plugin.pairing import CURRENT, predictions_of, with_baseline
+from offdiag.pytest_plugin.summary import LINES
+from offdiag.render.documents.verdict import figure
+from offdiag.results.comparison import Comparison
+from offdiag.results.report import Report
+from offdiag.results.verdict import Outcome, Verdict
+
+Rules = str | Iterable[str]
+
+
+class Checker:
+    def __init__(self, item: pytest.Item) -> None:
+        self._item, self._lines = item, item.stash.setdefault(LINES, [])
+        self._claimed: set[str | None] = set()
+        # From the nodes and not the node id, which moves with the root folder and with xdist's groups.
+        self._test = "::".join(node.name for node in item.listchain() if isinstance(node, pytest.Class | pytest.Item))
+
+    def check(
+        self,
+        *given: Any,
+        require: Rules | None = None,
+        name: str | None = None,
+        allow_inconclusive: bool = False,
+        **arguments: Any,
+    ) -> Verdict:
+        """Fail the test unless the predictions meet the rules: those in `require`, or else in `[tool.offdiag]`.
+
+        Takes what `evaluate` takes, or a report or a comparison. A `delta()` rule on one model compares it with
+        the test's saved baseline. `name` tells several checks in one test apart.
+        """
+        __tracebackhide__ = True
+        title = f"{self._item.nodeid.partition('::')[0]}::{self._test}{'' if name is None else f' ({name})'}"
+        allow = allow_inconclusive or self._item.config.getoption("offdiag_allow_inconclusive")
+        try:
+            result, rules = _sorted_out(given, arguments)
+            rules = _texts([*rules, *([] if require is None else [require])], self._item.path.parent)
+            deltas = {rule.text for rule in map(parse, rules) if rule.delta}
+            if isinstance(result, Comparison) or not deltas:
+                verdict, note = gates.check(result, rules, allow_inconclusive=allow), ""
+            elif self._item.config.getoption("offdiag_update"):
+                verdict, note = self._update(result, rules, deltas, self._claim(name), allow)
+            else:
+                verdict, note = gates.check(_paired(result, self._claim(name)), rules, allow_inconclusive=allow), ""
+        except InputError as error:
+            self._lines.append([title, "error", "", "", str(error).partition(". ")[0].rstrip(".")])
+            # The cause is the test's input, so the library's frames would only bury the message.
+            raise error.with_traceback(None) from None
+        for outcome in verdict.outcomes:
+            accepted = note if outcome.rule in deltas else ""
+            self._lines.append([title, *_line(outcome, accepted, verdict)])
+        if not verdict.passed:
+            raise AssertionError("\n\n".join(map(str, [verdict, *_details(verdict.result)])))
+        return verdict
+
+    def _claim(self, name: str | None) -> Path:
+        if name in self._claimed:
+            which = "no name" if name is None else f"the name {quoted(name)}"
+            raise InputError(f"Two checks with {which} would share one baseline. Give each its own name=.")
+        self._claimed.add(name)
+        return baselines.path_for(self._item.path, self._test, name)
+
+    @staticmethod
+    def _update(report: Report, rules: list[str], deltas: set[str], path: Path, allow: bool) -> tuple[Verdict, str]:
+        """Accept any change from the old baseline, but never save a model that misses the other rules."""
+        current = predictions_of(report)
+        try:
+            verdict = gates.check(with_baseline(report, current, baselines.load(path)), rules)
+            done = "baseline updated"
+        except InputError:
+            # Against itself, so that a rule which could never be checked is still refused.
+            verdict = gates.check(with_baseline(report, current, current), rules)
+            done = "baseline replaced, unpaired" if path.exists() else "baseline created"
+        outcomes = tuple(_accepted(outcome) if outcome.rule in deltas else outcome for outcome in verdict.outcomes)
+        verdict = replace(verdict, outcomes=outcomes, allow_inconclusive=allow)
+        if not verdict.passed:
+            return verdict, "baseline not saved"
+        return verdict, done if baselines.save(path, current) else "baseline unchanged"
+
+
+def _sorted_out(given: tuple[Any, ...], arguments: dict[str, Any]) -> tuple[Report | Comparison, list[Any]]:
+    """The result, and any rules that follow a ready one, as they do in `od.check`."""
+    if given and isinstance(given[0], Report | Comparison):
+        if arguments:
+            raise InputError(f"{next(iter(arguments))}= cannot change a finished result. Pass it where that is made.")
+        return given[0], list(given[1:])
+    if len(given) > 2 or (arguments.get("data") is None and any(isinstance(column, str) for column in given)):
+        raise InputError("check takes y_true and y_pred by position. Pass rules as require=, and a table as data=.")
+    # A baseline needs a second reading of the rows.
+    columns = [list(column) if isinstance(column, Iterator) else column for column in given]
+    return evaluate(*columns, **arguments), []
+
+
+def _texts(rules: list[Any], folder: Path) -> list[str]:
+    if not rules:
+        return gates.configured_rules(folder)
+    groups = [rule if isinstance(rule, Iterable) and not isinstance(rule, str) else [rule] for rule in rules]
+    return [text for group in groups for text in group]
+
+
+def _paired(report: Report, path: Path) -> Comparison:
+    current = predictions_of(report)
+    if not path.exists():
+        raise InputError(f"There is no baseline. To create it, run this test with --offdiag-update, and commit {path}.")
+    return with_baseline(report, current, baselines.load(path))
+
+
+def _accepted(outcome: Outcome) -> Outcome:
+    return replace(outcome, findings=tuple(replace(x, status="pass") for x in outcome.findings), blame=())
+
+
+def _line(outcome: Outcome, accepted: str, verdict: Verdict) -> list[str]:
+    worst = outcome.findings[0]
+    allowed = "allowed" if outcome.status == "inconclusive" and verdict.allow_inconclusive else ""
+    status = "waived" if accepted else outcome.status
+    return [status, outcome.rule, figure(worst), ", ".join(filter(None, [worst.subject, allowed, accepted]))]
+
+
+def _details(result: Report | Comparison) -> list[Report | Comparison]:
+    if isinstance(result, Comparison) and CURRENT in result.reports:
+        return [result, result.reports[CURRENT]]
+    return [result]

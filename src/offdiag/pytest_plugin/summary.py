@@ -1,0 +1,46 @@
+"""The table of all the rules that a run checked."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+# The check's name, then the outcome, the rule, what was measured, and a remark.
+LINES = pytest.StashKey[list[list[str]]]()
+HEADER = ["test", "outcome", "rule", "measured", "note"]
+
+
+class Summary:
+    def __init__(self, config: pytest.Config) -> None:
+        self._lines: list[list[str]] = []
+        given = config.getoption("offdiag_markdown")
+        self._markdown = given and config.invocation_params.dir / given
+        if self._markdown and (self._markdown.is_dir() or not self._markdown.parent.is_dir()):
+            raise pytest.UsageError(f"--offdiag-markdown needs a file in a folder that exists, not {given}.")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._lines += getattr(report, "offdiag", ())
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._lines:
+            from offdiag.render.text import to_text
+
+            terminalreporter.section("offdiag")
+            terminalreporter.line(to_text([self._table()]))
+
+    def pytest_sessionfinish(self) -> None:
+        if self._markdown:
+            from offdiag.output import write_atomically
+            from offdiag.render.markdown import to_markdown
+
+            text = to_markdown([self._table()]) if self._lines else "No offdiag check ran."
+            write_atomically(self._markdown, f"{text}\n".encode())
+
+    def _table(self) -> Any:
+        from offdiag.render.blocks import Grid
+
+        # Sorted, since workers finish in any order.
+        lines = sorted(self._lines, key=lambda line: line[0])
+        width = len(HEADER) - (not any(line[-1] for line in lines))
+        return Grid(None, HEADER[:width], [line[:width] for line in lines], range(width))
