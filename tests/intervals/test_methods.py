@@ -162,10 +162,17 @@ def test_weights_and_clusters_widen_but_counts_narrow():
 
 def test_macro_precision_spans_the_bias_of_equal_classes():
     random = np.random.default_rng(0)
-    truth = np.arange(200).repeat(10)
-    pred = np.where(random.random(2000) < 0.7, truth, random.integers(200, size=2000))
-    even, uneven = (od.evaluate(truth[start:], pred[start:])["precision_macro"] for start in (0, 1))
-    assert even.high - even.low > uneven.high - uneven.low + 0.001 or even.high > uneven.high + 0.001
+    truth = np.arange(200).repeat(50)
+    pred = np.where(random.random(10_000) < 0.7, truth, random.integers(200, size=10_000))
+    report = od.evaluate(truth, pred)
+    matrix = report.confusion.to_numpy()
+    shares = matrix / matrix.sum(axis=0)
+    precisions = shares.diagonal()
+    # The second-order term for macro precision, worked out by hand.
+    by_class = (shares**2 @ precisions - precisions**3 - precisions**2 * (1 - precisions)) / 50
+    influence = report.analysis._influence(lookup("precision_macro"), None, 0)
+    assert influence.other_bias() == pytest.approx(-by_class.mean(), rel=0.05)
+    assert od.evaluate(truth[1:], pred[1:]).analysis._influence(lookup("precision_macro"), None, 0).other_bias() == 0
 
 
 def test_small_classes_make_macro_intervals_unreliable():

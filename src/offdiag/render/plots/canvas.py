@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -38,12 +40,13 @@ class Canvas:
         if self._given is not None:
             ax = self._given
         else:
+            settings: dict[str, Any] = {"figsize": (wide, high), "layout": "none"}
             if self._shown:
                 from matplotlib import pyplot
 
-                self.figure = pyplot.figure(figsize=(wide, high), layout="none")
+                self.figure = pyplot.figure(**settings)
             else:
-                self.figure = FigureCanvasAgg(Figure((wide, high), layout="none")).figure
+                self.figure = FigureCanvasAgg(Figure(**settings)).figure
             self.figure.subplots_adjust(0, 0, 1, 1)
             ax = self.figure.add_subplot()
         ax.spines[["top", "right"]].set_visible(False)
@@ -62,8 +65,8 @@ class Canvas:
     @property
     def room(self) -> tuple[float, float]:
         """The width and height of the axes, in points."""
-        wide, high = self.ax.bbox.size * POINTS / self.ax.figure.dpi
-        return float(wide), float(high)
+        scale = POINTS / self.ax.figure.dpi
+        return self.ax.bbox.width * scale, self.ax.bbox.height * scale
 
     def heading(self, title: str, *notes: str | None) -> None:
         """The title, and under it the sentences that say how to read the plot. Empty ones are skipped."""
@@ -73,23 +76,19 @@ class Canvas:
         lines = textwrap.wrap(sentences, columns * len(sentences) // width(sentences)) if sentences else []
         self.ax.annotate(
             "\n".join(lines),
-            (0, 1),
+            (0.5, 1),
             (0, 7),
             xycoords="axes fraction",
             textcoords="offset points",
+            ha="center",
             va="bottom",
             fontsize=SMALL,
             color=GREY,
         )
-        self.ax.set_title(
-            "\n".join(textwrap.wrap(title, int(columns * SMALL / TITLE))),
-            loc="center",
-            x=0,
-            y=1,
-            ha="left",
-            fontsize=TITLE,
-            pad=13 + 1.25 * SMALL * len(lines),
-        )
+        # Matplotlib keeps a title above any inset, so an empty one keeps the user's own title off the notes too.
+        corner = self.ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, self.ax.transAxes)
+        self.ax.inset_axes((0, 0, 0.01, (7 + 1.25 * SMALL * len(lines)) / POINTS), transform=corner).set_axis_off()
+        self.ax.set_title("\n".join(textwrap.wrap(title, int(columns * SMALL / TITLE))), loc="center", fontsize=TITLE)
 
     def legend(self, entries: Iterable[tuple[str, Artist]]) -> None:
         """Under a new figure, where it hides nothing; within the user's axes, whose surroundings are theirs."""
@@ -120,7 +119,10 @@ class Canvas:
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         if error is None:
-            make_literal([text for text in _texts(self.ax) if (text, text.get_text()) not in self._users_text])
+            if make_literal([text for text in _texts(self.ax) if (text, text.get_text()) not in self._users_text]):
+                # An axis writes its ticks afresh at each drawing.
+                for axis in _named_axes(self.ax):
+                    axis.set_ticklabels([tick.label1.get_text() for tick in axis.get_major_ticks()])
             if self._given is None:
                 self._fit()
         elif self._shown and hasattr(self, "figure"):
@@ -133,9 +135,7 @@ class Canvas:
         figure = self.figure
         data_wide, data_high = figure.get_size_inches()
         whole = figure.get_tightbbox().padded(MARGIN)
-        # A tight box leaves out the overhang of a title at the right.
-        title = self.ax.title.get_window_extent().x1 / figure.dpi + MARGIN
-        wide, high = max(whole.x1, title) - whole.x0, whole.height
+        wide, high = whole.width, whole.height
         figure.set_size_inches(wide, high)
         left, bottom = -whole.x0 / wide, -whole.y0 / high
         figure.subplots_adjust(left, bottom, left + data_wide / wide, bottom + data_high / high)
@@ -146,6 +146,8 @@ def _texts(ax: Axes) -> Iterator[Text]:
     yield from (ax.title, ax.xaxis.label, ax.yaxis.label, *ax.texts)
     if legend := ax.get_legend():
         yield from legend.get_texts()
-    for axis in (ax.xaxis, ax.yaxis):
-        if isinstance(axis.get_major_locator(), FixedLocator):
-            yield from (tick.label1 for tick in axis.get_major_ticks())
+    yield from (tick.label1 for axis in _named_axes(ax) for tick in axis.get_major_ticks())
+
+
+def _named_axes(ax: Axes) -> list[Axis]:
+    return [axis for axis in (ax.xaxis, ax.yaxis) if isinstance(axis.get_major_locator(), FixedLocator)]

@@ -25,6 +25,7 @@ from offdiag.tally.binning import confidence_bins
 Models = Mapping[str, Report]
 MOST_LINES = len(COLOURS) * len(DASHES)
 ALL_DRAWN = 10
+ECE_BINS = 10
 SIDE = 4.6
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 3)), "zorder": 1}
 
@@ -90,15 +91,20 @@ def ranking(kind: str, models: Models, canvas: Canvas, chosen: list[int], note: 
 
 def reliability(models: Models, canvas: Canvas, bins: int) -> None:
     bins = choices.count("bins", bins)
+    error = "ece" if bins == ECE_BINS else f"ece{bins}"
     curves = [report.curve("reliability", bins=bins) for report in models.values()]
     ax, first = _unit_square(canvas), next(iter(models.values()))
     entries: list[tuple[str, Artist]] = []
     for turn, (name, report, curve) in enumerate(zip(short_names(models), models.values(), curves, strict=True)):
-        style = _style(turn, models) | {"linewidth": 1.2, "marker": MARKERS[turn % len(MARKERS)], "markersize": 4.5}
+        style: dict[str, Any] = _style(turn, models) | {
+            "linewidth": 1.2,
+            "marker": MARKERS[turn % len(MARKERS)],
+            "markersize": 4.5,
+        }
         (line,) = ax.plot(curve["stated"], curve["observed"], clip_on=False, **style)
         if report.sample.options.interval:
             ax.vlines(curve["stated"], curve["low"], curve["high"], style["color"], linewidth=1.2)
-        entries.append((f"{name}{': ' * bool(name)}ece {with_interval(report['ece'])}", line))
+        entries.append((f"{name}{': ' * bool(name)}{error} {with_interval(report[error])}", line))
     entries.append(("perfectly calibrated", ax.plot([0, 1], [0, 1], **GUIDE)[0]))
     if len(models) == 1:
         shares = curves[0]["rows"] / curves[0]["rows"].sum()

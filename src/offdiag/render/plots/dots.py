@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
@@ -31,7 +32,7 @@ def dot_rows(
     ax = canvas.axes(5.2, max(1.2, len(names) * row_points / POINTS), grid="x")
     scale = min(1.0, canvas.room[1] / len(names) / row_points)
     step = (12.5 if written else 6) / row_points
-    digits = digits_for([x for estimates in series.values() for x in estimates if x], most=4)
+    digits = digits_for([x for estimates in series.values() for x in estimates if x])
     handles = []
     for at, (name, estimates) in enumerate(series.items()):
         colour = COLOURS[at % len(COLOURS)]
@@ -45,7 +46,7 @@ def dot_rows(
             if x.method:
                 ax.add_line(Line2D([x.low, x.high], [y, y], color=colour, lw=1.5, ls="-" if x.reliable else ":"))
             elif math.isnan(x.value):
-                place = {"transform": ax.get_yaxis_transform(), "va": "center_baseline"}
+                place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center_baseline"}
                 ax.text(0.01, y, "undefined", fontsize=6.5, color=colour, **place)
             if written:
                 figures = with_interval(x, digits, signed=signed)

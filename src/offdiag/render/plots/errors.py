@@ -48,7 +48,7 @@ def confusion(
     rows, clustered = _classes_shown(report, labels, most, order)
     columns = np.append(rows, np.arange(classes.real, len(classes)))
     values, errors = _cells(report, rows, columns, normalize)
-    diagonal = np.eye(*values.shape, dtype=bool)
+    diagonal = np.eye(*values.shape, dtype=np.bool)
     names = choices.class_names(report, columns.tolist())
     all_named = heatmap(
         canvas,
@@ -104,7 +104,7 @@ def _cells(report: Report, rows: Array, columns: Array, normalize: str | None) -
     kept = (place[true] >= 0) & (place[pred] >= 0)
     cells = np.zeros((len(rows), len(columns)), amounts.dtype)
     cells[place[true[kept]], place[pred[kept]]] = amounts[kept]
-    errors = cells * ~np.eye(*cells.shape, dtype=bool)
+    errors = cells * ~np.eye(*cells.shape, dtype=np.bool)
     if normalize is None:
         return cells, errors
     totals = amounts.sum()
@@ -175,7 +175,10 @@ def outcomes(report: Report, canvas: Canvas, *, most: int | None = None, labels:
         report,
         canvas,
         choices.class_names(report, chosen),
-        [f"{amount(tp)} found, {amount(fn)} missed, {amount(fp)} false" for tp, fn, fp in figures],
+        [
+            f"{amount(tp)} found, {amount(fn)} missed, {amount(fp)} false alarm{'s' * (fp != 1)}"
+            for tp, fn, fp in figures
+        ],
     )
     ax.set_xlim(0, 1.03 * ((found + missed + alarms).max() or 1))
     canvas.legend((name, bar[0]) for name, bar in bars.items())

@@ -29,8 +29,11 @@ PREFERRED = (
 UNUSABLE = ("LastResort", "ColorEmoji")
 
 
-def make_literal(texts: Sequence[Text]) -> None:
-    """Turn off TeX, and add the fonts that each text needs. What no font has is spelt out, with one warning."""
+def make_literal(texts: Sequence[Text]) -> bool:
+    """Turn off TeX, and add the fonts that each text needs.
+
+    What no font has is spelt out, with one warning. Returns whether that happened.
+    """
     lacking: set[str] = set()
     for text in texts:
         text.set(parse_math=False, usetex=False)
@@ -49,6 +52,7 @@ def make_literal(texts: Sequence[Text]) -> None:
             f"fontlist*.json in {mpl.get_cachedir()}, so that Matplotlib looks again.",
             stacklevel=2,
         )
+    return bool(lacking)
 
 
 def _fallbacks(characters: frozenset[str]) -> tuple[list[str], frozenset[str]]:
@@ -72,15 +76,18 @@ def _has(path: str, character: str) -> bool:
 
 
 def _installed() -> list[tuple[str, str]]:
-    """Each family with the file of its regular face, the preferred first."""
+    """Each family with the file of its most nearly regular face, the preferred first."""
     regular = {
         font.name: font.fname
-        for font in font_manager.fontManager.ttflist
-        if (font.style, font.weight, font.stretch) == ("normal", 400, "normal")
-        and not any(word in font.name.replace(" ", "") for word in UNUSABLE)
+        for font in sorted(font_manager.fontManager.ttflist, key=_oddness, reverse=True)
+        if not any(word in font.name.replace(" ", "") for word in UNUSABLE)
     }
 
     def rank(family: str) -> int:
         return next((at for at, name in enumerate(PREFERRED) if family.startswith(name)), len(PREFERRED))
 
     return sorted(regular.items(), key=lambda font: (rank(font[0]), font[0]))
+
+
+def _oddness(font: font_manager.FontEntry) -> tuple[bool, bool, float]:
+    return font.style != "normal", font.stretch != "normal", font_manager.fontManager.score_weight(400, font.weight)

@@ -46,7 +46,7 @@ def heatmap(
     """
     high, wide = values.shape
     cells = _lettering(values, shares) if wide <= MOST_WRITTEN and values.size <= MOST_WRITTEN**2 else None
-    widest = 0 if cells is None else max(width(cell) for cell in cells[~hidden].tolist() or [""])
+    widest = 0 if cells is None else max(len(cell) + cell.count("%") / 2 for cell in cells[~hidden].tolist() or [""])
     if square:
         side = _side(wide, widest)
         ax = canvas.axes(side, side * high / wide, grid=None)
@@ -70,7 +70,7 @@ def heatmap(
     elif cell_wide > 7:
         ax.hlines(np.arange(high - 1) + 0.5, -0.5, wide - 0.5, FAINT, linewidth=0.6)
         ax.vlines(np.arange(wide - 1) + 0.5, -0.5, high - 0.5, FAINT, linewidth=0.6)
-    size = min(12.0, cell_high * 0.5, cell_wide / (widest * CHARACTER + 0.4))
+    size = min(12.0, cell_high * 0.5, cell_wide / (widest * CHARACTER + 0.6))
     if cells is not None and size >= SMALLEST_TEXT:
         _write(canvas, picture, cells, ~hidden & ((values > 0) | (wide <= MOST_WITH_ZEROS)), size)
     ax.set(xlim=(-0.5, wide - 0.5), ylim=(high - 0.5, -0.5))
@@ -84,7 +84,7 @@ def heatmap(
     return all_rows and all_columns
 
 
-def _side(cells: int, widest: int) -> float:
+def _side(cells: int, widest: float) -> float:
     """The inches that a square matrix needs for its numbers, or else for its names."""
     if cells > MOST_NAMED:
         return 8.5
@@ -127,7 +127,7 @@ def _norm(coloured: np.ma.MaskedArray, log: bool, shares: bool) -> Normalize:
 
 def _enlarge(canvas: Canvas, picture: AxesImage, coloured: np.ma.MaskedArray) -> None:
     """Cells near the size of a pixel would vanish, so the commonest errors are drawn again, larger."""
-    rows, columns = (~np.ma.getmaskarray(coloured) & ~np.eye(*coloured.shape, dtype=bool)).nonzero()
+    rows, columns = (~np.ma.getmaskarray(coloured) & ~np.eye(*coloured.shape, dtype=np.bool)).nonzero()
     values = coloured.data[rows, columns]
     top = largest(values, MOST_ENLARGED)[::-1]
     sides = SMALLEST_CELL * (0.7 + 1.3 * np.asarray(picture.norm(values[top])))

@@ -24,5 +24,5 @@ def thinned(x: Array, y: Array) -> tuple[Array, Array]:
         (first, first + y[first:end].argmin(), first + y[first:end].argmax(), end - 1)
         for first, end in pairwise([*run_starts(strips).tolist(), len(x)])
     ]
-    at = np.unique(kept)
+    at = np.unique(np.array(kept))
     return x[at], y[at]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -19,7 +20,6 @@ from offdiag.render.plots.dots import dot_rows, interval_note
 from offdiag.render.plots.style import COLOURS, short, short_names
 from offdiag.render.plots.sweep import MOST_METRICS, sweep_lines
 from offdiag.results.threshold import Cut, ThresholdChoice
-from offdiag.thresholds.goals import constraints_of
 
 
 def default_kind(choice: ThresholdChoice) -> str:
@@ -32,24 +32,13 @@ def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, l
     spread = f", with {percent(report.level)} intervals" if report.sample.options.interval else ""
     dots = f"Lines are for these rows. Dots are what to expect on new data{spread}."
     if len(choice.cuts) > 1 and label is None and metrics is None:
-        useful = [cut for cut in choice.cuts if math.isfinite(cut.threshold)]
-        if not useful:
-            raise InputError("No label has a threshold that does better than chance, so there is none to plot.")
-        cuts = useful if len(useful) <= curves.ALL_DRAWN else useful[: len(COLOURS)]
-        canvas.axes().set_ylabel(choice.goal)
-        lines = [sweep_lines(report, canvas, find(cut.label), [choice.goal], at)[0] for at, cut in enumerate(cuts)]
-        for cut, line in zip(cuts, lines, strict=True):
-            _mark(canvas, cut, choice.goal, line)
-        names = short_names(cut.name for cut in cuts)
-        canvas.legend((f"{name}: {cut.threshold!r}", line) for name, cut, line in zip(names, cuts, lines, strict=True))
-        part = f"{len(cuts)} of {choices.of_all(report)}; label= picks another." * (len(cuts) < len(choice.cuts))
-        canvas.heading(f"A threshold for each label, for {aim}", dots, part)
+        _each_label(choice, canvas, aim, dots)
         return
     index = choices.one_class(report, choice.cuts[0].label if label is None and len(choice.cuts) == 1 else label)
     cut = next((cut for cut in choice.cuts if find(cut.label) == index), None)
     if cut is None or not math.isfinite(cut.threshold):
         raise InputError(f"No threshold was chosen for {quoted(label)}.")
-    constrained = [rule.metric.name for rule in constraints_of(choice.subject_to)]
+    constrained = [name for name in cut.expected for rule in choice.subject_to if name in re.split(r"[\s<>]", rule)]
     leading = list(dict.fromkeys([choice.goal, *constrained, "precision", "recall"]))
     names = choices.several("metrics", leading[:MOST_METRICS] if metrics is None else metrics, MOST_METRICS)
     canvas.axes().set_ylabel("Value")
@@ -66,6 +55,22 @@ def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, l
         f"Predicting {short(cut.name)} where its score is at least the threshold.",
         dots,
     )
+
+
+def _each_label(choice: ThresholdChoice, canvas: Canvas, aim: str, dots: str) -> None:
+    report, find = choice.report, choice.report.sample.classes.find
+    useful = [cut for cut in choice.cuts if math.isfinite(cut.threshold)]
+    if not useful:
+        raise InputError("No label has a threshold that does better than chance, so there is none to plot.")
+    cuts = useful if len(useful) <= curves.ALL_DRAWN else useful[: len(COLOURS)]
+    canvas.axes().set_ylabel(choice.goal)
+    lines = [sweep_lines(report, canvas, find(cut.label), [choice.goal], at)[0] for at, cut in enumerate(cuts)]
+    for cut, line in zip(cuts, lines, strict=True):
+        _mark(canvas, cut, choice.goal, line)
+    names = short_names(cut.name for cut in cuts)
+    canvas.legend((f"{name}: {cut.threshold!r}", line) for name, cut, line in zip(names, cuts, lines, strict=True))
+    part = f"{len(cuts)} of {choices.of_all(report)}; label= picks another." * (len(cuts) < len(choice.cuts))
+    canvas.heading(f"A threshold for each label, for {aim}", dots, part)
 
 
 def _mark(canvas: Canvas, cut: Cut, metric: str, line: Line2D, aside: float = 0) -> None:
