@@ -178,3 +178,9 @@ def test_exclude_ignore_and_prevalence():
         "accuracy",
         metrics.balanced_accuracy_score(rows.truth, rows.pred),
     )
+
+
+def test_fowlkes_mallows():
+    rows = single_label()
+    precision, recall, _, _ = metrics.precision_recall_fscore_support(rows.truth, rows.pred)
+    agree(od.evaluate(rows.truth, rows.pred), "fowlkes_mallows_macro", np.sqrt(precision * recall).mean())
