@@ -86,7 +86,7 @@ class Canvas:
             color=GREY,
         )
         # Matplotlib keeps a title above any inset, so an empty one keeps the user's own title off the notes too.
-        corner = self.ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, self.ax.transAxes)
+        corner = self.ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, self.ax.transAxes)  # type: ignore[arg-type]
         self.ax.inset_axes((0, 0, 0.01, (7 + 1.25 * SMALL * len(lines)) / POINTS), transform=corner).set_axis_off()
         self.ax.set_title("\n".join(textwrap.wrap(title, int(columns * SMALL / TITLE))), loc="center", fontsize=TITLE)
 
