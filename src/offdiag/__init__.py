@@ -17,11 +17,20 @@ _HOMES = {
     "results.comparison": ["Comparison", "Difference"],
     "results.confusion": ["Confusion"],
     "results.curves": ["Curve"],
+    "results.history": ["BestEpoch", "History"],
+    "results.learning_curve": ["LearningCurve"],
     "results.report": ["Report"],
     "results.threshold": ["ThresholdChoice"],
     "results.verdict": ["Verdict"],
+    "training.evaluator": ["Evaluator"],
+    "training.hugging_face": ["TrainerMetrics"],
+    "training.learning": ["learning_curve"],
+    "training.log": ["read_history"],
+    "training.ranks": ["merge_ranks", "unpadded"],
+    "training.scoring": ["scorer"],
+    "training.validation": ["cross_validate"],
 }
-__all__ = sorted(name for names in _HOMES.values() for name in names)  # noqa: PLE0605
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
 if TYPE_CHECKING:
     from offdiag.api.calls import choose_threshold as choose_threshold
@@ -39,9 +48,20 @@ if TYPE_CHECKING:
     from offdiag.results.comparison import Difference as Difference
     from offdiag.results.confusion import Confusion as Confusion
     from offdiag.results.curves import Curve as Curve
+    from offdiag.results.history import BestEpoch as BestEpoch
+    from offdiag.results.history import History as History
+    from offdiag.results.learning_curve import LearningCurve as LearningCurve
     from offdiag.results.report import Report as Report
     from offdiag.results.threshold import ThresholdChoice as ThresholdChoice
     from offdiag.results.verdict import Verdict as Verdict
+    from offdiag.training.evaluator import Evaluator as Evaluator
+    from offdiag.training.hugging_face import TrainerMetrics as TrainerMetrics
+    from offdiag.training.learning import learning_curve as learning_curve
+    from offdiag.training.log import read_history as read_history
+    from offdiag.training.ranks import merge_ranks as merge_ranks
+    from offdiag.training.ranks import unpadded as unpadded
+    from offdiag.training.scoring import scorer as scorer
+    from offdiag.training.validation import cross_validate as cross_validate
 
 
 def __getattr__(name: str) -> Any:

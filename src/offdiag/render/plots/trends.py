@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from offdiag.errors import InputError, quoted, suggestion
@@ -53,16 +54,16 @@ def draw_lines(canvas: Canvas, lines: Sequence[Line], title: str, across: str, l
         style = line_style(split if len(groups) == 1 else group)
         style |= {"linestyle": DASHES[split % len(DASHES)]} if len(splits) > 1 else {}
         values, lows, highs = zip(*((y.value, y.low, y.high) for y in line.y), strict=True)
-        (drawn,) = ax.plot(line.x, values, marker="o" if len(line.x) <= MOST_MARKED else "", markersize=3, **style)
+        ax.plot(line.x, values, marker="o" if len(line.x) <= MOST_MARKED else "", markersize=3, **style)
         if len(line.x) > 1:
             ax.fill_between(line.x, lows, highs, color=style["color"], alpha=0.15, linewidth=0)
         else:
             ax.vlines(line.x, lows, highs, color=style["color"], alpha=0.4)
         if line.best is not None:
             ring = {"facecolors": "none", "edgecolors": style["color"], "linewidths": 1.4}
-            ax.scatter(line.x[line.best], values[line.best], 90, zorder=3, **ring)  # type: ignore[arg-type]
+            ax.scatter(line.x[line.best], values[line.best], 90, zorder=3, **ring)
         name = [line.run, line.metric if len(metrics) > 1 else None, line.split]
-        entries.append((", ".join(short(part, 24) for part in name if part), drawn))
+        entries.append((", ".join(short(part, 24) for part in name if part), Line2D([], [], **style)))
     ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     plain_numbers(ax.xaxis)
     plain_numbers(ax.yaxis)

@@ -1,0 +1,100 @@
+"""What a history says: the best epochs, then the epochs themselves. It fits a screen or two."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
+from offdiag.render.documents.report import MOST_LISTED, NAME_WIDTH, SEE_ALL
+from offdiag.render.numbers import UNDEFINED, digits_for, doubts, percent, with_interval
+from offdiag.render.text import shortened
+from offdiag.results.history import BestEpoch, Entry, Epoch, History
+from offdiag.results.notes import counted
+
+MOST_METRICS = 3
+EPOCHS_SHOWN = 10
+MOST_SPANS = 4
+
+
+def document(history: History, all_classes: bool) -> list[Block]:
+    if not history.entries:
+        return [Paragraph(["History: no epochs yet."], lead=True)]
+    estimates = [x for entry in history.entries for x in entry.metrics.values()]
+    levels = {entry.level for entry in history.entries if any(x.method for x in entry.metrics.values())}
+    epochs = counted(len({entry.epoch for entry in history.entries}), "epoch")
+    runs = f"{len(history.runs)} runs, " * (len(history.runs) > 1)
+    brackets = f" Brackets hold {' or '.join(map(percent, sorted(levels)))} intervals." * bool(levels)
+    blocks: list[Block] = [Paragraph([f"History: {runs}{epochs}.{brackets}"], lead=True)]
+    for run in history.runs:
+        entries = [entry for entry in history.entries if entry.run == run]
+        prefix = "" if run is None else f"{run}: "
+        blocks += [_best(history, entries, split, prefix, all_classes) for split in history.held_out(run)]
+        if all_classes or len(history.runs) == 1:
+            blocks.append(_epochs(entries, prefix, all_classes))
+    notes = [*history.notes, *doubts(estimates)]
+    return [*blocks, Bullets("Notes", notes)] if notes else blocks
+
+
+def _defined(entries: Sequence[Entry], split: str) -> list[str]:
+    defined: dict[str, bool] = {}
+    for name, x in (pair for entry in entries if entry.split == split for pair in entry.metrics.items()):
+        defined[name] = defined.get(name) or not math.isnan(x.value)
+    return [name for name in defined if defined[name]]
+
+
+def _best(history: History, entries: list[Entry], split: str, prefix: str, everything: bool) -> Grid:
+    names, run = _defined(entries, split), entries[0].run
+    title = f"{prefix}best on {split}" if prefix else f"Best on {split}"
+    if len(names) > MOST_LISTED and not everything:
+        names, title = names[:MOST_LISTED], f"{title}: the first {MOST_LISTED} of {len(names):,} ({SEE_ALL})"
+    bests = [history.best(name, split=split, run=run) for name in names]
+    digits = digits_for(best.estimate for best in bests)
+    rows = [
+        [
+            shortened(best.metric, NAME_WIDTH),
+            str(best.epoch),
+            with_interval(best.estimate, digits),
+            _ties(best, list(history.series(best.metric, split=split, run=run))),
+        ]
+        for best in bests
+    ]
+    return Grid(title, ["metric", "epoch", "value", "epochs too close to call"], rows, (0, 2, 3))
+
+
+def _ties(best: BestEpoch, epochs: list[Epoch]) -> str:
+    spans = list(_spans(epochs, set(best.ties)))
+    if len(spans) > MOST_SPANS:
+        return f"{len(best.ties):,} between {best.ties[0]} and {best.ties[-1]}"
+    return ", ".join(spans) or ("none" if best.estimate.method else "unknown without intervals")
+
+
+def _spans(epochs: list[Epoch], chosen: set[Epoch]) -> Iterator[str]:
+    for inside, neighbours in groupby(epochs, chosen.__contains__):
+        if inside:
+            first, *rest = neighbours
+            yield f"{first} to {rest[-1]}" if rest else str(first)
+
+
+def _epochs(entries: list[Entry], prefix: str, everything: bool) -> Grid:
+    names = list(dict.fromkeys(name for entry in entries for name in entry.metrics))
+    epochs, cuts = sorted({entry.epoch for entry in entries}), []
+    if len(entries) > MOST_LISTED and len(epochs) > EPOCHS_SHOWN and not everything:
+        shown = {epochs[round(at * (len(epochs) - 1) / (EPOCHS_SHOWN - 1))] for at in range(EPOCHS_SHOWN)}
+        entries = [entry for entry in entries if entry.epoch in shown]
+        cuts.append(f"{EPOCHS_SHOWN} of {len(epochs):,} epochs")
+    if len(names) > MOST_METRICS and not everything:
+        cuts.append(f"{MOST_METRICS} of {len(names):,} metrics")
+        names = names[:MOST_METRICS]
+    rows = [
+        [
+            str(entry.epoch),
+            shortened(entry.split, NAME_WIDTH),
+            f"{entry.n:,}",
+            *(with_interval(entry.metrics[name]) if name in entry.metrics else UNDEFINED for name in names),
+        ]
+        for entry in entries
+    ]
+    title = f"{' and '.join(cuts)} ({SEE_ALL})" if cuts else f"{prefix}every epoch" if prefix else None
+    return Grid(title, ["epoch", "split", "rows", *names], rows, [1, *range(3, 3 + len(names))])

@@ -1,0 +1,171 @@
+"""How metrics moved over the epochs of one or more training runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, overload
+
+from offdiag.errors import InputError, listed, quoted, suggestion
+from offdiag.intervals.estimate import Estimate
+from offdiag.results.base import SCHEMA, Record
+from offdiag.results.readings import columns
+from offdiag.results.trend import Trend
+
+Epoch = int | float
+VALIDATION_NAMES = ("validation", "valid", "val", "dev", "eval")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One split, scored at one epoch."""
+
+    epoch: Epoch
+    split: str
+    n: int
+    level: float
+    metrics: Mapping[str, Estimate]
+    # The metrics for which lower is better. A log can be read where a user's own metric is not registered.
+    losses: frozenset[str]
+    # Set where several logs are read together.
+    run: str | None = None
+
+
+@dataclass(frozen=True)
+class BestEpoch:
+    """The epoch with the best value, and the other epochs that cannot be told from it."""
+
+    metric: str
+    split: str
+    epoch: Epoch
+    estimate: Estimate
+    ties: tuple[Epoch, ...]
+
+    @property
+    def earliest(self) -> Epoch:
+        """The first epoch that cannot be told from the best."""
+        return min((self.epoch, *self.ties))
+
+
+class History(Trend, Sequence[Record]):
+    """A list of records, one for each epoch and split. `Evaluator.history` and `od.read_history` make these."""
+
+    view = "history"
+
+    def __init__(self, entries: Iterable[Entry], notes: Iterable[str] = ()) -> None:
+        entries = list(entries)
+        self.runs = list(dict.fromkeys(entry.run for entry in entries))
+        self.entries = tuple(sorted(entries, key=lambda entry: (self.runs.index(entry.run), entry.epoch)))
+        self.notes = list(notes)
+        self.splits = list(dict.fromkeys(entry.split for entry in entries))
+        self.metrics = list(dict.fromkeys(name for entry in entries for name in entry.metrics))
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, History | list) and self[:] == other[:]
+
+    @overload
+    def __getitem__(self, index: int) -> Record: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Record]: ...
+    def __getitem__(self, index: int | slice) -> Record | list[Record]:
+        if isinstance(index, str):
+            raise TypeError(f"A history is a list of records. For one metric, use .series({index!r}).")
+        found = self.entries[index]
+        return _record(found) if isinstance(found, Entry) else list(map(_record, found))
+
+    def select(self, *, metrics: Sequence[str] | None = None, splits: Sequence[str] | None = None) -> History:
+        """The history of some metrics or splits."""
+        kept = [_known("metric", name, self.metrics) for name in _names(metrics) or self.metrics]
+        shown = [_known("split", name, self.splits) for name in _names(splits) or self.splits]
+        entries = (
+            replace(entry, metrics=chosen)
+            for entry in self.entries
+            if entry.split in shown and (chosen := {x: entry.metrics[x] for x in kept if x in entry.metrics})
+        )
+        return History(entries, self.notes)
+
+    def series(
+        self, metric: str | None = None, *, split: str | None = None, run: str | None = None
+    ) -> dict[Epoch, Estimate]:
+        """One metric by epoch. The defaults are the first metric and the validation split."""
+        metric, entries = self._line(metric, split, run)
+        return {entry.epoch: entry.metrics[metric] for entry in entries}
+
+    def best(self, metric: str | None = None, *, split: str | None = None, run: str | None = None) -> BestEpoch:
+        """The best epoch, the earliest among equals. The defaults are as for `series`."""
+        metric, entries = self._line(metric, split, run)
+        sign = -1 if metric in entries[0].losses else 1
+        defined = {x.epoch: x.metrics[metric] for x in entries if not math.isnan(x.metrics[metric].value)}
+        if not defined:
+            raise InputError(f"{metric} is undefined at every epoch: {entries[-1].metrics[metric].reason}.")
+        top = max(defined, key=lambda epoch: sign * defined[epoch].value)
+        ties = (epoch for epoch, x in defined.items() if epoch != top and not _apart(defined[top], x))
+        return BestEpoch(metric, entries[0].split, top, defined[top], tuple(ties))
+
+    def held_out(self, run: str | None = None) -> list[str]:
+        """The splits that an epoch could be chosen by: validation, or else any but training."""
+        splits = list(dict.fromkeys(entry.split for entry in self.entries if entry.run == run))
+        validation = [split for split in splits if split.lower() in VALIDATION_NAMES]
+        return validation or [split for split in splits if not split.lower().startswith("train")] or splits
+
+    def _line(self, metric: str | None, split: str | None, run: str | None) -> tuple[str, list[Entry]]:
+        run = self._run(run)
+        own = [entry for entry in self.entries if entry.run == run]
+        if split is None:
+            split, *others = self.held_out(run)
+            if others:
+                raise InputError(f"The splits {listed([split, *others])} could each be meant. Pass split=.")
+        _known("split", split, list(dict.fromkeys(entry.split for entry in own)))
+        own = [entry for entry in own if entry.split == split]
+        names = list(dict.fromkeys(name for entry in own for name in entry.metrics))
+        metric = names[0] if metric is None else _known("metric", metric, names)
+        return metric, [entry for entry in own if metric in entry.metrics]
+
+    def _run(self, run: str | None) -> str | None:
+        if not self.entries:
+            raise InputError("The history is empty. Call evaluate, or update and then end_epoch.")
+        if run is None and len(self.runs) > 1:
+            raise InputError(f"The history holds the runs {listed(self.runs)}. Pass run=.")
+        return self.runs[0] if run is None else _known("run", run, self.runs)
+
+    def to_records(self) -> list[Record]:
+        return self[:]
+
+    def to_dict(self) -> dict[str, Any]:
+        epochs = [{"run": entry.run} | entry_dict(entry) for entry in self.entries]
+        return {"schema": SCHEMA, "epochs": epochs, "notes": self.notes}
+
+
+def entry_dict(entry: Entry) -> dict[str, Any]:
+    metrics = {
+        name: estimate.to_dict() | {"higher_is_better": name not in entry.losses}
+        for name, estimate in entry.metrics.items()
+    }
+    return {"epoch": entry.epoch, "split": entry.split, "n": entry.n, "level": entry.level, "metrics": metrics}
+
+
+def _record(entry: Entry) -> Record:
+    run = {} if entry.run is None else {"run": entry.run}
+    return run | {"epoch": entry.epoch, "split": entry.split, "n": entry.n} | columns(entry.metrics)
+
+
+def _names(names: Sequence[str] | None) -> Sequence[str] | None:
+    return [names] if isinstance(names, str) else names
+
+
+def _known(noun: str, name: str, choices: Sequence[str | None]) -> str:
+    if name not in choices:
+        hint = suggestion(name, choices) if any(choices) else ""
+        raise InputError(f"The history has no {noun} {quoted(name)}. {hint}".rstrip())
+    return name
+
+
+def _apart(one: Estimate, other: Estimate) -> bool:
+    """Whether the interval of the difference, built from the two that face each other, excludes 0."""
+    lower, upper = sorted((one, other), key=float)
+    reach = math.hypot(upper.value - upper.low, lower.high - lower.value)
+    return upper.value - lower.value > (0 if math.isnan(reach) else reach)

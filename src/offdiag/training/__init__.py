@@ -1,0 +1,1 @@
+"""Evaluation inside training code: epoch histories, several processes, and scikit-learn estimators."""

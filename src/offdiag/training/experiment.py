@@ -1,0 +1,112 @@
+"""What cross-validation and learning curves share: the rows, their folds, and pooling the folds' outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from offdiag.api.arguments import Columns, Settings, options_of, refuse_unknown
+from offdiag.arrays import Array
+from offdiag.errors import InputError, listed
+from offdiag.inputs.containers import check_indexes, lone_column, named_columns
+from offdiag.results.notes import counted
+from offdiag.training.extra import optional
+from offdiag.training.fitting import Fitter, row_count, take
+from offdiag.training.folds import group_codes, split, straddling
+from offdiag.training.outputs import Request, Target
+
+
+class Experiment:
+    """`columns` are the options of `evaluate` that have a value for each row, or None."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        cv: Any,
+        groups: Any,
+        resample: Any,
+        params: Mapping[str, Any] | None,
+        random_state: int | None,
+        columns: Mapping[str, Any],
+        settings: dict[str, Any],
+    ) -> None:
+        utils = optional("sklearn.utils")
+        if unsuited := settings.keys() & Columns.__annotations__.keys():
+            raise TypeError(f"{min(unsuited)} does not apply here. The options for each row are {listed(columns)}.")
+        refuse_unknown(settings, [*Settings.__annotations__, *columns, "cv", "groups", "resample", "n_jobs"])
+        self.options = options_of(settings)
+        self.target = Target.of(y, self.options)
+        self.settings = self.target.settings(settings)
+        self.columns = {name: column for name, column in columns.items() if column is not None}
+        self._check_rows({"X": X, "y": y, "groups": groups, **self.columns}, params or {})
+        if groups is not None:
+            groups = np.asarray(lone_column(groups, "groups"))
+            self.columns.setdefault("cluster", groups)
+        (X,) = utils.indexable(X)
+        request = Request.of(self.options)
+        self.fitter = Fitter(estimator, X, self.target, request, resample, params or {}, random_state)
+        self.folds = split(cv, X, self.target, groups)
+
+    def _check_rows(self, given: Mapping[str, Any], params: Mapping[str, Any]) -> None:
+        columns = {
+            what if part is None else f"{what} ({part})": values
+            for what, column in given.items()
+            for part, values in (column if isinstance(column, Mapping) else {None: column}).items()
+            if values is not None
+        }
+        check_indexes(columns | dict(params))
+        for what, column in columns.items():
+            if (rows := row_count(column)) != len(self.target.values):
+                raise InputError(
+                    f"y has {len(self.target.values):,} rows, but {what} has {rows or 0:,}. They must pair up."
+                )
+
+    def pooled(self, rows: Sequence[Array], outputs: Sequence[Mapping[str, Array]]) -> dict[str, Any]:
+        """The arguments of `evaluate` for all folds' rows together, in their original order."""
+        order = pooled_order(rows)
+        index = np.concatenate(rows)[order]
+        kinds = [kind for kind in outputs[0] if all(kind in part for part in outputs)]
+        joined = {kind: np.concatenate([part[kind] for part in outputs])[order] for kind in kinds}
+        columns = {name: _rows_of(column, index) for name, column in self.columns.items()}
+        if (index[1:] == index[:-1]).any():
+            if self.options.bins is not None:
+                raise InputError("Several folds predict the same rows, and that needs exact scores. Drop bins=.")
+            # The same row predicted by several models is one piece of evidence.
+            columns.setdefault("cluster", index)
+        if not np.array_equal(index, np.arange(len(index))):
+            columns["show"] = {"row of X": index}
+        return {"y_true": self.target.values[index], **self.target.arguments(joined), **columns, **self.settings}
+
+    def notes(self, arguments: Mapping[str, Any]) -> Iterator[str]:
+        """What the folds mean for the results. `arguments` are the pooled validation rows."""
+        size = len(self.target.values)
+        times = np.bincount(np.concatenate([test for _, test in self.folds]), minlength=size)
+        if times.max() > 1:
+            yield (
+                f"The validation folds overlap: {times.sum():,} predictions come from "
+                f"{counted(int((times > 0).sum()), 'row')}. The intervals allow for that."
+            )
+        if unused := int((times == 0).sum()):
+            yield f"Left out {counted(unused, 'row')} that no fold validates on."
+        cluster = self.columns.get("cluster")
+        if cluster is not None and straddling(self.folds, group_codes(cluster, "cluster")) is not None:
+            yield "A cluster has rows in both training and validation. To judge new clusters, pass it as groups=."
+        if self.fitter.resample is not None:
+            shifted = " That shifts the predicted probabilities." if "proba" in arguments else ""
+            yield f"Only the training folds were resampled.{shifted}"
+        if "scores" in arguments and len(self.folds) > 1:
+            yield "Ranking metrics pool each fold's decision_function, and those scales can differ."
+
+
+def pooled_order(rows: Sequence[Array]) -> Array:
+    return np.concatenate(rows).argsort(kind="stable")
+
+
+def _rows_of(column: Any, index: Array) -> Any:
+    named = named_columns(column)
+    return take(column, index) if named is None else {name: take(x, index) for name, x in named.items()}

@@ -1,0 +1,158 @@
+"""The history log: versioned, append-only JSON Lines. docs/training.md describes the format."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from offdiag.errors import InputError
+from offdiag.intervals.estimate import Estimate
+from offdiag.results.history import Entry, Epoch, History, entry_dict
+from offdiag.results.notes import counted
+
+VERSION = 1
+STANDARD_INPUT = "-"
+MARKER = "offdiag_history"
+_OPENING = f'{{"{MARKER}"'.encode()
+_NUMBER = (int, float)
+FilePath = str | os.PathLike[str]
+
+
+class Run:
+    """The entries that stand, after any return to an earlier epoch."""
+
+    def __init__(self) -> None:
+        self.splits: dict[str, dict[Epoch, Entry]] = {}
+        self.latest: Epoch | None = None
+        self.superseded = self.torn = 0
+
+    def add(self, entry: Entry) -> None:
+        epochs = self.splits.setdefault(entry.split, {})
+        if entry.epoch in epochs:
+            # The run went back to a checkpoint, so what followed it belongs to weights that are gone.
+            for stale in [epoch for epoch in epochs if epoch >= entry.epoch]:
+                del epochs[stale]
+                self.superseded += 1
+        epochs[entry.epoch], self.latest = entry, entry.epoch
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for epochs in self.splits.values() for entry in epochs.values()]
+
+    @property
+    def notes(self) -> list[str]:
+        reasons = {
+            "from before the run went back to an earlier epoch": self.superseded,
+            "cut short while being written": self.torn,
+        }
+        return [f"Left out {counted(lines, 'line')} {why}." for why, lines in reasons.items() if lines]
+
+
+def read_history(log: FilePath | Mapping[str, FilePath]) -> History:
+    """Read an `Evaluator`'s log, or a mapping from each run's name to its log."""
+    if not isinstance(log, Mapping | str | os.PathLike):
+        raise InputError("read_history takes one path, or a mapping from each run's name to its path.")
+    named = {str(name): path for name, path in log.items()} if isinstance(log, Mapping) else None
+    entries, notes = [], []
+    for name, path in [(None, log)] if named is None else named.items():
+        run = read(path)  # type: ignore[arg-type]
+        if not run.entries:
+            raise InputError(f"{path} holds no epochs yet.")
+        entries += [replace(entry, run=name) for entry in run.entries]
+        notes += [note if name is None else f"{name}: {note}" for note in run.notes]
+    return History(entries, notes)
+
+
+def resume(path: Path) -> Run:
+    """What the log holds so far. One that cannot be written fails now, not after the first epoch."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.open("ab").close()
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    return read(path)
+
+
+def append(path: Path, entries: list[Entry]) -> None:
+    lines = "".join(json.dumps({MARKER: VERSION} | entry_dict(entry)) + "\n" for entry in entries)
+    try:
+        with path.open("a+b") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            # A killed run may have left half a line, which must not swallow this one.
+            file.write(b"\n" * (file.read(1) not in b"\n") + lines.encode())
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write {path}: {error.strerror}.")
+
+
+def read(path: FilePath) -> Run:
+    run = Run()
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else Path(path).expanduser().open("rb") as file:
+            for number, raw in enumerate(file, 1):
+                # After a power cut, the unwritten end of a file reads as zeros.
+                if line := raw.removeprefix(b"\xef\xbb\xbf").strip(b" \t\r\n\0"):
+                    _take(run, line, f"Line {number:,} of {os.fspath(path)}")
+    except OSError as error:
+        raise InputError(f"Cannot read {os.fspath(path)}: {error.strerror}.") from error
+    return run
+
+
+def _take(run: Run, line: bytes, where: str) -> None:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        if _OPENING.startswith(line[: len(_OPENING)]):
+            run.torn += 1
+            return
+        record = None
+    if not isinstance(record, dict) or type(record.get(MARKER)) is not int:
+        raise InputError(f"{where} is not from a history log. od.Evaluator(log=...) writes those.")
+    if record[MARKER] > VERSION:
+        raise InputError(
+            f"{where} is in format {record[MARKER]}, from a newer offdiag; this one reads up to format "
+            f"{VERSION}. Upgrade offdiag."
+        )
+    try:
+        run.add(_entry(record))
+    except (KeyError, ValueError, OverflowError) as error:
+        raise InputError(f"{where} is damaged: {error} is missing or wrong. Mend or delete the line.") from None
+
+
+def _field(record: Any, name: str, *kinds: type | None) -> Any:
+    value: Any = record[name] if isinstance(record, dict) else ...
+    if (None if value is None else type(value)) not in kinds or (type(value) in _NUMBER and not math.isfinite(value)):
+        raise KeyError(name)
+    return value
+
+
+def _entry(record: dict[str, Any]) -> Entry:
+    if not (metrics := _field(record, "metrics", dict)):
+        raise KeyError("metrics")
+    return Entry(
+        _field(record, "epoch", *_NUMBER),
+        _field(record, "split", str),
+        _field(record, "n", int),
+        _field(record, "level", float),
+        {name: _estimate(facts) for name, facts in metrics.items()},
+        frozenset(name for name, facts in metrics.items() if not _field(facts, "higher_is_better", bool)),
+    )
+
+
+def _estimate(facts: Any) -> Estimate:
+    numbers = (_field(facts, name, *_NUMBER, None) for name in ("value", "low", "high"))
+    value, low, high = (math.nan if number is None else float(number) for number in numbers)
+    method, reason = (_field(facts, name, str, None) for name in ("method", "reason"))
+    return Estimate(value, low, high, method, reason, _field(facts, "reliable", bool))
