@@ -38,6 +38,8 @@ def test_what_changed():
     difference = od.compare(ROWS.truth, {"old": ROWS.pred, "new": new})["new"]
     assert (difference.fixed, difference.broken) == (0, np.sum((ROWS.pred == ROWS.truth) & (new != ROWS.truth)))
     assert difference.class_changes("recall") == ([], [1])
+    assert difference.worse_classes() == [1]
+    assert od.compare(ROWS.truth, {"old": ROWS.pred, "new": damaged(100)})["new"].worse_classes() == []
     counts = [np.sum((ROWS.truth == 1) & (pred == 3)) for pred in (ROWS.pred, new)]
     assert difference.new_confusions() == [(1, 3, *counts)]
 

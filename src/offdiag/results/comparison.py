@@ -27,6 +27,8 @@ from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
 
+# Only the classes that lost most are tested, though the correction is for all of them.
+MOST_TESTED = 1000
 Call = Literal["better", "worse", "too close to call"]
 
 
@@ -113,6 +115,14 @@ class Difference:
             [classes.label(at) for at in largest(x, count).tolist() if x[at] > 1e-12] for x in (gains, -gains)
         )
         return gained, lost
+
+    def worse_classes(self, metric: str = "recall") -> list[Label]:
+        """The classes that really lost, after Holm's correction for the number of classes. Largest loss first."""
+        lost = self.class_changes(metric, MOST_TESTED)[1]
+        tested = int(np.count_nonzero(self.analysis.lines.counts.averaged))
+        p_values = [answer(self.analysis, metric, label).p_value for label in lost]
+        adjusted = holm([math.nan if p is None else p for p in p_values], max(tested, len(lost)))
+        return [label for label, p in zip(lost, adjusted, strict=True) if p < 1 - self._comparison.level]
 
     def new_confusions(self, count: int = 5) -> list[tuple[Label, Label, float, float]]:
         """The errors that grew most, as (true label, predicted label, count before, count now)."""
@@ -234,6 +244,9 @@ class Comparison(Result):
         shared = [note for note in own[self.baseline] if all(note in others for others in own.values())]
         notes += shared + [f"{name}: {note}" for name, found in own.items() for note in found if note not in shared]
         for name, difference in self.differences.items():
+            if difference.predicts and (lost := difference.worse_classes()):
+                which = listed([self.classes.name(self.classes.find(label)) for label in lost])
+                notes.append(f"{name} really has lower recall than {self.baseline} for class {which}.")
             if worse := difference.slices.worse:
                 where = listed(map(slice_name, worse))
                 notes.append(f"{name} is really worse than {self.baseline} on {difference.metric} in {where}.")

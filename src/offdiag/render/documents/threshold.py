@@ -51,7 +51,7 @@ def document(choice: ThresholdChoice, all_classes: bool) -> list[Block]:
         blocks = [
             Paragraph(
                 [
-                    f"Threshold {first.threshold!r} gives {aim}: predict {first.name} at or above it.",
+                    f"Threshold {first.threshold!r} gives {aim}: predict class {first.name} at or above it.",
                     *facts,
                 ],
                 lead=True,

@@ -1,0 +1,32 @@
+"""Writes the table in docs/metrics.md from the registry."""
+
+import re
+from pathlib import Path
+
+from offdiag.metrics import Metric, catalogue
+
+PAGE = Path(__file__).parents[1] / "docs" / "metrics.md"
+NEEDS = {"labels": "predictions", "ranking": "scores", "rank": "a score for each class"}
+
+
+def row(metric: Metric) -> str:
+    needs = NEEDS.get(metric.needs, "probabilities") + (f", `{metric.option}`" if metric.option else "")
+    cells = [
+        f"`{metric.name}`",
+        metric.meaning,
+        f"{metric.low:g} to {metric.high:g}".replace("inf", "∞"),
+        "higher" if metric.higher_is_better else "lower",
+        needs + ("" if metric.multilabel else "; not multilabel"),
+        " ".join(f"`_{average}`" for average in metric.averages),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def updated(page: str) -> str:
+    header = "| Name | Meaning | Range | Better | Needs | Averages |\n|---|---|---|---|---|---|\n"
+    table = header + "".join(row(metric) + "\n" for metric in catalogue())
+    return re.sub(r"(?<=<!-- make docs -->\n)(\|.*\n)*", lambda _: table, page)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(updated(PAGE.read_text("utf-8")), "utf-8")
