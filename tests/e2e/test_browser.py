@@ -179,9 +179,10 @@ def test_a_large_matrix_can_be_explored(visit):
     cell(page, "True 43, predicted 143").click()
     assert listed(page) == [["430"], ["431"], ["432"]]
     page.keyboard.press("Escape")
-    page.locator(".overview").click(position={"x": 2, "y": 2})
+    overview = page.locator(".overview")
+    overview.click(position={"x": 2, "y": 2})
     first = texts(page, ".matrix tbody th")
-    page.locator(".overview").click(position={"x": 395, "y": 2})
+    overview.click(position={"x": overview.bounding_box()["width"] - 5, "y": 2})
     assert texts(page, ".matrix tbody th") == first
     assert set(first).isdisjoint(texts(page, ".matrix thead [scope]"))
     table = page.locator('[data-noun="classes"]')

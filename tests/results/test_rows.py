@@ -153,6 +153,14 @@ def test_a_model_in_a_comparison_and_what_it_changed():
         changed_rows(result["new"], "worse", None, 5)
 
 
+@pytest.mark.usefixtures("chunked")
+def test_lists_are_read_as_they_were_when_counted():
+    marks = od.evaluate([[1, 0, 1], [0, 1, 0]], proba={"cat": [0.2, 0.1], "ant": [0.1, 0.9], "bee": [0.8, 0.1]})
+    assert [(x["row"], x["true"], x["predicted"]) for x in marks.rows()] == [(0, ["cat", "bee"], ["bee"])]
+    ids = od.evaluate([[0, 1]] * 7 + [[2]], [[0]] * 7 + [[2]])
+    assert numbers(ids.rows(1)) == list(range(7))
+
+
 def test_multilabel_changes_go_by_the_whole_row_or_by_one_label():
     truth = [{"a"}, {"a", "b"}, set()]
     result = od.compare(truth, {"old": [{"a"}, {"a"}, {"b"}], "new": [{"b"}, set(), set()]})["new"]

@@ -12,7 +12,7 @@ from offdiag.arrays import Array
 from offdiag.errors import InputError
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.containers import check_indexes, is_sparse, library_of, lone_column, named_columns, unwrap
-from offdiag.inputs.label_sets import LabelSets
+from offdiag.inputs.label_sets import LabelSets, holds_sets, read_sets
 from offdiag.inputs.layout import of_model
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
@@ -79,13 +79,24 @@ def _settled(sample: Sample, piece: Batch) -> Options:
     options, labels, positive = sample.options, sample.options.labels, sample.options.positive
     # An indicator matrix names the classes itself, and in its own order.
     given = [piece.truth, *(outputs.pred for outputs in piece.models.values())]
-    indicated = any(isinstance(column, dict) or getattr(column, "ndim", 1) > 1 for column in given)
+    indicated = any(map(_is_indicator, given))
     for model in sample.layout.models:
         if len(model.columns) == 1 and not sample.layout.multilabel:
             positive = model.columns[0]
         elif model.columns and labels is None and not indicated:
             labels = model.columns
     return replace(options, labels=labels, positive=positive, task=options.task or sample.classes.task)
+
+
+def _holds_lists(column: Any) -> bool:
+    flat = column is not None and not isinstance(column, dict) and getattr(column, "ndim", 1) == 1
+    return flat and holds_sets(column)
+
+
+def _is_indicator(column: Any) -> bool:
+    if _holds_lists(column):
+        return read_sets(column, "The labels").is_matrix
+    return column is not None and holds_sets(column)
 
 
 def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
@@ -102,6 +113,9 @@ def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
     }
     widest = max(1, *(len(model.columns) for model in sample.layout.models))
     step = max(1, min(ROWS_A_CHUNK, SCORES_A_CHUNK // widest))
+    if any(map(_holds_lists, [truth, *preds])):
+        # Only the whole column shows whether a list such as [0, 1] holds labels or marks.
+        step = max(size, 1)
     for start in range(0, size, step):
         part = slice(start, start + step)
         # After a threshold was chosen, the predictions follow from the scores whatever the input holds.

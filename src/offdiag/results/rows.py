@@ -121,7 +121,7 @@ def _gather(
     if limit is not None and (not isinstance(limit, Integral) or limit < 1):
         raise InputError(f"limit is {quoted(limit)}. It must be 1 or more, or None for all rows.")
     if not has_predictions(sample):
-        raise InputError("These scores only rank, so no row is right or wrong. Pass threshold= or y_pred.")
+        raise InputError("These scores only rank, and rows go by their predictions. Pass threshold= or y_pred.")
     held = [(np.empty(0, np.intp), np.empty(0), object_array([]))]
     # How sure a later row must be to enter each group: NaN while the group has room.
     bars = np.full(size, np.nan)

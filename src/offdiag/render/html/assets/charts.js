@@ -6,7 +6,8 @@ const QUARTERS = [0, 0.25, 0.5, 0.75, 1].map((place) => [place, String(place)]);
 // Five colours, then the same five dashed.
 const stroke = (at) => ({ style: `color:var(--s${at % COLOURS})`, class: at >= COLOURS ? "dashed" : "" });
 
-const swatch = (at) => shape("svg", { class: "swatch", "aria-hidden": true }, shape("path", { d: "M0 5H22", ...stroke(at) }));
+const swatch = (at) =>
+  shape("svg", { class: "swatch", "aria-hidden": true }, shape("path", { d: "M0 5H22", ...stroke(at) }));
 
 // Both axes run from 0 to 1. Ticks are [place, text].
 function chart(label, xTitle, yTitle, { width = 270, height = 262, xTicks = QUARTERS, yTicks = QUARTERS } = {}) {
@@ -46,21 +47,22 @@ function rankingCharts(classes) {
   roc.line(DIAGONAL, { class: "guide" });
   const lines = classes.map((own, at) => [roc.line(own.roc, stroke(at)), pr.line(stepped(own.pr), stroke(at))]);
   const single = (chosen) => () =>
-    lines.forEach((pair, at) => pair.forEach((line) => line.classList.toggle("dimmed", chosen !== null && at !== chosen)));
+    lines.forEach((pair, at) => pair.forEach((line) => line.classList.toggle("dimmed", at !== (chosen ?? at))));
   const key = classes.map((own, at) =>
     element(
       "tr",
-      { tabindex: 0, onpointerenter: single(at), onfocus: single(at), onpointerleave: single(null), onblur: single(null) },
+      { tabindex: 0, onpointerenter: single(at), onfocus: single(at), onpointerleave: single(), onblur: single() },
       element("th", { scope: "row" }, swatch(at), own.name),
       own.figures.map(estimateCell),
     ),
   );
+  const columns = ["curve", "roc_auc", "average_precision"].map((title) => [title, null]);
   return {
     figures: [
       captioned("ROC", "Nearer the top left is better. The dotted line is chance.", roc),
       captioned("Precision and recall", "Nearer the top right is better.", pr),
     ],
-    key: element("div", { class: "key" }, plainTable([["curve", null], ["roc_auc", null], ["average_precision", null]], key)),
+    key: element("div", { class: "key" }, plainTable(columns, key)),
   };
 }
 
@@ -86,6 +88,7 @@ function coverageChart(points) {
 
 function drawCurves(root, data) {
   const { figures = [], key = null } = data.classes.length ? rankingCharts(data.classes) : {};
-  if (data.reliability) figures.push(reliabilityChart(data.reliability, data.of_positive), coverageChart(data.coverage));
+  if (data.reliability) figures.push(reliabilityChart(data.reliability, data.of_positive));
+  if (data.coverage) figures.push(coverageChart(data.coverage));
   filled(root, {}, [remark(data.remark), element("div", { class: "charts" }, figures), key]);
 }

@@ -1,13 +1,16 @@
 // The confusion matrix: a grid of buttons, each of which opens the rows behind it.
 
-const CLOSE_UP = 14;
+const NARROW = innerWidth <= 600;
+const CLOSE_UP = NARROW ? 8 : 16;
 const MODES = { count: "Counts", true: "Share of true class", pred: "Share of predicted", all: "Share of all" };
 const MOST_CONFUSIONS = 8;
+// Up to so many classes: the size of the cells, and the longest name that lies flat above one.
+const SIZES = [[2, "two", 16], [6, "few", 8], [14, "some", 4], [Infinity, "many", 3]];
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 // Cut from the middle, since long names often differ only at their ends.
 function shortened(name) {
-  const [letters, half] = [[...name], innerWidth > 600 ? 14 : 8];
+  const [letters, half] = [[...name], NARROW ? 8 : 14];
   return letters.length > 2 * half + 1 ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("") : name;
 }
 
@@ -51,7 +54,8 @@ class Matrix {
     if (!(event.key in ARROWS)) return;
     event.preventDefault();
     const [down, across] = ARROWS[event.key];
-    const [row, column] = [clamp(this.cursor[0] + down, 0, this.view.real - 1), clamp(this.cursor[1] + across, 0, this.size - 1)];
+    const row = clamp(this.cursor[0] + down, 0, this.view.real - 1);
+    const column = clamp(this.cursor[1] + across, 0, this.size - 1);
     this.cursor = [row, column];
     this.top = clamp(this.top, row - CLOSE_UP + 1, row);
     this.left = clamp(this.left, column - CLOSE_UP + 1, column);
@@ -82,7 +86,7 @@ class Matrix {
     if (this.size === 2) peaks.fill(Math.max(...peaks));
     const title = (at, scope) => element("th", { scope, title: names[at] }, element("span", {}, shortened(names[at])));
     const line = (row) => element("tr", {}, title(row, "row"), columns.map((column) => this.cell(row, column, peaks)));
-    const [size, widest] = columns.length <= 2 ? ["two", 16] : columns.length <= 6 ? ["few", 8] : [columns.length <= 14 ? "" : "many", 4];
+    const [, size, widest] = SIZES.find(([most]) => this.size <= most);
     const upright = columns.some((at) => names[at].length > widest) ? "upright" : "";
     const head = element(
       "thead",
@@ -90,7 +94,8 @@ class Matrix {
       element("tr", {}, element("td"), element("th", { class: "axis", colspan: columns.length }, "predicted")),
       element("tr", {}, element("td", { class: "axis" }, "true"), columns.map((column) => title(column, "col"))),
     );
-    this.holder.replaceChildren(element("table", { class: `matrix ${size} ${upright}` }, head, element("tbody", {}, rows.map(line))));
+    const body = element("tbody", {}, rows.map(line));
+    this.holder.replaceChildren(element("table", { class: `matrix ${size} ${upright}` }, head, body));
   }
 
   cell(row, column, peaks) {
@@ -125,7 +130,7 @@ class Matrix {
     const facts = count ? `${size}: ${shares[0]} of the true class, ${shares[1]} of the predicted class.` : "No rows.";
     let listed;
     if (!count) listed = [];
-    else if (this.numbers !== this.own) listed = [remark("Rows are listed only at the threshold that the report was made with.")];
+    else if (this.numbers !== this.own) listed = [remark("Rows are listed only at the report's own threshold.")];
     else if (multilabel && !row && !column) listed = [remark("Rows that rightly lack a label are not listed.")];
     else listed = listedRows(rows, `${this.view.key}${row},${column}`, weighted ? null : count);
     openDialog(this.describe(row, column), element("p", {}, facts), ...listed);
@@ -139,16 +144,19 @@ function commonestConfusions(matrix, mistakes) {
       matrix.moveTo(row, column, true);
       matrix.open(row, column);
     };
+    const link = element("button", { class: "link", onclick: open }, `${names[row]} → ${names[column]}`);
     return element(
       "tr",
       {},
-      element("th", { scope: "row" }, element("button", { class: "link", onclick: open }, `${names[row]} → ${names[column]}`)),
+      element("th", { scope: "row" }, link),
       element("td", { class: "number" }, amount(count)),
       element("td", { class: "number" }, percent(matrix.own.value(row, column, "true"))),
     );
   });
-  const columns = [["true → predicted", null], [matrix.data.weighted ? "weight" : "rows", "number"], ["of the true class", "number"]];
-  return lines.length ? [element("h3", {}, "Commonest confusions"), plainTable(columns, lines)] : remark("There are no mistakes.");
+  if (!lines.length) return remark("There are no mistakes.");
+  const unit = matrix.data.weighted ? "weight" : "rows";
+  const columns = [["true → predicted", null], [unit, "number"], ["of the true class", "number"]];
+  return [element("h3", {}, "Commonest confusions"), plainTable(columns, lines)];
 }
 
 function classFinder(matrix) {
@@ -170,15 +178,17 @@ function matrixPanels(matrix) {
     const { metrics, dial } = thresholdPanel(view, data.metrics, (cells) => matrix.show(cells));
     return [matrix.holder, dial && element("aside", {}, dial), element("aside", {}, metrics)];
   }
-  const mistakes = view.cells.filter(([row, column]) => row !== column).sort((a, b) => b[2] - a[2]).slice(0, clamp(view.real + 1, 5, MOST_CONFUSIONS));
+  const mistakes = view.cells.filter(([row, column]) => row !== column).sort((a, b) => b[2] - a[2]);
+  mistakes.splice(clamp(view.real + 1, 5, MOST_CONFUSIONS));
   const list = element("aside", {}, commonestConfusions(matrix, mistakes));
   matrix.show(null);
   if (data.whole) return [matrix.holder, list];
   matrix.picture = overview(view, CLOSE_UP, (row, column) => matrix.moveTo(row, column));
   matrix.moveTo(...(mistakes[0] ?? [0, 0]).slice(0, 2));
-  const hint = remark("The whole matrix, on a log scale. Drag the frame to look closer.");
-  const whole = element("div", {}, matrix.picture.root, hint, element("div", { class: "controls" }, classFinder(matrix)));
-  return [whole, matrix.holder, list];
+  const hint = remark("From afar, on a log scale. Drag the frame to look closer.");
+  const finder = element("div", { class: "controls" }, classFinder(matrix));
+  const whole = element("div", {}, matrix.picture.root, hint, finder);
+  return [element("div", { class: "zoom" }, whole, matrix.holder), list];
 }
 
 function drawMatrix(root, data) {

@@ -4,7 +4,7 @@ const PIXELS = 800;
 
 function overview(view, side, moveTo) {
   const size = view.names.length;
-  const canvas = element("canvas", { width: PIXELS, height: PIXELS, role: "img", "aria-label": "The whole matrix" });
+  const canvas = element("canvas", { width: PIXELS, height: PIXELS, role: "img", "aria-label": "Overview" });
   const frame = element("div");
   const root = element("div", { class: "overview" }, canvas, frame);
   const pen = canvas.getContext("2d");
@@ -16,7 +16,7 @@ function overview(view, side, moveTo) {
     const [low, high] = [Math.min, Math.max].map((pick) => logs.reduce((a, b) => pick(a, b), logs[0]));
     pen.fillStyle = colour;
     cells.forEach(([row, column], at) => {
-      pen.globalAlpha = 0.15 + 0.85 * (high > low ? (logs[at] - low) / (high - low) : 1);
+      pen.globalAlpha = 0.22 + 0.78 * (high > low ? (logs[at] - low) / (high - low) : 1);
       pen.fillRect((column + 0.5) * step - dot / 2, (row + 0.5) * step - dot / 2, dot, dot);
     });
   }

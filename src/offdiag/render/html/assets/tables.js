@@ -27,7 +27,8 @@ function enhanceTable(root) {
     if (wanted) found.sort((a, b) => whole(b) - whole(a));
     const shown = folded ? found.slice(0, FIRST_LINES) : found;
     body.replaceChildren(...shown);
-    status.textContent = shown.length < lines.length ? `${amount(shown.length)} of ${amount(lines.length)} ${noun}` : "";
+    const some = `${amount(shown.length)} of ${amount(lines.length)} ${noun}`;
+    status.textContent = shown.length < lines.length ? some : "";
     unfold.textContent = folded ? `Show all ${amount(found.length)}` : `Show the first ${FIRST_LINES}`;
     unfold.hidden = lines.length <= MOST_UNFOLDED || found.length <= FIRST_LINES;
   }

@@ -44,7 +44,8 @@ function thresholdPanel(view, metrics, show) {
   const output = element("output");
   const plot = stopChart(stops, metrics);
   const slider = element("input", {
-    type: "range", min: 0, max: stops.cuts.length - 1, "aria-label": "Threshold", oninput: () => move(slider.valueAsNumber),
+    type: "range", min: 0, max: stops.cuts.length - 1, "aria-label": "Threshold",
+    oninput: () => move(slider.valueAsNumber),
   });
   const reset = element("button", { class: "control", onclick: () => { move(null); slider.focus(); } }, "Reset");
 
