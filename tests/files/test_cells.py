@@ -49,6 +49,13 @@ def test_large_integers_keep_every_digit(read):
     assert read(pairs((2**63, 2**63 + 1), (2**63, 2**63))).cells == {(2**63, 2**63 + 1): 1, (2**63, 2**63): 1}
 
 
+@pytest.mark.parametrize("odd", ["7", "007"])
+def test_very_many_integer_classes(read, odd):
+    cells = read(pairs(*((at, at + 1) for at in range(60_000)), (7, odd)), exclude=["3"]).cells
+    assert len(cells) == 60_001
+    assert cells[(7, 7) if odd == "7" else ("7", "007")] == 1
+
+
 def test_composed_and_decomposed_accents_are_one_class(read):
     assert read(pairs(("caf\xe9", "cafe\u0301"))).cells == {("café", "café"): 1}
 

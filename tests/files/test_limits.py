@@ -119,6 +119,11 @@ def test_scores_that_must_give_the_predictions_are_binned_in_a_large_file(read, 
     assert "2,000 bins" in binned.notes
 
 
+def test_a_batch_of_label_ids_is_not_taken_for_indicators(read, small_limits):
+    content = "labels\tprobs\n" + "[2]\t[0.25, 0.25, 0.75]\n" * 20 + "[0, 1]\t[0.75, 0.75, 0.25]\n" * 20
+    assert read(content, task="multilabel").cells == {(frozenset([2]),) * 2: 20, (frozenset([0, 1]),) * 2: 20}
+
+
 def test_a_large_file_keeps_the_scores_that_are_asked_for(read, small_limits, monkeypatch):
     content = "y_true,y_pred,proba\n" + "0,0,0.25\n1,1,0.75\n" * 10
     assert read(content).model.kind is None

@@ -48,6 +48,12 @@ def test_rows_without_exactly_one_partner_are_refused(read, pred, cause):
         read(pred, truth_file=TRUTH)
 
 
+@pytest.mark.parametrize("header", ["label,score", "label,prediction", "target,proba"])
+def test_a_copy_of_the_truth_is_not_taken_for_predictions(read, header):
+    result = read(f"{header}\n0,0.75\n1,0.25\n", truth_file=header.split(",")[0] + "\n0\n1\n")
+    assert result.cells == {(0, 1): 1, (1, "not positive"): 1}
+
+
 def test_row_order_can_be_demanded(read):
     assert read("id,pred\n7,a\n8,a\n9,b\n", truth_file=TRUTH, row_order=True).cells == CELLS
 

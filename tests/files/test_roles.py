@@ -19,6 +19,7 @@ CELLS = {("a", "a"): 1, ("b", "a"): 1, ("b", "b"): 1}
         ),
         *(
             "target,label",
+            "species,predicted_species",
             "true_class_id,pred_class_id",
             "True Label,Predicted Label",
             "true_species,predicted_species",
@@ -28,6 +29,11 @@ CELLS = {("a", "a"): 1, ("b", "a"): 1, ("b", "b"): 1}
 def test_usual_names_in_either_order(read, header):
     assert read(f"{header}\na,a\nb,a\nb,b\n").cells == CELLS
     assert read(",".join(header.split(",")[::-1]) + "\na,a\na,b\nb,b\n").cells == CELLS
+
+
+def test_classes_that_are_also_names_of_columns(read):
+    assert read("true,pred\ntrue,false\nfalse,false\n").cells == {(True, False): 1, (False, False): 1}
+    assert read("target,prediction\ntarget,other\nother,other\n").cells == {("target", "other"): 1, ("other",) * 2: 1}
 
 
 def test_numbers_pair_with_numbers_and_names_with_names(read):
@@ -47,6 +53,7 @@ def test_numbers_pair_with_numbers_and_names_with_names(read):
         ("y_true,y_pred\n1.5,1.42\n2.25,2.3\n", "regression"),
         ("y_true,y_pred\n15,14.2\n22,23.5\n", "regression"),
         ("y_true,prob_old,prob_new\n0,0.1,0.2\n1,0.7,0.4\n", "--proba"),
+        ("label,score\n" + "0,0.91\n1,0.77\n" * 5, "--proba"),
         ("y_true,y_pred,y_pred\n0,0,1\n1,1,1\n", "several columns"),
     ],
 )

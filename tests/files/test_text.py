@@ -45,6 +45,7 @@ FORMS = {
     "group names": lambda n: "Label,Output\n" + table(n),
     "sep line": lambda n: "sep=;\n" + table(n, ";"),
     "code fence": lambda n: f"```csv\n{table(n)}```\n",
+    "markdown": lambda n: "|" + table(n, " | ", " |\n|").replace("\n", "\n|---|:--:|\n", 1)[:-1],
     "blank lines": lambda n: deep(n, "\n") + "\n\n",
     "line of spaces": lambda n: deep(n, "   \n"),
     "bare separators inside": lambda n: deep(n, ",\n"),
@@ -135,6 +136,11 @@ def test_one_label_a_line_is_not_split(read, names):
     one, other = names
     lines = f"{one}\n{one}\n{other}\n"
     assert read(lines, truth_file=lines).cells == {(one, one): 2, (other, other): 1}
+
+
+def test_a_record_that_holds_a_known_word_is_no_header(read):
+    lines = "1\tup\ta\n2\tlabel\tc\n3\tdown\tb\n4\tleft\tb\n"
+    assert sum(read(lines, truth="3", pred="3", truth_file=lines).cells.values()) == 4
 
 
 def test_a_blank_line_in_one_column_is_a_missing_label(read):

@@ -55,7 +55,7 @@ def is_missing_number(text: str) -> bool:
 
 
 def number(cell: str) -> float | None:
-    """The cell's number, or None. numbers.py reads the same forms in SQL."""
+    """The cell's number, or None."""
     text = plain(cell).strip("[] ")
     digits = text.removesuffix("%").rstrip()
     if not _NUMBER.fullmatch(digits):

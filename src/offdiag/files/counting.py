@@ -12,7 +12,7 @@ import duckdb
 
 from offdiag.errors import InputError, listed
 from offdiag.files.fields import columns_of
-from offdiag.files.numbers import MACROS
+from offdiag.files.numbers import teach_numbers
 from offdiag.files.opening import open_table, reading_errors
 from offdiag.files.paths import expand
 from offdiag.files.plan import Plan, make_plan, wanted_names
@@ -53,7 +53,7 @@ def count_files(
     streaming: bool,
 ) -> Counted:
     """`files` maps each model to its paths. Models that share one object share one reading of it."""
-    space.run(MACROS)
+    teach_numbers(space)
     wanted = wanted_names(columns)
     sources = {id(data): data for data in (*files.values(), reading.truth_file) if data is not None}
     tables = {key: open_table(data, reading, wanted, space) for key, data in sources.items()}

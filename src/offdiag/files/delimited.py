@@ -24,6 +24,8 @@ from offdiag.files.workspace import Workspace, literal
 SEPARATORS = ("\t", ";", ",", "|", " ")
 NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
+# A code fence, Excel's `sep=;`, or the rule under the header of a Markdown table.
+_MARKUP = re.compile(r"(```\w*|sep=.|\|( ?:?-{2,}:? ?\|)+)\s*")
 _HEAD_LETTERS = 2**20
 _LINES_WORTH_FINDING = 2_000_000
 
@@ -35,8 +37,8 @@ class Dialect:
 
     def rows(self, name: str, lines: Iterable[str]) -> Iterator[Row]:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-        # Code fences and Excel's `sep=;` are not rows. They become blank lines, to keep the numbering.
-        lines = ("\n" if line[:3] in ("```", "sep") and _is_markup(line) else line for line in lines)
+        # Markup becomes blank lines, which keeps the numbering.
+        lines = ("\n" if line[0] in "`s|" and _MARKUP.fullmatch(line) else line for line in lines if line)
         if self.separator == " ":
             lines = (line.strip().removeprefix("# ").replace("\t", " ") + "\n" for line in lines)
         reader = csv.reader(
@@ -56,10 +58,6 @@ class Dialect:
                 f"Line {line:,} of {name} has a quote that is not closed at the end of its field. The file "
                 "may be cut off; a quote inside a quoted field must be doubled."
             ) from None
-
-
-def _is_markup(line: str) -> bool:
-    return bool(re.fullmatch(r"```\w*\s*|sep=.\s*", line))
 
 
 def read_delimited(file: TextFile, reading: Reading, wanted: Collection[str], space: Workspace) -> Table:
@@ -82,8 +80,7 @@ def read_delimited(file: TextFile, reading: Reading, wanted: Collection[str], sp
         table = copied(file.name, dialect.rows(file.name, file.lines()), layout, place, space)
         return replace(table, details=file.details + table.details, encoding_guessed=file.guessed)
 
-    regular = all(len(row) == len(layout.names) and not is_blank(row) for row in _data(head, layout))
-    if complete or file.encoding != "utf-8" or dialect.separator == " " or not regular:
+    if complete or file.encoding != "utf-8" or dialect.separator == " " or not _is_regular(lines, head, layout):
         return mended()
     last = _last_row(file, dialect)
     if len(last) != len(layout.names):
@@ -93,10 +90,15 @@ def read_delimited(file: TextFile, reading: Reading, wanted: Collection[str], sp
     return Table(file.name, layout.columns(sample), scan, place, layout.details, mended=mended)
 
 
-def _data(head: list[Row], layout: Layout) -> list[list[str]]:
-    """The rows below the header, and any above it that DuckDB could not skip as single lines."""
-    skipped = [[] for line, row in head if line <= layout.last_skipped and "\n" in "".join(row)]  # type: ignore[var-annotated]
-    return skipped + [row for line, row in head if line > layout.last_skipped and row]
+def _is_regular(lines: list[str], head: list[Row], layout: Layout) -> bool:
+    """Whether DuckDB would see the same rows in the first lines as Python does."""
+    for line, row in head:
+        if line <= layout.last_skipped:
+            if "\n" in "".join(row):
+                return False
+        elif lines[line - 1] != "\n" and (len(row) != len(layout.names) or is_blank(row)):
+            return False
+    return True
 
 
 def copied(name: str, rows: Iterable[Row], layout: Layout, place: Callable[[int], str], space: Workspace) -> Table:

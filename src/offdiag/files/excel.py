@@ -12,7 +12,7 @@ from typing import Any
 
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.files.delimited import copied
-from offdiag.files.layout import Row, find_layout, header_weight, records
+from offdiag.files.layout import STRONG_HEADER, Row, find_layout, header_weight, records
 from offdiag.files.table import SAMPLE_ROWS, Reading, Table
 from offdiag.files.workspace import Workspace
 
@@ -84,7 +84,7 @@ def _sheet_name(name: str, book: Any, given: str | None, wanted: Collection[str]
     for title in book.sheet_names:
         if head := list(islice(_rows(book.get_sheet_by_name(title, load_merged_cells=False)), 40)):
             weights[title] = max(header_weight(row, wanted) for _, row in head)
-    candidates = [title for title, weight in weights.items() if weight >= 4] or list(weights)
+    candidates = [title for title, weight in weights.items() if weight >= STRONG_HEADER] or list(weights)
     if not candidates:
         raise InputError(f"{name} is empty.")
     if len(candidates) > 1:

@@ -91,12 +91,7 @@ class Vocabulary:
         everything = set().union(*atoms.values(), declared)
         self.spelling = Spelling(everything, ignore_case=reading.ignore_case)
         label = {text: self.spelling.label(text) for text in everything}
-        self.values: dict[Column, Array] = {
-            column: object_array(
-                [[label[item] for item in cell] if isinstance(cell, list) else label.get(cell) for cell in found]
-            )
-            for column, found in parsed.items()
-        }
+        self.values = {column: _meanings(found, label) for column, found in parsed.items()}
         self.classes = {column: {label[text] for text in found} - {None} for column, found in atoms.items()}
         self.all_classes: set[Label] = set().union(*self.classes.values())
         if truth is not None and options.labels is None:
@@ -124,6 +119,19 @@ class Vocabulary:
             self.notes.append(f"Cells were split into labels at {quoted(separator)}; an empty cell has none.")
         split = {column: [_parts(text, separator) for text in found] for column, found in bare.items()}
         return {**split, **bracketed}
+
+
+def _meanings(found: Sequence[Any], label: Mapping[str, Label]) -> Array:
+    values: list[Any] = [[label[item] for item in cell] if isinstance(cell, list) else label[cell] for cell in found]
+    lists = [value for value in values if isinstance(value, list)]
+    # Equally long lists may be rows of a matrix. That is settled here, since one batch could not tell.
+    if len(set(map(len, lists))) > 1 or not _like_a_matrix(lists):
+        values = [frozenset(value) if isinstance(value, list) else value for value in values]
+    return object_array(values)
+
+
+def _like_a_matrix(lists: Sequence[list[Label]]) -> bool:
+    return any(len(set(each)) < len(each) for each in lists) or all(set(each) == {0, 1} for each in lists)
 
 
 def _flat(found: Sequence[Any]) -> Iterable[str]:
@@ -164,17 +172,14 @@ def _label_separator(texts: set[str], multilabel: bool) -> str | None:
 
 
 def _check_repeated_header(atoms: Mapping[Column, set[str]]) -> None:
-    named = [column for column in atoms if column.named and column.role.role and not column.role.rest]
-    # `true` and `target` are also classes, but then both columns hold them.
-    for column in named:
-        others = [found for other, found in atoms.items() if other.name != column.name]
-        if column.name not in atoms[column] or any(column.name in found for found in others):
-            continue
-        if others or all(cells.number(text) is not None for text in atoms[column] - {column.name}):
-            raise InputError(
-                f"The column {quoted(column.name)} holds its own name as a value, so the header is probably "
-                "repeated inside the file. Give the parts as separate files, or delete the repeats."
-            )
+    """`true` and `target` are also classes, so one column that holds its own name is not enough."""
+    echoes = [column for column, found in atoms.items() if column.role.role and column.name in found]
+    among_numbers = [c for c in echoes if all(cells.number(x) is not None for x in atoms[c] - {c.name} or ["?"])]
+    if len({column.name for column in echoes}) > 1 or among_numbers:
+        raise InputError(
+            f"The column {quoted(echoes[0].name)} holds its own name as a value, so the header is probably "
+            "repeated inside the file. Give the parts as separate files, or delete the repeats."
+        )
 
 
 def _folded(label: Label) -> str:

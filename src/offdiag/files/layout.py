@@ -9,12 +9,14 @@ from dataclasses import dataclass
 
 from offdiag.errors import InputError, listed, quoted
 from offdiag.files import cells
-from offdiag.files.names import parse_name, same_name
+from offdiag.files.names import parse_name, same_name, without_role
 from offdiag.files.table import Column, check_width
 
 # A row with the number of its first line.
 Row = tuple[int, list[str]]
 
+# The weight of two known names.
+STRONG_HEADER = 4
 _HEADER_WITHIN = 40
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|average|mean|合计|总计", re.IGNORECASE)
 
@@ -54,7 +56,7 @@ def header_weight(row: list[str], wanted: Collection[str]) -> int:
             continue
         if not cell.isdigit() and any(same_name(cell, each) for each in wanted):
             weight += 3
-        elif name.role and not name.rest:
+        elif name.role and (not name.rest or (name.role == "pred" and without_role(cell) in row)):
             weight += 2
         elif name.role not in (None, "label", "id") and len(name.rest) == 1:
             weight += 1
@@ -92,11 +94,23 @@ def _named_header(rows: list[list[str]], wanted: Collection[str]) -> int | None:
     for at in sorted(range(len(weights)), key=lambda at: (-weights[at], len(rows[at]) != usual, -at)):
         if weights[at] < 2:
             break
+        header, above = rows[at][:200], rows[:at]
         below = [row for row in rows[at + 1 :] if row != rows[at] or len(set(row)) == 1]
-        lone_title = usual > 1 and len(rows[at]) == 1
-        if not lone_title and not any(_is_data(row, below) for row in rows[: at + 1]):
+        # Words such as `target` may also be classes, which recur beneath.
+        recurring = [cell for place, cell in enumerate(header) if cell.strip() and cell in _column(below, place)]
+        if weights[at] >= STRONG_HEADER:
+            fits = weights[at] > header_weight(recurring, wanted) and not any(_is_data(row, below) for row in above)
+        else:
+            # One known word may be a record's text, so only short titles are skipped for its sake.
+            titles = all(_filled(row) < _filled(rows[at]) for row in above)
+            fits = titles and not recurring and (len(header) > 1 or usual == 1)
+        if fits:
             return at
     return None
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:

@@ -6,38 +6,42 @@ import re
 from typing import Any
 
 import numpy as np
+from duckdb.func import SPECIAL
+from duckdb.sqltypes import DOUBLE, VARCHAR
 
 from offdiag.arrays import Array
 from offdiag.errors import InputError, listed, quoted
 from offdiag.files import cells
 from offdiag.files.table import Column
-from offdiag.files.workspace import literal
+from offdiag.files.workspace import Workspace
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
-_WRAPPING = (
-    r"^[\s\x00\x{a0}\[]*((tensor|array|(np|numpy)\.\w+)\(\[?)?"
-    r"|\]?(, ?(device|dtype|grad_fn)=.*)?\)$|[\s\x00\x{a0}\]]+$"
-)
-_MISSING = ", ".join(map(literal, cells.MISSING_NUMBERS))
-# The plain cast settles nearly every cell, so the rest is rarely reached.
-MACROS = f"""
-CREATE MACRO bare(cell) AS lower(regexp_replace(cell, {literal(_WRAPPING)}, '', 'g'));
-CREATE MACRO is_absent(cell) AS cell IS NULL OR bare(cell) IN ({_MISSING});
-CREATE MACRO as_number(cell, point) AS coalesce(
-    try_cast(cell AS DOUBLE),
-    try_cast(replace(rtrim(bare(cell), '% '), ',', point) AS DOUBLE) / if(ends_with(bare(cell), '%'), 100, 1),
-    CASE bare(cell) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END
-)"""
 
 
-def number_sql(column: Column, cell: str) -> tuple[str, str]:
-    """SQL for the cell's number, NULL if it has none; and for whether it holds something else."""
+def teach_numbers(space: Workspace) -> None:
+    """Give the connection the function that `number_sql` calls."""
+    space.connection.create_function("odd_number", _odd_number, [VARCHAR], DOUBLE, null_handling=SPECIAL)
+
+
+def _odd_number(cell: str | None) -> float | None:
+    text = cells.plain(cell or "")
+    if cells.is_missing_number(text):
+        return np.nan
+    return None if _THOUSANDS.fullmatch(text) else cells.BOOLEANS.get(text.lower(), cells.number(text))
+
+
+def number_sql(column: Column, cell: str) -> str:
+    """SQL for the cell's number: NULL if it holds junk. A missing one is NaN, or NULL in a typed column."""
     if column.storage == "number":
-        return cell, "false"
+        return cell
+    text = usual = f"{cell}::VARCHAR"
     # `1,234` is a decimal only where other cells show that the comma is the decimal mark.
-    decimal_comma = any("," in text and not _THOUSANDS.fullmatch(text) for text in column.filled)
-    value = f"as_number({cell}::VARCHAR, '{'.' if decimal_comma else ','}')"
-    return value, f"({value} IS NULL AND NOT is_absent({cell}::VARCHAR))"
+    if any("," in each and not _THOUSANDS.fullmatch(each) for each in column.filled):
+        usual = f"replace({text}, ',', '.')"
+    elif any(each.lower() in cells.BOOLEANS for each in column.filled[:1]):
+        usual = f"CASE lower({text}) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {text} END"
+    # The cast settles nearly every cell, so Python is rarely reached.
+    return f"coalesce(try_cast({usual} AS DOUBLE), odd_number({text}))"
 
 
 def vectors(column: Column, found: Array) -> Array | dict[str, Array]:

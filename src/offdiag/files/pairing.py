@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from offdiag.errors import InputError, listed, quoted
-from offdiag.files.fields import is_fractional, one_column
+from offdiag.files.fields import is_fractional, is_indicator, one_column
 from offdiag.files.names import same_name, words
 from offdiag.files.roles import is_index
 from offdiag.files.table import Column, RowError, Table
@@ -58,6 +58,8 @@ class Pairing:
 
     def check(self, space: Workspace) -> None:
         """Every row must have exactly one partner in every other table."""
+        if self.ids and self._ids_match(space):
+            return
         for column in self.ids:
             self._check_unique(column, space)
         for at in range(1, len(self.tables)):
@@ -65,6 +67,14 @@ class Pairing:
                 self._check_same_ids(at, space)
             else:
                 self._check_same_order(at, space)
+
+    def _ids_match(self, space: Workspace) -> bool:
+        """A quick test by hashes, which spares sound files the joins that find examples."""
+        sums = "SELECT count(*), count(key), sum(hash(key))"
+        first, *others = self.ids
+        [(*ours, distinct)] = space.rows(f"{sums}, count(DISTINCT hash(key)) FROM ({self._keys(first)})")
+        theirs = (space.rows(f"{sums} FROM ({self._keys(column)})") for column in others)
+        return bool(ours[0] == ours[1] == distinct) and all(each == [tuple(ours)] for each in theirs)
 
     def _keys(self, column: Column) -> str:
         return f"SELECT {id_sql(self.cell(column))} AS key FROM {self.source(self.home(column)[0])}"
@@ -165,25 +175,19 @@ def _rank(column: Column) -> tuple[bool, bool, bool]:
 
 
 def id_candidates(table: Table) -> list[Column]:
-    columns = [column for column in table.columns if column.matrix is None and not is_fractional(column)]
-    if len(table.columns) < 2:
-        return []
-    if not any(column.named for column in table.columns):
-        first = table.columns[0]
-        distinct = _distinct_share(first) > 0.5 and not set(first.sample) <= {"0", "1"}
-        return [first] if first in columns and distinct else []
-    return [
-        column
-        for column in columns
-        if column.named
-        and (
-            (column.role.role == "id" and (not column.role.rest or _distinct_share(column) > 0.5))
-            or (column.role.role is None and _ID_WORDS.issuperset(words(column.name)) and _distinct_share(column) > 0.5)
-            or (
-                column.role.role is None
-                and _distinct_share(column) == 1
-                and len(column.sample) > 2
-                and column is not table.columns[-1]
-            )
-        )
-    ]
+    return [column for column in table.columns if len(table.columns) > 1 and _may_be_id(column, table)]
+
+
+def _may_be_id(column: Column, table: Table) -> bool:
+    role, distinct, is_first = column.role, _distinct_share(column), column is table.columns[0]
+    if column.matrix is not None or role.role not in (None, "id") or is_fractional(column):
+        return False
+    if not column.named:
+        headerless = not any(other.named for other in table.columns)
+        return headerless and is_first and distinct > 0.5 and not is_indicator(column)
+    if role.role == "id" or _ID_WORDS.issuperset(words(column.name)):
+        # `patient_id` may be no key, but a repeat in `id` is a fault to report.
+        return distinct > 0.5 or not role.rest
+    # Under any other name, a key is text or stands first, and the label stands last.
+    placed = is_first or (column.numbers is None and column is not table.columns[-1])
+    return placed and distinct == 1 and len(column.sample) > 2

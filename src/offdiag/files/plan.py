@@ -57,10 +57,10 @@ class Plan:
         if getattr(ours, "shape", 0) == getattr(theirs, "shape", 1):
             # NaN, a missing value, differs from itself.
             unequal = (ours != theirs) & ((ours == ours) | (theirs == theirs))
-            rows = np.flatnonzero(unequal.reshape(len(ours), -1).any(axis=1))
-            row = next((row for row in rows if not _same_set(ours[row], theirs[row])), None)
-            if row is None:
+            rows = unequal.reshape(len(ours), -1).any(axis=1)
+            if not rows.any():
                 return
+            row = rows.argmax()
             example = f" In one row it is {quoted(ours[row])} against {quoted(theirs[row])}."
         one, another = (self._file_of(field).name for field in (self.batch.truth, other))
         remedy = "" if self.pairing.ids else " If only their order differs, name a column of ids with --id."
@@ -95,11 +95,6 @@ class Plan:
         if len(details) == len(tables) and len(set(details.values())) == 1:
             return f"Columns: {'; '.join(parts)} ({details[tables[0].name]})"
         return f"Columns: {'; '.join(parts)}" + "".join(f" ({name}: {text})" for name, text in details.items())
-
-
-def _same_set(one: Any, other: Any) -> bool:
-    """Lists of labels may come in any order, but lists of 0 and 1 may be rows of indicators."""
-    return isinstance(one, list) and isinstance(other, list) and set(one) == set(other) and not set(one) <= {0, 1}
 
 
 def _said(outputs: Outputs) -> str:

@@ -88,15 +88,17 @@ class Query:
         if column.matrix is not None:
             self._select(column, "number")
             return
-        value, junk = number_sql(column, self._cell(column))
-        absent, broken = f"({value} IS NULL OR isnan({value}))", f"({condition.format(value)})"
+        value, is_text = number_sql(column, self._cell(column)), column.storage != "number"
+        absent, broken = f"coalesce(isnan({value}), true)", f"({condition.format(value)})"
         wrong = f"({absent} OR {broken})" if required else f"(NOT {absent} AND {broken})"
-        self._faults += [Fault(column, junk, "It should be a number."), Fault(column, wrong, remedy)]
+        self._faults += [Fault(column, f"{value} IS NULL", "It should be a number.")] * is_text
+        self._faults.append(Fault(column, wrong, remedy))
         if not required:
             self._expect_missing(column, absent)
         # Counting checks the values itself, but cannot see junk, or a weight inside a sum.
-        stops = f"{junk} OR {wrong}" if required else junk
-        self._select(column, "number", f"CASE WHEN {stops} THEN error({literal(FAULT)}) ELSE {value} END")
+        stop = f"error({literal(FAULT)})"
+        checked = f"coalesce({value}, {stop})" if is_text else value
+        self._select(column, "number", f"CASE WHEN {wrong} THEN {stop} ELSE {value} END" if required else checked)
 
     def expect_missing_labels(self, column: Column, texts: list[str]) -> None:
         """Which spellings are missing values is known only once all of them have been read."""

@@ -119,7 +119,11 @@ def truth_candidates(columns: Sequence[Column], other_file: Sequence[Column] | N
     if other_file is None:
         predicted = role_family(columns, ("pred",)) or role_family(columns, ("proba", "scores", "logits"))
         bare = {column.name: column for column in indicators if column.name in predicted}
-        return [bare] if bare and len(bare) == len(predicted) else []
+        if bare and len(bare) == len(predicted):
+            return [bare]
+        # `species` beside `predicted_species`.
+        subjects = {without_role(column.name) for column in _with_role(columns, "pred", bare=False)}
+        return [column for column in columns if column.role.role is None and column.name in subjects]
     if len(columns) == 1:
         return [columns[0]]
     theirs = {name for column in other_file for name in (column.name, without_role(column.name))}
@@ -146,17 +150,29 @@ def _pred_candidates(columns: Sequence[Column], truths: Sequence[Field], apart: 
     if loose := bare or [c for c in _with_role(labels, "pred", bare=False) if any(_overlap(t, c) for t in truths)]:
         return list(loose)
     if apart:
-        alike = [c for c in labels if any(c.named and same_name(c.name, each.name) for each in own)]
-        weak = _label_columns(labels)
-        strong = _with_role(labels, "truth", bare=True)
-        rest = [c for c in labels if c.role.role in (None, "label")] if len(columns) <= 2 else []
-        return list(weak if strong and weak else alike or weak or (labels if len(columns) == 1 else rest))
+        return _pred_in_own_file(columns, labels, own)
     # `label` beside a stronger name is the prediction, unless it merely repeats the truth.
     return [
         column
         for column in _label_columns(labels)
         if isinstance(truth, Column) and _overlap(truth, column) and spellings(column) != spellings(truth)
     ]
+
+
+def _pred_in_own_file(columns: Sequence[Column], labels: Sequence[Column], truths: Sequence[Column]) -> list[Field]:
+    """With the truth in another file, predictions go by any name, even the truth's."""
+    if len(columns) == 1:
+        return list(labels)
+    scored = [column.role.role for column in columns if column not in labels]
+    weak, strong = _label_columns(labels), _with_role(labels, "truth", bare=True)
+    alike = [c for c in labels if any(c.named and same_name(c.name, truth.name) for truth in truths)]
+    rest = [column for column in labels if column.role.role in (None, "label")] if len(columns) == 2 else []
+    found = weak if strong and weak else alike or weak or rest
+    if not scored:
+        return list(found)
+    # Beside scores, such a column may be a copy of the truth, which would score as perfect.
+    copies = [c for c in found if any(spellings(c) == spellings(truth) for truth in truths)]
+    return [] if "pred" in scored else [c for c in found if c not in copies and c not in strong]
 
 
 def _overlap(truth: Field, pred: Field) -> bool:

@@ -20,6 +20,7 @@ from offdiag.inputs.options import Options
 
 _SCORE_ROLES = ("proba", "logits", "scores", "confidence")
 _PREFERENCE = ("proba", "logits", "confidence", "scores")
+_OF_THE_WINNER = {"pred", "predicted", "prediction", "max", "top", "1", "best"}
 _FLAGS = "--proba, --logits, --scores or --confidence"
 
 
@@ -187,13 +188,17 @@ def _column_kind(column: Column, classes: set[str], pred: Field | None, options:
     if not isinstance(pred, Column):
         # `True_probability` may be the chance of the class True, or of whichever class is true.
         unclear = "true" in column.name.lower() and not all(each in ("0", "1") for each in classes)
+        # In `label,score` with no score below a half, the label is the model's and the score its confidence.
+        unclear = unclear or (role == "scores" and share and len(values) > 5 and not (values < 0.5).any())
         return "confidence" if role == "confidence" else None if unclear else kind
     said = np.array(spellings(pred), object)[: len(values)]
     known = ~np.isnan(values) & (said != "")
     above, below = values[known & (said == positive)], values[known & (said != positive)]
     ranks = len(classes) <= 2 and above.size and below.size and above.min() >= below.max()
     # The winner among K classes has at least 1/K.
-    wins = share and not column.role.rest and not (values < 1 / max(len(classes), 2) - 0.01).any()
+    wins = (
+        share and _OF_THE_WINNER.issuperset(column.role.rest) and not (values < 1 / max(len(classes), 2) - 0.01).any()
+    )
     if role == "confidence" and share and not (ranks and not wins):
         return "confidence"
     if ranks and not wins:

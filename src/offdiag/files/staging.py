@@ -22,6 +22,7 @@ from offdiag.inputs.coding import vocabulary as typed_array
 from offdiag.inputs.options import Options
 
 _VALUES_A_BATCH = 2**20
+_CELLS_WORTH_A_CAST = 50_000
 
 
 class Staged:
@@ -32,7 +33,12 @@ class Staged:
         space.allow_columns(len(query.names))
         space.run(f"CREATE TABLE {self._table} AS {query.sql()}")
         self.rows: int = space.value(f"SELECT count(*) FROM {self._table}")
-        texts = {key: self._distinct(name) for key, name in query.names.items() if key[1] in ("label", "slice")}
+        self._integers = self._integer_labels(options, reading)
+        texts = {
+            key: self._distinct(name)
+            for key, name in query.names.items()
+            if key[1] in ("label", "slice") and name not in self._integers
+        }
         labels = {column: found for (column, use), found in texts.items() if use == "label"}
         truth = query.plan.batch.truth
         self.vocabulary = Vocabulary(labels, truth if truth in list(labels) else None, reading, options)
@@ -47,6 +53,15 @@ class Staged:
         names = map(str, truth if isinstance(truth, dict) else options.labels or [0])
         self.spelling = self.vocabulary.spelling if labels else Spelling(map(cells.plain, names))
 
+    def _integer_labels(self, options: Options, reading: Reading) -> list[str]:
+        """The label columns, if they are many cells of plain integers. Those need no cleaning, so are just cast."""
+        names = [name for (_, use), name in self._query.names.items() if use == "label"]
+        usual = options.task != "multilabel" and reading.label_separator is None and options.labels is None
+        if not (names and usual and self._query.grouped and self.rows > _CELLS_WORTH_A_CAST):
+            return []
+        plain = " AND ".join(f"coalesce(try_cast({name} AS BIGINT)::VARCHAR = {name}, false)" for name in names)
+        return names if self._space.value(f"SELECT bool_and({plain}) FROM {self._table}") else []
+
     def _distinct(self, name: str) -> list[str]:
         kind = f"{self._table}_{name}"
         self._space.run(f"CREATE TYPE {kind} AS ENUM (SELECT DISTINCT {name} FROM {self._table} ORDER BY 1)")
@@ -58,6 +73,7 @@ class Staged:
         width = sum(score_width(column) for column, use in names if use in ("number", "vector", "label"))
         step = max(self.rows if whole else _VALUES_A_BATCH // width, 1)
         coded = [f"enum_code({names[key]}::{self._table}_{names[key]}) AS {names[key]}" for key in self._meanings]
+        coded += [f"{name}::BIGINT AS {name}" for name in self._integers]
         selected = f"* REPLACE ({', '.join(coded)})" if coded else "*"
         for start in range(0, self.rows, step):
             rows = f"SELECT {selected} FROM {self._table} WHERE rowid >= {start} AND rowid < {start + step}"
