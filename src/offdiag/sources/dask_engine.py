@@ -39,7 +39,7 @@ class Dask(Engine):
 
     @property
     def schema(self) -> nw.Schema:
-        return nw.from_native(self.native._meta, eager_only=True).schema
+        return nw.Schema(nw.from_native(self.native._meta, eager_only=True).schema)
 
     def grouped(self, grouping: Grouping) -> Columns:
         groups = _reduced(self.native, partial(_group_rows, grouping), partial(_group_groups, grouping))

@@ -68,8 +68,9 @@ def _lists(relation: Any) -> Columns:
 
 def _unmasked(array: Any) -> Any:
     """NaN or None in place of DuckDB's masks. Single precision stays single, since thresholds are compared in it."""
-    if np.ma.isMaskedArray(array):
-        array = np.where(array.mask, np.nan if array.dtype.kind == "f" else None, array.data)
-    if array.dtype == object and np.ma.MaskedArray in set(map(type, array)):
-        return [row.filled(np.nan) if np.ma.isMaskedArray(row) else row for row in array]
-    return array
+    if array.dtype.kind == "f":
+        return np.ma.filled(array, np.nan)
+    values = array.tolist() if np.ma.isMaskedArray(array) else array
+    if array.dtype == object and np.ma.MaskedArray in set(map(type, values)):
+        return [row.filled(np.nan) if np.ma.isMaskedArray(row) else row for row in values]
+    return values

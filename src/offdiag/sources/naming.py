@@ -5,8 +5,10 @@ Each becomes an alias made from the column's position, so that no user's text ev
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
+from numbers import Number
 from typing import Any
 
 from offdiag.errors import InputError, listed, quoted, suggestion
@@ -104,12 +106,7 @@ def _mapped(batch: Batch, change: Callable[[str, Any], Any]) -> Batch:
 def _is_name(value: Any) -> bool:
     # pandas names a column by a tuple where there are several header rows.
     parts = value if isinstance(value, tuple) else [value]
-    return all(
-        isinstance(part, str)
-        or (isinstance(part, Hashable) and not hasattr(type(part), "__getitem__"))
-        or (library_of(part) == "numpy" and part.ndim == 0 and isinstance(part, Hashable))
-        for part in parts
-    ) and library_of(value) not in ("polars", "duckdb", "_duckdb")
+    return all(isinstance(part, str | Number | date) for part in parts)
 
 
 def _is_several(value: Any) -> bool:
