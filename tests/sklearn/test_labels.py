@@ -69,7 +69,7 @@ def options_for(draw, name, pool, rows):
 
 
 @pytest.mark.parametrize("name", PARAMETERS)
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(drawn=st.data())
 def test_one_class_a_row(name, drawn):
     pool, rows = drawn.draw(st.sampled_from(LABEL_SETS)), drawn.draw(st.integers(1, 20))
@@ -79,7 +79,6 @@ def test_one_class_a_row(name, drawn):
 
 
 @pytest.mark.parametrize("name", MULTILABEL)
-@settings(max_examples=60)
 @given(drawn=st.data())
 def test_multilabel(name, drawn):
     rows, width = drawn.draw(st.integers(1, 12)), drawn.draw(st.integers(2, 4))

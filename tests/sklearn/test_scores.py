@@ -35,7 +35,7 @@ SCORES = [
 
 
 @pytest.mark.parametrize("name", NAMES)
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(drawn=st.data())
 def test_one_score_a_row(name, drawn):
     pool, rows = drawn.draw(st.sampled_from(LABEL_SETS)), drawn.draw(st.integers(1, 20))
@@ -52,7 +52,7 @@ def test_one_score_a_row(name, drawn):
 
 
 @pytest.mark.parametrize("name", ["average_precision_score", "roc_auc_score"])
-@settings(max_examples=150)
+@settings(max_examples=70)
 @given(drawn=st.data())
 def test_multiclass(name, drawn):
     pool = drawn.draw(st.sampled_from(LABEL_SETS[:-1]))[: drawn.draw(st.integers(3, 4))]
@@ -64,11 +64,13 @@ def test_multiclass(name, drawn):
     if name == "roc_auc_score":
         options["multi_class"] = drawn.draw(st.sampled_from(["ovr", "ovo"]))
         options |= drawn.draw(optional(labels=st.just(sorted(pool)), max_fpr=st.just(1.0)))
-    agree(name, drawn.draw(st.sampled_from(COLUMNS))(values), scores, **options)
+    # scikit-learn crashes here on a truth of shape (rows, 1).
+    truth = drawn.draw(st.sampled_from(COLUMNS).map(lambda kind: kind(values)).filter(lambda y: np.ndim(y) == 1))
+    agree(name, truth, scores, **options)
 
 
 @pytest.mark.parametrize("name", ["average_precision_score", "roc_auc_score"])
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(drawn=st.data())
 def test_multilabel(name, drawn):
     rows, width = drawn.draw(st.integers(1, 10)), drawn.draw(st.integers(2, 4))

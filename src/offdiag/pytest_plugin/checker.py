@@ -22,6 +22,7 @@ from offdiag.results.report import Report
 from offdiag.results.verdict import Outcome, Verdict
 
 Rules = str | Iterable[str]
+CREATED, REPLACED = "baseline created", "baseline replaced, unpaired"
 
 
 class Checker:
@@ -85,7 +86,7 @@ class Checker:
         except InputError:
             # Against itself, so that a rule which could never be checked is still refused.
             verdict = gates.check(with_baseline(report, current, current), rules)
-            done = "baseline replaced, unpaired" if path.exists() else "baseline created"
+            done = REPLACED if path.exists() else CREATED
         outcomes = tuple(_accepted(outcome) if outcome.rule in deltas else outcome for outcome in verdict.outcomes)
         verdict = replace(verdict, outcomes=outcomes, allow_inconclusive=allow)
         if not verdict.passed:
@@ -125,6 +126,8 @@ def _accepted(outcome: Outcome) -> Outcome:
 
 
 def _line(outcome: Outcome, accepted: str, verdict: Verdict) -> list[str]:
+    if accepted in (CREATED, REPLACED):
+        return ["waived", outcome.rule, "", accepted]
     worst = outcome.findings[0]
     allowed = "allowed" if outcome.status == "inconclusive" and verdict.allow_inconclusive else ""
     status = "waived" if accepted else outcome.status

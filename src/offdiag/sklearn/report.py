@@ -56,9 +56,9 @@ def classification_report(
 
 
 def _typed(given: Any, name: str) -> Any:
-    """A list of numbers as an array: one 1.0 among integers changes how every class is printed."""
+    """A list of mixed numbers as an array: one 1.0 among integers changes how every class is printed."""
     numbers = isinstance(given, list) and given and not isinstance(given[0], str)
-    return plain_array(given, name) if numbers else given
+    return plain_array(given, name) if numbers and len(set(map(type, given))) > 1 else given
 
 
 def _names(target_names: Any, size: int, inferred: bool) -> list[Any]:
