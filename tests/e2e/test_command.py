@@ -261,6 +261,12 @@ def test_plot_picks_the_picture(offdiag):
     assert "false positive rate" in Path("roc.svg").read_text().lower()
 
 
+def test_plot_options_reach_the_plot(offdiag):
+    offdiag("report old.csv --plot confusion --plot-option normalize=true --plot-option labels=0,2 -o share.svg")
+    assert "50%" in Path("share.svg").read_text().replace(".0%", "%")
+    assert "normalize" in offdiag("report old.csv --plot-option normalise=true -o share.svg").err
+
+
 def test_only_shown_columns_enter_the_page(offdiag):
     offdiag("report old.csv --show text -o page.html")
     page = Path("page.html").read_text()

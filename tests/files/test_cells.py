@@ -122,6 +122,14 @@ def test_a_faulty_score_is_named_by_its_line(read, cell, cause):
         read(f"y_true,p\n0,0.1\n1,0.9\n1,{cell}\n", proba="p")
 
 
+@pytest.mark.parametrize("cell", ["", "n/a", "NaN"])
+def test_a_missing_score_is_dropped_on_request(read, cell):
+    content = f"y_true,p\n0,0.25\n1,{cell}\n1,0.5\n"
+    with pytest.raises(InputError, match=r"line 3 .*--missing drop"):
+        read(content, proba="p")
+    assert read(content, proba="p", missing="drop").scores == [0.25, 0.5]
+
+
 @pytest.mark.parametrize("cell", ["-1", "inf", "", "1,234"])
 def test_a_faulty_weight_cannot_hide_in_a_sum(read, cell):
     with pytest.raises(InputError, match="line 3 "):

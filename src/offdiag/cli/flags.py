@@ -91,6 +91,7 @@ class OutputFlags:
         ),
     ] = None
     plot: Annotated[Text, flag(_OUTPUT, "KIND", "The plot that -o draws, such as confusion or roc.")] = None
+    plot_option: Annotated[Texts, flag(_OUTPUT, "NAME=X", "For the plot, such as normalize=true or most=50.")] = None
 
 
 def given(flags: Any) -> dict[str, Any]:

@@ -102,6 +102,30 @@ def _names(found: dict[str, Any] | list[Any]) -> dict[str, str] | list[str]:
     return dict(zip(found, names, strict=True)) if isinstance(found, dict) else names
 
 
+def plot_options(texts: list[str]) -> dict[str, Any]:
+    """`most=50`, `labels=a,b` or a bare `errors_only`. The plot checks the names and the values."""
+    found: dict[str, Any] = {}
+    for text in texts:
+        name, is_valued, value = text.partition("=")
+        name = name.strip().replace("-", "_")
+        if name in ("path", "kind", "format", "all_classes", "result", "self"):
+            raise InputError(f"No plot has the option {quoted(name)}.")
+        values = [cells.unquoted(item) if cells.whole(item) is None else cells.whole(item) for item in items([value])]
+        if name in ("labels", "metrics"):
+            found[name] = values
+        elif name in ("errors_only", "log"):
+            found[name] = not is_valued or _yes_or_no(name, value)
+        else:
+            found[name] = values[0] if len(values) == 1 else value
+    return found
+
+
+def _yes_or_no(name: str, text: str) -> bool:
+    if text.lower() not in cells.BOOLEANS:
+        raise InputError(f"The plot option {name} is {quoted(text)}. It must be true or false.")
+    return bool(cells.BOOLEANS[text.lower()])
+
+
 def _bins(text: str) -> Any:
     if re.fullmatch(r"[0-9]{1,9}", text):
         return int(text)

@@ -6,10 +6,11 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from offdiag.cli.flags import InputFlags, OutputFlags
 from offdiag.cli.terminal import emit, say
-from offdiag.cli.values import option_files
+from offdiag.cli.values import option_files, plot_options
 from offdiag.errors import InputError, listed, quoted
 from offdiag.files.paths import STANDARD_INPUT, expand
 from offdiag.output import write_atomically
@@ -40,6 +41,7 @@ class Destination:
     # Each file's format, or None for a picture.
     files: dict[str, str | None]
     plot: str | None
+    plot_options: dict[str, Any]
 
     @classmethod
     def of(cls, flags: OutputFlags, *, verdict: bool = False) -> Destination:
@@ -58,15 +60,15 @@ class Destination:
                     f"{', '.join([*formats, *IMAGES])}, or give --format."
                 )
             files[path] = None if suffix in IMAGES else formats.get(suffix, printed)
-        if flags.plot is not None and None not in files.values():
-            raise InputError(f"--plot needs a picture to draw in: add -o {flags.plot}.png, or .svg or .pdf.")
-        return cls(printed, files, flags.plot)
+        if (flags.plot or flags.plot_option) and None not in files.values():
+            raise InputError("--plot needs a picture to draw in: add -o plot.png, or .svg or .pdf.")
+        return cls(printed, files, flags.plot, plot_options(flags.plot_option or []))
 
     def send(self, result: Result, *, all_classes: bool = False) -> None:
         """The files come first, so that a failure among them leaves standard output empty."""
         for path, format in self.files.items():
             if format is None:
-                result.save(path, kind=self.plot)
+                result.save(path, kind=self.plot, **self.plot_options)
             else:
                 write_text(path, result.render(format, all_classes=all_classes))
         emit(result.render(self.printed, all_classes=all_classes))

@@ -18,6 +18,8 @@ Row = tuple[int, list[str]]
 # The weight of two known names.
 STRONG_HEADER = 4
 _HEADER_WITHIN = 40
+# In fewer rows, a class that occurs only once is nothing unusual.
+_ROWS_FOR_DOUBT = 10
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|average|mean|合计|总计", re.IGNORECASE)
 
 
@@ -145,7 +147,7 @@ def _unknown_header(name: str, rows: list[list[str]], *, forced: bool) -> int | 
     odd = [_repeats(column) for column in columns]
     if len(set(first)) > 1 and all(odd):
         return at
-    if any(odd):
+    if any(odd) and len(below) >= _ROWS_FOR_DOUBT:
         raise InputError(
             f"The first row of {name}, {listed(first)}, could be a header or a record: it names no usual "
             "column, and its values never recur. Say which with --header or --no-header."

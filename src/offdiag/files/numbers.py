@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from duckdb.func import SPECIAL
-from duckdb.sqltypes import DOUBLE, VARCHAR
+from duckdb.sqltypes import VARCHAR
 
 from offdiag.arrays import Array
 from offdiag.errors import InputError, listed, quoted
@@ -20,14 +20,16 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 
 def teach_numbers(space: Workspace) -> None:
     """Give the connection the function that `number_sql` calls."""
-    space.connection.create_function("odd_number", _odd_number, [VARCHAR], DOUBLE, null_handling=SPECIAL)
+    space.connection.create_function("odd_number", _odd_number, [VARCHAR], VARCHAR, null_handling=SPECIAL)
 
 
-def _odd_number(cell: str | None) -> float | None:
+def _odd_number(cell: str | None) -> str | None:
+    """The number as text, since DuckDB would turn a Python NaN into NULL."""
     text = cells.plain(cell or "")
     if cells.is_missing_number(text):
-        return np.nan
-    return None if _THOUSANDS.fullmatch(text) else cells.BOOLEANS.get(text.lower(), cells.number(text))
+        return "nan"
+    value = None if _THOUSANDS.fullmatch(text) else cells.BOOLEANS.get(text.lower(), cells.number(text))
+    return None if value is None else repr(value)
 
 
 def number_sql(column: Column, cell: str) -> str:
@@ -41,7 +43,7 @@ def number_sql(column: Column, cell: str) -> str:
     elif any(each.lower() in cells.BOOLEANS for each in column.filled[:1]):
         usual = f"CASE lower({text}) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {text} END"
     # The cast settles nearly every cell, so Python is rarely reached.
-    return f"coalesce(try_cast({usual} AS DOUBLE), odd_number({text}))"
+    return f"coalesce(try_cast({usual} AS DOUBLE), odd_number({text})::DOUBLE)"
 
 
 def vectors(column: Column, found: Array) -> Array | dict[str, Array]:
