@@ -47,8 +47,7 @@ def sum_by(groups: Array, amounts: Array, size: int) -> Array:
 
 def share(part: Any, whole: Any) -> Array:
     """part / whole, and 0 where the whole is not positive."""
-    out = np.zeros(np.broadcast(part, whole).shape)
-    result: Array = np.divide(part, whole, out=out, where=whole > 0)
+    result: Array = part / np.where(whole > 0, whole, np.inf)
     return result
 
 

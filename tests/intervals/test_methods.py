@@ -11,6 +11,7 @@ from offdiag.intervals import labels
 from offdiag.intervals.significance import holm
 from offdiag.intervals.units import moments_of
 from offdiag.metrics import lookup
+from offdiag.tally import ranking
 from tests.samples import close, multilabel, numbers, single_label
 
 TAKAHASHI = [[2, 5, 0], [2, 70, 2], [2, 2, 15]]
@@ -129,7 +130,9 @@ def test_the_shortcut_for_many_lines_agrees(monkeypatch, task):
     assert results[0] == close(results[1], 2e-5)
 
 
-def test_the_two_ways_to_an_auc_variance_agree():
+@pytest.mark.parametrize("piece", [3, 1000])
+def test_the_two_ways_to_an_auc_variance_agree(monkeypatch, piece):
+    monkeypatch.setattr(ranking, "PIECE", piece)
     rows = single_label(classes=2, ties=True)
     influence = od.evaluate(rows.truth, proba=rows.proba[:, 1]).analysis._influence(lookup("roc_auc"), 1, 0)
     assert moments_of(influence.parts()) == close(influence.moments, 1e-14)

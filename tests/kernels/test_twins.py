@@ -88,7 +88,9 @@ def test_slot_sums(slots):
         totals, out = np.ones(6), np.ones(len(slots))
         kernel.add_by_slot(slots, np.arange(len(slots), dtype=float), totals)
         kernel.add_from_slot(slots, totals, out)
-        results.append((totals.tolist(), out.tolist()))
+        results.append(
+            (totals.tolist(), out.tolist(), kernel.pair_sums(slots, slots[::-1].copy(), out, totals, -2 * totals))
+        )
     assert results[0] == results[1]
 
 
@@ -116,6 +118,7 @@ THREE, TWO = np.zeros(3, np.uint8), np.zeros(2, np.uint8)
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([0, 3]), np.zeros((1, 3), np.int32))),
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([-1, 1]), np.zeros((1, 3), np.int32))),
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([0, 1]), np.zeros((1, 2), np.int32))),
+        ("pair_sums", (np.array([0], np.int32), np.array([2], np.int32), np.zeros(1), np.zeros(2), np.zeros(2))),
         ("add_by_slot", (np.array([-1], np.int32), np.zeros(1), np.zeros(2))),
         ("add_from_slot", (np.array([2], np.int32), np.zeros(2), np.zeros(1))),
     ],

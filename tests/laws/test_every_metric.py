@@ -132,6 +132,16 @@ def test_the_interval_holds_the_value_within_range(task, name, variant):
     assert estimate.low < estimate.high or (variant == "classic" and not estimate.reliable)
 
 
+def test_the_class_table_agrees_with_single_answers(task, name):
+    result = variants(task)["whole"]
+    listed = (
+        result.analysis.class_estimates(lookup(name), [1])[0]
+        if lookup(name).averages
+        else result.estimate(name, level=0.95)
+    )
+    assert listed == ask(result, name)
+
+
 def test_a_model_does_not_differ_from_itself(task, name):
     difference = ask(variants(task)["against itself"], name)
     assert (difference.value, difference.p_value) == (0, 1)

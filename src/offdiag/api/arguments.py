@@ -9,7 +9,8 @@ from typing import Any, Literal, TypedDict
 
 from offdiag.errors import InputError, listed, suggestion
 from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS, Batch, Outputs
-from offdiag.inputs.containers import named_columns
+from offdiag.inputs.containers import named_columns, unwrap
+from offdiag.inputs.label_sets import holds_sets
 from offdiag.inputs.options import Options, Task
 from offdiag.metrics import lookup
 from offdiag.results.report import RowSource
@@ -102,7 +103,7 @@ def _batch(y_true: Any, models: Mapping[str, Outputs], given: Mapping[str, Any])
 
 
 def one_model(y_true: Any, y_pred: Any, given: Mapping[str, Any]) -> Batch:
-    if isinstance(y_pred, Mapping) and named_columns(y_true) is None and not isinstance(y_true, list | tuple):
+    if isinstance(y_pred, Mapping) and (given.get("data") is not None or not holds_sets(unwrap(y_true, "y_true"))):
         raise InputError("y_pred is a mapping. To set several models side by side, use compare or ComparisonTally.")
     return _batch(y_true, {ONLY_MODEL: _outputs(y_pred, given)}, given)
 

@@ -15,7 +15,6 @@ from offdiag.gates.config import configured_rules
 from offdiag.gates.rules import EVERY, GRAMMAR, Rule, parse, unquoted
 from offdiag.intervals.significance import rows_to_settle
 from offdiag.metrics import lookup
-from offdiag.metrics.selection import has_predictions
 from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.lookup import answer
 from offdiag.results.report import Report
@@ -147,7 +146,7 @@ def _finding(rule: Rule, case: Case, level: float) -> Finding:
 def _blame(rule: Rule, case: Case) -> tuple[str, ...]:
     """For an average, its worst classes. Otherwise, where the errors are, or where they grew."""
     analysis, sign = case.measured.analysis, "+" if rule.delta else ""
-    classes, predicts = analysis.sample.classes, has_predictions(analysis.sample)
+    classes, predicts = analysis.sample.classes, analysis.sample.predicts
     base, how = getattr(rule.metric, "of", None) or (None, None)
     if base is None and rule.metric.class_average:
         base = lookup("recall")

@@ -154,7 +154,7 @@ def _from_distinct(distinct: list[Any], codes: Array, what: str, *, ordered: boo
 
 def _encode_pandas(column: Any, what: str) -> Coded | None:
     if column.dtype.name == "category":
-        categorical = column.array
+        categorical = getattr(column, "array", column)
         return _from_distinct(categorical.categories.tolist(), categorical.codes, what, ordered=True)
     if isinstance(column.dtype, np.dtype) or getattr(column.dtype, "storage", None) == "python":
         return None
@@ -206,11 +206,16 @@ def _same(one: Array, other: Array) -> bool:
 
 def positions(values: Array, within: Array) -> Array:
     """Where each of a vocabulary's values stands in a larger one."""
+    if len(within) and within.dtype == np.int64 and int(within[-1]) - int(within[0]) == len(within) - 1:
+        return values.astype(np.int64, copy=False) - int(within[0])
     return within.searchsorted(values.astype(within.dtype, copy=False))
 
 
 def recode(codes: Array, lookup: Array) -> Array:
     """Translate codes, leaving MISSING and NEGATIVE as they are."""
+    if len(lookup) == 1 and codes.dtype == np.int8 and lookup[0] < 128:
+        # Predictions from one column of scores: far faster by arithmetic than by looking each up.
+        return codes + (codes == 0) * np.int8(lookup[0])  # type: ignore[no-any-return]
     return np.concatenate([lookup, (NEGATIVE, MISSING)]).astype(np.int32).take(codes)
 
 

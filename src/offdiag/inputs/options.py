@@ -53,9 +53,10 @@ class Options:
                 raise TypeError(f"There is no option {name!r}. {suggestion(name, cls.__dataclass_fields__)}")
         given = {name: value for name, value in given.items() if value is not None or name == "interval"}
         labels = _labels(given["labels"]) if "labels" in given else None
-        options = cls(
-            **{name: labels if name == "labels" else _check(name, value, labels) for name, value in given.items()}
-        )
+        checked: dict[str, Any] = {
+            name: _check(name, value, labels) for name, value in given.items() if name != "labels"
+        }
+        options = cls(labels, **checked)
         if options.bins is not None and options.interval == "bootstrap":
             raise InputError("The bootstrap needs exact scores. Drop bins=, or use the default interval.")
         if options.bins is not None and options.prevalence is not None:

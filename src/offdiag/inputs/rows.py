@@ -96,7 +96,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
         if (absent := absent_rows(groups[key])) is not None:
             raise InputError(f"{key} is missing in row {absent.argmax()}. Every row needs one.")
     ids = _distinct_ids(groups.pop("id")) if "id" in groups else None
-    unscored = {entry.kind: rows for entry in scores if entry and (rows := missing_rows(entry)) is not None}
+    unscored = {str(entry.kind): gaps for entry in scores if entry and (gaps := missing_rows(entry)) is not None}
     kept, dropped = screen(dict(zip(given, targets.columns, strict=True)), unscored, amounts, options)
     if kept is not None and not len(kept):
         return Rows(ids=ids, dropped=dropped, kept=kept)
@@ -140,9 +140,7 @@ def _assemble(
     truth, *given = targets.columns
     seen = union(before, "The truth and predictions")
     _check_labels(seen, targets.columns, options)
-    if targets.matrix_labels is not None and (
-        options.labels is None or set(options.labels) == set(targets.matrix_labels)
-    ):
+    if options.labels is None and targets.matrix_labels is not None:
         # Bare score columns follow the indicator matrix's.
         options = replace(options, labels=targets.matrix_labels)
     classes = _used(seen, targets, options) if any(scores) else []
@@ -151,7 +149,7 @@ def _assemble(
         if entry and not targets.multilabel:
             check_sums(entry)
         models.append(predict(name, pred, entry, classes, options, multilabel=targets.multilabel, streaming=streaming))
-    columns = {"truth": truth} | {of_model("pred", at): model.pred for at, model in enumerate(models)}
+    columns: dict[str, Any] = {"truth": truth} | {of_model("pred", at): model.pred for at, model in enumerate(models)}
     scored = [vocabulary(model.layout.columns, "positive") for model in models if model.layout.columns]
     values = union([seen, *scored], "The labels and the classes of the scores")
     for named in scored if options.labels else ():

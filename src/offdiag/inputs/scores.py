@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -40,10 +40,12 @@ def read_scores(given: Any, kind: ScoreKind) -> Scores:
         raise InputError(f"{kind} has shape {source.shape}. It must have {wanted}.")
     if source.dtype.kind in "iu" and source.size and max(int(source.max()), -int(source.min())) > 2**53:
         raise InputError(f"{kind} holds integers above 2**53, which would collapse into ties. Pass their ranks.")
-    values = np.empty(source.shape, np.float32 if source.dtype.kind == "f" and source.itemsize <= 4 else np.float64)
+    values: Array = np.empty(
+        source.shape, np.float32 if source.dtype.kind == "f" and source.itemsize <= 4 else np.float64
+    )
     matrix = values.ndim == 2
     best = np.empty(len(values), np.intp) if matrix else None
-    totals = np.empty(len(values), values.dtype) if matrix and kind == "proba" else None
+    totals: Array | None = np.empty(len(values), values.dtype) if matrix and kind == "proba" else None
 
     def copy(blocks: list[slice]) -> list[tuple[float, float]]:
         ranges = []
@@ -69,12 +71,12 @@ def _check_range(values: Array, kind: ScoreKind, low: float, high: float) -> Non
         return f"{kind} holds {quoted(values[wrong][0])} in row {np.argwhere(wrong)[0][0]}"
 
     # A float32 softmax can overshoot 1 by a rounding error.
-    if kind in ("proba", "confidence") and (np.fmin(low, 0) < 0 or not high <= 1 + 1e-6):
-        if (outside := (values < 0) | (values > 1 + 1e-6)).any():
-            raise InputError(
-                f"{first(outside)}, which is outside [0, 1]. Pass raw model outputs as logits=, "
-                f"and values that only rank as scores=."
-            )
+    suspect = kind in ("proba", "confidence") and not 0 <= low <= high <= 1 + 1e-6
+    if suspect and (outside := (values < 0) | (values > 1 + 1e-6)).any():
+        raise InputError(
+            f"{first(outside)}, which is outside [0, 1]. Pass raw model outputs as logits=, "
+            f"and values that only rank as scores=."
+        )
     if kind == "logits" and values.ndim == 2 and not (np.isfinite(low) and np.isfinite(high)):
         peaks = values.max(axis=1, keepdims=True)
         if (endless := np.isinf(peaks) & (values == peaks)).any():
@@ -117,11 +119,16 @@ def match_names(names: Sequence[Label], seen: Sequence[Label], options: Options)
 
 def _cores(names: list[str]) -> Iterator[list[str]]:
     """The names with ever more of their shared prefix and suffix removed."""
-    prefix = len(commonprefix(names))
-    suffix = len(commonprefix([name[::-1] for name in names]))
-    cuts = sorted(((start, end) for start in range(min(prefix, 40) + 1) for end in range(min(suffix, 40) + 1)), key=sum)
-    for start, end in cuts:
+    starts, ends = _cuts(names), _cuts([name[::-1] for name in names])
+    for start, end in sorted(((start, end) for start in starts for end in ends), key=sum):
         yield [name[start : len(name) - end] for name in names]
+
+
+def _cuts(names: list[str]) -> list[int]:
+    """The lengths of the prefixes that all names share, but none that would cut a number in two."""
+    shared = list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False)))
+    whole = (at for at in range(1, len(shared) + 1) if not any(name[at - 1 : at + 1].isdecimal() for name in names))
+    return [0, *whole][:40]
 
 
 def _as_number(text: str) -> Label:
@@ -162,6 +169,8 @@ def columns_do_not_fit(kind: str, width: int, classes: Sequence[Label]) -> Input
 
 def default_positive(classes: Sequence[Label]) -> Label:
     """1, where the classes are 0 and 1, False and True, or -1 and 1."""
+    if classes and all(isinstance(label, bool) for label in classes):
+        return True
     return 1 if set(classes) <= {0, 1} or set(classes) <= {-1, 1} else None
 
 

@@ -41,10 +41,10 @@ def screen(
             reasons["missing"] = rows | reasons.get("missing", False)
         elif not (options.missing == "wrong" and what.startswith("y_pred")) and (rows := rows & ~gone).any():
             wrong = ", or missing='wrong' to count them as misses" if what.startswith("y_pred") else ""
-            total = int(rows.sum())
+            more = f", and in {rows.sum() - 1:,} more" if rows.sum() > 1 else ""
             raise InputError(
-                f"{what} is missing (None or NaN) in row {rows.argmax()}, counting from 0"
-                f"{f', and in {total - 1:,} more' if total > 1 else ''}. Pass missing='drop' to leave such rows out{wrong}."
+                f"{what} is missing (None or NaN) in row {rows.argmax()}, counting from 0{more}. "
+                f"Pass missing='drop' to leave such rows out{wrong}."
             )
     dropped, gone = {}, np.False_
     for reason, rows in reasons.items():

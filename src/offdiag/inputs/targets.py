@@ -103,7 +103,7 @@ def _matrix_labels(
         for what, theirs in others:
             if odd := set(labels or ()) ^ set(theirs or ()):
                 raise InputError(f"{owner} and {what} must have the same columns. Only one has {listed(odd)}.")
-        return labels
+        return options.labels if set(options.labels or ()) == set(labels or ()) else labels
     if options.labels is not None:
         if len(options.labels) != first.width:
             raise InputError(f"{first_name} has {first.width} columns, but labels has {len(options.labels)}.")

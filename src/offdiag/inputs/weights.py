@@ -19,7 +19,7 @@ WEIGHT_RANGE = (1e-60, 1e60)
 
 def row_amounts(batch: Batch, rows: int, classes: int) -> dict[str, Array]:
     """What each row adds to its cell: "count" where that is not 1, and "weight" and "square" if weighted."""
-    amounts = {}
+    amounts: dict[str, Array] = {}
     if batch.counts is not None:
         counts = _column(batch.counts, "counts", rows, classes)
         if counts.dtype.kind == "f" and (broken := counts != np.floor(counts)).any():

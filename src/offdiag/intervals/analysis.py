@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.labels import LabelEvidence
-from offdiag.intervals.limits import Limits
-from offdiag.intervals.methods import Contrast, own_limits
+from offdiag.intervals.limits import Limits, quantile
+from offdiag.intervals.methods import Contrast, own_limits, proportion_limits
 from offdiag.intervals.opaque import opaque_influence
 from offdiag.intervals.resampling import RESAMPLES, resamples
 from offdiag.intervals.scores import ScoreEvidence
@@ -22,7 +22,6 @@ from offdiag.intervals.units import Influence, Units, moments_of
 from offdiag.metrics.kinds import ClassRatio, Metric, Opaque
 from offdiag.metrics.lines import Lines
 from offdiag.metrics.overall import accuracy, hamming_loss
-from offdiag.metrics.selection import has_predictions
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS
 
@@ -73,13 +72,13 @@ class Analysis:
         return self._influences.setdefault((metric, index, model), influence)
 
     def value(self, metric: Metric, index: int | None = None) -> float:
-        if metric.needs == "labels" and not has_predictions(self.sample):
+        if metric.needs == "labels" and not self.sample.predicts:
             return math.nan
         *first, last = (self._influence(metric, index, model).value for model in self.sample.models)
         return last - sum(first)
 
     def class_values(self, metric: Metric) -> Array:
-        if isinstance(metric, ClassRatio) and has_predictions(self.sample):
+        if isinstance(metric, ClassRatio) and self.sample.predicts:
             *first, last = (evidence.class_values(metric) for evidence in self.labels.values())
             return (last - first[0] if first else last)[: self.sample.classes.real]
         return np.array([self.value(metric, index) for index in range(self.sample.classes.real)])
@@ -87,7 +86,7 @@ class Analysis:
     def estimate(self, metric: Metric, index: int | None = None, level: float | None = None) -> Estimate:
         options, paired = self.sample.options, len(self.sample.models) > 1
         level, p_value = level or options.level, math.nan if paired else None
-        if metric.needs == "labels" and not has_predictions(self.sample):
+        if metric.needs == "labels" and not self.sample.predicts:
             return Estimate(math.nan, reason=NO_PREDICTIONS, p_value=p_value)
         influences = [self._influence(metric, index, model) for model in self.sample.models]
         value = influences[-1].value - (influences[0].value if paired else 0)
@@ -122,21 +121,40 @@ class Analysis:
             doubt = "this method gives no width here; the default interval does"
         return Estimate(value, low, high, method, doubt, doubt is None, p_value)
 
+    def class_estimates(self, metric: Metric, indexes: Sequence[int]) -> list[Estimate]:
+        """`estimate` for many classes, which is several times faster where each is a plain proportion."""
+        sample, options = self.sample, self.sample.options
+        quick = len(sample.models) == 1 and sample.predicts and options.interval in ("auto", "classic")
+        evidence = self.labels[sample.models[0]]
+        if not (quick and isinstance(metric, ClassRatio) and (counted := evidence.proportions(metric))):
+            return [self.estimate(metric, index) for index in indexes]
+        z, classic, estimates = quantile(options.level), options.interval == "classic", []
+        columns = (column.take(indexes).tolist() for column in (evidence.class_values(metric), *counted))
+        for value, successes, trials in zip(*columns, strict=True):
+            if trials > 0:
+                limits, method = proportion_limits(
+                    successes / trials, trials, metric.from_proportion, z, classic=classic
+                )
+                estimates.append(Estimate(value, *limits, method))
+            else:
+                estimates.append(Estimate(math.nan, reason=metric.undefined))
+        return estimates
+
     @cached_property
     def small(self) -> Array:
         """Whether each class enters the averages with too few rows for an interval to be trusted."""
         k = self.lines.row_counts
-        seen = k.averaged > 0 if has_predictions(self.sample) else k.supported > 0
-        return seen & (k.support < FEWEST_ROWS)  # type: ignore[no-any-return]
+        seen = k.averaged > 0 if self.sample.predicts else k.supported > 0
+        return seen & (k.support < FEWEST_ROWS)
 
     @cached_property
     def small_classes(self) -> str | None:
         small = self.small.nonzero()[0]
         if not len(small):
             return None
-        names = listed([self.sample.classes.name(at) for at in small[:3].tolist()])
+        names = ", ".join(self.sample.classes.name(at)[:40] for at in small[:3].tolist())
         more = f" and {len(small) - 3:,} more" if len(small) > 3 else ""
-        return f"{names}{more} {'has' if len(small) == 1 else 'have'} fewer than {FEWEST_ROWS} rows"
+        return f"it averages over classes with fewer than {FEWEST_ROWS} rows ({names}{more})"
 
     @cached_property
     def discordant(self) -> tuple[int, int]:
@@ -156,7 +174,7 @@ class Analysis:
                     new.class_changes(metric).minus(old.class_changes(metric)).sums(new.units, new.divisor)
                 )
             return Contrast(
-                first, second, *new.units.summarise(*(sums.item(index) for sums in self._class_sums[metric]))
+                first, second, *new.units.summarise(*(sums.item(index or 0) for sums in self._class_sums[metric]))
             )
         parts = [
             (units, after - before) for (units, before), (_, after) in zip(first.parts(), second.parts(), strict=True)

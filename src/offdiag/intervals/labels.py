@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from offdiag.arrays import Array, share
+from offdiag.arrays import Array
 from offdiag.intervals.removals import ClassChanges, Moves, Removals
-from offdiag.intervals.units import Influence, Parts, Units, mean_influence
+from offdiag.intervals.units import BIAS_IS_NOISE, Influence, Parts, Units, mean_influence
 from offdiag.metrics.averages import class_rows, pooled
 from offdiag.metrics.counts import Sizes
 from offdiag.metrics.kinds import ClassRatio, LineMean, LineRatio, Metric, Summed
 from offdiag.metrics.lines import Lines
-from offdiag.metrics.per_class import precision
+from offdiag.tally.table import Table
 
 # Above this many unweighted lines, `Moves` takes the place of the exact jackknife.
 MANY_LINES = 20_000
@@ -26,7 +27,9 @@ SLIVER = 1e-4
 class LabelEvidence:
     lines: Lines
     units: Units
-    _cache: dict[tuple[str, Metric], object] = field(default_factory=dict)
+    _values: dict[Metric, Array] = field(default_factory=dict)
+    _facts: dict[Metric, tuple[Array, tuple[Array, Array] | None]] = field(default_factory=dict)
+    _sums: dict[Metric, tuple[Array, Array]] = field(default_factory=dict)
 
     @property
     def scale(self) -> float:
@@ -83,16 +86,20 @@ class LabelEvidence:
     def _summed(self, metric: Summed) -> Influence:
         sizes, moves = self._sizes, self._moves
         value = float(metric.formula(sizes.counts, sizes.total))
-        if not np.isfinite(value):
-            return Influence(np.nan, self.units)
+        if not math.isfinite(value):
+            return Influence(math.nan, self.units)
 
-        def parts() -> Parts:
+        def changes() -> Array:
             removals = moves.removals if moves else self.removals
             with np.errstate(all="ignore"):
-                changes = self._changes(metric, value, metric.formula(removals.stack, removals.total))
-            return [(self.units, moves.by_line(changes) if moves else changes)]
+                return self._changes(metric, value, metric.formula(removals.stack, removals.total))
+
+        def parts() -> Parts:
+            return [(self.units, moves.by_line(changes()) if moves else changes())]
 
         influence = Influence(value, self.units, (metric.low, metric.high), metric.step(sizes), parts)
+        if moves and not self.lines.multilabel:
+            influence.shortcut = lambda: self.units.summarise(*moves.sums(changes()))
         if metric.floor:
             influence.floor = float(metric.floor(sizes.counts, sizes.total))
         if metric.of and self.units.plain and not self.lines.multilabel:
@@ -102,26 +109,30 @@ class LabelEvidence:
                 # With every class in, micro precision, recall and F1 are accuracy, and share its interval.
                 if k.support == k.predicted == base.formula(k)[1] == sizes.counts.n and base.formula(k)[0] == k.tp:
                     influence.proportion = value, float(sizes.counts.n), float
-            if base is precision and how == "macro":
-                influence.other_bias = self._fixed_size_bias()
+            if how in ("macro", "custom"):
+                influence.other_bias = lambda: self._fixed_size_bias(metric, value)
         return influence
 
-    def _fixed_size_bias(self) -> float:
-        """Where every class has the same number of rows by design, macro precision has another bias."""
-        lines, k = self.lines, self.lines.counts
-        rows = k.support.max()
-        if ((k.support != rows) & (k.support > 0)).any():
+    @cached_property
+    def _even_classes(self) -> tuple[Removals, float] | None:
+        """Where every class has the same rows: each class losing one row, spread over its cells; and those rows."""
+        support, table = self.lines.counts.support, self.lines.table
+        rows = float(support.max())
+        if rows < 2 or self.units.size > BIAS_IS_NOISE or ((support != rows) & (support > 0)).any():
+            return None
+        return Removals.of(self.lines, Units(Table({"cluster": self.lines.truth}, table.values)), 1 / rows), rows
+
+    def _fixed_size_bias(self, metric: Summed, value: float) -> float:
+        """Equal classes are by design, so the part of the bias that comes from their sizes varying is not real."""
+        if self._even_classes is None:
             return 0.0
-        cells = lines.table.grouped(["truth", f"pred@{lines.model}"])
-        truth, pred = cells.keys.values()
-        precisions = share(k.tp, k.predicted) * k.averaged
-        spilt = (precisions[pred] * (cells.mass / k.predicted[pred]) ** 2)[truth != pred].sum()
-        return float((precisions**2 @ (1 - precisions) - spilt) / rows / k.averaged.sum())
+        removals, rows = self._even_classes
+        return -rows * float((metric.formula(removals.stack, removals.total) - value).sum())
 
     def class_values(self, metric: ClassRatio) -> Array:
-        if ("values", metric) not in self._cache:
-            self._cache["values", metric] = metric.values(self.lines.counts)
-        return self._cache["values", metric]  # type: ignore[return-value]
+        if metric not in self._values:
+            self._values[metric] = metric.values(self.lines.counts)
+        return self._values[metric]
 
     def class_changes(self, metric: ClassRatio) -> ClassChanges:
         with np.errstate(all="ignore"):
@@ -129,24 +140,28 @@ class LabelEvidence:
 
     def _class_facts(self, metric: ClassRatio) -> tuple[Array, tuple[Array, Array] | None]:
         """The rows behind each class's value, and its successes and trials if it is a plain proportion."""
-        if ("facts", metric) not in self._cache:
+        if metric not in self._facts:
             k = self.lines.counts
             rows = class_rows(metric, k, self.lines.squares)
             if self.units.clustered:
                 # A class found in only one or two clusters cannot show how much clusters differ.
                 clusters = np.bincount(self.removals.label[self.removals.support > 0], minlength=len(rows)).clip(1)
                 rows = np.minimum(rows, clusters**2 * self.units.step_factor)
-            self._cache["facts", metric] = (
+            self._facts[metric] = (
                 rows,
-                metric.proportion(k) if metric.proportion and self.units.plain else None,
+                self.proportions(metric),
             )
-        return self._cache["facts", metric]  # type: ignore[return-value]
+        return self._facts[metric]
+
+    def proportions(self, metric: ClassRatio) -> tuple[Array, Array] | None:
+        """Each class's successes and trials, where the metric is a plain proportion."""
+        return metric.proportion(self.lines.counts) if metric.proportion and self.units.plain else None
 
     def _of_class(self, metric: ClassRatio, index: int) -> Influence:
         def moments() -> tuple[float, float]:
-            if ("sums", metric) not in self._cache:
-                self._cache["sums", metric] = self.class_changes(metric).sums(self.units, self.divisor)
-            total, squares = self._cache["sums", metric]  # type: ignore[misc]
+            if metric not in self._sums:
+                self._sums[metric] = self.class_changes(metric).sums(self.units, self.divisor)
+            total, squares = self._sums[metric]
             return self.units.summarise(total.item(index), squares.item(index))
 
         rows, counted = self._class_facts(metric)

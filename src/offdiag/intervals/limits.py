@@ -23,15 +23,15 @@ def quantile(level: float, freedom: int | None = None) -> float:
 def agresti_coull(proportion: float, trials: float, z: float) -> Limits:
     padded = trials + z * z
     centre = (proportion * trials + z * z / 2) / padded
-    half = z * math.sqrt(max(centre * (1 - centre), 0.0) / padded)
-    return max(0.0, centre - half), min(1.0, centre + half)
+    half = z * math.sqrt(abs(centre * (1 - centre)) / padded)
+    return centre - half if centre > half else 0.0, centre + half if centre + half < 1 else 1.0
 
 
 def wilson(proportion: float, trials: float, z: float) -> Limits:
     padded = trials + z * z
     centre = (proportion * trials + z * z / 2) / padded
     half = z * math.sqrt(trials * proportion * (1 - proportion) + z * z / 4) / padded
-    return max(0.0, centre - half), min(1.0, centre + half)
+    return centre - half if proportion > 0 else 0.0, centre + half if proportion < 1 else 1.0
 
 
 def as_proportion(value: float, variance: float, step: float, bounds: Limits, z: float) -> Limits:

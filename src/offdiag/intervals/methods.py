@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from offdiag.intervals.limits import Limits, agresti_coull, around, as_loss, as_proportion, quantile, wilson
@@ -10,12 +11,17 @@ from offdiag.intervals.significance import two_sided
 from offdiag.intervals.units import Influence
 
 
+def proportion_limits(
+    proportion: float, trials: float, to_metric: Callable[[float], float], z: float, *, classic: bool
+) -> tuple[Limits, str]:
+    low, high = (wilson if classic else agresti_coull)(proportion, trials, z)
+    return (to_metric(low), to_metric(high)), "wilson" if classic else "agresti-coull"
+
+
 def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Limits, str]:
     units, value, bounds = influence.units, influence.value, influence.bounds
     if influence.proportion:
-        proportion, trials, to_metric = influence.proportion
-        low, high = (wilson if classic else agresti_coull)(proportion, trials, quantile(level))
-        return (to_metric(low), to_metric(high)), "wilson" if classic else "agresti-coull"
+        return proportion_limits(*influence.proportion, quantile(level), classic=classic)
     method = "delong" if influence.pairwise else "delta" if classic else "jackknife"
     if units.size < 2:
         return bounds, method
@@ -25,7 +31,7 @@ def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Li
         return around(value, 0, z * math.sqrt(variance)), method
     if influence.symmetric or not math.isfinite(bounds[0]):
         return around(value, bias, z * math.sqrt(variance + 2 * step * step)), method
-    centres = {value, value - bias, value - bias - influence.other_bias}
+    centres = {value, value - bias, value - bias - influence.other_bias()}
     if not math.isfinite(bounds[1]):
         spans = [as_loss(max(0.0, centre - bounds[0]), variance, step, z) for centre in centres]
         return (bounds[0] + min(low for low, _ in spans), bounds[0] + max(high for _, high in spans)), method

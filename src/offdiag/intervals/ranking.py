@@ -15,7 +15,7 @@ from offdiag.kernels import kernel
 from offdiag.metrics.counts import averaged_step
 from offdiag.metrics.kinds import Average, Ranking
 from offdiag.tally.binning import edges_for
-from offdiag.tally.ranking import Slotted, slotted, sorted_sides
+from offdiag.tally.ranking import Slotted, placement_sums, slotted, sorted_sides
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import Scored
 
@@ -103,15 +103,16 @@ class RankingEvidence:
             return None
         squares = sides(table.square).sum(axis=1).tolist() if table.weighted else (negatives, positives)
         rows = negatives**2 / (squares[0] or 1), positives**2 / squares[1]
-        ranked = metric.formula(mass[0], mass[1], self._lightest)
+        ranked = metric.formula(mass[0], mass[1], self._row_weight)
         grown = [(m / max(m - 1, 1)) ** power if metric.pairwise else 1.0 for m in rows]
         slopes = np.concatenate([ranked.negative_slopes * grown[0], ranked.positive_slopes * grown[1]])
         slack = metric.slack(mass[0], mass[1]) if self.scored is None else (0.0, 0.0)
         return Judged(ranked.value, slopes, positives, rows, slack)
 
     @cached_property
-    def _lightest(self) -> float:
-        return float(self.units.row_weight.min()) if self.units.table.weighted else 1.0
+    def _row_weight(self) -> float:
+        table = self.units.table
+        return float(table.square.sum() / table.mass.sum()) if table.weighted else 1.0
 
     def _parts(self, columns: list[Column], slopes: list[Array], units: Units) -> Parts:
         changes = np.zeros(len(units.table))
@@ -136,14 +137,9 @@ class RankingEvidence:
 
     def of_class(self, metric: Ranking, index: int) -> Influence:
         scored, units = self.scored, self.units
-        if (
-            metric.pairwise
-            and scored
-            and scored.values.ndim == 1
-            and not units.table.values.keys() & {"count", "weight"}
-        ):
-            if not units.clustered and index in self._column_of:
-                return self._plain_auc(metric, index)
+        one_plain_column = scored and scored.values.ndim == 1 and units.plain and "count" not in units.table.values
+        if metric.pairwise and one_plain_column and index in self._column_of:
+            return self._plain_auc(metric, index)
         column = self.column(index)
         return self._single(metric, [column] if column else [])
 
@@ -161,7 +157,7 @@ class RankingEvidence:
         assert self.scored is not None
         assert isinstance(self.scored.truth, np.ndarray)
         positives, negatives = sorted_sides(self.scored.values, self.scored.truth)
-        return len(positives), len(negatives), kernel.placement_sums(positives, negatives)
+        return len(positives), len(negatives), placement_sums(positives, negatives)
 
     def _plain_auc(self, metric: Ranking, index: int) -> Influence:
         """One unweighted column needs only its two sides sorted, not each row's place."""

@@ -9,10 +9,14 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.intervals.units import Units
+from offdiag.kernels import kernel
 from offdiag.metrics.counts import Counts
 from offdiag.metrics.kinds import ClassRatio
 from offdiag.metrics.lines import FALSE_ALARM, HIT, MISS, Lines
 from offdiag.tally.table import number_rows
+
+# Up to this many classes times units, adding up every class beats working out what changed.
+FEW_STATES = 2000
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Removals:
         source = np.concatenate([np.arange(size), np.arange(size), self.label])
 
         def after(margin: Array, loss: Array) -> Array:
-            stacked = margin[source]
+            stacked: Array = margin[source]
             stacked[2 * size :] -= loss
             if k.noise:
                 stacked[stacked < 1e-11 * margin[source]] = 0
@@ -84,8 +88,20 @@ class Removals:
     def sum(self, term: Array) -> float:
         return float(term.sum() if self.copies is None else term @ self.copies)
 
+    @cached_property
+    def _sources(self) -> Array | None:
+        """For a few equal units: where in the stack each class stands once each unit has left."""
+        size, units = len(self.counts.tp), len(self.removed)
+        if size * units > FEW_STATES or self.copies is not None or (self.removed != self._shift).any():
+            return None
+        sources = np.arange(size, 2 * size).repeat(units).reshape(size, units)
+        sources[self.label, self.unit] = np.arange(2 * size, 2 * size + len(self.unit))
+        return sources
+
     def total(self, term: Array) -> Array:
         """The term's sum over the classes, with each unit left out."""
+        if self._sources is not None:
+            return np.add.reduce(term.take(self._sources))  # type: ignore[no-any-return]
         base, slope, change = self.split(term)
         totals = np.bincount(self.unit, change, len(self.removed)) + self.sum(base)
         return totals if slope is None else totals + self.sum(slope) * self.removed
@@ -172,11 +188,15 @@ class Moves:
         kind, size, lines = self._kinds[0], len(self._kinds[1]), self.lines
         if lines.multilabel:
             return lines.touches.line, lines.touches.outcome.astype(np.intp) * size + kind[lines.touches.label]
-        first, second = kind.take(lines.truth), kind.take(lines.pred)
-        first += size * ~lines.right
-        second += 2 * size
-        second[lines.right] = 3 * size
+        kind, hits = kind.astype(np.int32), lines.right.nonzero()[0]
+        first, second = (kind + size).take(lines.truth), (kind + 2 * size).take(lines.pred)
+        first[hits] -= size
+        second[hits] = 3 * size
         return first, second
+
+    def sums(self, changes: Array) -> tuple[float, float]:
+        """From the change for each move, the sum over rows of their changes, and of the squares. One label a row."""
+        return kernel.pair_sums(*self._made, self.lines.table.mass, changes, changes - changes[-1])
 
     def by_line(self, changes: Array) -> Array:
         """From the change for each move, the change when one row leaves each line."""

@@ -37,7 +37,7 @@ class ScoreEvidence:
 
     @cached_property
     def ranking(self) -> RankingEvidence:
-        return RankingEvidence(self.sample, self.model, self.scored, self.scored and self._row_units)
+        return RankingEvidence(self.sample, self.model, self.scored, self._row_units if self.scored else None)
 
     def influence(self, metric: Metric, index: int | None) -> Influence:
         if isinstance(metric, Ranking):

@@ -31,12 +31,12 @@ def mcnemar_chi_squared(only_first: int, only_second: int) -> float:
     return two_sided((only_first - only_second) / math.sqrt(max(only_first + only_second, 1)))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjusted p-values. An undefined one stays so, and does not count as a test."""
+def holm(p_values: Sequence[float], tests: int | None = None) -> list[float]:
+    """Holm's adjusted p-values. An undefined one stays so. `tests` is their number, if some were left out."""
     tested = sorted((p, at) for at, p in enumerate(p_values) if not math.isnan(p))
     adjusted, highest = list(p_values), 0.0
     for rank, (p, at) in enumerate(tested):
-        adjusted[at] = highest = min(1.0, max(highest, p * (len(tested) - rank)))
+        adjusted[at] = highest = min(1.0, max(highest, p * ((tests or len(tested)) - rank)))
     return adjusted
 
 

@@ -90,8 +90,7 @@ class Units:
     def moments(self, changes: Array) -> tuple[float, float]:
         """The jackknife's bias and variance."""
         weighted = self.multiplicity * changes
-        total = float(weighted.sum())
-        squares = float(np.einsum("i,i", weighted, changes))
+        total, squares = float(np.add.reduce(weighted)), float(np.add.reduce(weighted * changes))
         if not self.whole:
             return total, squares
         if self.strata is not None and not self.clustered:
@@ -133,7 +132,7 @@ class Influence:
     # The lowest value that the margins allow, which sets the scale for the upper limit.
     floor: float | None = None
     # A change to the bias that the interval spans as well.
-    other_bias: float = 0.0
+    other_bias: Callable[[], float] = float
     # How much further down and up the interval must reach, for errors that are not noise.
     slack: tuple[float, float] = (0.0, 0.0)
     # Whether its errors are even about the value, rather than shaped by the bounds.

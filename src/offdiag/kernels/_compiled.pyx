@@ -12,6 +12,9 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcmp, memcpy, strcmp
 
+cdef extern from "Python.h":
+    Py_ssize_t reference_count "Py_REFCNT"(PyObject*)
+
 ctypedef fused word:
     uint8_t
     uint16_t
@@ -138,12 +141,15 @@ cdef class ObjectCodes:
         cdef Py_ssize_t at = (<uint64_t><uintptr_t>address * MIXER) >> (64 - CACHE_BITS)
         if self.cached[at] == address:
             return self.cached_codes[at]
+        # An object that only its own row holds will not be met again.
+        cdef bint shared = reference_count(address) > 1
         item = <object>address
         code = self.known.get(item)
         if code is None:
             code = self.known[item] = len(self.known)
-        self.owners[at] = item
-        self.cached[at], self.cached_codes[at] = address, code
+        if shared:
+            self.owners[at] = item
+            self.cached[at], self.cached_codes[at] = address, code
         return code
 
 
@@ -290,3 +296,23 @@ def add_from_slot(const int32_t[::1] slots, const double[::1] table, double[::1]
             out[i] += table[slot]
     if not fits:
         raise ValueError("a slot is out of range, or sizes do not match")
+
+
+def pair_sums(const int32_t[::1] first, const int32_t[::1] second, const double[::1] amounts,
+              const double[::1] first_table, const double[::1] second_table):
+    cdef Py_ssize_t i, n = first.shape[0]
+    cdef size_t a, b, size = first_table.shape[0]
+    cdef double value, total = 0, squares = 0
+    cdef bint fits = second.shape[0] == n and amounts.shape[0] == n and <size_t>second_table.shape[0] == size
+    with nogil:
+        for i in range(n if fits else 0):
+            a, b = <size_t>first[i], <size_t>second[i]
+            if a >= size or b >= size:
+                fits = False
+                break
+            value = first_table[a] + second_table[b]
+            total += amounts[i] * value
+            squares += amounts[i] * value * value
+    if not fits:
+        raise ValueError("a slot is out of range, or sizes do not match")
+    return total, squares

@@ -77,3 +77,11 @@ def add_by_slot(slots: Array, amounts: Array, totals: Array) -> None:
 def add_from_slot(slots: Array, table: Array, out: Array) -> None:
     """Add to each row its slot's entry in the table."""
     out += table.take(slots)
+
+
+def pair_sums(
+    first: Array, second: Array, amounts: Array, first_table: Array, second_table: Array
+) -> tuple[float, float]:
+    """Each row's value is the sum of its two table entries. Gives the weighted sum of those, and of their squares."""
+    values = first_table.take(first) + second_table.take(second)
+    return float(np.einsum("i,i", amounts, values)), float(np.einsum("i,i,i", amounts, values, values))

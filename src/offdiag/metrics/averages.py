@@ -33,7 +33,8 @@ def averaged(base: Metric, how: Average) -> Metric:
         "undefined": "no class is left to average over",
     }
     if isinstance(base, Ranking):
-        return RankingAverage(of=(base, how), **facts | {"undefined": "no class has both positive and negative rows"})
+        facts["undefined"] = "no class has both positive and negative rows"
+        return RankingAverage(of=(base, how), **facts)
     assert isinstance(base, ClassRatio)
     if how == "samples":
         return LineMean(formula=lambda lines: _by_row(base, lines), **facts)

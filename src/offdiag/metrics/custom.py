@@ -52,6 +52,11 @@ def metric(function: Any = None, /, **facts: Any) -> Any:
     return decorate if function is None else decorate(function)
 
 
+def own_function(name: str) -> Callable[..., Any] | None:
+    """The user's function behind a metric's name, if it is one of theirs."""
+    return _own.get(name)
+
+
 def metric_names(metrics: Any) -> list[str] | None:
     """The names of metrics given as names or functions. A function is registered if it is not yet."""
     if metrics is None:

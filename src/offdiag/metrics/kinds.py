@@ -108,7 +108,7 @@ class Ranked:
 class Ranking(Metric):
     """For each class, a function of the negative and positive weight in each slot of rising, tied scores."""
 
-    # The last argument is the weight of the lightest row.
+    # The last argument is the weight of a typical row.
     formula: Callable[[Array, Array, float], Ranked]
     # The most that the value can fall and rise when the order within each slot is not known.
     slack: Callable[[Array, Array], tuple[float, float]]

@@ -92,7 +92,8 @@ class Lines:
             tp, fn, fp = np.bincount(slots, amounts[touches.line], 3 * size).astype(float).reshape(3, size)
             support, predicted, n = tp + fn, tp + fp, amounts.sum()
         else:
-            tp = np.bincount(self.truth, amounts * self.right, size)
+            hits = self.right.nonzero()[0]
+            tp = np.bincount(self.truth[hits], amounts[hits], size).astype(float, copy=False)
             support, predicted = np.bincount(self.truth, amounts, size), np.bincount(self.pred, amounts, size)
             n = support.sum()
         weights = self.sample.options.class_weight
@@ -125,4 +126,4 @@ class Lines:
         if strays and set(classes.labels[classes.included].tolist()) - named:
             raise InputError(f"costs names {listed(strays)}, which is no class here. Correct it, or pass labels=.")
         at = classes.position
-        return {(at[t], at[p]): cost for (t, p), cost in given.items() if t in at and p in at}  # type: ignore[misc]
+        return {(at[cell[0]], at[cell[1]]): cost for cell, cost in given.items() if cell[0] in at and cell[1] in at}

@@ -83,7 +83,7 @@ def kappa(k: Counts, total: Total) -> Any:
     return _agreement(k, total) / _kappa_scale(k, total)
 
 
-def _distance_to_all(mass: Array, power: int) -> Array:
+def distance_to_all(mass: Array, power: int) -> Array:
     """For each position, the sum over all positions of their mass times their distance to this power."""
     at = np.arange(len(mass), dtype=float)
     at -= (at @ mass) / mass.sum()
@@ -97,7 +97,7 @@ def _weighted_kappa(lines: Lines, removed: Array, power: int) -> tuple[float, Ar
     if classes.real < len(classes) or np.count_nonzero(k.support + k.predicted) < 2:
         return math.nan, removed, 1.0
     distance = np.abs(lines.truth - lines.pred.astype(float)) ** power
-    to_predicted, to_true = _distance_to_all(k.predicted, power), _distance_to_all(k.support, power)
+    to_predicted, to_true = distance_to_all(k.predicted, power), distance_to_all(k.support, power)
     observed, expected = distance @ mass, k.support @ to_predicted
     expected_after = expected - removed * (to_predicted[lines.truth] + to_true[lines.pred] - removed * distance)
     expected_after[expected_after < 1e-12 * expected] = np.nan

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from offdiag.arrays import Array
 from offdiag.metrics.counts import Counts
 from offdiag.metrics.kinds import ClassRatio
@@ -60,3 +62,9 @@ def npv(k: Counts) -> tuple[Array, Array]:
 def jaccard(k: Counts) -> tuple[Array, Array]:
     """Intersection over union of the true and the predicted rows."""
     return k.tp, k.support + k.fp
+
+
+@declare(ClassRatio, undefined="the class is never predicted, or no row has it")
+def fowlkes_mallows(k: Counts) -> tuple[Array, Array]:
+    """The Fowlkes-Mallows index of a class against the rest: the geometric mean of precision and recall."""
+    return k.tp, np.sqrt(k.support * k.predicted)

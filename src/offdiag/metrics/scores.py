@@ -17,7 +17,7 @@ def _auc_slack(negatives: Array, positives: Array) -> tuple[float, float]:
 
 
 @declare(Ranking, slack=_auc_slack, pairwise=True, undefined="it needs both positive and negative rows")
-def roc_auc(negatives: Array, positives: Array, lightest: float) -> Ranked:
+def roc_auc(negatives: Array, positives: Array, row_weight: float) -> Ranked:
     """Area under the ROC curve: the chance that a positive row scores above a negative one."""
     negative_total, positive_total = negatives.sum(), positives.sum()
     beats = (negatives.cumsum() - negatives / 2) / negative_total
@@ -38,16 +38,16 @@ def _precision_slack(negatives: Array, positives: Array) -> tuple[float, float]:
 
 
 @declare(Ranking, slack=_precision_slack, undefined="it needs positive rows")
-def average_precision(negatives: Array, positives: Array, lightest: float) -> Ranked:
+def average_precision(negatives: Array, positives: Array, row_weight: float) -> Ranked:
     """The mean precision at each positive row's score: the step-wise area under the precision-recall curve."""
     hits, flagged = _from_top(positives), _from_top(positives + negatives)
     total, precisions = hits[0], share(hits, flagged)
     value = float(positives @ precisions / total)
     # A row that leaves a slot changes the precision there and in every slot below.
-    remaining = np.where(flagged > lightest * (1 + 1e-9), flagged - lightest, 0)
+    remaining = np.maximum(flagged - row_weight, flagged / 2)
     rise, fall = share(precisions, remaining), share(1 - precisions, remaining)
-    own = precisions - lightest * fall
-    rest = total - lightest if total > lightest * (1 + 1e-9) else math.inf
+    own = precisions - row_weight * fall
+    rest = max(total - row_weight, total / 2)
     return Ranked(value, (positives * rise).cumsum() / total, (value - own - (positives * fall).cumsum()) / rest)
 
 

@@ -46,10 +46,6 @@ def supported(name: str, sample: Sample) -> Metric:
     return metric
 
 
-def has_predictions(sample: Sample) -> bool:
-    return all(sample.layout.models[at].predictions != "absent" for at in sample.models)
-
-
 def _available(names: list[str], sample: Sample) -> list[str]:
     return [name for name in dict.fromkeys(names) if not obstacle(lookup(name), sample)]
 
@@ -77,7 +73,7 @@ def headline(sample: Sample) -> list[str]:
     else:
         f1 = "f1_macro" if sample.classes.positive_label is None else "f1"
         labels = ["accuracy", "balanced_accuracy", f1, "mcc", "kappa"]
-    labels = [*labels, "f1_custom", "cost"] if has_predictions(sample) else []
+    labels = [*labels, "f1_custom", "cost"] if sample.predicts else []
     return _available(labels + _score_metrics(sample), sample)
 
 
@@ -86,7 +82,7 @@ def table_metrics(sample: Sample) -> list[str]:
     chosen = [name for name in sample.options.metrics or () if lookup(name).averages]
     if chosen:
         return chosen
-    return list(TABLE_METRICS) if has_predictions(sample) else ["roc_auc", "average_precision"]
+    return list(TABLE_METRICS) if sample.predicts else ["roc_auc", "average_precision"]
 
 
 def recorded(sample: Sample) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from functools import cache
 
 from offdiag.intervals.estimate import Estimate
 
@@ -29,9 +30,14 @@ def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
 def with_interval(estimate: Estimate, digits: int = 3, *, signed: bool = False) -> str:
     if estimate.method is None:
         return number(estimate.value, digits, signed=signed)
-    spec = f"{'+' if signed else ''}z.{digits}f"
-    mark = "" if estimate.reliable else UNRELIABLE
-    return f"{estimate.value:{spec}} [{estimate.low:{spec}}, {estimate.high:{spec}}]{mark}"
+    text = _pattern(digits, signed).format(estimate.value, estimate.low, estimate.high)
+    return text if estimate.reliable else text + UNRELIABLE
+
+
+@cache
+def _pattern(digits: int, signed: bool) -> str:
+    one = f"{{:{'+' if signed else ''}z.{digits}f}}"
+    return f"{one} [{one}, {one}]"
 
 
 def doubts(estimates: Iterable[Estimate]) -> list[str]:
@@ -42,8 +48,10 @@ def doubts(estimates: Iterable[Estimate]) -> list[str]:
 
 def amount(value: float) -> str:
     """A count, or a sum of weights, never in scientific notation."""
-    if isinstance(value, int) or value.is_integer():
-        return f"{int(value):,}"
+    if isinstance(value, int):
+        return f"{value:,}" if value > 999 else str(value)
+    if value.is_integer():
+        return f"{value:,.0f}"
     return f"{value:,.{max(1, 2 - math.floor(math.log10(abs(value))))}f}"
 
 

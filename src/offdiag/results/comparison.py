@@ -91,7 +91,7 @@ class Difference:
 
     @property
     def predicts(self) -> bool:
-        return selection.has_predictions(self.analysis.sample)
+        return self.analysis.sample.predicts
 
     @property
     def fixed(self) -> int | None:

@@ -11,7 +11,6 @@ from offdiag.arrays import Array, Label, largest, sum_by
 from offdiag.errors import InputError
 from offdiag.inputs.layout import of_model
 from offdiag.metrics.lines import Lines
-from offdiag.metrics.selection import has_predictions
 
 MOST_DENSE_CELLS = 100_000_000
 Cell = tuple[Label, Label, float]
@@ -36,7 +35,7 @@ class Confusion:
         If multilabel, a label's misses lie in column -1 and its false alarms in row -1.
         """
         lines, table = self._lines, self._lines.table
-        if not has_predictions(lines.sample):
+        if not lines.sample.predicts:
             return np.empty(0, int), np.empty(0, int), np.empty(0, int)
         if lines.multilabel:
             at, none = np.arange(len(self._classes)), np.full(len(self._classes), -1)
@@ -92,7 +91,7 @@ class Confusion:
         return csr_array((amounts, (rows, columns)), shape=(len(self._classes),) * 2)
 
     def _require_predictions(self) -> None:
-        if not has_predictions(self._lines.sample):
+        if not self._lines.sample.predicts:
             raise InputError("These scores only rank, so there is no matrix. Pass threshold= or y_pred.")
 
     def commonest(self, count: int) -> list[tuple[int, int, float]]:

@@ -9,7 +9,6 @@ from offdiag.inputs.rows import ONE_HOT
 from offdiag.intervals.analysis import FEWEST_ROWS, Analysis
 from offdiag.metrics import lookup
 from offdiag.metrics.overall import accuracy
-from offdiag.metrics.selection import has_predictions
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 
@@ -43,7 +42,7 @@ def input_notes(sample: Sample) -> Iterator[str]:
         yield f"With only {counted(clusters, 'cluster')}, the intervals are rough."
     if options.bins is not None:
         yield "Scores are binned. Each ranking metric's interval includes the most that binning can have moved it."
-    if not has_predictions(sample):
+    if not sample.predicts:
         yield "These scores only rank. For accuracy and the matrix, pass a threshold, or let offdiag choose one."
     ordinal = [name for name in options.metrics or () if lookup(name).ordinal]
     if ordinal and not (options.labels or state.orders) and isinstance(sample.classes.label(0), str):
@@ -53,7 +52,7 @@ def input_notes(sample: Sample) -> Iterator[str]:
 
 def model_notes(analysis: Analysis) -> Iterator[str]:
     sample, k = analysis.sample, analysis.lines.counts
-    classes, predicts = sample.classes, has_predictions(sample)
+    classes, predicts = sample.classes, sample.predicts
     if predicts and classes.real < len(classes) and (unanswered := int(analysis.lines.row_counts.predicted[-1])):
         yield f"Counted {counted(unanswered, 'row')} with no prediction as wrong."
     if predicts and classes.task != "multilabel":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion
 from offdiag.results.lookup import answer, split_key
 from offdiag.results.notes import input_notes, model_notes
+from offdiag.results.readings import flat, readings
 from offdiag.results.slices import SliceResults, slice_name, worse_than_rest
 from offdiag.tally.classes import Classes, classes_of
 from offdiag.tally.sample import Sample
@@ -139,7 +141,7 @@ class Report(Result):
         build = partial(Report, options=sample.options, model=sample.models[0], classes=sample.classes)
 
         def test(parts: list[Report]) -> list[float]:
-            testable = selection.has_predictions(sample)
+            testable = sample.predicts
             return worse_than_rest([part.analysis.lines for part in parts]) if testable else [1.0] * len(parts)
 
         return SliceResults(sample.state, build, test, self.level)
@@ -184,15 +186,16 @@ class Report(Result):
 
         return rows_behind(self, true, pred, limit)
 
-    def _class_metrics(self) -> list[str]:
+    def _class_estimates(self) -> dict[str, list[Estimate]]:
         ranking = [] if selection.obstacle(lookup("roc_auc"), self.sample) else ["roc_auc", "average_precision"]
-        return list(dict.fromkeys([*selection.TABLE_METRICS, *selection.table_metrics(self.sample), *ranking]))
+        names = dict.fromkeys([*selection.TABLE_METRICS, *selection.table_metrics(self.sample), *ranking])
+        return {name: self.analysis.class_estimates(lookup(name), range(self.sample.classes.real)) for name in names}
 
     def _recorded(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: self[name].to_dict() for name in names}
 
     def to_dict(self) -> dict[str, Any]:
-        metrics = [lookup(name) for name in self._class_metrics()]
+        by_class = self._class_estimates()
         return {
             "schema": SCHEMA,
             "task": self.task,
@@ -203,7 +206,7 @@ class Report(Result):
             "metrics": self._recorded(selection.recorded(self.sample)),
             "classes": [
                 {"label": label, "name": name, "support": support}
-                | {metric.name: self.analysis.estimate(metric, at).to_dict() for metric in metrics}
+                | {metric: estimates[at].to_dict() for metric, estimates in by_class.items()}
                 for at, (label, name, support) in enumerate(
                     zip(self.labels, self.names, self.support.tolist(), strict=True)
                 )
@@ -234,22 +237,15 @@ class Report(Result):
             numbers = {"value": estimate.value, "low": estimate.low, "high": estimate.high}
             return {"metric": metric, "class": name, "slice": part, **numbers, "support": rows}
 
-        overall = selection.recorded(self.sample)
+        overall, by_class = selection.recorded(self.sample), self._class_estimates()
         records = [record(name, self[name], self.n) for name in overall]
         for at, (name, support) in enumerate(zip(self.names, self.support.tolist(), strict=True)):
-            records += [record(x, self.analysis.estimate(lookup(x), at), support, name) for x in self._class_metrics()]
+            records += [record(metric, estimates[at], support, name) for metric, estimates in by_class.items()]
         for key, part in self.slices.items():
             records += [record(name, part[name], part.n, part=slice_name(key)) for name in overall]
         return records
 
     def flatten(self, prefix: str = "", *, intervals: bool = False) -> dict[str, float]:
-        """The headline as {name: float}, for experiment trackers. Undefined values are left out.
-
-        A per-class metric in `metrics` gives its macro average.
-        """
-        flat: dict[str, float] = {}
-        averages = [f"{name}_macro" for name in self.sample.options.metrics or () if name not in self.headline]
-        for name, estimate in (self.headline | {name: self[name] for name in averages}).items():
-            numbers = {"": estimate.value} | ({"_low": estimate.low, "_high": estimate.high} if intervals else {})
-            flat |= {f"{prefix}{name}{suffix}": float(number) for suffix, number in numbers.items() if number == number}
-        return flat
+        """The chosen metrics as {name: float}, for experiment trackers. Undefined values are left out."""
+        numbers = flat({"": readings(self)}, intervals=intervals)
+        return {prefix + name: number for name, number in numbers.items() if not math.isnan(number)}

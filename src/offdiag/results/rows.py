@@ -14,7 +14,6 @@ from offdiag.errors import InputError, quoted
 from offdiag.inputs.containers import library_of
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.scores import log_odds
-from offdiag.metrics.selection import has_predictions
 from offdiag.results.base import Record
 from offdiag.results.rereading import Answers, Chunk, reread
 from offdiag.tally.classes import NO_PREDICTION, Classes
@@ -120,7 +119,7 @@ def _gather(
     """For each of `size` groups, the rows where the model is surest. Memory holds one chunk and the result."""
     if limit is not None and (not isinstance(limit, Integral) or limit < 1):
         raise InputError(f"limit is {quoted(limit)}. It must be 1 or more, or None for all rows.")
-    if not has_predictions(sample):
+    if not sample.predicts:
         raise InputError("These scores only rank, and rows go by their predictions. Pass threshold= or y_pred.")
     held = [(np.empty(0, np.intp), np.empty(0), object_array([]))]
     # How sure a later row must be to enter each group: NaN while the group has room.

@@ -86,7 +86,7 @@ def cohen_kappa_score(
         return float(overall.kappa.formula(k, np.sum))
     power = 1 if weights == "linear" else 2
     observed = np.abs(cells.truth - cells.pred.astype(np.float64)) ** power @ cells.amounts
-    return float(1 - k.n * observed / (k.support @ overall._distance_to_all(k.predicted, power)))
+    return float(1 - k.n * observed / (k.support @ overall.distance_to_all(k.predicted, power)))
 
 
 def _matrix_cells(y_true: Any, y_pred: Any, labels: Any, sample_weight: Any, name: str = "y_true") -> Cells:

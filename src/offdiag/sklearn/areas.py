@@ -13,13 +13,12 @@ from offdiag.arrays import Array, offsets_of, run_starts
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.coding import Coded
 from offdiag.inputs.scores import default_positive
-from offdiag.kernels import kernel
 from offdiag.sklearn.columns import Indicator, locate, read_labels, read_numbers, read_target, read_weights
 from offdiag.sklearn.curves import one_column, precisions, rows_of, swept
 from offdiag.sklearn.exceptions import warn, warn_undefined
 from offdiag.sklearn.parameters import AVERAGES, expect, expect_choice, expect_label, within
 from offdiag.sklearn.per_class import require_known
-from offdiag.tally.ranking import Sweep, sorted_sides
+from offdiag.tally.ranking import Sweep, placement_sums, sorted_sides
 
 # From one column of scores, which rows are positive, and the weights.
 Area = Callable[[Array, Array, Array | None], float]
@@ -106,7 +105,7 @@ def _as_ranked(scores: Array) -> Array:
 
 
 def _won_share(positives: Array, negatives: Array) -> float:
-    return kernel.placement_sums(positives, negatives)[0] / (len(positives) * len(negatives))
+    return placement_sums(positives, negatives)[0] / (len(positives) * len(negatives))
 
 
 def _roc_area(scores: Array, hit: Array, weights: Array | None, limit: float) -> float:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.inputs.containers import unwrap
 from offdiag.inputs.options import Options
 
-CAPACITY = 1 << 16
+CAPACITY = 1 << 17
+INTEGERS = frozenset(map(np.dtype, ("i1", "i2", "i4", "i8", "u1", "u2", "u4")))
 
 
 class PairBuffer:
@@ -25,13 +25,16 @@ class PairBuffer:
             self._range = (int(declared[0]), int(declared[-1])) if unbroken else (1, 0)
 
     def take(self, truth: Any, pred: Any) -> bool:
-        """Whether the batch was taken. If not, nothing has changed."""
-        if hasattr(truth, "detach") and hasattr(pred, "detach"):
-            truth, pred = unwrap(truth, "y_true"), unwrap(pred, "y_pred")
-        if not (_is_integer_column(truth) and _is_integer_column(pred)):
+        """Whether the batch, of arrays or PyTorch tensors, was taken. If not, nothing has changed."""
+        if type(truth) is not np.ndarray or type(pred) is not np.ndarray:
+            try:
+                truth, pred = truth.numpy(force=True), pred.numpy(force=True)
+            except (AttributeError, TypeError):
+                return False
+        if truth.dtype not in INTEGERS or pred.dtype not in INTEGERS or truth.ndim != 1 or truth.shape != pred.shape:
             return False
         start, stop = self._rows, self._rows + len(truth)
-        if len(pred) != len(truth) or not start < stop <= CAPACITY:
+        if not start < stop <= CAPACITY:
             return False
         if self._range and not (
             self._range[0] <= min(truth.min(), pred.min()) and max(truth.max(), pred.max()) <= self._range[1]
@@ -49,7 +52,3 @@ class PairBuffer:
 
     def clear(self) -> None:
         self._rows = 0
-
-
-def _is_integer_column(values: Any) -> bool:
-    return type(values) is np.ndarray and values.ndim == 1 and (values.dtype.kind == "i" or values.dtype == np.uint8)

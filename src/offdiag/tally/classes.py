@@ -13,11 +13,11 @@ import numpy as np
 from offdiag.arrays import Array, Label, object_array
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocabulary
-from offdiag.inputs.layout import Layout
+from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.options import ByLabel, Options, Task
 from offdiag.inputs.rows import ASSUMED_COLUMNS
 from offdiag.inputs.scores import columns_do_not_fit, default_positive
-from offdiag.tally.state import State, vocabulary_of
+from offdiag.tally.state import State
 
 NO_PREDICTION = "(none)"
 
@@ -140,9 +140,9 @@ def _seen(state: State, layout: Layout) -> Array:
     for at, model in enumerate(layout.models):
         cells = state.table("cells", at)
         assert cells is not None
-        for name, codes in cells.keys.items():
-            if vocabulary_of(name) == "class" and (name == "truth" or name.endswith(f"@{at}")):
-                seen[codes] |= name == "truth" or model.predictions != "absent"
+        seen[cells.keys["truth"]] = True
+        if model.predictions != "absent":
+            seen[cells.keys[of_model("pred", at)]] = True
     return seen
 
 
@@ -151,7 +151,7 @@ def _check_assumed_columns(state: State, layout: Layout) -> None:
     for at, model in enumerate(layout.models if ASSUMED_COLUMNS in state.marks else ()):
         cells = state.table("cells", at)
         assert cells is not None
-        names = ["truth", *([f"pred@{at}"] if model.predictions == "given" else [])]
+        names = ["truth", *([of_model("pred", at)] if model.predictions == "given" else [])]
         codes = np.concatenate([cells.keys[name] for name in names])
         codes = codes[codes >= 0] if state.sets is None else state.sets.take(codes).members
         occurring = state.vocab["class"][np.unique(codes)].tolist()
@@ -175,7 +175,8 @@ def _ordered(seen: list[Label], scored: list[Label], state: State, options: Opti
     counted = [label for label in declared + rest if label not in options.ignore]
     if len(counted) == 1 and scored:
         # A 1-D score implies a second class, even where no row has it.
-        rest.append(f"not {counted[0]}" if isinstance(counted[0], str) else type(counted[0])(not counted[0]))
+        only = counted[0]
+        rest.append(f"not {only}" if isinstance(only, str) else not only if isinstance(only, bool) else int(not only))
     return declared + sorted(rest, key=natural_key)
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
 from offdiag.arrays import Array, run_starts
 from offdiag.kernels import COMPILED, kernel
+from offdiag.kernels.threads import row_blocks, spread_out, thread_count
 
 WORTH_A_KERNEL = 2048
 MOST_DENSE_BITS = 11
@@ -15,6 +18,7 @@ MOST_SPARSE_CLASSES = 1 << 26
 # The kernels count in 32 bits, so longer columns go through in parts.
 MOST_ROWS = 2**32 - 1
 BLOCK = 1 << 16
+ROWS_FOR_A_THREAD = 1_000_000
 
 Pairs = tuple[Array, Array, Array]
 
@@ -65,11 +69,18 @@ def _blocks(first: Array, second: Array, kind: np.dtype, rows: int) -> Iterator[
 
 
 def _dense(first: Array, second: Array, kind: np.dtype, low: int, bits: int) -> Pairs | None:
-    table = np.zeros(4**bits, np.uint32)
     ready = COMPILED and all(x.dtype == kind and x.flags.c_contiguous for x in (first, second))
-    for block in _blocks(first, second, kind, len(first) if ready else max(BLOCK, len(table))):
-        if not kernel.count_dense(*block, low % 256**kind.itemsize, bits, table):
-            return None
+
+    def count(part: slice) -> Array | None:
+        table = np.zeros(4**bits, np.uint32)
+        blocks = _blocks(first[part], second[part], kind, len(first) if ready else max(BLOCK, len(table)))
+        return table if all(kernel.count_dense(*x, low % 256**kind.itemsize, bits, table) for x in blocks) else None
+
+    threads = min(thread_count(), len(first) // ROWS_FOR_A_THREAD) if len(first) >= ROWS_FOR_A_THREAD else 1
+    tables = spread_out(count, row_blocks(len(first), elements=-(-len(first) // threads)), len(first))
+    if any(table is None for table in tables):
+        return None
+    table = reduce(operator.iadd, tables)
     cells = (table != 0).nonzero()[0]
     return cells >> bits, cells & ((1 << bits) - 1), table[cells].astype(np.int64)
 

@@ -11,6 +11,9 @@ from offdiag.arrays import Array, offsets_of, run_starts, sorted_distinct
 from offdiag.kernels import kernel
 from offdiag.kernels.threads import row_blocks, spread_out
 
+# Positives in each range of scores. Fixed, so that sums round alike with any number of threads.
+PIECE = 1 << 18
+
 
 @dataclass(frozen=True)
 class Slotted:
@@ -48,7 +51,7 @@ def slotted(scores: Array, rows: Array, columns: Array, *, pooled: bool = False)
     else:
         cuts = [sorted_distinct(scores[own, at]) for at, own in enumerate(positives)]
         flat, offsets = np.concatenate(cuts), offsets_of(np.array([len(own) for own in cuts]))
-        blocks = row_blocks(*scores.shape, max(1 << 20, 1024 * width))
+        blocks = row_blocks(len(scores), width, max(1 << 20, 1024 * width))
         spread_out(lambda block: kernel.place(scores[block], flat, offsets, slots[:, block]), blocks, scores.size)
     ranked = [Slotted(own, 2 * len(own_cuts) + 1) for own, own_cuts in zip(slots, cuts, strict=True)]
     for column, own in zip(ranked, positives, strict=True):
@@ -62,6 +65,25 @@ def sorted_sides(scores: Array, hit: Array) -> tuple[Array, Array]:
     front = kernel.split_scores(np.ascontiguousarray(scores), np.ascontiguousarray(hit).view(np.uint8), both)
     spread_out(np.ndarray.sort, [both[:front], both[front:]], len(both))
     return both[:front], both[front:]
+
+
+def placement_sums(positives: Array, negatives: Array) -> tuple[float, float, float]:
+    """The kernel of that name, run on separate ranges of scores side by side."""
+    pivots = positives[PIECE::PIECE]
+    rows, columns = (np.array([0, *side.searchsorted(pivots), len(side)]).tolist() for side in (positives, negatives))
+    pieces = list(zip(rows, rows[1:], columns, columns[1:], strict=False))
+    found = spread_out(
+        lambda at: kernel.placement_sums(positives[at[0] : at[1]], negatives[at[2] : at[3]]),
+        pieces,
+        len(positives) + len(negatives),
+    )
+    wins = positive_squares = negative_squares = 0.0
+    for (start, stop, below, end), (own, own_positive, own_negative) in zip(pieces, found, strict=True):
+        above = len(positives) - stop
+        wins += own + (stop - start) * below
+        positive_squares += own_positive + below * (2 * own + (stop - start) * below)
+        negative_squares += own_negative + above * (2 * own + (end - below) * above)
+    return wins, positive_squares, negative_squares
 
 
 @dataclass(frozen=True)

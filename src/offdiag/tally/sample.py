@@ -36,6 +36,11 @@ class Sample:
         assert self.state.layout is not None
         return self.state.layout
 
+    @cached_property
+    def predicts(self) -> bool:
+        """False where some model has only scores that rank, and no threshold."""
+        return all(self.layout.models[at].predictions != "absent" for at in self.models)
+
     def raw(self, name: str) -> Table:
         """A table with only these models' columns, before any change of prevalence."""
         if name not in self.counted:

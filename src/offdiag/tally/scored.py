@@ -83,7 +83,7 @@ class Scored:
         return marked
 
     def _blocks(self) -> list[slice]:
-        return row_blocks(*self.ranked.shape, 1 << 17)
+        return row_blocks(len(self.ranked), self.ranked.shape[1], 1 << 17)
 
     def log_loss(self) -> Array:
         """Each row's loss; with several labels, the mean over them."""
@@ -108,7 +108,7 @@ class Scored:
             gaps -= self._indicator(block)
             parts.append(np.einsum("ij,ij->i", gaps, gaps))
         width = self.ranked.shape[1]
-        return np.concatenate(parts) / (width if self._multilabel or width <= 2 else 1)
+        return np.concatenate(parts) / float(width if self._multilabel or width <= 2 else 1)
 
     def rank(self) -> Array:
         """How many classes come before the true one. A tie goes to the later column, as in scikit-learn."""

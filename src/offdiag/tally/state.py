@@ -59,7 +59,7 @@ class State:
     @cached_property
     def size(self) -> int:
         """About how much work a merge of this state takes."""
-        lines = sum(map(len, [*self.tables.values(), *self.vocab.values()]))
+        lines = sum(map(len, self.tables.values())) + sum(map(len, self.vocab.values()))
         return lines + (0 if self.ids is None else len(self.ids))
 
 

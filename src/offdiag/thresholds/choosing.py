@@ -15,6 +15,7 @@ from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.options import Options
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup
+from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo
 from offdiag.metrics.selection import obstacle
 from offdiag.results.curves import class_scores, swept
 from offdiag.results.report import Report, RowSource
@@ -23,7 +24,7 @@ from offdiag.tally.counting import count
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
 from offdiag.thresholds.applying import with_thresholds
-from offdiag.thresholds.goals import YOUDEN, Goal, Points, constraints_of
+from offdiag.thresholds.goals import Goal, constraints_of
 from offdiag.thresholds.optimism import corrected
 
 # Retuning on resamples finds about two thirds of the optimism. The interval allows for the rest.
@@ -91,34 +92,19 @@ def _check_task(whole: Report) -> None:
 
 
 def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> Goal:
-    sample, lines, constraints = whole.sample, whole.analysis.lines, constraints_of(subject_to)
+    sample, constraints = whole.sample, constraints_of(subject_to)
     for metric in [rule.metric for rule in constraints] + ([] if name == YOUDEN else [lookup(name)]):
         if metric.option and getattr(sample.options, metric.option) is None:
             raise InputError(f"{metric.name} needs {metric.option}=.")
-    prices, included, importance = None, np.ones(2), np.ones(2)
-    if whole.task == "multilabel":
-        prices = (0, lines.prices["fp"], lines.prices["fn"], 0) if sample.options.costs else None
-        return Goal(name, constraints, prices, included, importance)
-    positive = sample.classes.find(whole.positive)
-    negative = next(
-        at for at, label in enumerate(whole.labels) if at != positive and label not in sample.options.ignore
-    )
-    pair = [negative, positive]
-    if sample.options.costs:
-        prices = tuple(lines.prices.get((true, pred), float(true != pred)) for true in pair for pred in pair)
-    return Goal(
-        name,
-        constraints,
-        prices,
-        lines.counts.included[pair],
-        (lines.counts.importance * np.ones(len(sample.classes)))[pair],
-    )
+    return Goal(name, constraints, TwoByTwo.of(whole.analysis.lines))
 
 
 def _reported(goal: Goal, options: Options) -> list[str]:
     asked = [name for name in options.metrics or () if lookup(name).needs == "labels" and lookup(name).single_label]
     names = [goal.name, *(rule.metric.name for rule in goal.constraints), "precision", "recall"]
-    return list(dict.fromkeys(names + (asked or ["specificity", "f1", "accuracy", *["cost"] * bool(goal.prices)])))
+    return list(
+        dict.fromkeys(names + (asked or ["specificity", "f1", "accuracy", *["cost"] * bool(goal.matrix.prices)]))
+    )
 
 
 def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
@@ -129,7 +115,7 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
     sweep = swept(scores, hit, table)
     # The first point predicts no positives at all.
     points = Points(np.append(0, sweep.tp), np.append(0, sweep.fp), sweep.positives, sweep.negatives)
-    if goal.values(YOUDEN, points).max() <= 1e-12:
+    if goal.matrix.values(YOUDEN, points).max() <= 1e-12:
         raise NoUsefulThresholdError(
             f"The scores do not separate {name} from the rest: no threshold does better than chance."
         )
@@ -137,7 +123,7 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
     threshold = _typable(sweep.thresholds, at)
     if not met:
         reached = ", ".join(
-            f"{metric} {goal.values(metric, points.at([at]))[0]:.4g}" for metric in _reported(goal, options)[:4]
+            f"{metric} {goal.matrix.values(metric, points.at([at]))[0]:.4g}" for metric in _reported(goal, options)[:4]
         )
         rules = " and ".join(rule.text for rule in goal.constraints)
         raise InputError(f"No threshold gives {rules} for {name}. The nearest is {threshold!r}, with {reached}.")
@@ -145,7 +131,8 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
     there = _binary_report(hit, scores >= scores.dtype.type(threshold), table, goal, options)
     measured = {metric: _estimate(there, metric) for metric in _reported(goal, options)}
     expected = {
-        metric: _shifted(x, float(goal.values(metric, expected_point)[0]), metric) for metric, x in measured.items()
+        metric: _shifted(x, float(goal.matrix.values(metric, expected_point)[0]), metric)
+        for metric, x in measured.items()
     }
     remark = None
     if at in (0, len(sweep.thresholds)):
@@ -166,7 +153,7 @@ def _typable(thresholds: Array, at: int) -> float:
     for digits in range(1, 17) if math.isfinite(upper - lower) else ():
         middle = lower + (upper - lower) / 2
         short = float(f"{middle:.{digits}g}")
-        if abs(short - middle) <= (upper - lower) / 10 and lower < thresholds.dtype.type(short) <= upper:
+        if abs(short - middle) <= (upper - lower) / 20 and lower < thresholds.dtype.type(short) <= upper:
             return short
     return upper
 
@@ -187,9 +174,9 @@ def _binary_report(hit: Array, flagged: Array, table: Table, goal: Goal, options
         labels=[0, 1],
         interval=options.interval,
         level=options.level,
-        class_weight=goal.importance,
-        exclude=(goal.included == 0).nonzero()[0].tolist(),
-        costs=goal.prices and np.reshape(goal.prices, (2, 2)),
+        class_weight=goal.matrix.importance,
+        exclude=(goal.matrix.included == 0).nonzero()[0].tolist(),
+        costs=goal.matrix.prices and np.reshape(goal.matrix.prices, (2, 2)),
     )
     return Report(count(batch, own, streaming=False), own)
 
@@ -208,7 +195,7 @@ def _shifted(measured: Estimate, value: float, metric: str) -> Estimate:
     if math.isnan(value) or math.isnan(measured.value):
         return measured
     floor, ceiling = (-1.0, 1.0) if metric == YOUDEN else (lookup(metric).low, lookup(metric).high)
-    shifts = value - measured.value, (value - measured.value) * FULL_OPTIMISM
+    shifts = 0.0, (value - measured.value) * FULL_OPTIMISM
     if measured.method is None:
         return replace(measured, value=value)
     low, high = max(floor, measured.low + min(shifts)), min(ceiling, measured.high + max(shifts))

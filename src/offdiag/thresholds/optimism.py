@@ -7,8 +7,9 @@ import numpy as np
 from offdiag.arrays import Array, share
 from offdiag.intervals.resampling import SEED
 from offdiag.intervals.units import Units
+from offdiag.metrics.operating import Points
 from offdiag.tally.table import Table
-from offdiag.thresholds.goals import Goal, Points
+from offdiag.thresholds.goals import Goal
 
 RETUNINGS = 50
 # Tuning again among this many candidates finds the same optimism, at a cost that does not grow with the rows.
@@ -18,7 +19,10 @@ MOST_CANDIDATES = 5000
 def corrected(goal: Goal, chosen: Points, thresholds: Array, scores: Array, hit: Array, table: Table) -> Points:
     """The chosen point, less the mean gap between a retuned threshold's rates on a resample and on the data."""
     candidates = thresholds[:: -(-len(thresholds) // MOST_CANDIDATES)][::-1]
-    keys = {"hit": hit.view(np.int8), "slot": len(candidates) - candidates.searchsorted(scores, "right")}
+    keys: dict[str, Array] = {
+        "hit": hit.view(np.int8),
+        "slot": len(candidates) - candidates.searchsorted(scores, "right"),
+    }
     keys |= {name: codes for name, codes in table.keys.items() if name == "cluster"}
     lines = Table(
         keys, {name: x for name, x in table.values.items() if name in ("count", "weight", "square")}
@@ -34,6 +38,7 @@ def corrected(goal: Goal, chosen: Points, thresholds: Array, scores: Array, hit:
             chosen.negatives,
         )
 
+    factors: Array
     random, data, gaps = np.random.default_rng(SEED), points(lines.mass), []
     for _ in range(RETUNINGS):
         if units.clustered:

@@ -35,7 +35,7 @@ def document(report: Report, all_classes: bool) -> list[Block]:
         ]
         blocks.append(Grid(None, ["metric", "value"], rows, (0, 1), headed=False))
     blocks.append(_class_table(report, all_classes, shown))
-    if selection.has_predictions(report.sample) and report.task != "multilabel":
+    if report.sample.predicts and report.task != "multilabel":
         blocks += _matrix(report)
     if report.sample.layout.by:
         blocks.append(_slices(report, all_classes, shown))
@@ -95,7 +95,7 @@ def _class_table(report: Report, all_classes: bool, shown: list[Estimate]) -> Gr
         badness[np.isnan(badness) | ~sample.classes.included[:size]] = -np.inf
         chosen = largest(badness, WORST_SHOWN).tolist()
         title = f"The {WORST_SHOWN} worst of {size:,} by {metrics[-1].name} ({SEE_ALL})"
-    estimates = [[analysis.estimate(metric, at) for metric in metrics] for at in chosen]
+    estimates = [list(row) for row in zip(*(analysis.class_estimates(x, chosen) for x in metrics), strict=True)]
     names = [sample.classes.name(at) if all_classes else class_name(report, at) for at in chosen]
     sizes = [amount(value) for value in report.support[chosen].tolist()]
     averages = [] if report.positive is not None else ["macro", "weighted"]
@@ -119,7 +119,7 @@ def _class_table(report: Report, all_classes: bool, shown: list[Estimate]) -> Gr
         *(metric.name for metric in metrics),
     ]
     text_columns = [0, *range(2, len(header))]
-    if report.task == "multilabel" and selection.has_predictions(sample):
+    if report.task == "multilabel" and sample.predicts:
         header += ["missed", "false alarms"]
         errors = [
             [amount(matrix[1][0]), amount(matrix[0][1])] for matrix in report.confusion.to_numpy()[chosen].tolist()
@@ -132,8 +132,8 @@ def _matrix(report: Report) -> list[Block]:
     size = len(report.sample.classes)
     if size <= MOST_IN_MATRIX:
         names = [class_name(report, at) for at in range(size)]
-        cells = [[amount(value) for value in row] for row in report.confusion.to_numpy().tolist()]
-        widest = max(len(cell) for row in cells for cell in row)
+        cells = [list(map(amount, row)) for row in report.confusion.to_numpy().tolist()]
+        widest = max(max(map(len, row)) for row in cells)
         margin = max(16, *map(width, names))
         if margin + sum(2 + max(widest, width(name)) for name in names) <= LINE_WIDTH:
             return [
@@ -166,7 +166,7 @@ def _matrix(report: Report) -> list[Block]:
 
 def _slices(report: Report, all_classes: bool, shown: list[Estimate]) -> Grid:
     slices, names = report.slices, list(report.headline)[:3]
-    if report.sample.options.metrics is None and selection.has_predictions(report.sample):
+    if report.sample.options.metrics is None and report.sample.predicts:
         ranking = [name for name in report.headline if name.startswith("roc_auc")]
         names = ["accuracy", next(name for name in report.headline if name.startswith("f1")), *ranking]
     names = names or [f"{name}_macro" for name in selection.table_metrics(report.sample)[:3]]

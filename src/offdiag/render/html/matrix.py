@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, largest, sum_by
-from offdiag.metrics import selection
 from offdiag.render.html.samples import rows_a_list, sampled
 from offdiag.render.html.stops import COARSE, FINE, figures, metrics_beside, stops
 from offdiag.render.html.tables import MOST_IN_ORDER, shown
@@ -29,7 +28,7 @@ Cells = dict[str, tuple[int, int, float]]
 
 def matrix(report: Report, room: int) -> Data | None:
     """`room` is about how many bytes the cells may take, and as many again the rows behind them."""
-    if report.task == "multiclass" and not selection.has_predictions(report.sample):
+    if report.task == "multiclass" and not report.sample.predicts:
         return None
     data, cells = (_each_label if report.task == "multilabel" else _single_label)(report, room)
     views = [view for view in data["views"] if view["cells"] is not None or view["stops"]]
@@ -59,7 +58,7 @@ def _single_label(report: Report, room: int) -> tuple[Data, Cells]:
     placed = list(zip(place[true[inside]].tolist(), place[pred[inside]].tolist(), _exact(amounts[inside]), strict=True))
     cells = zip(true[inside].tolist(), pred[inside].tolist(), amounts[inside].tolist(), strict=True)
     real = len(order) - (len(classes) - classes.real)
-    predicts, positive = selection.has_predictions(report.sample), classes.positive
+    predicts, positive = report.sample.predicts, classes.positive
     metrics = metrics_beside(report) if predicts and positive is not None else []
     view = {
         "key": "",
@@ -98,7 +97,7 @@ def _drawn(report: Report, most_cells: int) -> tuple[Array, Array, Array]:
 
 
 def _each_label(report: Report, room: int) -> tuple[Data, Cells]:
-    classes, predicts = report.sample.classes, selection.has_predictions(report.sample)
+    classes, predicts = report.sample.classes, report.sample.predicts
     counts, metrics = report.analysis.lines.counts, metrics_beside(report)
     errors = counts.fn + counts.fp
     chosen = range(classes.real) if classes.real <= MOST_SLIDERS else largest(errors, MOST_LABELS).tolist()

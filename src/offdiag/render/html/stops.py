@@ -124,7 +124,7 @@ def _cut_in_force(report: Report, index: int) -> float | None:
 def _start(report: Report, index: int, matrices: Array, in_force: int | None) -> tuple[int, bool]:
     """The stop nearest to the report's own predictions, and whether it is them."""
     tn, fp, fn, tp = matrices.T
-    if not selection.has_predictions(report.sample):
+    if not report.sample.predicts:
         return int((share(tp, tp + fn) + share(tn, tn + fp)).argmax()), False
     counts = report.analysis.lines.counts
     gaps = np.abs(tp - counts.tp[index]) + np.abs(fp - counts.fp[index])

@@ -145,7 +145,7 @@ def class_table(report: Report, most: int) -> Table:
         own = [analysis.estimate(metric, at) for at in chosen]
         means = [report[f"{name}_{how}"] if how in metric.averages else Estimate(math.nan) for how in averages]
         columns.append(_column(name, own + means))
-    errors = ["missed", "false alarms"] if report.task == "multilabel" and selection.has_predictions(sample) else []
+    errors = ["missed", "false alarms"] if report.task == "multilabel" and sample.predicts else []
     if errors:
         matrices = report.confusion.to_numpy()[chosen]
         for counts in (matrices[:, 1, 0], matrices[:, 0, 1]):

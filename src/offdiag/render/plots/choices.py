@@ -106,7 +106,7 @@ def worst_slices(estimates: Mapping[Any, Estimate], metric: str, flagged: Iterab
 
 
 def require_predictions(report: Report) -> None:
-    if not selection.has_predictions(report.sample):
+    if not report.sample.predicts:
         raise InputError("These scores only rank, so there are no errors to plot. Pass threshold= or y_pred.")
 
 

@@ -65,7 +65,7 @@ def ranking(kind: str, models: Models, canvas: Canvas, chosen: list[int], note: 
             recall, precision = thinned(curve["recall"], curve["precision"])
             (line,) = ax.plot(np.append(0, recall), np.append(precision[0], precision), ds="steps-pre", **style)
         entries.append((f"{name}: {area} {with_interval(estimate)}", line))
-        if selection.has_predictions(report.sample):
+        if report.sample.predicts:
             recall_at, specificity, precision_at = (
                 report.analysis.value(lookup(x), at) for x in ("recall", "specificity", "precision")
             )

@@ -16,7 +16,7 @@ from offdiag.results.report import Report
 
 
 def default_kind(report: Report) -> str:
-    if not selection.has_predictions(report.sample):
+    if not report.sample.predicts:
         return "roc"
     return "outcomes" if report.task == "multilabel" else "confusion"
 
