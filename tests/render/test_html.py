@@ -217,3 +217,11 @@ def test_any_other_result_gets_a_plain_page_with_its_plot():
     found = dict(tags(evaluator.history.render("html")))
     assert "table" in found
     assert found["img"]["src"].startswith("data:image/svg+xml;base64,")
+
+
+def test_all_classes_lifts_the_limits_on_tables():
+    labels = [f"name{at}x" for at in range(2100)]
+    report = od.evaluate(labels, labels, by=[f"part{at % 350}x" for at in range(2100)], interval=None)
+    for everything in (False, True):
+        page = report.render("html", all_classes=everything)
+        assert ("name2099x" in page, "part349x" in page) == (everything, everything)

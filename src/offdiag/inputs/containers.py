@@ -91,6 +91,13 @@ def lone_column(values: Any, what: str) -> Any:
     return values
 
 
+def row_count(column: Any) -> int:
+    """Of an unwrapped column, matrix or dict of columns."""
+    if isinstance(column, dict):
+        return row_count(unwrap(next(iter(column.values())), "A column")) if column else 0
+    return int(column.shape[0]) if hasattr(column, "shape") else len(column)
+
+
 def as_array(values: Any) -> Array:
     """An unwrapped column as a NumPy array. Lists keep their Python objects."""
     if isinstance(values, list):

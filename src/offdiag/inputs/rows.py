@@ -12,7 +12,7 @@ from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, union, vocabulary, widen
-from offdiag.inputs.containers import check_indexes, lone_column, named_columns, unwrap
+from offdiag.inputs.containers import check_indexes, lone_column, named_columns, row_count
 from offdiag.inputs.label_sets import LabelSets, SetColumn
 from offdiag.inputs.layout import Layout, of_model, slice_key
 from offdiag.inputs.options import Options
@@ -77,7 +77,7 @@ def label_columns(batch: Batch, options: Options, *, streaming: bool) -> dict[st
 def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     """`streaming` says that more batches may follow, so that nothing may be guessed from this one."""
     given = label_columns(batch, options, streaming=streaming)
-    if all(column is None or _length(column) == 0 for column in given.values()):
+    if all(column is None or row_count(column) == 0 for column in given.values()):
         return Rows()
     scores = [read_scores(out.scores, out.kind) if out.kind else None for out in batch.models.values()]
     by = _by_columns(batch.by)
@@ -86,7 +86,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
         key: (key, column) for key, column in [("cluster", batch.cluster), ("id", batch.id)] if column is not None
     }
     groups = {key: encode(lone_column(column, what), what) for key, (what, column) in wanted.items()}
-    lengths = {what: _length(column) for what, column in given.items() if column is not None}
+    lengths = {what: row_count(column) for what, column in given.items() if column is not None}
     lengths |= {entry.kind: len(entry.values) for entry in scores if entry and len(entry.values) != lengths["y_true"]}
     size = _common_length(lengths | {wanted[key][0]: len(column.codes) for key, column in groups.items()})
     targets = read_targets(given, scores, options, streaming=streaming)
@@ -183,12 +183,6 @@ def _by_columns(by: Any) -> dict[str, Any]:
         return {}
     columns = named_columns(by) or {getattr(by, "name", None) or "slice": by}
     return {str(name): column for name, column in columns.items()}
-
-
-def _length(column: Any) -> int:
-    if isinstance(column, dict):
-        return _length(unwrap(next(iter(column.values())), "A column")) if column else 0
-    return int(column.shape[0]) if hasattr(column, "shape") else len(column)
 
 
 def _common_length(lengths: Mapping[str, int]) -> int:

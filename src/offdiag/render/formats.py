@@ -50,7 +50,7 @@ def render(result: Result, format: str, *, all_classes: bool = False) -> str:
         case "html":
             from offdiag.render.html import page
 
-            return page(result, document_of(result))
+            return page(result, document_of(result, all_classes=all_classes), all_classes=all_classes)
         case "junit":
             from offdiag.render.junit import to_junit
             from offdiag.results.verdict import Verdict

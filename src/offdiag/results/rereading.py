@@ -11,7 +11,15 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError
 from offdiag.inputs.batch import Batch, Outputs
-from offdiag.inputs.containers import check_indexes, is_sparse, library_of, lone_column, named_columns, unwrap
+from offdiag.inputs.containers import (
+    check_indexes,
+    is_sparse,
+    library_of,
+    lone_column,
+    named_columns,
+    row_count,
+    unwrap,
+)
 from offdiag.inputs.label_sets import LabelSets, holds_sets, read_sets
 from offdiag.inputs.layout import of_model
 from offdiag.inputs.options import Options
@@ -101,10 +109,12 @@ def _is_indicator(column: Any) -> bool:
 
 def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
     truth, *preds = label_columns(batch, sample.options, streaming=False).values()
-    size, shown = _length(truth), _shown_columns(batch)
+    size, shown = row_count(truth), _shown_columns(batch)
     for name, column in shown.items():
-        if _length(column) != size:
-            raise InputError(f"y_true has {size:,} rows, but show ({name}) has {_length(column):,}. They must pair up.")
+        if row_count(column) != size:
+            raise InputError(
+                f"y_true has {size:,} rows, but show ({name}) has {row_count(column):,}. They must pair up."
+            )
     scores = [out.kind and unwrap(out.scores, out.kind) for out in batch.models.values()]
     others = {
         name: lone_column(column, name)
@@ -133,12 +143,6 @@ def _shown_columns(batch: Batch) -> dict[str, Any]:
     columns = named_columns(batch.show) or {getattr(batch.show, "name", None) or "show": batch.show}
     check_indexes({"y_true": batch.truth} | {f"show ({name})": column for name, column in columns.items()})
     return {str(name): lone_column(column, f"show ({name})") for name, column in columns.items()}
-
-
-def _length(column: Any) -> int:
-    if isinstance(column, dict):
-        return _length(next(iter(column.values())))
-    return int(column.shape[0]) if is_sparse(column) else len(column)
 
 
 def _cut(column: Any, part: slice) -> Any:

@@ -22,14 +22,14 @@ from offdiag.results.base import Result
 SCRIPTS = ("common", "tables", "rows", "charts", "threshold", "overview", "matrix", "main")
 
 
-def page(result: Result, blocks: Sequence[Block]) -> str:
+def page(result: Result, blocks: Sequence[Block], *, all_classes: bool) -> str:
     """The page's policy lets its own script run, and forbids every other script and every request."""
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in SCRIPTS)])
     return (
         _templates()
         .get_template("page.html")
         .render(
-            page=outline(result, blocks),
+            page=outline(result, blocks, all_classes),
             style=_asset("page.css"),
             script=Markup(script),
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),

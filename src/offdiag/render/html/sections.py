@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -66,23 +67,30 @@ class Section:
 Part = Banner | Bullets | Paragraph | Picture | Section | Table | Tiles | Widget
 
 
-def outline(result: Result, blocks: Sequence[Block]) -> Section:
+def outline(result: Result, blocks: Sequence[Block], everything: bool) -> Section:
+    """`everything` lifts the limits on the tables of classes and slices."""
     notes = [block for block in blocks[-1:] if isinstance(block, Bullets) and block.title == "Notes"]
     if isinstance(result, Report):
-        return Section("Classifier report", [_banner(blocks[0]), *_tiles(result), *notes, *_report(result)])
+        return Section("Classifier report", [_banner(blocks[0]), *_tiles(result), *notes, *_report(result, everything)])
     if isinstance(result, Comparison):
         calls = [own.call() for own in result.differences.values()]
         banners = [_banner(block, TONES[call]) for block, call in zip(blocks, calls, strict=False)]
-        return Section("Model comparison", [*banners, *_plain([blocks[len(calls)]]), *notes, *_comparison(result)])
+        return Section(
+            "Model comparison", [*banners, *_plain([blocks[len(calls)]]), *notes, *_comparison(result, everything)]
+        )
     if isinstance(result, Verdict):
         checked = result.result
-        details = _comparison(checked) if isinstance(checked, Comparison) else [*_tiles(checked), *_report(checked)]
+        details = (
+            _comparison(checked, everything)
+            if isinstance(checked, Comparison)
+            else [*_tiles(checked), *_report(checked, everything)]
+        )
         return Section("Quality gate", [_banner(blocks[0], TONES[result.status]), *_plain(blocks[1:]), *details])
     if isinstance(result, ThresholdChoice):
         tuned = Paragraph(["From here on, numbers are measured on the rows that the threshold was tuned on."])
         # The page draws its own matrix.
         kept = [block for block in blocks if not (isinstance(block, Grid) and block.header[0].startswith("true"))]
-        return Section("Threshold", [*_plain(kept), tuned, *_tiles(result.report), *_report(result.report)])
+        return Section("Threshold", [*_plain(kept), tuned, *_tiles(result.report), *_report(result.report, everything)])
     return Section(result.view.replace("_", " ").capitalize(), [*_plain(blocks), *_picture(result)])
 
 
@@ -109,28 +117,28 @@ def _tiles(report: Report) -> list[Part]:
     return [Tiles(figures)] if figures else []
 
 
-def _report(report: Report, sharers: int = 1) -> Iterator[Part]:
+def _report(report: Report, everything: bool, sharers: int = 1) -> Iterator[Part]:
     if data := matrix(report, max(ROOM_FOR_ROWS // sharers, 100_000)):
         yield Section("Confusion matrix", [Widget("matrix", data)])
-    table = tables.class_table(report, _most_classes(sharers))
+    table = tables.class_table(report, _most_classes(sharers, everything))
     yield Section("Labels" if report.task == "multilabel" else "Classes", [table])
     if data := curves(report):
         yield Section("Curves", [Widget("curves", data)])
     if report.slices:
-        yield Section("Slices", [tables.slice_table(report)])
+        yield Section("Slices", [tables.slice_table(report, everything)])
 
 
-def _most_classes(sharers: int) -> int:
-    return min(MOST_CLASSES, max(100, 3 * MOST_CLASSES // (2 * sharers - 1)))
+def _most_classes(sharers: int, everything: bool) -> int:
+    return sys.maxsize if everything else min(MOST_CLASSES, max(100, 3 * MOST_CLASSES // (2 * sharers - 1)))
 
 
-def _comparison(comparison: Comparison) -> Iterator[Part]:
+def _comparison(comparison: Comparison, everything: bool) -> Iterator[Part]:
     models = len(comparison.reports)
     for name, own in comparison.differences.items():
         title = f"{shown(name)} against {shown(comparison.baseline)}"
-        yield Section(title, list(_difference(own, comparison.baseline, models)))
+        yield Section(title, list(_difference(own, comparison.baseline, models, everything)))
     folded = [
-        Section(shown(name), [*_tiles(report), *_report(report, models)], folded=True)
+        Section(shown(name), [*_tiles(report), *_report(report, everything, models)], folded=True)
         for name, report in comparison.reports.items()
     ]
     yield Section("Each model", folded)
@@ -140,13 +148,13 @@ def _changed(own: Difference, change: str) -> dict[str, list[Record]]:
     return {change: changed_rows(own, change, None, MOST_A_LIST)}
 
 
-def _difference(own: Difference, baseline: str, models: int) -> Iterator[Part]:
+def _difference(own: Difference, baseline: str, models: int, everything: bool) -> Iterator[Part]:
     yield tables.difference_table(own, baseline)
     if own.predicts:
         counts = {"fixed": own.fixed, "broken": own.broken}
         rows = {change: sampled(partial(_changed, own, change), ROOM_FOR_ROWS // models // 4) for change in counts}
         yield Widget("changes", {"name": shown(own.name), "counts": counts, "rows": rows})
-    yield tables.class_change_table(own, baseline, _most_classes(models))
+    yield tables.class_change_table(own, baseline, _most_classes(models, everything))
     classes = own.analysis.sample.classes
 
     def name(label: Label) -> str:
@@ -156,4 +164,4 @@ def _difference(own: Difference, baseline: str, models: int) -> Iterator[Part]:
         header = ["true", "predicted", shown(baseline, 40), shown(own.name, 40)]
         yield tables.from_grid(Grid("Confusions that grew most", header, grown, (0, 1)))
     if own.slices:
-        yield tables.slice_change_table(own, baseline)
+        yield tables.slice_change_table(own, baseline, everything)

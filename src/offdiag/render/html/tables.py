@@ -116,7 +116,7 @@ def worst_first(metric: str, values: Array, most: int) -> list[int]:
 
 def _order_remark(listed: int, total: int, metric: str) -> str:
     if listed < total:
-        return f"The {listed:,} worst of {total:,} by {metric}. A report saved as CSV or JSON has them all."
+        return f"The {listed:,} worst of {total:,} by {metric}. --all, or all_classes=True, lists them all."
     return f"Worst first, by {metric}." if total > MOST_IN_ORDER else ""
 
 
@@ -162,12 +162,12 @@ def class_table(report: Report, most: int) -> Table:
     )
 
 
-def slice_table(report: Report) -> Table:
+def slice_table(report: Report, everything: bool) -> Table:
     slices, metrics = report.slices, list(report.headline)
     if report.sample.options.metrics is None:
         metrics = [name for name in metrics if name.startswith(("accuracy", "f1", "roc_auc", "average_precision"))]
     metrics = metrics[:4] or [f"{name}_macro" for name in selection.table_metrics(report.sample)[:4]]
-    keys = _slice_order(metrics[0], {key: part[metrics[0]] for key, part in slices.items()}, slices.worse)
+    keys = _slice_order(metrics[0], {key: part[metrics[0]] for key, part in slices.items()}, slices.worse, everything)
     columns = _slice_columns({key: slices[key].n for key in keys}, slices.worse)
     columns += [_column(name, [slices[key][name] for key in keys]) for name in metrics]
     return Table(
@@ -180,14 +180,17 @@ def slice_table(report: Report) -> Table:
     )
 
 
-def _slice_order(metric: str, estimates: dict[object, Estimate], worse: Iterable[object]) -> list[object]:
+def _slice_order(
+    metric: str, estimates: dict[object, Estimate], worse: Iterable[object], everything: bool
+) -> list[object]:
     keys, flagged = list(estimates), set(worse)
     worst = -np.inf if lookup(metric).higher_is_better else np.inf
     values = np.array([estimate.value for estimate in estimates.values()])
-    if len(keys) > MOST_SLICES:
+    most = len(keys) if everything else MOST_SLICES
+    if len(keys) > most:
         # Small slices lie at the extremes by chance, and must not crowd out those that really are worse.
         values[[key in flagged for key in keys]] = worst
-    return [keys[at] for at in worst_first(metric, values, MOST_SLICES)]
+    return [keys[at] for at in worst_first(metric, values, most)]
 
 
 def _slice_columns(sizes: dict[object, int], worse: Iterable[object]) -> list[list[Cell]]:
@@ -231,9 +234,9 @@ def class_change_table(own: Difference, baseline: str, most: int) -> Table:
     )
 
 
-def slice_change_table(own: Difference, baseline: str) -> Table:
+def slice_change_table(own: Difference, baseline: str, everything: bool) -> Table:
     slices, metric = own.slices, own.metric
-    keys = _slice_order(metric, {key: part[metric] for key, part in slices.items()}, slices.worse)
+    keys = _slice_order(metric, {key: part[metric] for key, part in slices.items()}, slices.worse, everything)
     parts = [slices[key] for key in keys]
     columns = _slice_columns({key: slices[key].report.n for key in keys}, slices.worse)
     columns.append(_column(metric, [part[metric] for part in parts]))
