@@ -78,9 +78,9 @@ def _dense(first: Array, second: Array, kind: np.dtype, low: int, bits: int) -> 
 
     threads = min(thread_count(), len(first) // ROWS_FOR_A_THREAD) if len(first) >= ROWS_FOR_A_THREAD else 1
     tables = spread_out(count, row_blocks(len(first), elements=-(-len(first) // threads)), len(first))
-    if any(table is None for table in tables):
+    if len(fitted := [table for table in tables if table is not None]) < len(tables):
         return None
-    table = reduce(operator.iadd, tables)
+    table: Array = reduce(operator.iadd, fitted)
     cells = (table != 0).nonzero()[0]
     return cells >> bits, cells & ((1 << bits) - 1), table[cells].astype(np.int64)
 

@@ -108,7 +108,8 @@ class Scored:
             gaps -= self._indicator(block)
             parts.append(np.einsum("ij,ij->i", gaps, gaps))
         width = self.ranked.shape[1]
-        return np.concatenate(parts) / float(width if self._multilabel or width <= 2 else 1)
+        errors: Array = np.concatenate(parts) / (width if self._multilabel or width <= 2 else 1)
+        return errors
 
     def rank(self) -> Array:
         """How many classes come before the true one. A tie goes to the later column, as in scikit-learn."""
