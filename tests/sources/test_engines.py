@@ -32,6 +32,7 @@ SCORE_CASES = {
     "label ids in lists": ("tag_ids", None, {"proba": "vector"}),
     "indicator lists": ("marks", None, {"proba": WIDE}),
     "wide truth": (["cat", "ant", "bee"], None, {"proba": "vector"}),
+    "wide truth and labels": (["cat", "ant", "bee"], None, {"proba": "vector", "labels": ["bee", "cat", "ant"]}),
     "one-hot truth": ("one_hot", "pred", {"proba": "vector"}),
 }
 

@@ -12,7 +12,7 @@ from offdiag.inputs.coding import encode, union, vocabulary
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import repeated_ids
 from offdiag.inputs.screening import absent_rows
-from offdiag.sources.engine import Engine, LazyEngine
+from offdiag.sources.engine import Engine, LocalEngine
 from offdiag.sources.grouping import grouped_rows
 from offdiag.sources.naming import aliases, label_fields, score_fields
 from offdiag.sources.partitions import count_parts, list_widths, score_width
@@ -30,12 +30,12 @@ ROW_NUMBERS = {
 
 
 def count_in_engine(engine: Engine, options: Options, *, streaming: bool) -> State:
-    if engine.remote:
+    if not isinstance(engine, LocalEngine):
         _refuse_what_needs_rows(engine, options, streaming=streaming)
     # The engine checks the ids. Only a Tally keeps them, to find repeats among its batches.
     named = replace(engine.named, show=None, id=engine.named.id if streaming else None)
     widths = list_widths(engine)
-    if score_fields(named) and options.bins is None and isinstance(engine, LazyEngine):
+    if score_fields(named) and options.bins is None and isinstance(engine, LocalEngine):
         _check_exact_size(engine, widths)
     if engine.named.id is not None:
         _check_ids(engine, engine.named.id)
@@ -68,7 +68,7 @@ def _refuse_what_needs_rows(engine: Engine, options: Options, *, streaming: bool
         )
 
 
-def _check_exact_size(engine: LazyEngine, widths: Mapping[str, int]) -> None:
+def _check_exact_size(engine: LocalEngine, widths: Mapping[str, int]) -> None:
     most = MAX_EXACT_SCORES // max(score_width(field, widths) for field in score_fields(engine.named))
     if engine.has_more_than(most):
         raise InputError(

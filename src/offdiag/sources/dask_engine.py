@@ -30,7 +30,6 @@ PRINTED_LIST = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|\({_ITEMS}\)|set\(\)", 
 
 class Dask(Engine):
     name = "Dask"
-    remote = True
 
     def select(self, data: Any, wanted: Sequence[str]) -> Any:
         frame = data[[data.columns[position(each)] for each in wanted]]

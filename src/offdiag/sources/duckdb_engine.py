@@ -13,7 +13,7 @@ import narwhals as nw
 import numpy as np
 
 from offdiag.arrays import Label
-from offdiag.sources.engine import Columns, Frame, LazyEngine
+from offdiag.sources.engine import Columns, Frame, LocalEngine
 from offdiag.sources.naming import position
 
 CASTS = {
@@ -29,7 +29,7 @@ CASTS = {
 NUMPY_TYPES = re.compile(r"BOOLEAN|VARCHAR|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|(FLOAT|DOUBLE)(\[\])?")
 
 
-class DuckDB(LazyEngine):
+class DuckDB(LocalEngine):
     name = "DuckDB"
 
     def select(self, data: Any, wanted: Sequence[str]) -> Any:

@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 import narwhals as nw
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError
 from offdiag.inputs.batch import Batch
 from offdiag.sources.naming import all_aliases, resolve
 from offdiag.tally.state import Accumulator, State
@@ -45,8 +44,6 @@ class Engine(ABC):
     """The columns of one source that one call names, under their aliases."""
 
     name: ClassVar[str]
-    # Whether the rows live on other machines, and must stay there.
-    remote: ClassVar[bool] = False
 
     def __init__(self, data: Any, columns: Batch) -> None:
         self.named = resolve(columns, self.column_names(data))
@@ -78,17 +75,9 @@ class Engine(ABC):
         """A categorical column's own order, where the collected column cannot carry it."""
         return None
 
-    def chunks(self, columns: Sequence[str], rows: int) -> Generator[Columns]:
-        """The rows in order, so many at a time."""
-        raise InputError(
-            f"The rows of a {self.name} data frame never come to the driver, so they cannot be shown. "
-            f"Filter the frame in {self.name}, or evaluate a part of it in memory."
-        )
-
+    @abstractmethod
     def fold(self, columns: Sequence[str], rows: int, counter: Counter) -> State:
         """Count the rows where they live, about so many at a time, and merge the states."""
-        with closing(self.chunks(columns, rows)) as chunks:
-            return gathered(map(counter, chunks))
 
 
 class LazyEngine(Engine):
@@ -118,6 +107,18 @@ class LazyEngine(Engine):
         absent = ids.is_null() | ids.is_nan() if self.schema[column].is_float() else ids.is_null()
         groups = Grouping([column]).of_rows(self._frame)
         return self.collect(groups.filter(absent | (nw.col("rows") > 1)).head(most))[column]
+
+
+class LocalEngine(LazyEngine):
+    """An engine in this process. Only these hand over their rows."""
+
+    @abstractmethod
+    def chunks(self, columns: Sequence[str], rows: int) -> Generator[Columns]:
+        """The rows in order, so many at a time."""
+
+    def fold(self, columns: Sequence[str], rows: int, counter: Counter) -> State:
+        with closing(self.chunks(columns, rows)) as chunks:
+            return gathered(map(counter, chunks))
 
     def has_more_than(self, rows: int) -> bool:
         """Reads no further than it must, so the answer is as quick for any size past it."""

@@ -19,7 +19,7 @@ from offdiag.inputs.predictions import predict
 from offdiag.inputs.rows import ASSUMED_COLUMNS, ONE_HOT, label_columns
 from offdiag.inputs.scores import Scores, matrix_classes
 from offdiag.inputs.targets import Targets, read_targets
-from offdiag.sources.engine import Columns, Engine, Grouping
+from offdiag.sources.engine import Columns, Engine, Grouping, LocalEngine
 from offdiag.sources.naming import Field, aliases, all_aliases, bind, label_fields, score_fields
 from offdiag.tally.counting import count
 from offdiag.tally.state import State
@@ -42,10 +42,7 @@ class Settled:
     marks: frozenset[str]
 
     def __call__(self, columns: Columns) -> State:
-        columns = _with_matrices(columns, self.widths)
-        for name in self.label_lists:
-            columns[name] = [frozenset(row) if is_row(row) else row for row in _listed(columns[name])]
-        batch = bind(self.named, columns)
+        batch = bind(self.named, _unambiguous(columns, self.widths, self.label_lists))
         models = dict(batch.models)
         for name, classes in self.classes.items():
             scores = models[name].scores
@@ -70,7 +67,7 @@ def score_width(field: Field, widths: Mapping[str, int]) -> int:
 
 
 def count_parts(engine: Engine, named: Batch, widths: Mapping[str, int], options: Options, *, streaming: bool) -> State:
-    distinct = engine.grouped(Grouping(aliases(*label_fields(named))))
+    distinct = _distinct_labels(engine)
     if not len(distinct["rows"]):
         return State()
     settled = _settle(named, distinct, widths, options, streaming=streaming)
@@ -78,11 +75,25 @@ def count_parts(engine: Engine, named: Batch, widths: Mapping[str, int], options
 
 
 def row_batches(engine: Engine) -> Iterator[Batch]:
-    named = engine.named
-    # A cluster refuses at once, without first running a job.
-    widths = {} if engine.remote else list_widths(engine)
+    if not isinstance(engine, LocalEngine):
+        raise InputError(
+            f"The rows of a {engine.name} data frame never come to the driver, so they cannot be shown. "
+            f"Filter the frame in {engine.name}, or evaluate a part of it in memory."
+        )
+    named, widths = engine.named, list_widths(engine)
+    nested = any(engine.schema[name].is_nested() for name in aliases(*label_fields(named)))
+    label_lists = _label_lists(named, _distinct_labels(engine)) if nested else frozenset()
     chunks = engine.chunks(all_aliases(named), _chunk_rows(named, widths))
-    return (bind(named, _with_matrices(chunk, widths)) for chunk in chunks)
+    return (bind(named, _unambiguous(chunk, widths, label_lists)) for chunk in chunks)
+
+
+def _distinct_labels(engine: Engine) -> Columns:
+    return engine.grouped(Grouping(aliases(*label_fields(engine.named))))
+
+
+def _label_lists(named: Batch, distinct: Columns) -> frozenset[str]:
+    lists = [name for name in aliases(*label_fields(named)) if holds_sets(distinct[name])]
+    return frozenset(name for name in lists if not read_sets(distinct[name], name).is_matrix)
 
 
 def _chunk_rows(named: Batch, widths: Mapping[str, int]) -> int:
@@ -101,10 +112,10 @@ def _settle(
     targets = read_targets(given, shapes, options, streaming=streaming)
     marks = {ONE_HOT} if targets.one_hot and options.task is None else set()
     seen, order = _seen(targets, options), targets.matrix_labels
-    if options.labels is None and order is not None and set(seen) <= set(order):
-        options = replace(options, labels=order)
-    ordered = order is not None and set(options.labels or order) == set(order)
-    by_column = replace(options, labels=order) if ordered else options
+    # Bare score columns follow an indicator matrix's, which parts that lack some labels could not place.
+    by_column = replace(options, labels=options.labels or order)
+    if set(seen) <= set(order or ()):
+        options = by_column
     classes, positives = {}, set()
     for name, shape, pred in zip(named.models, shapes, targets.columns[1:], strict=True):
         if shape is not None and shape.values.ndim == 2:
@@ -119,9 +130,7 @@ def _settle(
     if options.task is None and (targets.multilabel or targets.one_hot):
         # To counting, "binary" means one label a row and no more, whereas "multiclass" changes calibration.
         options = replace(options, task="multilabel" if targets.multilabel else "binary")
-    lists = [name for name in aliases(*label_fields(named)) if holds_sets(distinct[name])]
-    label_lists = frozenset(name for name in lists if not read_sets(distinct[name], name).is_matrix)
-    return Settled(named, options, widths, classes, label_lists, frozenset(marks))
+    return Settled(named, options, widths, classes, _label_lists(named, distinct), frozenset(marks))
 
 
 def _shape(outputs: Outputs, widths: Mapping[str, int]) -> Scores | None:
@@ -153,8 +162,10 @@ def _listed(column: Any) -> list[Any]:
     return list(column.to_list() if hasattr(column, "to_list") else column)
 
 
-def _with_matrices(columns: Columns, widths: Mapping[str, int]) -> Columns:
-    return columns | {name: _matrix(columns[name], width) for name, width in widths.items()}
+def _unambiguous(columns: Columns, widths: Mapping[str, int], label_lists: frozenset[str]) -> Columns:
+    """Lists of scores as matrices, and lists of labels as sets, which are never taken for indicators."""
+    sets = {name: [frozenset(x) if is_row(x) else x for x in _listed(columns[name])] for name in label_lists}
+    return columns | sets | {name: _matrix(columns[name], width) for name, width in widths.items()}
 
 
 def _matrix(column: Any, width: int) -> Array:

@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from offdiag.sources.engine import Columns, Frame, LazyEngine
+from offdiag.sources.engine import Columns, Frame, LocalEngine
 from offdiag.sources.naming import position
 
 
-class Polars(LazyEngine):
+class Polars(LocalEngine):
     name = "Polars"
 
     def column_names(self, data: Any) -> list[Any]:

@@ -33,7 +33,6 @@ NOT_ON_EXECUTORS = (
 
 class Spark(LazyEngine):
     name = "Spark"
-    remote = True
 
     def select(self, data: Any, wanted: Sequence[str]) -> Any:
         if data.isStreaming:
