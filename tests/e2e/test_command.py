@@ -288,7 +288,7 @@ def test_only_shown_columns_enter_the_page(offdiag):
         ("report old.csv --format junit", "--format"),
         ("report old.csv --plot roc", "needs a picture"),
         ("report old.csv --show text", "--show"),
-        ("report old.csv --sheet one", "no file is one"),
+        ("report old.csv --sheet one", "is for a workbook"),
         ("report old.csv --threshold 0.5", "--threshold|--proba"),
         ("report old.csv --missing maybe", "'error', 'drop', 'wrong'"),
         ("report old.csv --class-weight 0=heavy", "not a number"),

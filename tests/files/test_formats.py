@@ -167,6 +167,12 @@ def test_paths_and_names_that_look_like_globs_or_sql_stay_text(read, write):
     }
 
 
+def test_a_flag_for_another_format_is_refused(read, tmp_path):
+    FRAME.to_parquet(tmp_path / "p.parquet")
+    with pytest.raises(InputError, match="--separator is for delimited text"):
+        read(tmp_path / "p.parquet", separator=";")
+
+
 def test_paths_that_cannot_be_read(read, write, tmp_path):
     path = write("y_true,y_pred\n1,1\n")
     for data, cause in [

@@ -137,6 +137,10 @@ def test_patterns_and_lists_name_several_columns(read):
     assert read("y,b,a\na,0.25,0.75\nb,0.5,0.5\n", proba="b,a").scores == [[0.75, 0.25], [0.5, 0.5]]
 
 
+def test_a_mapping_says_which_class_a_lone_column_speaks_for(read):
+    assert read("y,p\na,0.75\nb,0.25\n", proba={"a": "p"}).model.columns == ("a",)
+
+
 def test_a_confusion_matrix_in_long_form_uses_its_counts(read):
     result = read("actual,predicted,count\na,a,40\nb,a,2\n")
     assert result.cells == {("a", "a"): 40, ("b", "a"): 2}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 import typer
 
-from offdiag.cli.app import app
+from offdiag.cli.app import build_app
 from offdiag.cli.terminal import complain, with_flags
 from offdiag.errors import InputError
 
@@ -18,8 +19,9 @@ INTERRUPTED = 130
 
 def run(arguments: Sequence[str]) -> int:
     """Run the command and return its exit status."""
+    arguments = list(arguments) or ["--help"]
     try:
-        status = app(list(arguments) or ["--help"], prog_name="offdiag", standalone_mode=False)
+        status = build_app(arguments[0])(arguments, prog_name="offdiag", standalone_mode=False)
     except InputError as error:
         complain(with_flags(str(error)))
     except typer.TyperException as error:
@@ -34,4 +36,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    sys.exit(run(sys.argv[1:]))
+    # Searching the imported modules for garbage, during the run and again at exit, is a tenth of a small report's time.
+    gc.freeze()
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -23,11 +23,6 @@ from offdiag.tally import storage
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
 Files = Annotated[
     list[str],
     typer.Argument(metavar="FILE", help="Files, globs, folders of shards, or - for standard input."),
@@ -41,7 +36,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def offdiag(
     version: Annotated[
         bool,
@@ -76,7 +70,6 @@ def _destination(output: OutputFlags, paths: list[str], flags: InputFlags, *, ve
     return destination
 
 
-@app.command()
 @with_groups
 def report(files: Files, flags: InputFlags, output: OutputFlags, all_classes: AllClasses = False) -> None:
     """Metrics with intervals, each class, and the confusion matrix.
@@ -95,7 +88,6 @@ def report(files: Files, flags: InputFlags, output: OutputFlags, all_classes: Al
     destination.send(_result(load_one(files, flags)), all_classes=all_classes)
 
 
-@app.command()
 @with_groups
 def compare(files: Files, flags: InputFlags, output: OutputFlags, all_classes: AllClasses = False) -> None:
     """Whether models really differ, on the same rows. The first is the baseline.
@@ -112,7 +104,6 @@ def compare(files: Files, flags: InputFlags, output: OutputFlags, all_classes: A
     destination.send(_result(load_models([[file] for file in files], flags)), all_classes=all_classes)
 
 
-@app.command()
 @with_groups
 def check(
     files: Files,
@@ -156,7 +147,6 @@ def check(
     return 0 if verdict.passed else EXIT_STATUS[verdict.status]
 
 
-@app.command()
 @with_groups
 def threshold(
     files: Files,
@@ -184,7 +174,6 @@ def threshold(
     destination.send(choose(**vars(counted), goal=goal, subject_to=subject_to))
 
 
-@app.command()
 @with_groups
 def rows(
     files: Files,
@@ -227,7 +216,6 @@ def rows(
         say(f"Wrote {output}")
 
 
-@app.command()
 @with_groups
 def tally(
     files: Files,
@@ -251,5 +239,13 @@ def tally(
     say(f"Wrote {output}: {counted.state.n:,} rows")
 
 
-app.command()(history)
-app.command()(metrics)
+COMMANDS = (report, compare, check, threshold, rows, tally, history, metrics)
+
+
+def build_app(first_argument: str) -> typer.Typer:
+    """Typer takes time over each flag, so a command that is named is the only one built."""
+    settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(callback=offdiag, add_completion=False, pretty_exceptions_enable=False, context_settings=settings)
+    for command in [each for each in COMMANDS if each.__name__ == first_argument] or COMMANDS:
+        app.command()(command)
+    return app

@@ -91,8 +91,13 @@ def count_files(
 
 
 def _check_reading(reading: Reading, tables: Sequence[Table]) -> None:
-    if reading.sheet is not None and not any(each.startswith("sheet") for table in tables for each in table.details):
-        raise InputError("--sheet names a sheet of a workbook, but no file is one.")
+    for flag, kind in {
+        "separator": "delimited text",
+        "header": "delimited text or a workbook",
+        "sheet": "a workbook",
+    }.items():
+        if getattr(reading, flag) is not None and not any(flag in table.flags for table in tables):
+            raise InputError(f"--{flag} is for {kind}, and no file is that.")
     if reading.row_order and len(tables) == 1:
         raise InputError("--row-order says how to pair several files, but there is only one.")
 

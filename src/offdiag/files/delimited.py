@@ -26,6 +26,7 @@ NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
 # A code fence, Excel's `sep=;`, or the rule under the header of a Markdown table.
 _MARKUP = re.compile(r"(```\w*|sep=.|\|( ?:?-{2,}:? ?\|)+)\s*")
+_FLAGS = frozenset({"separator", "header"})
 _HEAD_LETTERS = 2**20
 _LINES_WORTH_FINDING = 2_000_000
 
@@ -78,7 +79,7 @@ def read_delimited(file: TextFile, reading: Reading, wanted: Collection[str], sp
         if file.encoding == "utf-8" and (found := file.decoded(reading.encoding, whole=True)) != file:
             return read_delimited(found, reading, wanted, space)
         table = copied(file.name, dialect.rows(file.name, file.lines()), layout, place, space)
-        return replace(table, details=file.details + table.details, encoding_guessed=file.guessed)
+        return replace(table, details=file.details + table.details, encoding_guessed=file.guessed, flags=_FLAGS)
 
     if complete or file.encoding != "utf-8" or dialect.separator == " " or not _is_regular(lines, head, layout):
         return mended()
@@ -87,7 +88,7 @@ def read_delimited(file: TextFile, reading: Reading, wanted: Collection[str], sp
         return mended()
     check_ends(file.name, sample, last)
     scan = _scan(space.path_literal(file.path), len(layout.names), dialect, layout.last_skipped, file.gzipped)
-    return Table(file.name, layout.columns(sample), scan, place, layout.details, mended=mended)
+    return Table(file.name, layout.columns(sample), scan, place, layout.details, mended=mended, flags=_FLAGS)
 
 
 def _is_regular(lines: list[str], head: list[Row], layout: Layout) -> bool:

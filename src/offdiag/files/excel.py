@@ -45,7 +45,7 @@ def read_excel(
         return f"row {line:,} of {name}"
 
     table = copied(name, _rows(sheet), layout, place, space)
-    return replace(table, details=(f"sheet {quoted(title)}", *table.details))
+    return replace(table, details=(f"sheet {quoted(title)}", *table.details), flags=frozenset({"sheet", "header"}))
 
 
 def _check_size(name: str, archive: zipfile.ZipFile) -> None:

@@ -179,6 +179,7 @@ def _stacked(shards: Sequence[Table], files: int, space: Workspace) -> Table:
         (f"{files:,} files", *details),
         any(shard.encoding_guessed for shard in shards),
         mended if any(shard.mended for shard in shards) else None,
+        frozenset().union(*(shard.flags for shard in shards)),
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -39,7 +39,10 @@ def find_roles(
     table: Table, truth_table: Table, truth: Any, given: Outputs, reserved: Sequence[Column], options: Options
 ) -> Roles:
     """The roles for one model. `reserved` columns, such as ids and weights, play no other part."""
-    scores = as_field(look_up(given.scores, [table])) if given.scores is not None else None
+    named_scores = look_up(given.scores, [table])
+    # A mapping says which class even a lone column speaks for.
+    keyed = isinstance(given.scores, Mapping)
+    scores = None if given.scores is None else named_scores if keyed else as_field(named_scores)
     named_pred = _labelled(look_up(given.pred, [table])) if given.pred is not None else None
     named_truth = _labelled(look_up(truth, [truth_table])) if truth is not None else None
     taken = {*reserved, *columns_of(scores), *columns_of(named_pred), *columns_of(named_truth)}

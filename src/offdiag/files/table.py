@@ -91,6 +91,8 @@ class Table:
     encoding_guessed: bool = False
     # Set where DuckDB reads a text file as it lies: reads it again line by line, to mend or refuse it.
     mended: Callable[[], Table] | None = None
+    # Those of `separator`, `header` and `sheet` that have a meaning for this file.
+    flags: frozenset[str] = frozenset()
 
 
 def by_row(name: str, unit: str = "row") -> Callable[[int], str]:

@@ -63,11 +63,12 @@ class TextFile:
 
     def decoded(self, encoding: str | None, *, whole: bool) -> TextFile:
         """This file with its encoding settled, from its first lines or from all of them."""
+        codec = encoding and _codec(encoding)
         foreign = self._first_foreign_block(whole)
         if foreign is None:
             return self
-        if encoding:
-            return replace(self, encoding=_codec(encoding))
+        if codec:
+            return replace(self, encoding=codec)
         from charset_normalizer import from_bytes
 
         best = from_bytes(foreign, cp_isolation=_WIDE if 0 in foreign else _NARROW).best()
