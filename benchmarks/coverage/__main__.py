@@ -52,6 +52,7 @@ DESIGNS = [
     World("30 clusters of 20", 600, 4, 1.5, 1.7, scored=True, cluster_size=20),
     World("weights and clusters", 600, 2, 1.2, 1.4, scored=True, cluster_size=10, weighted=True),
     World("prevalence", 400, 4, 1.5, 1.7, scored=True, long_tail=True, options={"prevalence": "balanced"}),
+    World("prevalence 1%", 400, 2, 2.4, 2.6, scored=True, options={"prevalence": {1: 0.01}}),
     World("multilabel", 300, 8, 2.0, 2.2, multilabel=True),
     World("plain", 200, 4, 1.5, 1.7, scored=True),
 ]

@@ -75,6 +75,18 @@ SETS = [["a", "b"], ["a"], []]
         ([0, 1, 2], None, {"proba": THREE, "threshold": 0.4}, "binary and multilabel"),
         ([0, 1, 2], None, {"proba": pd.DataFrame(THREE, columns=["p10", "p11", "p12"])}, "do not name every class"),
         (Y, None, {"proba": pd.DataFrame({"prob_0": Y})}, "may speak for class 0"),
+        (Y, None, {"proba": pd.Series(Y, name="p(0)")}, "may speak for class 0"),
+        ("y", None, {"proba": "prob_0", "data": {"y": Y, "prob_0": Y}}, "may speak for class 0"),
+        (["fraud", "ok"], None, {"proba": {"p_not_fraud": [0.1, 0.9]}}, "positive="),
+        ([0, 1, -100], None, {"proba": THREE, "ignore": -100}, "3 columns, but there are 2 classes"),
+        ([1, 2, 2], None, {"proba": pd.DataFrame(THREE)}, "3 columns, but there are 2 classes"),
+        ([0, 1, 2], None, {"proba": pd.DataFrame(THREE), "labels": [2, 0, 1]}, "numbered from 0"),
+        (Y, None, {"proba": Y, "ignore": 1, "positive": 0}, "ignore leaves only 0"),
+        (Y, None, {"proba": [[0.2, 0.8]] * 3, "ignore": 1, "positive": 0, "threshold": 0.3}, "ignore leaves only 0"),
+        (Y, Y, {"confidence": Y, "bins": [0.5]}, "edges in bins"),
+        (["a", "b"], ["a", "b"], {"costs": {("a", "b"): 5, ("B", "a"): 2}}, "costs names 'B'"),
+        ([["O", "O", "PER"], ["O"]], [["O", "PER", "PER"], ["O"]], {}, "Flatten both"),
+        ([[0, 1], [0, 1]], [[0], [0, 1]], {}, "labels as sets"),
         (Y, None, {"proba": Y, "threshold": 50}, "between 0 and 1"),
         (Y, None, {"logits": [[np.inf, 0]] * 3}, "must be finite"),
         (Y, None, {"confidence": Y}, "needs y_pred"),
@@ -94,6 +106,13 @@ SETS = [["a", "b"], ["a"], []]
 def test_refusal(truth, pred, options, message):
     with pytest.raises(od.InputError, match=message):
         od.evaluate(truth, pred, **options)
+
+
+@pytest.mark.parametrize("columns", [["pred cat", "pred dog"], None])
+def test_a_matrix_whose_axes_are_named_differently(columns):
+    frame = pd.DataFrame([[5, 1], [2, 7]], ["true cat", "true dog"] if columns else [1, 2], columns)
+    with pytest.raises(od.InputError, match="alike on both"):
+        od.from_confusion(frame, truth="rows")
 
 
 def test_a_misspelt_option():

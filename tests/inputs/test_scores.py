@@ -70,3 +70,36 @@ def test_an_ignored_class_may_own_a_column_or_not():
 def test_coverage_curve():
     curve = od.evaluate([0, 1, 2, 2], [0, 1, 2, 0], confidence=[0.9, 0.8, 0.5, 0.8]).curve("coverage")
     assert (curve.kept.tolist(), curve.accuracy.tolist()) == ([0.25, 0.75, 1], [1, 2 / 3, 0.75])
+
+
+def test_a_stream_accepts_an_ignored_class_that_owns_a_column():
+    tally = od.Tally(ignore=0)
+    for start in range(0, 120, 2):
+        tally.update(ROWS.truth[start : start + 2], proba=ROWS.proba[start : start + 2])
+    assert_same(tally.report().to_dict(), od.evaluate(ROWS.truth, proba=ROWS.proba, ignore=0).to_dict())
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_made_from_a_bare_matrix_is_that_matrix(frame):
+    expected = od.evaluate(ROWS.truth + 1, proba=ROWS.proba)
+    report = od.evaluate(ROWS.truth + 1, proba=frame(ROWS.proba))
+    assert_same(report.to_dict(), expected.to_dict())
+    assert report.rows() == expected.rows()
+
+
+@pytest.mark.parametrize(
+    ("column", "positive"), [("fraud", "fraud"), ("P(fraud)", "fraud"), ("y_prob_not_fraud", "not_fraud")]
+)
+def test_a_lone_column_may_name_its_class(column, positive):
+    assert od.evaluate(["fraud", "not_fraud"], proba={column: [0.2, 0.7]}).positive == positive
+
+
+@pytest.mark.parametrize("name", ["model_0", "prob_1", "score", 0])
+def test_other_names_of_a_column_say_nothing(name):
+    assert od.evaluate([0, 1], proba=pd.Series([0.2, 0.7], name=name))["roc_auc"].value == 1
+
+
+def test_options_for_labels_still_show_beside_scores_that_only_rank():
+    report = od.evaluate([0, 1, 1], scores=[3, 5, 4], costs={"fp": 1, "fn": 5}, class_weight={0: 1, 1: 3})
+    assert "threshold=" in report.headline["cost"].reason
+    assert report.headline["average_precision_custom"].value == 1

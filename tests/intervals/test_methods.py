@@ -223,3 +223,32 @@ def test_binned_intervals_hold_the_exact_ones(rows, bins):
     for name in ("log_loss", "brier", *(["ece"] if rows.truth.ndim == 1 else [])):
         assert binned[name].value == close(exact[name].value)
         assert numbers(binned[name]) == close(numbers(exact[name]), 1e-3)
+
+
+@pytest.mark.parametrize("metric", ["precision", "npv", "f2"])
+def test_a_class_under_prevalence_has_the_variance_of_two_separate_samples(metric):
+    def value(recall, specificity):
+        tp, tn = 0.5 * recall, 0.5 * specificity
+        fn, fp = 0.5 - tp, 0.5 - tn
+        return {"precision": tp / (tp + fp), "npv": tn / (tn + fn), "f2": 5 * tp / (5 * tp + 4 * fn + fp)}[metric]
+
+    slopes = (value(0.8 + 1e-6, 0.95) - value(0.8, 0.95)) / 1e-6, (value(0.8, 0.95 + 1e-6) - value(0.8, 0.95)) / 1e-6
+    error = math.sqrt(slopes[0] ** 2 * 0.8 * 0.2 / 500 + slopes[1] ** 2 * 0.95 * 0.05 / 20_000)
+    estimate = od.from_confusion([[19_000, 1000], [100, 400]], truth="rows", prevalence="balanced")[metric]
+    assert estimate.high - estimate.low == pytest.approx(2 * 1.96 * error, rel=0.06)
+
+
+def test_precision_allows_for_one_heavy_false_alarm():
+    report = od.evaluate([0, 1] * 200, scores=[0, 1] * 200, threshold=0.5, prevalence={1: 0.01})
+    assert report["precision"].low < 0.01 / (0.01 + 0.99 / 200)
+    assert report["average_precision"].low < 0.01 / (0.01 + 0.99 / 200)
+
+
+def test_log_loss_over_two_clusters_stays_finite():
+    report = od.evaluate([0, 1, 0, 1], proba=[0.01, 0.99, 0.9, 0.1], cluster=[0, 0, 1, 1], level=0.999)
+    assert report["log_loss"].value < report["log_loss"].high < 1e5
+
+
+def test_a_class_whose_weight_is_lost_in_rounding_leaves_mcc_undefined():
+    assert math.isnan(od.evaluate([0, 1], [1, 0], sample_weight=[10, 1e-12])["mcc"].value)
+    assert od.evaluate([0, 1], [1, 0], sample_weight=[10, 1e-6])["mcc"].value == pytest.approx(-1)

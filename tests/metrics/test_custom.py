@@ -78,3 +78,18 @@ def test_refusals():
     od.metric(from_matrix, range=(0, 0.5))
     with pytest.raises(od.InputError, match="outside its range"):
         od.evaluate([0, 1], [0, 1])["from_matrix"]
+
+
+def test_score_columns_are_sorted_whatever_the_order_of_labels():
+    report = od.evaluate(ROWS.truth, proba=ROWS.proba[:, [2, 0, 1]], labels=[2, 0, 1])
+    od.metric(lambda y_true, proba: metrics.log_loss(y_true, proba), name="theirs")
+    assert report["theirs"].value == close(metrics.log_loss(ROWS.truth, ROWS.proba))
+
+
+def test_a_function_may_refuse_only_rows_that_lack_a_class():
+    od.metric(lambda y_true, proba: metrics.log_loss(y_true, proba), name="theirs")
+    report = od.evaluate(ROWS.truth, proba=ROWS.proba, by=ROWS.truth > 0, metrics="theirs", interval=None)
+    assert "lack a class" in report.to_dict()["slices"][0]["metrics"]["theirs"]["reason"]
+    od.metric(lambda y_true, y_pred: math.log(-1), name="broken")
+    with pytest.raises(ValueError, match=r"domain|positive"):
+        report["broken"]

@@ -100,3 +100,17 @@ def test_refusals():
         od.compare([0, 1], {"a": [0, 1], "b": [0]})
     with pytest.raises(od.InputError, match="is the baseline"):
         od.compare([0, 1], {"a": [0, 1], "b": [0, 0]})["a"]
+
+
+def test_the_baseline_is_the_first_model_in_the_call():
+    truth, old, new = [0, 1, 1], [0.4, 0.3, 0.9], [0.1, 0.8, 0.9]
+    assert od.compare(truth, scores={"old": old}, proba={"new": new})["new"]["roc_auc"].value == 0.5
+    with pytest.raises(od.InputError, match="baseline first"):
+        od.compare(truth, {"new": truth}, proba={"old": old, "new": new})
+
+
+def test_one_model_with_missing_predictions_leaves_the_other_its_weighted_kappa():
+    truth, old = [0, 1, 2, 2], [0, 2, 2, 1]
+    result = od.compare(truth, {"old": old, "new": [0, None, 2, 2]}, missing="wrong")
+    assert result.reports["old"]["kappa_linear"].value == close(od.evaluate(truth, old)["kappa_linear"].value)
+    assert "missing prediction" in result.reports["new"]["kappa_linear"].reason

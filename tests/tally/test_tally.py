@@ -161,3 +161,12 @@ def test_from_a_crosstab():
 def test_bad_matrices(matrix, message):
     with pytest.raises(od.InputError, match=message):
         od.from_confusion(matrix, truth="rows")
+
+
+def test_lists_that_one_batch_takes_for_indicators_and_another_for_labels():
+    unclear, labels = ([[0, 1]], [[1, 0]]), ([[0], [1, 2]], [[0], [2]])
+    first, second = (od.Tally(task="multilabel").update(*batch) for batch in (unclear, labels))
+    for mix in (lambda: first + second, lambda: first.update(*labels), lambda: second.update(*unclear)):
+        with pytest.raises(od.InputError, match="labels as sets"):
+            mix()
+    assert first.update([[1, 1]], [[0, 0]]).n == 2

@@ -93,6 +93,7 @@ def test_multilabel():
     ("options", "message"),
     [
         ({"goal": "roc_auc"}, "does not depend"),
+        ({"metrics": "roc_auc"}, "does not depend"),
         ({"goal": "cost"}, "needs costs="),
         ({"bins": 10}, "exact scores"),
         ({"subject_to": "recall.low > 0.5"}, "plain rules"),
@@ -101,3 +102,17 @@ def test_multilabel():
 def test_refusals(options, message):
     with pytest.raises(od.InputError, match=message):
         od.choose_threshold([0, 1], proba=[0.2, 0.8], **options)
+
+
+def test_a_multilabel_average_is_served_label_by_label_or_refused():
+    rows = multilabel()
+    best = od.choose_threshold(rows.truth, proba=rows.proba, goal="f1").threshold
+    assert od.choose_threshold(rows.truth, proba=rows.proba, goal="f1_macro").threshold == best
+    for options in ({"goal": "f1_micro"}, {"goal": "accuracy"}, {"subject_to": "precision_macro >= 0.5"}):
+        with pytest.raises(od.InputError, match="chosen alone"):
+            od.choose_threshold(rows.truth, proba=rows.proba, **options)
+
+
+def test_slices_are_shown_at_the_chosen_threshold():
+    rows = single_label(classes=2)
+    assert "south" in str(od.choose_threshold(rows.truth, proba=rows.proba, by=["north", "south"] * 60))

@@ -110,7 +110,7 @@ def one_model(y_true: Any, y_pred: Any, given: Mapping[str, Any]) -> Batch:
 
 def several_models(y_true: Any, predictions: Any, given: Mapping[str, Any]) -> Batch:
     by_model: dict[str, dict[Any, Any]] = {}
-    for what in ("y_pred", *SCORE_KINDS):
+    for what in dict.fromkeys(["y_pred", *(name for name in given if name in SCORE_KINDS), *SCORE_KINDS]):
         value = predictions if what == "y_pred" else given.get(what)
         if given.get("data") is not None and isinstance(value, list | tuple):
             value = {str(column): column for column in value}
@@ -122,6 +122,12 @@ def several_models(y_true: Any, predictions: Any, given: Mapping[str, Any]) -> B
         raise InputError(
             f"A comparison needs two or more models with different names, but has {listed(names) or 'none'}."
         )
+    for what, columns in by_model.items():
+        if names[0] in columns and (first := next(iter(columns))) != names[0]:
+            raise InputError(
+                f"The first model is the baseline. That is {names[0]!r}, but {what} starts with {first!r}. "
+                f"Put the baseline first in each."
+            )
     models = {
         str(name): _outputs(by_model["y_pred"].get(name), {kind: by_model[kind].get(name) for kind in SCORE_KINDS})
         for name in names

@@ -38,7 +38,8 @@ def evaluate(y_true: Any = None, y_pred: Any = None, **arguments: Unpack[Argumen
 def compare(y_true: Any = None, y_pred: Any = None, **arguments: Unpack[Arguments]) -> Comparison:
     """Set two or more models against each other on the same rows. The first is the baseline.
 
-    `y_pred`, `proba`, `logits`, `scores` and `confidence` each map a model's name to its output.
+    `y_pred`, `proba`, `logits`, `scores` and `confidence` each map a model's name to its output. Those in
+    `y_pred` come first.
     """
     found = _count(several_models(y_true, y_pred, arguments), arguments)
     return Comparison(found.state, found.options, notes=found.notes, origin=found.origin, source=found.source)

@@ -9,9 +9,9 @@ import numpy as np
 
 from offdiag.api.arguments import Settings, options_of, refuse_unknown
 from offdiag.arrays import Array, object_array
-from offdiag.errors import InputError, quoted
+from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
-from offdiag.inputs.containers import as_numbers, is_sparse, library_of, unwrap
+from offdiag.inputs.containers import as_numbers, is_default_index, is_sparse, library_of, unwrap
 from offdiag.results.report import Report
 from offdiag.tally.counting import count
 
@@ -33,6 +33,12 @@ def from_confusion(matrix: Any, *, truth: Literal["rows", "columns"], **settings
         axes = [object_array(list(matrix.index)), object_array(list(matrix.columns))]
         if {"All", "Total"} & set(axes[0][-1:]) & set(axes[1][-1:]):
             raise InputError("The matrix ends in a row and a column of totals. Drop them.")
+        unnamed = shape[0] == shape[1] and is_default_index(matrix.index) != is_default_index(matrix.columns)
+        if unnamed or not set(axes[0]) & set(axes[1]):
+            raise InputError(
+                f"The matrix's rows are {listed(axes[0])}, but its columns are {listed(axes[1])}. "
+                f"Name the classes alike on both, or pass .to_numpy() with labels=."
+            )
     elif shape[0] != shape[1] or (options.labels and len(options.labels) != shape[0]):
         raise InputError(f"The matrix has shape {shape}. It must be square, with one row for each of labels.")
     else:

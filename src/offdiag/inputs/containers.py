@@ -47,6 +47,19 @@ def named_columns(values: Any) -> dict[Any, Any] | None:
     return {name: values[name] for name in names}
 
 
+def slice_columns(by: Any) -> dict[str, Any]:
+    """The columns of `by`, by name."""
+    if by is None:
+        return {}
+    columns = named_columns(by) or {getattr(by, "name", None) or "slice": by}
+    return {str(name): column for name, column in columns.items()}
+
+
+def is_default_index(index: Any) -> bool:
+    """Whether this is the 0, 1, 2... that pandas gives an axis when it is told no names."""
+    return type(index).__name__ == "RangeIndex" and index.name is None and (index.start, index.step) == (0, 1)
+
+
 def unwrap(values: Any, what: str) -> Any:
     """A list, a NumPy array, a series, a sparse matrix or a dict of columns. A lone column loses its frame."""
     if type(values) is np.ndarray:

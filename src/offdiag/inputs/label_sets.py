@@ -71,6 +71,10 @@ class SetColumn:
     width: int
     missing: Array
     is_matrix: bool
+    # For lists of labels, how long each was as written.
+    lengths: Array | None = None
+    # Whether it was read as a matrix from lists such as [0, 1], which could as well hold the labels 0 and 1.
+    guessed: bool = False
 
 
 def holds_sets(column: Any) -> bool:
@@ -159,9 +163,11 @@ def _from_lists(rows: list[Any], what: str) -> SetColumn:
     if width > 1 and set(labels) <= {0, 1} and not kinds & {set, frozenset} and (sizes[~missing] == width).all():
         marked = coded.codes == (labels.index(1) if 1 in labels else len(labels))
         places = np.arange(len(owners)) - offsets_of(sizes)[owners]
-        return SetColumn(LabelSets.of(owners[marked], places[marked], len(rows)), None, width, missing, True)
+        sets = LabelSets.of(owners[marked], places[marked], len(rows))
+        guessed = width == 2 and bool((sets.sizes[~missing] == 1).all())
+        return SetColumn(sets, None, width, missing, is_matrix=True, guessed=guessed)
     kept = coded.codes != MISSING
     sets = LabelSets.of(owners[kept], coded.codes[kept], len(rows))
     if len(sets.members) < kept.sum() and (sizes == width).all() and labels and not isinstance(labels[0], str):
         raise _not_an_indicator(what, next((label for label in labels if label not in (0, 1)), labels[0]))
-    return SetColumn(sets, labels, len(labels), missing, is_matrix=False)
+    return SetColumn(sets, labels, len(labels), missing, is_matrix=False, lengths=sizes)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ from offdiag.inputs.coding import MISSING, NEGATIVE, NO_VALUES, Coded, vocabular
 from offdiag.inputs.label_sets import LabelSets, SetColumn, from_mask
 from offdiag.inputs.layout import ModelLayout
 from offdiag.inputs.options import Options
-from offdiag.inputs.scores import Scores, cuts_for, log_odds, matrix_classes, positive_class
+from offdiag.inputs.scores import Scores, cuts_for, log_odds, matrix_classes, names_class, positive_class
 from offdiag.kernels.threads import row_blocks
 
 
@@ -65,9 +64,8 @@ def predict(
 
 def _positive(scores: Scores, seen: Sequence[Label], options: Options) -> Label:
     classes = [label for label in options.labels or seen if label not in options.ignore]
-    # A lone column may name its class, as "fraud" or "prob_0" does.
     column = scores.names[0] if scores.names else None
-    ends = [x for x in classes if isinstance(column, str) and re.search(rf"(^|[\W_]){re.escape(str(x))}$", column)]
+    ends = [label for label in classes if names_class(column, label)]
     if len(ends) == 1 and len(classes) <= 2 and options.positive is None and isinstance(ends[0], str):
         return ends[0]
     positive = positive_class(classes, options, f"One column of {scores.kind}")

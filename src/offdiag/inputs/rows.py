@@ -12,19 +12,17 @@ from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, union, vocabulary, widen
-from offdiag.inputs.containers import check_indexes, lone_column, named_columns, row_count
+from offdiag.inputs.containers import check_indexes, lone_column, row_count, slice_columns, unwrap
 from offdiag.inputs.label_sets import LabelSets, SetColumn
 from offdiag.inputs.layout import Layout, of_model, slice_key
+from offdiag.inputs.marks import marks_of
+from offdiag.inputs.masks import by_pixel, flattened
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
 from offdiag.inputs.scores import Scores, check_sums, missing_rows, read_scores
 from offdiag.inputs.screening import absent_rows, screen
-from offdiag.inputs.targets import Targets, label_column, read_targets
+from offdiag.inputs.targets import Targets, read_targets
 from offdiag.inputs.weights import row_amounts
-
-# Marks that a batch leaves on its tally.
-ONE_HOT = "one_hot"
-ASSUMED_COLUMNS = "assumed_columns"
 
 
 @dataclass(frozen=True)
@@ -64,14 +62,10 @@ def label_columns(batch: Batch, options: Options, *, streaming: bool) -> dict[st
         "id": batch.id,
     }
     others |= {f"{outputs.kind} of {name!r}": outputs.scores for name, outputs in batch.models.items()}
-    check_indexes(given | others | _by_columns(batch.by))
-    shapes = {tuple(shape) for column in given.values() if len(shape := getattr(column, "shape", ())) > 2}
-    if len(shapes) > 1:
-        raise InputError(f"y_true and y_pred must have the same shape, but they are {listed(shapes)}.")
-    return {
-        what: None if column is None else label_column(column, what, options, streaming=streaming)
-        for what, column in given.items()
-    }
+    check_indexes(given | others | slice_columns(batch.by))
+    read = unwrap if options.task == "multilabel" else lone_column
+    columns = {what: None if column is None else read(column, what) for what, column in given.items()}
+    return flattened(columns, options, streaming=streaming)
 
 
 def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
@@ -80,7 +74,8 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     if all(column is None or row_count(column) == 0 for column in given.values()):
         return Rows()
     scores = [read_scores(out.scores, out.kind) if out.kind else None for out in batch.models.values()]
-    by = _by_columns(batch.by)
+    batch = by_pixel(batch)
+    by = slice_columns(batch.by)
     wanted = {slice_key(at): (f"by ({name})", column) for at, (name, column) in enumerate(by.items())}
     wanted |= {
         key: (key, column) for key, column in [("cluster", batch.cluster), ("id", batch.id)] if column is not None
@@ -163,10 +158,7 @@ def _assemble(
     else:
         keys = {key: widen(column, values) for key, column in columns.items()}
     order = targets.matrix_labels or next((x.order for x in targets.columns if getattr(x, "order", None)), None)
-    marks = {
-        ONE_HOT: targets.one_hot and options.task is None,
-        ASSUMED_COLUMNS: any(m.assumed_columns for m in models),
-    }
+    marks = marks_of(targets, options, assumed_columns=any(model.assumed_columns for model in models))
     return Rows(
         Layout(tuple(model.layout for model in models), targets.multilabel),
         {"class": values},
@@ -174,15 +166,8 @@ def _assemble(
         scores={of_model("scores", at): model.scores for at, model in enumerate(models) if model.scores is not None},
         sets=sets,
         orders=frozenset([order] if order else []),
-        marks=frozenset(mark for mark, present in marks.items() if present),
+        marks=marks,
     )
-
-
-def _by_columns(by: Any) -> dict[str, Any]:
-    if by is None:
-        return {}
-    columns = named_columns(by) or {getattr(by, "name", None) or "slice": by}
-    return {str(name): column for name, column in columns.items()}
 
 
 def _common_length(lengths: Mapping[str, int]) -> int:
@@ -229,6 +214,8 @@ def _check_options(targets: Targets, scores: list[Scores | None], batch: Batch, 
             raise InputError(f"{name} acts on scores. Pass proba=, logits= or scores=, or drop it.")
     if options.bins is not None and batch.cluster is not None:
         raise InputError("cluster needs exact scores. Drop bins= or cluster=.")
+    if isinstance(options.bins, tuple) and all(entry.kind == "confidence" for entry in scores if entry):
+        raise InputError("The edges in bins are for ranking, which confidence does not give. Pass bins=2000.")
     unsuited = {
         "ignore": bool(options.ignore),
         "missing='wrong'": options.missing == "wrong",

@@ -14,7 +14,7 @@ from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.coding import plain_label
-from offdiag.inputs.containers import as_numbers, unwrap
+from offdiag.inputs.containers import as_numbers, is_default_index, unwrap
 from offdiag.inputs.options import Options
 from offdiag.kernels.threads import row_blocks, spread_out
 
@@ -29,12 +29,31 @@ class Scores:
     # For a matrix, found while each block was in the cache: each row's best column, and its sum.
     best: Array | None = None
     totals: Array | None = None
+    # Whether it is a pandas frame made from a bare matrix. Its columns may be classes, or only positions.
+    numbered: bool = False
+
+
+def names_class(column: Any, label: Label) -> bool:
+    """Whether a lone column is named for the class, as "fraud" and "prob_0" are, and "p_not_fraud" is not."""
+    prefix = r"[\W_]*((y|is|p|pr|prob|proba|probability|score|logit|pred|predicted|class|of)[\W_]*)"
+    pattern = rf"{prefix}{'*' if isinstance(label, str) else '+'}(?<!-){re.escape(str(label))}\W?"
+    return isinstance(column, str) and (
+        column == str(label) or bool(re.fullmatch(pattern, column[:200], re.IGNORECASE))
+    )
+
+
+def names_negative_class(column: Any) -> bool:
+    """The one case in which the name of a bare column counts: it is the opposite of what is assumed."""
+    return any(names_class(column, label) for label in (0, False, -1))
 
 
 def read_scores(given: Any, kind: ScoreKind) -> Scores:
     column = unwrap(given, kind)
     names = tuple(plain_label(name, kind) for name in column) if isinstance(column, dict) else None
     source = as_numbers(column, kind)
+    numbered = names is not None and is_default_index(getattr(given, "columns", None))
+    if source.ndim == 1 and names_negative_class(getattr(column, "name", None)):
+        names = (column.name,)
     if source.ndim > 2 or (source.ndim == 2 and (kind == "confidence" or not source.shape[1])):
         wanted = "one number a row" if kind == "confidence" else "one column, or one column for each class"
         raise InputError(f"{kind} has shape {source.shape}. It must have {wanted}.")
@@ -63,7 +82,7 @@ def read_scores(given: Any, kind: ScoreKind) -> Scores:
     ranges = np.array([pair for part in spread_out(copy, shares, values.size) for pair in part])
     if len(ranges):
         _check_range(values, kind, ranges.min(), ranges.max())
-    return Scores(kind, values, names, best, totals)
+    return Scores(kind, values, names, best, totals, numbered)
 
 
 def _check_range(values: Array, kind: ScoreKind, low: float, high: float) -> None:
@@ -143,21 +162,30 @@ def matrix_classes(
     """The class of each column, and whether that is an assumption which later batches must bear out."""
     width = scores.values.shape[1]
     counted = [label for label in seen if label not in options.ignore]
-    if scores.names is not None:
+    numbered = scores.numbered or scores.names == tuple(f"column_{at}" for at in range(width))
+    if scores.names is not None and not numbered:
         if matched := match_names(scores.names, counted, options):
             return matched, False
-        # A frame made from a bare matrix has the columns 0, 1, 2..., which name nothing.
+        # The names 0, 1, 2... may be only positions.
         if scores.names != tuple(range(width)):
             raise InputError(
                 f"The columns of {scores.kind} ({listed(scores.names)}) do not name every class "
                 f"({listed(options.labels or counted)}). Rename them, or pass a bare array with labels=."
             )
-    for order in [options.labels] if options.labels else [counted, seen]:
-        if len(order) == width:
-            return tuple(order), False
-    if streaming and not options.labels and set(counted) <= set(range(width)):
-        return tuple(range(width)), True
-    raise columns_do_not_fit(scores.kind, width, options.labels or counted)
+    order, numbers = tuple(options.labels or counted), tuple(range(width))
+    if numbered and order != numbers and set(order) == set(numbers):
+        raise InputError(
+            f"The columns of {scores.kind} are numbered from 0, and labels puts those classes in another order. "
+            f"Pass .to_numpy() if the columns follow labels, or a dict from each class to its column."
+        )
+    if len(order) == width:
+        return order, False
+    if not options.labels and set(counted) <= set(numbers):
+        # An ignored label may be padding, so it owns a column only if it is that column's number.
+        complete = set(numbers) <= {*counted, *options.ignore}
+        if complete or streaming:
+            return numbers, not complete
+    raise columns_do_not_fit(scores.kind, width, order)
 
 
 def columns_do_not_fit(kind: str, width: int, classes: Sequence[Label]) -> InputError:

@@ -10,7 +10,6 @@ import numpy as np
 from offdiag.arrays import Label
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.coding import MISSING, Coded, encode, recode, vocabulary
-from offdiag.inputs.containers import lone_column, unwrap
 from offdiag.inputs.label_sets import SetColumn, holds_sets, read_sets
 from offdiag.inputs.options import Options
 from offdiag.inputs.scores import Scores
@@ -25,19 +24,6 @@ class Targets:
     # The classes of the indicator matrices' columns, in order, if there were any.
     matrix_labels: tuple[Label, ...] | None = None
     one_hot: bool = False
-
-
-def label_column(values: Any, what: str, options: Options, *, streaming: bool) -> Any:
-    """An unwrapped truth or prediction, with a stack of segmentation masks laid out flat."""
-    column = unwrap(values, what) if options.task == "multilabel" else lone_column(values, what)
-    if getattr(column, "ndim", 1) < 3:
-        return column
-    if options.task == "multilabel" or (options.task is None and (streaming or column.max(initial=0) <= 1)):
-        raise InputError(
-            f"{what} has shape {column.shape}. If each element is one pixel's class, pass task='binary' or "
-            f"task='multiclass'. If one axis runs over the classes, take argmax along it first."
-        )
-    return column.reshape(-1)
 
 
 def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Options, *, streaming: bool) -> Targets:
@@ -60,6 +46,8 @@ def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Op
             f"multilabel. Create the Tally with task='multiclass' or task='multilabel'."
         )
     sets = {what: column for what, column in read.items() if isinstance(column, SetColumn)}
+    if options.task is None:
+        _refuse_sequences(list(sets.values()))
     labels = _matrix_labels(read, scores, options)
     sets = {what: _labelled(column, labels, what) for what, column in sets.items()}
     crowded = {what: (column.sets.sizes != 1) & ~column.missing for what, column in sets.items()}
@@ -77,6 +65,19 @@ def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Op
         )
     columns = [_single(sets[what]) if what in sets else column for what, column in read.items()]
     return Targets(columns, matrix_labels=labels, one_hot=True)
+
+
+def _refuse_sequences(columns: list[SetColumn]) -> None:
+    """Lists that repeat a label, and are as long in the predictions as in the truth, hold a label for each token."""
+    lengths = [column.lengths for column in columns if column.lengths is not None]
+    repeats = any(
+        column.lengths is not None and (column.lengths > column.sets.sizes)[~column.missing].any() for column in columns
+    )
+    if repeats and len(lengths) > 1 and all(np.array_equal(own, lengths[0]) for own in lengths):
+        raise InputError(
+            "Rows of y_true and y_pred are equally long lists that repeat labels, as a sequence's tokens do. Flatten "
+            "both to score each token, or pass task='multilabel' to read each list as a set."
+        )
 
 
 def _one_by_one(scores: list[Scores | None], options: Options) -> bool:

@@ -51,7 +51,9 @@ def as_proportion(value: float, variance: float, step: float, bounds: Limits, z:
 def as_loss(value: float, variance: float, step: float, z: float) -> Limits:
     """For the mean of a loss with a long upper tail: even in the logarithm, and open to one more bad row."""
     low = value * math.exp(-z * math.sqrt(variance) / value) if value > 0 else 0.0
-    return low, (value + step) * math.exp(z * math.sqrt(variance + step * step) / (value + step))
+    rise = z * math.sqrt(variance + step * step) / (value + step)
+    # Only Student's t on a few clusters takes it past 2. From there it grows in a straight line.
+    return low, (value + step) * math.exp(min(rise, 2)) * max(1, rise - 1)
 
 
 def around(value: float, bias: float, half: float) -> Limits:

@@ -66,11 +66,25 @@ def _leavers(units: Units) -> tuple[Units, Iterator[Array]]:
 
 def _call(metric: Opaque, sample: Sample, model: int) -> float:
     table = sample.cells if metric.needs == "labels" else sample.rows
+    arguments = _arguments(metric, sample, table, model)
+    try:
+        result = metric.function(**arguments)
+    except (ValueError, ArithmeticError):
+        # Many functions refuse rows that lack a class, as a slice or a resample may.
+        truth = table.keys["truth"][table.mass > 0]
+        held = sample.label_sets(truth).members if sample.layout.multilabel else truth
+        if len(np.unique(held)) >= sample.classes.included.sum():
+            raise
+        return math.nan
+    return float(result) if math.isfinite(result) else math.nan
+
+
+def _arguments(metric: Opaque, sample: Sample, table: Table, model: int) -> dict[str, Any]:
     size = len(sample.classes)
     if metric.parameters == ("matrix",):
         _check_size(metric, size * size)
         cells = table.keys["truth"].astype(np.int64) * size + sample.pred(model)
-        return _finite(metric.function(matrix=np.bincount(cells, table.mass, size * size).reshape(size, size)))
+        return {"matrix": np.bincount(cells, table.mass, size * size).reshape(size, size)}
     takes_weights = "sample_weight" in metric.parameters
     if table.weighted and not takes_weights:
         raise InputError(f"These rows are weighted, so {metric.name} needs a sample_weight parameter.")
@@ -85,15 +99,18 @@ def _call(metric: Opaque, sample: Sample, model: int) -> float:
     else:
         scored, columns = sample.scored(model), sample.layout.models[model].columns
         values = scored.probabilities() if PROBABILITIES & set(metric.parameters) else scored.ranked
-        order = [columns.index(label) for label in sample.classes.labels.tolist() if label in columns]
-        values = values[lines][:, order if len(order) > 1 and scored.positive is None else scored.positive or 0]
+        if sample.layout.multilabel:
+            values = values[:, [columns.index(label) for label in sample.classes.labels.tolist() if label in columns]]
+        elif len(columns) == 1 or scored.positive is not None:
+            values = values[:, scored.positive or 0]
+        values = values[lines]
         truth = table.keys["truth"] if sample.layout.multilabel else sample.row_classes
         # One column of scores comes with a 0/1 truth, so that the function need not know the positive class.
         given["y_true"] = (
             _labels(sample, truth[lines]) if values.ndim == 2 else (truth[lines] == sample.classes.positive) * 1
         )
         given |= {name: values for name in metric.parameters if name not in given}
-    return _finite(metric.function(**{name: given[name] for name in metric.parameters}))
+    return {name: given[name] for name in metric.parameters}
 
 
 def _labels(sample: Sample, codes: Array) -> Array:
@@ -111,7 +128,3 @@ def _check_size(metric: Opaque, values: int) -> None:
             f"{metric.name} would be given {values:,} values, and the limit is {MOST_VALUES:,}. Write it in terms "
             f"of tp, fp, fn and tn, or let it take sample_weight."
         )
-
-
-def _finite(result: Any) -> float:
-    return float(result) if math.isfinite(result) else math.nan

@@ -103,6 +103,9 @@ class RankingEvidence:
             return None
         squares = sides(table.square).sum(axis=1).tolist() if table.weighted else (negatives, positives)
         rows = negatives**2 / (squares[0] or 1), positives**2 / squares[1]
+        if not metric.pairwise and negatives:
+            # One heavy negative among the positives moves precision as far as several of them do.
+            rows = rows[0], max(1.0, min(rows[1], positives * negatives / squares[0]))
         ranked = metric.formula(mass[0], mass[1], self._row_weight)
         grown = [(m / max(m - 1, 1)) ** power if metric.pairwise else 1.0 for m in rows]
         slopes = np.concatenate([ranked.negative_slopes * grown[0], ranked.positive_slopes * grown[1]])

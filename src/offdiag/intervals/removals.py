@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, share
 from offdiag.intervals.units import Units
 from offdiag.kernels import kernel
 from offdiag.metrics.counts import Counts
@@ -142,7 +142,19 @@ class ClassChanges:
         own = many[self.unit] * excess
         total = self.slope * (many @ removed) + np.bincount(self.label, own, size)
         crossed = own * (excess + 2 * self.slope[self.label] * removed[self.unit])
-        return total, self.slope**2 * (many @ removed**2) + np.bincount(self.label, crossed, size)
+        squares = self.slope**2 * (many @ removed**2) + np.bincount(self.label, crossed, size)
+        if units.stratified:
+            squares += total * total / units.size - self._between_strata(units, own)
+        return total, squares
+
+    def _between_strata(self, units: Units, own: Array) -> Array:
+        """The part of the squares that each stratum's mean change accounts for, which fixed totals take away."""
+        assert units.strata is not None
+        rows, weights = np.bincount(units.strata, units.rows), np.bincount(units.strata, units.table.mass)
+        groups, examples = number_rows([self.label, units.strata[self.unit]])
+        label, stratum, excess = self.label[examples], units.strata[self.unit[examples]], np.bincount(groups, own)
+        crossed = share(excess * (excess + 2 * self.slope[label] * weights[stratum]), rows[stratum])
+        return self.slope**2 * share(weights**2, rows).sum() + np.bincount(label, crossed, len(self.slope))  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,10 @@ class Units:
     def plain(self) -> bool:
         return not (self.table.weighted or self.clustered)
 
+    @property
+    def stratified(self) -> bool:
+        return self.strata is not None and not self.clustered
+
     @cached_property
     def rows(self) -> Array:
         """A weighted line counts as W²/Q rows of weight Q/W, where W sums its weights and Q their squares."""

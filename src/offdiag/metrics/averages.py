@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from offdiag.arrays import Array, share
 from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
 from offdiag.metrics.kinds import Average, ClassRatio, LineMean, Metric, Ranking, RankingAverage, Summed
 from offdiag.metrics.lines import Lines
 
+# A small class with no errors may well be two rows from the truth, and then nothing else holds the interval open.
+MARGIN = 2
 MEANINGS: dict[Average, str] = {
     "macro": "the plain mean over classes",
     "micro": "all classes pooled",
@@ -70,7 +75,24 @@ def pooled(k: Counts, total: Total) -> Counts:
 def class_rows(base: ClassRatio, counts: Counts, squares: Counts) -> Array:
     """How many rows each class's value rests on."""
     whole = base.formula(counts)[1]
-    return effective_rows(whole, whole if squares is counts else base.formula(squares)[1])
+    if squares is counts:
+        return effective_rows(whole, whole)
+    rows = effective_rows(whole, base.formula(squares)[1])
+    # The class's own rows may weigh far more or less than the others, which show in the whole only as errors.
+    alike = _furthest_move(base, counts, whole / rows, whole / rows)
+    real = _furthest_move(
+        base, counts, share(squares.support, counts.support), share(squares.negatives, counts.negatives)
+    )
+    factor = np.where((alike > 0) & (real > 0), share(alike, real), 1)
+    return np.maximum(1, rows * np.maximum(factor / MARGIN, np.minimum(factor, 1)))  # type: ignore[no-any-return]
+
+
+def _furthest_move(base: ClassRatio, k: Counts, own: Array, other: Array) -> Array:
+    """How far each value can move when one row's prediction changes, given the weight of a row of each side."""
+    found, lost = np.minimum(own, k.fn), np.minimum(own, k.tp)
+    shifts = [(found, found), (-lost, -lost), (0, np.minimum(other, k.tn)), (0, -np.minimum(other, k.fp))]
+    after = [base.values(replace(k, tp=k.tp + hit, predicted=k.snapped(k.predicted + said))) for hit, said in shifts]
+    return np.nan_to_num(np.abs(after - base.values(k))).max(axis=0)  # type: ignore[no-any-return]
 
 
 def _micro_step(base: ClassRatio, sizes: Sizes) -> float:

@@ -36,15 +36,15 @@ class Counts:
 
     @cached_property
     def tn(self) -> Array:
-        return self._snapped(self.negatives - self.fp)
+        return self.snapped(self.negatives - self.fp)
 
     @cached_property
     def negatives(self) -> Array:
-        return self._snapped(self.n - self.support)
+        return self.snapped(self.n - self.support)
 
     @cached_property
     def rejected(self) -> Array:
-        return self._snapped(self.n - self.predicted)
+        return self.snapped(self.n - self.predicted)
 
     @cached_property
     def averaged(self) -> Array:
@@ -63,8 +63,9 @@ class Counts:
         result: Array = self.support * self.included
         return result
 
-    def _snapped(self, difference: Array) -> Array:
-        return np.where(np.abs(difference) > self.noise, difference, 0) if self.noise else difference
+    def snapped(self, weight: Array) -> Array:
+        """0 where the weight is too small to survive being added to n."""
+        return np.where(np.abs(weight) > self.noise, weight, 0) if self.noise else weight
 
 
 class Total(Protocol):

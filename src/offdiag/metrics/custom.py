@@ -91,7 +91,7 @@ def _build(
         "low": float(range[0]),
         "high": float(range[1]),
         "higher_is_better": higher_is_better,
-        "undefined": "the function gave no finite number",
+        "undefined": "the function gave no finite number, or refused rows that lack a class",
     }
     given = set(parameters) - {"sample_weight"}
     if parameters and set(parameters) <= COUNTS:

@@ -121,9 +121,10 @@ class Lines:
             return {(t, p): given["fn" if t == classes.positive else "fp"] for t in every for p in every if t != p}
         if self.multilabel:
             raise InputError("In a multilabel task, costs takes the form {'fp': 1, 'fn': 5}.")
-        named = {label for cell in given for label in cell}
-        strays = named - classes.position.keys()
-        if strays and set(classes.labels[classes.included].tolist()) - named:
+        at, size = classes.position, int(classes.included.sum())
+        prices = {(at[cell[0]], at[cell[1]]): cost for cell, cost in given.items() if cell[0] in at and cell[1] in at}
+        strays = {label for cell in given for label in cell} - {*at, *self.sample.options.ignore}
+        # An unknown class is a misspelling, unless every error among the known ones has its price.
+        if strays and sum(t != p and classes.included[[t, p]].all() for t, p in prices) < size * (size - 1):
             raise InputError(f"costs names {listed(strays)}, which is no class here. Correct it, or pass labels=.")
-        at = classes.position
-        return {(at[cell[0]], at[cell[1]]): cost for cell, cost in given.items() if cell[0] in at and cell[1] in at}
+        return {**prices}

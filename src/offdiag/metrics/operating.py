@@ -82,7 +82,5 @@ class TwoByTwo:
         if isinstance(metric, Opaque) and {"y_pred", "sample_weight"} <= set(metric.parameters):
             truth, pred = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])
             return np.array([metric.function(y_true=truth, y_pred=pred, sample_weight=own) for own in cells.T], float)
-        if metric.needs != "labels":
-            raise InputError(f"{name} does not depend on the threshold. Name a label metric, such as f1, or 'youden'.")
         hint = " Write it in terms of tp, fp, fn and tn, or let it take sample_weight." * isinstance(metric, Opaque)
         raise InputError(f"{name} cannot be worked out from one label's 2x2 matrix.{hint}")

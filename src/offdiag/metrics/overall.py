@@ -44,7 +44,7 @@ def _least_agreement(k: Counts, total: Total) -> Any:
 
 
 def _mcc_scale(k: Counts, total: Total) -> Any:
-    return np.sqrt(total(k.support * k.negatives)) * np.sqrt(total(k.predicted * k.rejected))
+    return np.sqrt(total(k.snapped(k.support) * k.negatives)) * np.sqrt(total(k.snapped(k.predicted) * k.rejected))
 
 
 def _mcc_step(sizes: Sizes) -> float:
@@ -67,7 +67,7 @@ def mcc(k: Counts, total: Total) -> Any:
 
 
 def _kappa_scale(k: Counts, total: Total) -> Any:
-    return total(k.support * k.rejected)
+    return total(k.snapped(k.support) * k.rejected)
 
 
 @declare(
@@ -94,7 +94,7 @@ def distance_to_all(mass: Array, power: int) -> Array:
 
 def _weighted_kappa(lines: Lines, removed: Array, power: int) -> tuple[float, Array, float]:
     k, mass, classes = lines.counts, lines.table.mass, lines.sample.classes
-    if classes.real < len(classes) or np.count_nonzero(k.support + k.predicted) < 2:
+    if k.predicted[classes.real :].any() or np.count_nonzero(k.support + k.predicted) < 2:
         return math.nan, removed, 1.0
     distance = np.abs(lines.truth - lines.pred.astype(float)) ** power
     to_predicted, to_true = distance_to_all(k.predicted, power), distance_to_all(k.support, power)

@@ -73,8 +73,9 @@ def headline(sample: Sample) -> list[str]:
     else:
         f1 = "f1_macro" if sample.classes.positive_label is None else "f1"
         labels = ["accuracy", "balanced_accuracy", f1, "mcc", "kappa"]
-    labels = [*labels, "f1_custom", "cost"] if sample.predicts else []
-    return _available(labels + _score_metrics(sample), sample)
+    if not sample.predicts:
+        return _available([*_score_metrics(sample), "average_precision_custom", "cost"], sample)
+    return _available([*labels, "f1_custom", "cost", *_score_metrics(sample)], sample)
 
 
 def table_metrics(sample: Sample) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from offdiag.arrays import Array
-from offdiag.inputs.rows import ONE_HOT
+from offdiag.inputs.marks import ONE_HOT
 from offdiag.intervals.analysis import FEWEST_ROWS, Analysis
 from offdiag.metrics import lookup
 from offdiag.metrics.overall import accuracy

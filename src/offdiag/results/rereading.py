@@ -22,6 +22,7 @@ from offdiag.inputs.containers import (
 )
 from offdiag.inputs.label_sets import LabelSets, holds_sets, read_sets
 from offdiag.inputs.layout import of_model
+from offdiag.inputs.masks import by_pixel
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
 from offdiag.kernels.threads import row_blocks
@@ -109,6 +110,7 @@ def _is_indicator(column: Any) -> bool:
 
 def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
     truth, *preds = label_columns(batch, sample.options, streaming=False).values()
+    batch = by_pixel(batch)
     size, shown = row_count(truth), _shown_columns(batch)
     for name, column in shown.items():
         if row_count(column) != size:

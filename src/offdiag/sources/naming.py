@@ -12,8 +12,9 @@ from numbers import Number
 from typing import Any
 
 from offdiag.errors import InputError, listed, quoted, suggestion
-from offdiag.inputs.batch import Batch
+from offdiag.inputs.batch import SCORE_KINDS, Batch
 from offdiag.inputs.containers import library_of
+from offdiag.inputs.scores import names_negative_class
 
 # One column's alias, or the alias of each of several under the name that it goes by.
 Field = str | dict[Any, str] | None
@@ -50,7 +51,8 @@ def resolve(columns: Batch, available: Sequence[Any]) -> Batch:
 
     def field(what: str, given: Any) -> Field:
         if what in SINGLE or not _is_several(given) or (_is_name(given) and given in places):
-            return {given: find(what, given)} if what in GROUPS and _is_name(given) else find(what, given)
+            keeps_name = what in GROUPS or (what in SCORE_KINDS and names_negative_class(given))
+            return {given: find(what, given)} if keeps_name and _is_name(given) else find(what, given)
         pairs = given.items() if isinstance(given, Mapping) else ((name, name) for name in given)
         found = [(key, find(what, name)) for key, name in pairs]
         if not found or len({each for _, each in found}) < len(found):

@@ -14,9 +14,10 @@ from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import Coded, plain_label, union, vocabulary
 from offdiag.inputs.containers import as_array, as_numbers, is_row
 from offdiag.inputs.label_sets import holds_sets, read_sets
+from offdiag.inputs.marks import marks_of
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
-from offdiag.inputs.rows import ASSUMED_COLUMNS, ONE_HOT, label_columns
+from offdiag.inputs.rows import label_columns
 from offdiag.inputs.scores import Scores, matrix_classes
 from offdiag.inputs.targets import Targets, read_targets
 from offdiag.sources.engine import Columns, Engine, Grouping, LocalEngine
@@ -110,27 +111,27 @@ def _settle(
     labelled = bind(Batch(named.truth, named.models), stand_ins | distinct)
     given = label_columns(labelled, options, streaming=streaming)
     targets = read_targets(given, shapes, options, streaming=streaming)
-    marks = {ONE_HOT} if targets.one_hot and options.task is None else set()
     seen, order = _seen(targets, options), targets.matrix_labels
     # Bare score columns follow an indicator matrix's, which parts that lack some labels could not place.
     by_column = replace(options, labels=options.labels or order)
     if set(seen) <= set(order or ()):
         options = by_column
-    classes, positives = {}, set()
+    classes, positives, any_assumed = {}, set(), False
     for name, shape, pred in zip(named.models, shapes, targets.columns[1:], strict=True):
         if shape is not None and shape.values.ndim == 2:
             classes[name], assumed = matrix_classes(shape, seen, by_column, streaming=streaming)
-            marks |= {ASSUMED_COLUMNS} if assumed else set()
+            any_assumed |= assumed
         elif shape is not None:
             model = predict(name, pred, shape, seen, by_column, multilabel=targets.multilabel, streaming=streaming)
             positives |= set(model.layout.columns)
     if len(positives) > 1:
         raise InputError(f"The models' scores speak for different classes ({listed(positives)}). Pass positive=.")
+    marks = marks_of(targets, options, assumed_columns=any_assumed)
     options = replace(options, positive=next(iter(positives), options.positive))
     if options.task is None and (targets.multilabel or targets.one_hot):
         # To counting, "binary" means one label a row and no more, whereas "multiclass" changes calibration.
         options = replace(options, task="multilabel" if targets.multilabel else "binary")
-    return Settled(named, options, widths, classes, _label_lists(named, distinct), frozenset(marks))
+    return Settled(named, options, widths, classes, _label_lists(named, distinct), marks)
 
 
 def _shape(outputs: Outputs, widths: Mapping[str, int]) -> Scores | None:

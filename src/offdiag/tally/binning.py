@@ -10,6 +10,7 @@ from offdiag.arrays import Array
 from offdiag.errors import InputError
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.layout import of_model
+from offdiag.kernels.threads import row_blocks
 from offdiag.tally.scored import Scored, sigmoid
 from offdiag.tally.table import Table, stacked
 
@@ -61,11 +62,16 @@ def _ranking(base: Table, models: Mapping[int, Scored], bins: int | tuple[float,
     first = next(iter(models.values()))
     edges = {model: edges_for(bins, scored.kind) for model, scored in models.items()}
     rows, columns = first.hits
-    parts = []
-    for column in range(first.ranked.shape[1]):
-        hit = np.zeros(len(first.values), np.int8)
-        hit[rows[columns == column]] = 1
-        keys = {of_model("step", at): edges[at].searchsorted(models[at].ranked[:, column], "right") for at in models}
-        part = Table({**base.keys, "hit": hit, **keys}, base.values).grouped()
-        parts.append(Table({"column": np.full(len(part), column), **part.keys}, part.values))
+    (size, width), parts = first.ranked.shape, []
+    for block in row_blocks(width, size, 1 << 18):
+        count, own = len(range(width)[block]), (columns >= block.start) & (columns < block.stop)
+        # Twice the column's place in the block, plus 1 for a hit.
+        sides = np.tile(np.arange(0, 2 * count, 2, dtype=np.int32), (size, 1))
+        sides[rows[own], columns[own] - block.start] += 1
+        keys = {name: codes.repeat(count) for name, codes in base.keys.items()} | {"hit": sides.ravel()}
+        for at, scored in models.items():
+            keys[of_model("step", at)] = edges[at].searchsorted(scored.ranked[:, block], "right").ravel()
+        part = Table(keys, {name: amount.repeat(count) for name, amount in base.values.items()}).grouped()
+        column, hit = np.divmod(part.keys["hit"].astype(np.int64), 2)
+        parts.append(Table({"column": column + block.start, **part.keys, "hit": hit.astype(np.int8)}, part.values))
     return stacked(parts)

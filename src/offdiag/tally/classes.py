@@ -14,8 +14,8 @@ from offdiag.arrays import Array, Label, object_array
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocabulary
 from offdiag.inputs.layout import Layout, of_model
+from offdiag.inputs.marks import ASSUMED_COLUMNS
 from offdiag.inputs.options import ByLabel, Options, Task
-from offdiag.inputs.rows import ASSUMED_COLUMNS
 from offdiag.inputs.scores import columns_do_not_fit, default_positive
 from offdiag.tally.state import State
 
@@ -100,7 +100,7 @@ def classes_of(state: State, options: Options) -> Classes:
         raise InputError(f"There are no rows to evaluate{f': all {gone:,} were dropped' if gone else ''}.")
     values = state.vocab["class"]
     seen = _seen(state, layout)
-    _check_assumed_columns(state, layout)
+    _check_assumed_columns(state, layout, options)
     scored = [label for model in layout.models for label in model.columns]
     plain = not (options.labels or options.names or state.orders or scored or options.positive is not None)
     if plain and not is_text(values):
@@ -114,7 +114,10 @@ def classes_of(state: State, options: Options) -> Classes:
         lookup = np.array([*(position.get(label, 0) for label in values.tolist()), 0, 0], np.int32)
     task, positive = _task(labels, layout, options)
     if seen[NEGATIVE] and lookup is not None:
-        lookup[NEGATIVE] = next(at for at, x in enumerate(labels.tolist()) if x != positive and x not in options.ignore)
+        others = [at for at, x in enumerate(labels.tolist()) if x != positive and x not in options.ignore]
+        if not others:
+            raise _one_class_left(positive)
+        lookup[NEGATIVE] = others[0]
     if seen[MISSING] and lookup is not None:
         lookup[MISSING] = len(labels)
         labels = object_array([*labels.tolist(), None])
@@ -146,7 +149,7 @@ def _seen(state: State, layout: Layout) -> Array:
     return seen
 
 
-def _check_assumed_columns(state: State, layout: Layout) -> None:
+def _check_assumed_columns(state: State, layout: Layout, options: Options) -> None:
     """A stream's score columns were taken for 0, 1, 2...: each of those must have turned up by the end."""
     for at, model in enumerate(layout.models if ASSUMED_COLUMNS in state.marks else ()):
         cells = state.table("cells", at)
@@ -155,7 +158,7 @@ def _check_assumed_columns(state: State, layout: Layout) -> None:
         codes = np.concatenate([cells.keys[name] for name in names])
         codes = codes[codes >= 0] if state.sets is None else state.sets.take(codes).members
         occurring = state.vocab["class"][np.unique(codes)].tolist()
-        if len(occurring) < len(model.columns) > 1:
+        if len(model.columns) > 1 and set(model.columns) - {*occurring, *options.ignore}:
             raise columns_do_not_fit(model.kind or "", len(model.columns), occurring)
 
 
@@ -173,11 +176,17 @@ def _ordered(seen: list[Label], scored: list[Label], state: State, options: Opti
     rest = [label for label in dict.fromkeys(seen) if label not in known]
     vocabulary(declared + rest, "The labels, with the options,")
     counted = [label for label in declared + rest if label not in options.ignore]
-    if len(counted) == 1 and scored:
+    if len(counted) == 1 and len(set(scored)) == 1:
         # A 1-D score implies a second class, even where no row has it.
         only = counted[0]
         rest.append(f"not {only}" if isinstance(only, str) else not only if isinstance(only, bool) else int(not only))
+        if rest[-1] in options.ignore:
+            raise _one_class_left(only)
     return declared + sorted(rest, key=natural_key)
+
+
+def _one_class_left(label: Label) -> InputError:
+    return InputError(f"These scores set two classes against each other, but ignore leaves only {quoted(label)}.")
 
 
 def _check_names(named: list[Label], classes: list[Label]) -> None:

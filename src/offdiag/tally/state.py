@@ -14,6 +14,7 @@ from offdiag.errors import InputError
 from offdiag.inputs.coding import is_text, positions, recode, union
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, model_of, of_model
+from offdiag.inputs.marks import checked_marks
 from offdiag.inputs.rows import repeated_ids
 from offdiag.inputs.weights import check_total
 from offdiag.tally.table import Table, distinct_sets, stacked
@@ -74,6 +75,7 @@ def check_exact_size(scores: int) -> None:
 def check_mergeable(states: Sequence[State], new: State) -> None:
     """Raise what merging `new` into these states would raise, without doing the work."""
     for state in states:
+        checked_marks(state.marks | new.marks)
         if state.ids is not None and new.ids is not None and len(state.ids):
             known, ids = state.ids, new.ids
             union([known[:1], ids[:1]], "id")
@@ -104,7 +106,7 @@ def merge(states: Iterable[State]) -> State:
         ids=_merge_ids([state.ids for state in states if state.ids is not None]),
         dropped=dict(sum((Counter(state.dropped) for state in states), Counter())),
         orders=frozenset().union(*(state.orders for state in states)),
-        marks=frozenset().union(*(state.marks for state in states)),
+        marks=checked_marks(frozenset().union(*(state.marks for state in states))),
     )
     filled = [state for state in states if state.layout is not None]
     if not filled:

@@ -15,6 +15,7 @@ from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.options import Options
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup
+from offdiag.metrics.averages import MEANINGS
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo
 from offdiag.metrics.selection import obstacle
 from offdiag.results.curves import class_scores, swept
@@ -93,14 +94,26 @@ def _check_task(whole: Report) -> None:
 
 def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> Goal:
     sample, constraints = whole.sample, constraints_of(subject_to)
-    for metric in [rule.metric for rule in constraints] + ([] if name == YOUDEN else [lookup(name)]):
+    if sample.layout.multilabel and (split := name.rpartition("_"))[2] in ("macro", "weighted", "custom"):
+        # Such an average is at its best when each label is.
+        name = split[0]
+    named = [*(rule.metric.name for rule in constraints), *[name] * (name != YOUDEN), *(sample.options.metrics or ())]
+    for metric in map(lookup, named):
+        if metric.needs != "labels":
+            raise InputError(f"{metric.name} does not depend on the threshold. Name a label metric, such as f1.")
+        spans_labels = metric.name == "accuracy" or metric.name.rpartition("_")[2] in MEANINGS
+        if sample.layout.multilabel and spans_labels:
+            raise InputError(
+                f"Each label's threshold is chosen alone, and {metric.name} depends on all of them. "
+                f"Name a metric of one label, such as f1, precision or hamming_loss."
+            )
         if metric.option and getattr(sample.options, metric.option) is None:
             raise InputError(f"{metric.name} needs {metric.option}=.")
     return Goal(name, constraints, TwoByTwo.of(whole.analysis.lines))
 
 
 def _reported(goal: Goal, options: Options) -> list[str]:
-    asked = [name for name in options.metrics or () if lookup(name).needs == "labels" and lookup(name).single_label]
+    asked = list(options.metrics or ())
     names = [goal.name, *(rule.metric.name for rule in goal.constraints), "precision", "recall"]
     return list(
         dict.fromkeys(names + (asked or ["specificity", "f1", "accuracy", *["cost"] * bool(goal.matrix.prices)]))

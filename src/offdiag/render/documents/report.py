@@ -38,7 +38,7 @@ def document(report: Report, all_classes: bool) -> list[Block]:
     if report.sample.predicts and report.task != "multilabel":
         blocks += _matrix(report)
     if report.sample.layout.by:
-        blocks.append(_slices(report, all_classes, shown))
+        blocks.append(slice_grid(report, all_classes, shown))
     notes = report.notes + doubts(shown)
     return [*blocks, Bullets("Notes", notes)] if notes else blocks
 
@@ -164,7 +164,7 @@ def _matrix(report: Report) -> list[Block]:
     return [Grid("Commonest confusions", header, rows, (0, 1))] if rows else []
 
 
-def _slices(report: Report, all_classes: bool, shown: list[Estimate]) -> Grid:
+def slice_grid(report: Report, all_classes: bool, shown: list[Estimate]) -> Grid:
     slices, names = report.slices, list(report.headline)[:3]
     if report.sample.options.metrics is None and report.sample.predicts:
         ranking = [name for name in report.headline if name.startswith("roc_auc")]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from offdiag.intervals.estimate import Estimate
 from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
-from offdiag.render.documents.report import MOST_LISTED, NAME_WIDTH, SEE_ALL, class_name, summary
+from offdiag.render.documents.report import MOST_LISTED, NAME_WIDTH, SEE_ALL, class_name, doubts, slice_grid, summary
 from offdiag.render.numbers import amount, number, with_interval
 from offdiag.render.text import shortened
 from offdiag.results.threshold import ThresholdChoice
@@ -20,7 +21,7 @@ def document(choice: ThresholdChoice, all_classes: bool) -> list[Block]:
     blocks: list[Block]
     if report.task == "multilabel":
         cuts = choice.cuts if all_classes else choice.cuts[:MOST_LISTED]
-        names = list(dict.fromkeys([choice.goal, "precision", "recall"]))
+        names = list(dict.fromkeys([choice.goal, "precision", "recall", *(report.sample.options.metrics or ())]))
         rows = [
             [
                 shortened(cut.name, NAME_WIDTH),
@@ -59,5 +60,8 @@ def document(choice: ThresholdChoice, all_classes: bool) -> list[Block]:
             Grid(None, ["metric", "on these rows", "expected on new data"], rows, (0, 2)),
             Grid(None, ["true \\ predicted", *names], cells),
         ]
-    notes = [*choice.notes, *report.notes]
+    shown: list[Estimate] = []
+    if report.slices:
+        blocks.append(slice_grid(report, all_classes, shown))
+    notes = [*choice.notes, *report.notes, *doubts(shown)]
     return [*blocks, Bullets("Notes", notes)] if notes else blocks
