@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: demo test lint format docs bench bench-quick coverage sanitize lock
+.PHONY: demo test lint format docs bench bench-quick coverage sanitize check-install lock
 
 demo: $(VENV)/.installed
 	$(BIN)/offdiag report examples/digits.csv
@@ -42,6 +42,9 @@ sanitize: $(VENV)/.test
 	PYTHONPATH=build/sanitized/site OFFDIAG_SANITIZE=1 PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		$(BIN)/python -m pytest tests/kernels
+
+check-install:
+	$(PYTHON) scripts/check_install.py
 
 # Needs uv. The lock holds names and versions only, so that pip reads it too.
 lock:

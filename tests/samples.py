@@ -17,7 +17,9 @@ class Rows:
 def single_label(seed=0, rows=120, classes=4, *, ties=False, skill=1.5):
     """Every class has at least two rows."""
     random = np.random.default_rng(seed)
-    truth = random.permutation(np.append(np.tile(np.arange(classes), 2), random.integers(classes, size=rows - 2 * classes)))
+    truth = random.permutation(
+        np.append(np.tile(np.arange(classes), 2), random.integers(classes, size=rows - 2 * classes))
+    )
     logits = random.normal(size=(rows, classes)) + skill * np.eye(classes)[truth]
     mass = np.exp(logits).round().clip(1, 6) if ties else np.exp(logits)
     proba = mass / mass.sum(axis=1, keepdims=True)
@@ -30,7 +32,9 @@ def multilabel(seed=0, rows=120, labels=4):
     truth = (random.random((rows, labels)) < 0.35).astype(int)
     truth[0], truth[1] = 1, 0
     proba = 1 / (1 + np.exp(-random.normal(size=truth.shape) - 2 * truth + 1))
-    return Rows(truth, (proba + random.normal(size=truth.shape) / 10 > 0.5).astype(int), proba, random.uniform(0.2, 3, rows))
+    return Rows(
+        truth, (proba + random.normal(size=truth.shape) / 10 > 0.5).astype(int), proba, random.uniform(0.2, 3, rows)
+    )
 
 
 def numbers(estimate):

@@ -56,9 +56,8 @@ def tuned(rows, runs):
 
 
 def tables(pool, runs):
-    print(
-        "### Gates\n\n| Test set | Rule | Fails an equal model | A worse model's accuracy | Fails it |\n|---|---|--:|--:|--:|"
-    )
+    print("### Gates\n\n| Test set | Rule | Fails an equal model | A worse model's accuracy | Fails it |")
+    print("|---|---|--:|--:|--:|")
     rows = list(pool.map(partial(gate_row, runs=runs), GATES))
     for (world, rule, _), (false_alarms, power, change) in zip(GATES, rows, strict=True):
         print(f"| {world.name} | `{rule}` | {false_alarms:.1f}% | {change:+.1f} points | {power:.0f}% |")
@@ -70,9 +69,8 @@ def tables(pool, runs):
     print("\n### Slices\n\n| 20 equal slices of 100 rows | Any is flagged |\n|---|--:|")
     for world, share in zip(worlds, pool.map(partial(flagged_slices, runs=runs // 2), worlds), strict=True):
         print(f"| {world.name} | {share:.1f}% |")
-    print(
-        "\n### Tuned thresholds\n\n| Rows | Youden's J overstated by | After the correction | Coverage |\n|--:|--:|--:|--:|"
-    )
+    print("\n### Tuned thresholds\n\n| Rows | Youden's J overstated by | After the correction | Coverage |")
+    print("|--:|--:|--:|--:|")
     sizes = [40, 200, 2000]
     for size, (before, after, held) in zip(sizes, pool.map(partial(tuned, runs=runs // 2), sizes), strict=True):
         print(f"| {size:,} | {before:.3f} | {after:.3f} | {100 * held:.1f} |")

@@ -81,7 +81,9 @@ def test_the_metric_reference_is_current():
 
 
 def test_the_api_page_matches_the_exports():
-    assert set(re.findall(r"^\| `od\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)) == set(od.__all__)
+    assert set(re.findall(r"^\| `od\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)) == set(
+        od.__all__
+    )
     assert all(getattr(od, name).__doc__ for name in od.__all__)
 
 

@@ -42,11 +42,21 @@ REFUSED = {("multilabel", "ignore"), ("multilabel", "prevalence"), ("multiclass"
 
 @cache
 def table(task):
-    rows = multilabel(rows=N, labels=3) if task == "multilabel" else single_label(rows=N, classes=2 if task == "binary" else 3)
+    rows = (
+        multilabel(rows=N, labels=3)
+        if task == "multilabel"
+        else single_label(rows=N, classes=2 if task == "binary" else 3)
+    )
     targets = [
-        [np.flatnonzero(row).tolist() for row in column] if task == "multilabel" else column for column in (rows.truth, rows.pred)
+        [np.flatnonzero(row).tolist() for row in column] if task == "multilabel" else column
+        for column in (rows.truth, rows.pred)
     ]
-    extras = {"weight": rows.weights, "repeats": np.arange(N) % 3 + 1, "patient": np.arange(N) // 3, "site": ["x", "y"] * (N // 2)}
+    extras = {
+        "weight": rows.weights,
+        "repeats": np.arange(N) % 3 + 1,
+        "patient": np.arange(N) // 3,
+        "site": ["x", "y"] * (N // 2),
+    }
     scores = {f"p_{at}": column for at, column in enumerate(rows.proba.T)}
     return rows, pd.DataFrame({"truth": targets[0], "pred": targets[1], **extras, **scores})
 
@@ -82,14 +92,18 @@ def by_tally(task, variant, folder):
 def from_data(make):
     def route(task, variant, folder):
         table(task)[1].to_parquet(folder / "rows.parquet")
-        return od.evaluate("truth", "pred", data=make(folder / "rows.parquet"), **named(task, variant), **settings(task, variant)).to_dict()
+        return od.evaluate(
+            "truth", "pred", data=make(folder / "rows.parquet"), **named(task, variant), **settings(task, variant)
+        ).to_dict()
 
     return route
 
 
 def by_command(task, variant, folder):
     frame = table(task)[1]
-    frame.drop(columns=[] if "proba" in named(task, variant) else frame.filter(like="p_").columns).to_csv(folder / "rows.csv", index=False)
+    frame.drop(columns=[] if "proba" in named(task, variant) else frame.filter(like="p_").columns).to_csv(
+        folder / "rows.csv", index=False
+    )
     flags = ["--truth", "truth", "--pred", "pred", "-o", str(folder / "out.json")]
     for option, value in (named(task, variant) | settings(task, variant)).items():
         for item in value if isinstance(value, list) else [value]:
@@ -116,7 +130,9 @@ ROUTES = {
     "command": by_command,
     "comparison": lambda task, variant, _: compared(task, variant).reports["new"].to_dict(),
 }
-cases = pytest.mark.parametrize(("task", "variant"), [(task, variant) for task in TASKS for variant in VARIANTS if (task, variant) not in REFUSED])
+cases = pytest.mark.parametrize(
+    ("task", "variant"), [(task, variant) for task in TASKS for variant in VARIANTS if (task, variant) not in REFUSED]
+)
 
 
 @cases
@@ -146,7 +162,9 @@ def test_the_shared_answer_is_right(task):
     rows, frame = table(task)
     ours, weights = by_arrays(task, "everything", None), (frame.weight * frame.repeats).to_numpy()
     scores = rows.proba[:, 1] if task == "binary" else rows.proba
-    assert ours["metrics"]["f1_macro"]["value"] == close(metrics.f1_score(rows.truth, rows.pred, average="macro", sample_weight=weights))
+    assert ours["metrics"]["f1_macro"]["value"] == close(
+        metrics.f1_score(rows.truth, rows.pred, average="macro", sample_weight=weights)
+    )
     auc = metrics.roc_auc_score(rows.truth[::2], scores[::2], sample_weight=weights[::2], multi_class="ovr")
     assert ours["slices"][0]["metrics"]["roc_auc_macro"]["value"] == close(auc)
 

@@ -10,7 +10,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def python(*arguments, cwd):
-    return subprocess.run([sys.executable, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, check=True
+    ).stdout
 
 
 def test_rare_class(tmp_path):
@@ -26,5 +28,7 @@ def test_successor(tmp_path):
 
 def test_the_demo_data_is_what_its_script_makes(tmp_path):
     python(EXAMPLES / "make_digits.py", "fresh.csv", cwd=tmp_path)
-    fresh, kept = (od.evaluate(data=path)["log_loss"].value for path in (tmp_path / "fresh.csv", EXAMPLES / "digits.csv"))
+    fresh, kept = (
+        od.evaluate(data=path)["log_loss"].value for path in (tmp_path / "fresh.csv", EXAMPLES / "digits.csv")
+    )
     assert abs(fresh - kept) < 0.005

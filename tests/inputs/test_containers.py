@@ -139,7 +139,7 @@ def test_every_integer_type_and_range(true_type, pred_type, spread, where, outli
     ],
 )
 def test_missing_values(column):
-    with pytest.raises(od.InputError, match="y_pred is missing .* row 1"):
+    with pytest.raises(od.InputError, match=r"y_pred is missing .* row 1"):
         od.evaluate([1, 1, 0], column)
     dropped, wrong = (od.evaluate([1, 1, 0], column, missing=how) for how in ("drop", "wrong"))
     assert (dropped.n, dropped["accuracy"].value, dropped.notes[0]) == (2, 1, "Left out 1 row with a missing value.")

@@ -81,8 +81,6 @@ SETS = [["a", "b"], ["a"], []]
         ([0, 1, -100], None, {"proba": THREE, "ignore": -100}, "3 columns, but there are 2 classes"),
         ([1, 2, 2], None, {"proba": pd.DataFrame(THREE)}, "3 columns, but there are 2 classes"),
         ([0, 1, 2], None, {"proba": pd.DataFrame(THREE), "labels": [2, 0, 1]}, "numbered from 0"),
-        (Y, None, {"proba": Y, "ignore": 1, "positive": 0}, "ignore leaves only 0"),
-        (Y, None, {"proba": [[0.2, 0.8]] * 3, "ignore": 1, "positive": 0, "threshold": 0.3}, "ignore leaves only 0"),
         (Y, Y, {"confidence": Y, "bins": [0.5]}, "edges in bins"),
         (["a", "b"], ["a", "b"], {"costs": {("a", "b"): 5, ("B", "a"): 2}}, "costs names 'B'"),
         ([["O", "O", "PER"], ["O"]], [["O", "PER", "PER"], ["O"]], {}, "Flatten both"),

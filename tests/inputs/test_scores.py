@@ -103,3 +103,10 @@ def test_options_for_labels_still_show_beside_scores_that_only_rank():
     report = od.evaluate([0, 1, 1], scores=[3, 5, 4], costs={"fp": 1, "fn": 5}, class_weight={0: 1, 1: 3})
     assert "threshold=" in report.headline["cost"].reason
     assert report.headline["average_precision_custom"].value == 1
+
+
+@pytest.mark.parametrize("proba", [[0.9, 0.2, 0.5], [[0.9, 0.1], [0.2, 0.8], [0.5, 0.5]]])
+def test_ignoring_one_of_two_classes_leaves_it_as_a_wrong_answer(proba):
+    report = od.evaluate([0, 0, 1], proba=proba, ignore=1, positive=0, threshold=0.3)
+    assert (report.labels, report["recall"].value) == ([0, 1], 0.5)
+    assert od.evaluate([0, 0, 1], [0, 1, 1], proba=proba, ignore=1, positive=0).labels == [0, 1]

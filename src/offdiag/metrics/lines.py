@@ -127,4 +127,4 @@ class Lines:
         # An unknown class is a misspelling, unless every error among the known ones has its price.
         if strays and sum(t != p and classes.included[[t, p]].all() for t, p in prices) < size * (size - 1):
             raise InputError(f"costs names {listed(strays)}, which is no class here. Correct it, or pass labels=.")
-        return {**prices}
+        return dict(prices.items())

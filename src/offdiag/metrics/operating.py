@@ -10,13 +10,21 @@ from offdiag.arrays import Array
 from offdiag.errors import InputError
 from offdiag.kernels.threads import row_blocks
 from offdiag.metrics.counts import Counts
-from offdiag.metrics.kinds import ClassRatio, Opaque, Summed
+from offdiag.metrics.kinds import ClassRatio, Metric, Opaque, Summed
 from offdiag.metrics.lines import Lines
 from offdiag.metrics.registry import lookup
+from offdiag.tally.classes import negative_class
 
 YOUDEN = "youden"
 # Between two classes, the weighted kappas are plain kappa.
 _SAME_AS = {"kappa_linear": "kappa", "kappa_quadratic": "kappa"}
+
+
+def require_labels(metric: Metric) -> None:
+    if metric.needs != "labels":
+        raise InputError(
+            f"{metric.name} does not depend on the threshold. Name a label metric, such as f1, or 'youden'."
+        )
 
 
 @dataclass(frozen=True)
@@ -52,10 +60,7 @@ class TwoByTwo:
         if classes.positive is None:
             priced = options.costs and lines.multilabel
             return cls((0, lines.prices["fp"], lines.prices["fn"], 0) if priced else None, np.ones(2), np.ones(2))
-        others = (
-            at for at in range(classes.real) if at != classes.positive and classes.label(at) not in options.ignore
-        )
-        pair = [next(others), classes.positive]
+        pair = [negative_class(classes.labels, classes.positive_label, options), classes.positive]
         prices = tuple(lines.prices.get((t, p), float(t != p)) for t in pair for p in pair) if options.costs else None
         return cls(prices, k.included[pair], (k.importance * np.ones(len(classes)))[pair])
 
@@ -82,5 +87,6 @@ class TwoByTwo:
         if isinstance(metric, Opaque) and {"y_pred", "sample_weight"} <= set(metric.parameters):
             truth, pred = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])
             return np.array([metric.function(y_true=truth, y_pred=pred, sample_weight=own) for own in cells.T], float)
+        require_labels(metric)
         hint = " Write it in terms of tp, fp, fn and tn, or let it take sample_weight." * isinstance(metric, Opaque)
         raise InputError(f"{name} cannot be worked out from one label's 2x2 matrix.{hint}")

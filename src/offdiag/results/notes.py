@@ -62,7 +62,8 @@ def model_notes(analysis: Analysis) -> Iterator[str]:
             name = classes.name(commonest)[:40]
             yield f"Accuracy is {better} better than always guessing class {name} ({guess:.1%} of rows)."
     if predicts and (never := (k.predicted == 0) & (k.supported > 0)).any():
-        yield f"Classes never predicted: {named(classes, never)}. Precision there is undefined, and counts as 0 in averages."
+        names = named(classes, never)
+        yield f"Classes never predicted: {names}. Precision there is undefined, and counts as 0 in averages."
     scored = any(sample.layout.models[at].columns for at in sample.models)
     if predicts and (phantom := (k.support == 0) & (k.averaged > 0)).any():
         ranking = " Ranking averages leave such classes out." if scored else ""

@@ -114,10 +114,7 @@ def classes_of(state: State, options: Options) -> Classes:
         lookup = np.array([*(position.get(label, 0) for label in values.tolist()), 0, 0], np.int32)
     task, positive = _task(labels, layout, options)
     if seen[NEGATIVE] and lookup is not None:
-        others = [at for at, x in enumerate(labels.tolist()) if x != positive and x not in options.ignore]
-        if not others:
-            raise _one_class_left(positive)
-        lookup[NEGATIVE] = others[0]
+        lookup[NEGATIVE] = negative_class(labels, positive, options)
     if seen[MISSING] and lookup is not None:
         lookup[MISSING] = len(labels)
         labels = object_array([*labels.tolist(), None])
@@ -176,17 +173,21 @@ def _ordered(seen: list[Label], scored: list[Label], state: State, options: Opti
     rest = [label for label in dict.fromkeys(seen) if label not in known]
     vocabulary(declared + rest, "The labels, with the options,")
     counted = [label for label in declared + rest if label not in options.ignore]
-    if len(counted) == 1 and len(set(scored)) == 1:
-        # A 1-D score implies a second class, even where no row has it.
+    if len(counted) == 1 and scored:
+        # Scores imply a second class, even where no row has it.
         only = counted[0]
-        rest.append(f"not {only}" if isinstance(only, str) else not only if isinstance(only, bool) else int(not only))
-        if rest[-1] in options.ignore:
-            raise _one_class_left(only)
+        implied = f"not {only}" if isinstance(only, str) else not only if isinstance(only, bool) else int(not only)
+        other = next((label for label in scored if label != only), implied)
+        rest += [other] * (other not in declared + rest)
     return declared + sorted(rest, key=natural_key)
 
 
-def _one_class_left(label: Label) -> InputError:
-    return InputError(f"These scores set two classes against each other, but ignore leaves only {quoted(label)}.")
+def negative_class(labels: Array, positive: Label, options: Options) -> int:
+    """The position of a binary task's other class. It is an ignored one only if no other is left."""
+    others = [
+        (label in options.ignore, at) for at, label in enumerate(labels.tolist()) if label not in (positive, None)
+    ]
+    return min(others)[1]
 
 
 def _check_names(named: list[Label], classes: list[Label]) -> None:

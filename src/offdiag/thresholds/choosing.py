@@ -16,7 +16,7 @@ from offdiag.inputs.options import Options
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup
 from offdiag.metrics.averages import MEANINGS
-from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo
+from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo, require_labels
 from offdiag.metrics.selection import obstacle
 from offdiag.results.curves import class_scores, swept
 from offdiag.results.report import Report, RowSource
@@ -99,8 +99,7 @@ def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> G
         name = split[0]
     named = [*(rule.metric.name for rule in constraints), *[name] * (name != YOUDEN), *(sample.options.metrics or ())]
     for metric in map(lookup, named):
-        if metric.needs != "labels":
-            raise InputError(f"{metric.name} does not depend on the threshold. Name a label metric, such as f1.")
+        require_labels(metric)
         spans_labels = metric.name == "accuracy" or metric.name.rpartition("_")[2] in MEANINGS
         if sample.layout.multilabel and spans_labels:
             raise InputError(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from offdiag.intervals.estimate import Estimate
 from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
-from offdiag.render.documents.report import MOST_LISTED, NAME_WIDTH, SEE_ALL, class_name, doubts, slice_grid, summary
-from offdiag.render.numbers import amount, number, with_interval
+from offdiag.render.documents.report import MOST_LISTED, NAME_WIDTH, SEE_ALL, class_name, slice_grid, summary
+from offdiag.render.numbers import amount, doubts, number, with_interval
 from offdiag.render.text import shortened
 from offdiag.results.threshold import ThresholdChoice
 
