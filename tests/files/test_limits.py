@@ -9,8 +9,10 @@ import zipfile
 import duckdb
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
+import offdiag as od
 from offdiag.errors import InputError
 from offdiag.files import counting, staging
 
@@ -131,3 +133,22 @@ def test_a_large_file_keeps_the_scores_that_are_asked_for(read, small_limits, mo
     monkeypatch.setattr(counting, "MAX_EXACT_SCORES", 19)
     with pytest.raises(InputError, match="--bins"):
         read(content, metrics=["roc_auc"])
+
+
+@pytest.mark.parametrize("columns", [["y_true", "y_pred", "proba"], ["y_true", "proba"]])
+def test_a_tally_keeps_the_same_of_a_large_file_as_of_a_small_one(tmp_path, small_limits, monkeypatch, columns):
+    frame = pd.DataFrame({"y_true": [0, 1, 1] * 12, "y_pred": [0, 1, 0] * 12, "proba": [0.25, 0.75, 0.125] * 12})
+    small, large = tmp_path / "small.csv", tmp_path / "large.csv"
+    frame[columns][:6].to_csv(small, index=False)
+    frame[columns][6:].to_csv(large, index=False)
+    for tally in (
+        od.Tally().update(data=small).update(data=large),
+        od.Tally().update(data=large) + od.Tally().update(data=small),
+    ):
+        assert (tally.n, tally.report()["roc_auc"].value) == (36, 0.5)
+    monkeypatch.setattr(counting, "MAX_UNASKED_SCORES", 20)
+    tally = od.Tally().update(data=small)
+    with pytest.raises(InputError, match="bins=2000"):
+        tally.update(data=large)
+    assert tally.n == 6
+    assert od.Tally(bins=2000).update(data=small).update(data=large).n == 36

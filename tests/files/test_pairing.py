@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from offdiag.errors import InputError
@@ -106,3 +107,41 @@ def test_models_are_paired_by_id_or_by_order_with_the_same_truth(read):
 def test_different_test_sets_are_refused(read, new):
     with pytest.raises(InputError, match="different test sets"):
         read({"old": "id,y_true,y_pred\n1,a,a\n2,b,a\n3,b,b\n", "new": new})
+
+
+@pytest.mark.parametrize(
+    ("pred", "truth", "ids"),
+    [
+        (",label\n3,b\n2,a\n1,a\n", TRUTH, "1,id"),
+        ("ImageId,label\n3,b\n2,a\n1,a\n", "image,label\n1,a\n2,b\n3,b\n", "ImageId,image"),
+        ("patient,label\nz,b\ny,a\nx,a\n", "subject,label\nx,a\ny,b\nz,b\n", "patient,subject"),
+        ("label,tweet\nb,3\na,2\na,1\n", "label,tweet\na,1\nb,2\nb,3\n", "tweet"),
+        ("label,text\nb,z z\na,y y\na,x x\n", "label,text\na,x x\nb,y y\nb,z z\n", "text"),
+    ],
+)
+def test_keys_in_another_order_stop_pairing_by_position(read, pred, truth, ids):
+    with pytest.raises(InputError, match=f"different order.*--id {ids},"):
+        read(pred, truth_file=truth)
+    assert read(pred, truth_file=truth, id=ids).cells == CELLS
+    assert read(pred, truth_file=truth, row_order=True).cells == {("a", "b"): 1, ("b", "a"): 2}
+
+
+def test_a_key_of_two_columns_must_be_in_the_same_order(read):
+    truth = "doc,token,label\nx,1,a\nx,2,b\ny,1,b\n"
+    assert read("doc,token,pred\nx,1,a\nx,2,a\ny,1,b\n", truth_file=truth).cells == CELLS
+    with pytest.raises(InputError, match="sorting the files alike"):
+        read("doc,token,pred\ny,1,b\nx,1,a\nx,2,a\n", truth_file=truth)
+
+
+def test_two_models_may_be_right_in_different_rows(read):
+    files = {"old": "y,pred,correct\na,a,1\nb,a,0\n", "new": "y,pred,correct\na,b,0\nb,b,1\n"}
+    assert "paired by row order" in read(files).origin
+
+
+def test_the_index_that_pandas_saves_in_parquet_can_be_the_id(read, tmp_path):
+    pred, truth = tmp_path / "p.parquet", tmp_path / "t.parquet"
+    pd.DataFrame({"pred": list("baa")}, index=[33, 71, 5]).to_parquet(pred)
+    pd.DataFrame({"label": list("abb")}, index=[71, 5, 33]).to_parquet(truth)
+    with pytest.raises(InputError, match="--id __index_level_0__"):
+        read(pred, truth_file=truth)
+    assert read(pred, truth_file=truth, id="__index_level_0__").cells == CELLS

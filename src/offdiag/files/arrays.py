@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from offdiag.errors import InputError, listed
 from offdiag.files.names import parse_name
-from offdiag.files.table import SAMPLE_ROWS, Column, Scan, Table, by_row, check_width
+from offdiag.files.table import CLASS_LISTS, SAMPLE_ROWS, Column, Scan, Table, by_row, check_width
 from offdiag.files.workspace import Workspace
 
 # The name of the one column of a .npy file.
@@ -40,12 +40,13 @@ def read_npz(name: str, archive: zipfile.ZipFile, space: Workspace) -> Table:
         arrays[member.removesuffix(".npy")] = _mapped(f"{member} in {name}", path)
     rows = max((len(array) for array in arrays.values() if array.ndim), default=0)
     unfit = [key for key, array in arrays.items() if array.ndim not in (1, 2) or len(array) != rows]
-    roles = {key: parse_name(key) for key in unfit if key not in ("classes", "class_names")}
+    roles = {key: parse_name(key) for key in unfit if key not in CLASS_LISTS}
     if short := [key for key, role in roles.items() if role.role and not role.rest]:
         shapes = ", ".join(f"{key!r} is {arrays[key].shape}" for key in short[:6])
         raise InputError(f"The arrays in {name} do not line up: the longest has {rows:,} rows, but {shapes}.")
-    details = (f"{listed(unfit)} left out for their shape",) if unfit else ()
-    return _table(name, {key: array for key, array in arrays.items() if key not in unfit}, space, details)
+    details = (f"{listed(roles)} left out for their shape",) if roles else ()
+    table = _table(name, {key: array for key, array in arrays.items() if key not in unfit}, space, details)
+    return table.with_classes({key: _scannable(arrays[key].ravel()).tolist() for key in CLASS_LISTS if key in unfit})
 
 
 def _mapped(name: str, path: Path) -> NDArray[Any]:

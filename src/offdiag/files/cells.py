@@ -13,13 +13,14 @@ MAX_NESTING = 32
 MISSING_NUMBERS = ("", "na", "n/a", "nan", "none", "null", "?", "<na>", "#n/a", "-", "\\n")
 BOOLEANS = {"true": 1, "false": 0}
 
-_UNSEEN = "\0\ufeff\u200b"
+_UNSEEN = "\0\x1a\ufeff\u200b"
 # `tensor(3, device='cuda:0')`, `np.int64(3)` and `array([1, 2], dtype=int8)`, less the wrapping.
 _PRINTED = re.compile(r"(?:tensor|array|(?:np|numpy)\.\w+)\((.*?)(?:, ?(?:device|dtype|grad_fn)=.*)?\)", re.S)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-# Full-width digits and signs, as a Chinese or Japanese keyboard types them.
-_NARROW = {code + 0xFEE0: code for code in range(ord("+"), ord("9") + 1)}
-_BYTES = re.compile(r"b'([^'\\]*)'")
+# Full-width digits and signs, as a Chinese or Japanese keyboard types them, and the typeset minus.
+_NARROW = {code + 0xFEE0: code for code in range(ord("+"), ord("9") + 1)} | {0x2212: ord("-")}
+# Python's `b'cat'`, and the `="007"` that makes Excel keep the zeros.
+_QUOTED = re.compile(r"""b'([^'\\]*)'|="([^"]*)["]""")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 _WHOLE = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,30})(?:\.0*|,0|,00)?|-?[0-9](?:\.[0-9]{1,30})?[eE]\+[0-9]{1,2}")
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
@@ -34,8 +35,8 @@ def plain(cell: str) -> str:
     text = (_COLOUR.sub("", cell) if "\x1b" in cell else cell).strip().strip(_UNSEEN).strip()
     if text.endswith(")") and (printed := _PRINTED.fullmatch(text)):
         text = unquoted(printed[1])
-    elif text.endswith("'") and (printed := _BYTES.fullmatch(text)):
-        text = printed[1]
+    elif text.endswith(("'", '"')) and (printed := _QUOTED.fullmatch(text)):
+        text = printed[1] or printed[2] or ""
     if text.isascii():
         return text
     return narrow if _NUMBER.fullmatch(narrow := text.translate(_NARROW)) else unicodedata.normalize("NFC", text)

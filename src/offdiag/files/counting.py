@@ -22,6 +22,7 @@ from offdiag.files.staging import Staged
 from offdiag.files.table import Reading, RowError, Table
 from offdiag.files.workspace import Workspace
 from offdiag.inputs.batch import Batch
+from offdiag.inputs.containers import row_count
 from offdiag.inputs.options import Options
 from offdiag.tally.counting import count
 from offdiag.tally.state import MAX_EXACT_SCORES, Accumulator, State
@@ -120,10 +121,10 @@ def _has_blank_rows(table: Table, space: Workspace) -> bool:
 def _count(
     plan: Plan, options: Options, reading: Reading, space: Workspace, *, streaming: bool
 ) -> tuple[Counted, Plan]:
-    plan, options = _within_limits(plan, options, space)
+    plan, options = _within_limits(plan, options, space, streaming=streaming)
     plan.pairing.check(space)
     if not plan.pairing.ids and not reading.row_order:
-        plan.pairing.check_indexes(space)
+        plan.pairing.check_order(plan.outputs, space)
     try:
         return _count_plan(plan, options, reading, space, streaming=streaming), plan
     except InputError as error:
@@ -135,7 +136,7 @@ def _count(
         return _count_plan(plan, options, reading, space, streaming=streaming), plan
 
 
-def _within_limits(plan: Plan, options: Options, space: Workspace) -> tuple[Plan, Options]:
+def _within_limits(plan: Plan, options: Options, space: Workspace, *, streaming: bool) -> tuple[Plan, Options]:
     """Refuse more exact scores than fit; if nobody asked for them, leave them out or bin them instead."""
     if not plan.has_scores or options.bins is not None:
         return plan, options
@@ -147,6 +148,15 @@ def _within_limits(plan: Plan, options: Options, space: Workspace) -> tuple[Plan
             space.value(f"SELECT count(*) > {rows} FROM (SELECT 1 FROM {plan.pairing.source(0)} LIMIT {rows + 1})")
         )
 
+    if streaming and not plan.scores_named:
+        # What a tally holds must not depend on a file's size, or a large shard would not merge with a small one.
+        if not exceeds(MAX_UNASKED_SCORES // width):
+            return plan, options
+        raise InputError(
+            f"{plan.pairing.tables[0].name} has over {MAX_UNASKED_SCORES:,} scores, in {plan.score_names()}. Say "
+            f"what every tally is to keep: pass bins={DEFAULT_BINS} to bin them, or name their columns to keep them "
+            f"exactly{', or name only the predictions to leave them out' * plan.scores_optional}."
+        )
     if plan.scores_optional:
         if not exceeds(min(MAX_UNASKED_ROWS, MAX_UNASKED_SCORES // width)):
             return plan, options
@@ -187,7 +197,7 @@ def _count_plan(plan: Plan, options: Options, reading: Reading, space: Workspace
         _check_encodings(plan, staged)
         total = Accumulator()
         for rows in staged.batches(whole=whole):
-            partial = not whole and staged.rows > _length(rows.truth)
+            partial = not whole and staged.rows > row_count(rows.truth)
             settled = _for_batches(options, staged, rows) if partial else options
             total.add(count(rows, settled, streaming=streaming or partial))
     except duckdb.InvalidInputException as error:
@@ -198,10 +208,6 @@ def _count_plan(plan: Plan, options: Options, reading: Reading, space: Workspace
         place = plan.pairing.tables[0].place if whole and not grouped else None
         raise query.first_fault(space) or _relocated(error, place) from None
     return Counted(total.state(), options, (*plan.notes, *staged.vocabulary.notes), plan.origin())
-
-
-def _length(truth: Any) -> int:
-    return len(next(iter(truth.values())) if isinstance(truth, dict) else truth)
 
 
 def _for_batches(options: Options, staged: Staged, rows: Batch) -> Options:

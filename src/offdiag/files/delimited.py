@@ -25,7 +25,7 @@ SEPARATORS = ("\t", ";", ",", "|", " ")
 NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
 # A code fence, Excel's `sep=;`, or the rule under the header of a Markdown table.
-_MARKUP = re.compile(r"(```\w*|sep=.|\|( ?:?-{2,}:? ?\|)+)\s*")
+MARKUP = re.compile(r"(```\w*|sep=.|\|( ?:?-{2,}:? ?\|)+)\s*")
 _FLAGS = frozenset({"separator", "header"})
 _HEAD_LETTERS = 2**20
 _LINES_WORTH_FINDING = 2_000_000
@@ -39,7 +39,7 @@ class Dialect:
     def rows(self, name: str, lines: Iterable[str]) -> Iterator[Row]:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
         # Markup becomes blank lines, which keeps the numbering.
-        lines = ("\n" if line[0] in "`s|" and _MARKUP.fullmatch(line) else line for line in lines if line)
+        lines = ("\n" if line[0] in "`s|" and MARKUP.fullmatch(line) else line for line in lines if line)
         if self.separator == " ":
             lines = (line.strip().removeprefix("# ").replace("\t", " ") + "\n" for line in lines)
         reader = csv.reader(

@@ -23,7 +23,7 @@ def columns_of(field: Field | None) -> list[Column]:
 
 def described(field: Field) -> str:
     columns = columns_of(field)
-    return listed([column.name if column.named else int(column.name) for column in columns], 4)
+    return listed([c.name if c.named or not c.name.isdigit() else int(c.name) for c in columns], 4)
 
 
 def names_in(given: Any) -> list[str]:

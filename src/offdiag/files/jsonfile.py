@@ -14,7 +14,7 @@ from typing import Any
 from offdiag.errors import InputError, listed
 from offdiag.files.cells import MAX_NESTING
 from offdiag.files.names import parse_name
-from offdiag.files.table import SAMPLE_ROWS, Column, Reading, Scan, Table, by_row, check_width
+from offdiag.files.table import CLASS_LISTS, SAMPLE_ROWS, Column, Reading, Scan, Table, by_row, check_width
 from offdiag.files.text import MAX_LINE_BYTES, TextFile
 from offdiag.files.workspace import Workspace, literal
 
@@ -34,13 +34,13 @@ def read_json(file: TextFile, reading: Reading, space: Workspace) -> Table:
 
     def mended() -> Table:
         found = file if file.encoding != "utf-8" else file.decoded(reading.encoding, whole=True)
-        path = space.new_file()
+        path, (records, lists) = space.new_file(), _contents(found)
         with path.open("w", encoding="utf-8", errors="replace") as stream:
-            for record in _all_records(found):
-                stream.write(json.dumps(record, ensure_ascii=False) + "\n")
+            for record in records:
+                stream.write(json.dumps(_record(record), ensure_ascii=False) + "\n")
         copy = TextFile(file.name, path, gzipped=False)
         sample = [json.loads(line) for line in islice(copy.lines(), SAMPLE_ROWS)]
-        table = _table(copy, sample, "newline_delimited", space)
+        table = _table(copy, sample, "newline_delimited", space).with_classes(lists)
         return replace(table, details=found.details, encoding_guessed=found.guessed)
 
     # A file that opens with a run of records is left to DuckDB, which streams it.
@@ -71,14 +71,13 @@ def _are_records(values: Iterable[Any]) -> bool:
     return all(isinstance(value, dict) for value in values)
 
 
-def _all_records(file: TextFile) -> Iterator[Any]:
+def _contents(file: TextFile) -> tuple[Iterable[Any], dict[str, list[Any]]]:
+    """The rows, and the lists at the top level if the file is one object."""
     with TextIOWrapper(file.open(), file.encoding, errors="replace") as stream:
         start = stream.read(MAX_LINE_BYTES)
     values = list(islice(_leading_values(start, 0), 2))
     if len(values) == 2 and not start[_skip(start, 0) :].startswith(("{\n", "[\n")):
-        for number, line in enumerate(file.lines(), 1):
-            yield from map(_record, _values(file.name, line, number))
-        return
+        return (value for number, line in enumerate(file.lines(), 1) for value in _values(file.name, line, number)), {}
     with file.open() as raw:
         content = b"".join(islice(iter(lambda: raw.read(2**20), b""), (MAX_DOCUMENT_BYTES >> 20) + 1))
     if len(content) > MAX_DOCUMENT_BYTES:
@@ -90,7 +89,13 @@ def _all_records(file: TextFile) -> Iterator[Any]:
         values = _values(file.name, content.decode(file.encoding), 1)
     except UnicodeError:
         raise InputError(f"{file.name} is not valid {file.encoding} text. Give --encoding.") from None
-    yield from map(_record, _rows_of(file.name, values[0]) if len(values) == 1 else values)
+    if len(values) != 1:
+        return values, {}
+    return _rows_of(file.name, values[0]), _lists_in(values[0])
+
+
+def _lists_in(document: Any) -> dict[str, list[Any]]:
+    return {key: value for key, value in _record(document).items() if isinstance(value, list)}
 
 
 def _values(name: str, text: str, first_line: int) -> list[Any]:
@@ -121,7 +126,7 @@ def _rows_of(name: str, document: Any) -> Iterable[Any]:
     """The rows of a document in any of the shapes that json.dump and pandas write."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    lists = {key: value for key, value in document.items() if isinstance(value, list)}
+    lists = _lists_in(document)
     if {"columns", "data"} <= lists.keys():
         names = list(map(str, lists["columns"]))
         if all(isinstance(row, list) and len(row) == len(names) for row in lists["data"]):
@@ -136,7 +141,7 @@ def _rows_of(name: str, document: Any) -> Iterable[Any]:
         return [{"id": key} | _record(value) for key, value in document.items()]
     if lists and len(lists) * 2 >= len(document):
         # The longest lists are the columns; `{"classes": [...]}` beside them is not one.
-        columns = {key: value for key, value in lists.items() if key not in ("classes", "class_names")}
+        columns = {key: value for key, value in lists.items() if key not in CLASS_LISTS}
         if len({len(value) for value in columns.values()}) > 1:
             lengths = ", ".join(f"{key!r} has {len(value):,}" for key, value in islice(columns.items(), 6))
             raise InputError(f"The lists in {name} differ in length: {lengths}.")

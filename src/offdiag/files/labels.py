@@ -16,6 +16,7 @@ from offdiag.files.table import Column, Reading
 from offdiag.inputs.options import Options
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
+_CLASSES_WORTH_MATCHING = 50_000
 _WITH_POINT = re.compile(r"-?(0|[1-9][0-9]{0,30})\.0+")
 
 
@@ -49,7 +50,7 @@ class Spelling:
             return bool(value) if self._type is bool and value in (0, 1) else value
         if _WITH_POINT.fullmatch(text):
             return text.partition(".")[0]
-        return text.casefold() if self._ignore_case else text
+        return _folded(text) or text if self._ignore_case else text
 
     def given(self, label: Label) -> Label:
         """A label that the user gave, in the file's own type: `--positive 1` is the class 1."""
@@ -85,6 +86,8 @@ class Vocabulary:
         self.notes: list[str] = []
         plain = {column: list(map(cells.plain, found)) for column, found in texts.items()}
         parsed = self._parse_lists(plain, reading, options)
+        if truth is not None and options.task != "multilabel":
+            _check_not_sequences(truth, parsed[truth])
         atoms = {column: set(_flat(found)) for column, found in parsed.items()}
         _check_repeated_header(atoms)
         declared = [cells.plain(str(label)) for label in options.labels or ()]
@@ -97,6 +100,7 @@ class Vocabulary:
         if truth is not None and options.labels is None:
             for column in self.classes.keys() - {truth}:
                 _check_like_with_like(truth, self.classes[truth], column, self.classes[column])
+                self.notes += _likely_mismatch(self.classes[truth], self.classes[column])
             self.notes += _near_twins(self.classes[truth])
 
     def _parse_lists(
@@ -171,6 +175,21 @@ def _label_separator(texts: set[str], multilabel: bool) -> str | None:
     return ";" if multilabel else None
 
 
+def _check_not_sequences(truth: Column, found: Sequence[Any]) -> None:
+    """Tags for each token, or a batch to a row, would score as sets of labels: far too well."""
+    for cell in found:
+        if isinstance(cell, list) and len(set(cell)) < len(cell) and not all(map(_is_indicator, set(cell))):
+            raise InputError(
+                f"A list in {quoted(truth.name)} repeats a label: {listed(cell)}. If it is a sequence or a batch, "
+                "save one row for each item. If it is a set of labels, give --task multilabel."
+            )
+
+
+def _is_indicator(text: str) -> bool:
+    value = cells.BOOLEANS.get(text.lower(), cells.number(text))
+    return cells.is_missing_number(text) if value is None else 0 <= value <= 1
+
+
 def _check_repeated_header(atoms: Mapping[Column, set[str]]) -> None:
     """`true` and `target` are also classes, so one column that holds its own name is not enough."""
     echoes = [column for column, found in atoms.items() if column.role.role and column.name in found]
@@ -210,6 +229,32 @@ def _check_like_with_like(truth: Column, true: set[Label], pred: Column, said: s
             f"{sides[0]} {listed(sorted(true, key=str), 3)}, {sides[1]} {listed(extra, 3)}. They share no "
             "class. Choose columns that spell the classes alike, or list every class in --labels."
         )
+
+
+def _likely_mismatch(true: set[Label], said: set[Label]) -> list[str]:
+    """Classes that only the truth has, beside others that only the predictions have and that may mean the same."""
+    unsaid, untrue = true - said, said - true
+    if not unsaid or not untrue or len(true) > _CLASSES_WORTH_MATCHING:
+        return []
+    ours, theirs = ([label for label in side if isinstance(label, int)] for side in (true, said))
+    shifted = len(ours) == len(true) > 2 and any({label + step for label in ours} == said for step in (1, -1))
+    if shifted or {frozenset(true), frozenset(said)} == {frozenset({-1, 1}), frozenset({0, 1})}:
+        return [
+            f"The truth runs from {min(ours)} to {max(ours)} and the predictions from {min(theirs)} to {max(theirs)}, "
+            "so they may number the classes differently."
+        ]
+    by_gist = {_gist(label): label for label in sorted(unsaid, key=str)}
+    return [
+        f"The truth has {quoted(by_gist[_gist(label)])} and the predictions {quoted(label)}, which count as two "
+        "classes. If they are one, spell them alike."
+        for label in sorted(untrue, key=str)
+        if _gist(label) in by_gist
+    ][:1]
+
+
+def _gist(label: Label) -> float | str:
+    value = cells.number(str(label))
+    return value if value is not None else re.sub(r"[\s_'-]", "", _folded(label))
 
 
 def _near_twins(true: set[Label]) -> list[str]:

@@ -20,7 +20,9 @@ STRONG_HEADER = 4
 _HEADER_WITHIN = 40
 # In fewer rows, a class that occurs only once is nothing unusual.
 _ROWS_FOR_DOUBT = 10
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|average|mean|合计|总计", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(grand |sub)?totals?(:| \(.*\))?|sum|average|mean|accuracy:?|gesamt|summe|合计|总计", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,7 @@ def _unknown_header(name: str, rows: list[list[str]], *, forced: bool) -> int | 
         return None if len(first) == 1 and first[0] in columns[0] else at
     if _is_pandas_header(first, columns):
         return at
-    if any(_is_numeric(cell) or cell in column for cell, column in zip(first, columns, strict=True) if cell):
+    if any(_belongs(cell, column) for cell, column in zip(first, columns, strict=True) if cell):
         return None
     # What is left is text that never recurs, which is odd only in a column where the rest does.
     odd = [_repeats(column) for column in columns]
@@ -153,6 +155,12 @@ def _unknown_header(name: str, rows: list[list[str]], *, forced: bool) -> int | 
             "column, and its values never recur. Say which with --header or --no-header."
         )
     return None
+
+
+def _belongs(cell: str, column: list[str]) -> bool:
+    """pandas heads an unnamed column with `0`, so a number is a record only among other numbers."""
+    lone_number = cell.isdigit() and len(column) >= _ROWS_FOR_DOUBT and not any(map(_is_numeric, column))
+    return cell in column or (_is_numeric(cell) and not lone_number)
 
 
 def _is_title(row: list[str], following: list[str]) -> bool:
@@ -209,6 +217,9 @@ def check_ends(name: str, sample: Sequence[list[str]], last: list[str]) -> None:
     label = next((cell.strip() for cell in last if cell.strip()), "")
     if len(last) > 1 and _TOTAL.fullmatch(label) and not any(label in row for row in sample[:-1]):
         raise InputError(f"The last row of {name} starts with {quoted(label)}: delete this row of totals.")
+    # Only where the sample is the whole file is there a sum to compare with.
+    if len(sample) > 4 and sample[-1] == last and sum(map(_is_sum, last[:200], zip(*sample[:-1], strict=True))) > 1:
+        raise InputError(f"The last row of {name}, {listed(last)}, holds the sums of the rows above: delete it.")
     if len(sample) > 2 and not is_blank(first := sample[0]) and len(first) > 1:
         below = list(sample[1:200])
         numeric = [at for at in range(len(first))[:200] if all(map(_is_numeric, _column(below, at)))]
@@ -219,3 +230,12 @@ def check_ends(name: str, sample: Sequence[list[str]], last: list[str]) -> None:
                 f"The first row of {name}, {listed(first)}, holds words above columns of numbers. "
                 "If it is a row of units or a second header, delete it."
             )
+
+
+def _is_sum(cell: str, above: Sequence[str]) -> bool:
+    """Whether the cell adds up the column above it, and is too large to be one more of its values."""
+    value = cells.number(cell)
+    if value is None or value <= 3 * max(cells.number(each) or 0 for each in above[:20]):
+        return False
+    numbers = [cells.number(each) or 0 for each in above]
+    return value > 3 * max(numbers) > 0 and abs(value - sum(numbers)) < 0.01

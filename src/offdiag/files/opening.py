@@ -142,9 +142,9 @@ def _stacked(shards: Sequence[Table], files: int, space: Workspace) -> Table:
     """The shards' rows one after another, with their columns matched by name."""
     first = max(shards, key=lambda shard: bool(shard.columns[0].sample))
     names = [column.name for column in first.columns]
-    parts = []
+    parts, orders = [], {shard: _order(shard, first) for shard in shards}
     for (order, before, after), alike in groupby(
-        shards, lambda shard: (_order(shard, first), shard.scan.before, shard.scan.after)
+        shards, lambda shard: (orders[shard], shard.scan.before, shard.scan.after)
     ):
         scan = Scan(before, tuple(file for shard in alike for file in shard.scan.files), after)
         parts.append(f"SELECT {', '.join(f'c{own} AS c{at}' for at, own in enumerate(order))} FROM ({scan.sql})")
@@ -153,8 +153,12 @@ def _stacked(shards: Sequence[Table], files: int, space: Workspace) -> Table:
         parts = [" UNION ALL ".join(f"({part})" for part in parts[at : at + 2]) for at in range(0, len(parts), 2)]
     sql, columns = parts[0], list(first.columns)
     for at, column in enumerate(columns):
+        same = [shard.columns[order[at]] for shard, order in orders.items()]
+        if column.matrix is None and any(each.storage != column.storage for each in same):
+            # DuckDB stacks numbers and text as text.
+            columns[at] = replace(column, storage="text")
         if column.matrix is not None:
-            matrices = [shard.columns[_order(shard, first)[at]].matrix for shard in shards]
+            matrices = [each.matrix for each in same]
             if any(each is None or each.shape[1] != column.matrix.shape[1] for each in matrices):
                 raise InputError(f"The files hold {names[at]!r} with different numbers of columns.")
             columns[at] = replace(column, matrix=np.concatenate([each for each in matrices if each is not None]))
@@ -188,6 +192,9 @@ def _order(shard: Table, first: Table) -> list[int]:
     names, own = ([column.name for column in table.columns] for table in (first, shard))
     if own == names:
         return list(range(len(names)))
+    if sorted(own) != sorted(names):
+        spelled = {name.casefold(): name for name in names}
+        own = [spelled.get(name.casefold(), name) for name in own]
     if sorted(own) != sorted(names) or len(set(own)) < len(own):
         raise InputError(
             f"Files that are read as one need the same columns, but {first.name} has {listed(names)} and "

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, product
 from typing import Any
 
 from offdiag.errors import InputError, listed, quoted
-from offdiag.files.fields import is_fractional, is_indicator, one_column
+from offdiag.files.fields import described, is_fractional, is_indicator, one_column
 from offdiag.files.names import same_name, words
-from offdiag.files.roles import is_index
 from offdiag.files.table import Column, RowError, Table
 from offdiag.files.workspace import Workspace
 
 _ID_WORDS = {"image", "img", "name", "sample", "example", "item", "row", "no", "number", "fname"}
+# So many of a file's most varied columns are searched for keys out of order.
+_COLUMNS_FOR_ORDER = 3
 
 
 def id_sql(cell: str) -> str:
@@ -113,17 +115,34 @@ class Pairing:
                 "same test set and cannot be paired by row order."
             )
 
-    def check_indexes(self, space: Workspace) -> None:
-        """An unnamed index may be a key or a mere count. Refuse files where that changes the pairing."""
-        indexes = [column for table in self.tables for column in table.columns if is_index(column, table)]
-        for other in [column for column in indexes if self.home(column)[0] > self.home(indexes[0])[0]]:
-            ours, theirs = self._keys(indexes[0]), self._keys(other)
-            moved = space.value(f"SELECT count(*) FROM ({ours}) a POSITIONAL JOIN ({theirs}) b WHERE a.key != b.key")
-            if moved and not space.value(f"SELECT count(*) FROM (({ours}) EXCEPT ({theirs}))"):
+    def check_order(self, outputs: Collection[Column], space: Workspace) -> None:
+        """Refuse to pair by position where other columns show the same rows in another order."""
+        spare = [[c for c in table.columns if c not in outputs and _may_show_order(c)] for table in self.tables]
+        spare = [sorted(own, key=_distinct_share, reverse=True)[:_COLUMNS_FOR_ORDER] for own in spare]
+        for at in range(1, len(self.tables)):
+            pairs = [pair for pair in product(spare[0], spare[at]) if _may_be_one_key(*pair)]
+            if not pairs:
+                continue
+            keys = [[id_sql(self.cell(column)) for column in pair] for pair in pairs]
+            tests = ", ".join(f"bool_or({a} != {b}) AND sum(hash({a})) = sum(hash({b}))" for a, b in keys)
+            [moved] = space.rows(f"SELECT {tests} FROM {self.source(0)} POSITIONAL JOIN {self.source(at)}")
+            for ours, theirs in compress(pairs, moved):
+                unique = _distinct_share(ours) == 1
+                by_id = f"with --id {','.join(dict.fromkeys([ours.name, theirs.name]))}"
                 raise InputError(
-                    "The files' unnamed index columns hold the same keys in a different order. Pair rows by "
-                    f"those keys with --id {indexes[0].name}, or by position with --row-order."
+                    f"Column {described(ours)} of {self.tables[0].name} and {described(theirs)} of "
+                    f"{self.tables[at].name} hold the same keys in a different order. Pair the rows "
+                    f"{by_id if unique else 'by sorting the files alike'}, or by position with --row-order."
                 )
+
+
+def _may_show_order(column: Column) -> bool:
+    # Two models' `correct` columns can hold the same values in another order by chance.
+    return column.role.role in (None, "id") and column.storage != "list" and not is_indicator(column)
+
+
+def _may_be_one_key(one: Column, other: Column) -> bool:
+    return same_name(one.name, other.name) or min(_distinct_share(one), _distinct_share(other)) > 0.95
 
 
 def _ids(count: int) -> str:
@@ -140,7 +159,7 @@ def pair(tables: Sequence[Table], given: Any, *, row_order: bool, named: set[str
     if given is not None:
         if row_order:
             raise InputError("--id pairs rows by id and --row-order by position. Give one of them.")
-        found = [one_column(given, [table], "--id") for table in tables]
+        found = [one_column(_own_name(given, table), [table], "--id") for table in tables]
         return Pairing(tables, [column for column in found if column], ids_named=True)
     if len(tables) == 1 or row_order:
         return Pairing(tables, [], ids_named=False)
@@ -162,6 +181,15 @@ def pair(tables: Sequence[Table], given: Any, *, row_order: bool, named: set[str
             "position with --row-order."
         )
     return Pairing(tables, [], ids_named=False)
+
+
+def _own_name(given: Any, table: Table) -> Any:
+    """`--id patient,subject` gives the name that each file has for the id."""
+    names = {column.name for column in table.columns}
+    if not isinstance(given, str) or given in names:
+        return given
+    own = names.intersection(map(str.strip, given.split(",")))
+    return own.pop() if len(own) == 1 else given
 
 
 def _distinct_share(column: Column) -> float:

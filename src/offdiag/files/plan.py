@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,7 +20,10 @@ from offdiag.inputs.options import Options
 from offdiag.metrics.registry import find
 
 _KIND_WORDS = {"proba": "probability", "logits": "logits", "scores": "scores", "confidence": "confidence"}
-_COUNT_NAMES = [("count",), ("counts",), ("n",), ("freq",), ("frequency",)]
+_COUNT_NAMES = [("count",), ("counts",), ("cnt",), ("n",), ("freq",), ("frequency",)]
+
+_WEIGHT_NAMES = [("weight",), ("weights",), ("sample", "weight"), ("sample", "weights")]
+_POINTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,12 @@ class Plan:
         """Whether nobody asked for the scores, and the predictions do not need them."""
         given = all(outputs.pred is not None for outputs in self.batch.models.values())
         return self.has_scores and given and not self.scores_named
+
+    @property
+    def outputs(self) -> set[Column]:
+        """The columns of truth, predictions and scores."""
+        said = [field for outputs in self.batch.models.values() for field in (outputs.pred, outputs.scores)]
+        return {column for field in (self.batch.truth, *self.other_truths, *said) for column in columns_of(field)}
 
     def without_scores(self, note: str) -> Plan:
         models = {name: Outputs(outputs.pred) for name, outputs in self.batch.models.items()}
@@ -140,7 +150,8 @@ def make_plan(
         raise InputError(f"Scores are needed, and it is unclear what the file's are. {notes[0]}")
     if len(tables) == 1 and extras["counts"] is None and extras["sample_weight"] is None:
         extras["counts"] = _counts_column(tables[0], truth, models)
-        notes += _unused_weights(tables[0])
+        notes += [] if extras["counts"] else _unused_weights(tables[0], [*reserved, *columns_of(truth)])
+    _check_points(extras["counts"], extras["sample_weight"])
     shown = look_up(columns.show, tables) or None
     batch = Batch(truth, models, id=pairing.ids[0] if pairing.ids else None, show=shown, **extras)
     plan = Plan(pairing, batch, others, named_scores, tuple(dict.fromkeys(notes)))
@@ -171,9 +182,22 @@ def _counts_column(table: Table, truth: Field, models: Mapping[str, Outputs]) ->
     return rest[0] if len(set(pairs)) == len(pairs) else None
 
 
-def _unused_weights(table: Table) -> list[str]:
+def _unused_weights(table: Table, used: Sequence[Column]) -> list[str]:
+    remedies = dict.fromkeys(_WEIGHT_NAMES, "To weigh the rows, give it as --sample-weight")
+    remedies |= dict.fromkeys(_COUNT_NAMES, "If each row stands for that many, give it as --counts")
     return [
-        f"The column {quoted(column.name)} was not used. To weigh the rows, give it as --sample-weight."
+        f"The column {quoted(column.name)} was not used. {remedies[words(column.name)]}."
         for column in table.columns
-        if words(column.name) in [("weight",), ("sample", "weight"), ("weights",), ("sample", "weights")]
+        if words(column.name) in remedies and column.numbers and column not in used
     ]
+
+
+def _check_points(counts: Column | None, weights: Column | None) -> None:
+    """Among whole counts, or beside decimal commas, the point of `2.000` may mark thousands."""
+    for column in filter(None, (counts, weights)):
+        others = [cell for cell in column.filled if "." not in cell and (column is counts or "," in cell)]
+        if others and (odd := next(filter(_POINTED_THOUSANDS.fullmatch, column.filled), None)):
+            raise InputError(
+                f"{quoted(column.name)} holds {quoted(odd)} beside {quoted(others[0])}, so the point could mark "
+                "thousands or decimals. Save the numbers without thousands separators."
+            )

@@ -25,6 +25,9 @@ from offdiag.files.table import Column, Table
 from offdiag.inputs.batch import Outputs
 from offdiag.inputs.options import Options
 
+# `correct_prediction` says whether the prediction was right, not what it was.
+_VERDICTS = {"correct", "correctly", "incorrect", "wrong", "error", "ok"}
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -150,7 +153,8 @@ def _pred_candidates(columns: Sequence[Column], truths: Sequence[Field], apart: 
             return [wide]
         if apart and len(indicators) > 1 and not any(map(is_fractional, columns)):
             return [as_field({column.name: column for column in indicators})]
-    if loose := bare or [c for c in _with_role(labels, "pred", bare=False) if any(_overlap(t, c) for t in truths)]:
+    qualified = [c for c in _with_role(labels, "pred", bare=False) if _VERDICTS.isdisjoint(c.role.rest)]
+    if loose := bare or [c for c in qualified if any(_overlap(t, c) for t in truths)]:
         return list(loose)
     if apart:
         return _pred_in_own_file(columns, labels, own)

@@ -21,6 +21,7 @@ from offdiag.inputs.options import Options
 _SCORE_ROLES = ("proba", "logits", "scores", "confidence")
 _PREFERENCE = ("proba", "logits", "confidence", "scores")
 _OF_THE_WINNER = {"pred", "predicted", "prediction", "max", "top", "1", "best"}
+_SIGNS = {"neg": "0", "negative": "0", "no": "0", "pos": "1", "positive": "1", "yes": "1"}
 _FLAGS = "--proba, --logits, --scores or --confidence"
 
 
@@ -132,7 +133,8 @@ def _families(columns: Sequence[Column], classes: set[str], single_label: bool, 
             seen.append(set(members.values()))
             yield members
     if not seen and (by_role := role_family(numeric, ("proba", "logits"))):
-        yield by_role
+        signed = {_SIGNS.get(key.lower(), key): column for key, column in by_role.items()}
+        yield signed if len(by_role) == 2 and classes <= signed.keys() == {"0", "1"} else by_role
     elif not seen and needed and len(numeric) > 1 and all(not c.named or c.name.isdigit() for c in numeric):
         yield tuple(numeric)
 
@@ -180,6 +182,8 @@ def _column_kind(column: Column, classes: set[str], pred: Field | None, options:
     kind: ScoreKind | None = "logits" if role == "logits" else "proba" if share else None
     kind = kind or ("scores" if role == "scores" else None)
     speaks_for = _class_of(without_role(column.name))
+    if classes <= {"0", "1"}:
+        speaks_for = _SIGNS.get(speaks_for.lower(), speaks_for)
     positive = "1" if options.positive is None else _class_of(str(options.positive))
     if options.positive is None and speaks_for in classes and cells.number(speaks_for) is None:
         positive = speaks_for

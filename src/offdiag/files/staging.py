@@ -135,10 +135,18 @@ class Staged:
         if not isinstance(field, Column):
             return self._labels(found, field)
         if (field, "vector") in self._query.names:
-            return self._values(found, field, "vector")
+            return self._in_saved_order(field, self._values(found, field, "vector"))
         values = self._values(found, field, "number")
         # The name of a lone column may say which class it speaks for.
-        return {field.name: values} if values.ndim == 1 and field.role.rest else values
+        return {field.name: values} if values.ndim == 1 and field.role.rest else self._in_saved_order(field, values)
+
+    def _in_saved_order(self, column: Column, scores: Any) -> Any:
+        """A matrix's columns by class, if the file lists the classes. Names for numbered classes do not."""
+        classes = list(map(self.spelling.given, column.classes))
+        fits = getattr(scores, "shape", ())[1:] == (len(set(classes)),) == (len(classes),)
+        if fits and not self.vocabulary.all_classes.isdisjoint(classes):
+            return dict(zip(classes, scores.T, strict=True))
+        return scores
 
     def _by_class(self, columns: dict[str, Array]) -> dict[str, Array]:
         """Score columns under the classes' own spelling, where a header differs from it in case alone."""

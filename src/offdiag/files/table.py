@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -15,6 +15,8 @@ from offdiag.files.names import Name, parse_name
 
 SAMPLE_ROWS = 2_000
 MAX_COLUMNS = 5_000
+# What an .npz or JSON file calls its list of classes.
+CLASS_LISTS = ("classes", "classes_", "class_names")
 
 
 class RowError(InputError):
@@ -46,6 +48,8 @@ class Column:
     storage: Literal["text", "number", "list"] = "text"
     # A 2-D array stays in NumPy, and SQL sees only the number of its row.
     matrix: NDArray[Any] | None = None
+    # The list of classes that the file saves beside its columns, which orders a list of scores.
+    classes: Sequence[str] = ()
 
     @cached_property
     def role(self) -> Name:
@@ -93,6 +97,11 @@ class Table:
     mended: Callable[[], Table] | None = None
     # Those of `separator`, `header` and `sheet` that have a meaning for this file.
     flags: frozenset[str] = frozenset()
+
+    def with_classes(self, saved: Mapping[str, Sequence[Any]]) -> Table:
+        """`saved` holds, by name, what the file has beside its columns."""
+        classes = next((list(map(str, saved[key])) for key in CLASS_LISTS if key in saved), None)
+        return replace(self, columns=[replace(c, classes=classes) for c in self.columns]) if classes else self
 
 
 def by_row(name: str, unit: str = "row") -> Callable[[int], str]:
