@@ -117,6 +117,11 @@ def test_raw_scores_are_binned_between_given_edges(offdiag):
         ("n.txt", "0 tench, Tinca\n1 goldfish\n2 shark\n"),
         ("n.csv", 'id,name\n2,shark\n0,"tench, Tinca"\n1,goldfish\n'),
         ("n.json", '{"0": ["n01", "tench, Tinca"], "1": ["n02", "goldfish"], "2": ["n03", "shark"]}'),
+        ("n.csv", 'name\n"tench, Tinca"\ngoldfish\nshark\n'),
+        ("n.csv", 'name,id\nshark,2\n"tench, Tinca",0\ngoldfish,1\n'),
+        ("n.csv", ',label,name,note\n0,2,shark,x\n1,0,"tench, Tinca",y\n2,1,goldfish,z\n'),
+        ("n.csv", "sep=;\nOur classes\n\nid;name;\n0;tench, Tinca;\n1;goldfish;\n2;shark;\n;;\n"),
+        ("n.txt", "{0: 'tench, Tinca',\n 1: 'goldfish',\n 2: 'shark'}\n"),
         ("n.json", '{"shark": 2, "goldfish": 1, "tench, Tinca": 0}'),
         ("config.json", '{"dim": 8, "id2label": {"0": "tench, Tinca", "1": "goldfish", "2": "shark"}}'),
     ],
@@ -125,6 +130,44 @@ def test_class_names_from_a_file(offdiag, name, content):
     Path(name).write_text(content)
     classes = offdiag(f"report old.csv --names {name} --format json").json["classes"]
     assert [each["name"] for each in classes] == ["tench, Tinca", "goldfish", "shark"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [("name\na\nb\nc\n", "could be a header"), ("Ours\n0,a\n1,b\n2,c\n", "'Ours' does not")]
+)
+def test_a_line_that_would_shift_the_names_is_refused(offdiag, content, cause):
+    Path("n.txt").write_text(content)
+    assert cause in offdiag("report old.csv --names n.txt").err
+
+
+@pytest.mark.parametrize(("content", "order"), [('{"0": 2, "1": 0, "2": 1}', [1, 2, 0]), (None, list(range(11)))])
+def test_a_json_object_orders_the_labels_by_their_numbers(offdiag, content, order):
+    Path("l.json").write_text(content or json.dumps({str(label): f"c{label}" for label in order}, sort_keys=True))
+    assert offdiag("report old.csv --labels l.json --format json").json["confusion"]["labels"] == order
+
+
+def test_csv_output_leaves_the_columns_and_notes_on_standard_error(offdiag):
+    Path("typo.csv").write_text("y_true,y_pred\ncat,cat\nCat,cat\n")
+    done = offdiag("report typo.csv --format csv")
+    assert "Columns: truth 'y_true'" in done.err
+    assert "nearly the same text" in done.err
+    assert done.out.startswith("metric,")
+
+
+def test_tallies_with_and_without_bins_are_refused(offdiag):
+    offdiag("tally scores.csv -o exact.tally")
+    offdiag("tally scores.csv --bins 10 -o binned.tally")
+    done = offdiag("report exact.tally binned.tally")
+    assert (done.status, "cannot be merged: bins" in done.err) == (2, True)
+
+
+def test_rules_may_stand_before_the_file(offdiag):
+    assert offdiag("check --require accuracy>0.1 accuracy>0.99 old.csv").status == 1
+
+
+def test_models_in_one_file_may_be_parted_by_commas(offdiag):
+    FRAME.assign(other=FRAME.y_true).to_csv("both.csv", index=False)
+    assert list(offdiag("compare both.csv --pred y_pred,other --format json").json["models"]) == ["y_pred", "other"]
 
 
 def test_a_path_as_data_in_python(offdiag):
@@ -297,6 +340,11 @@ def test_only_shown_columns_enter_the_page(offdiag):
         ("report old.csv --metrics f1_marco", "f1_macro"),
         ("report scores.csv --proba prediction --logits prediction", "Give one"),
         ("report - --truth-file -", "only one file"),
+        ("report old.csv --cluster site --cluster patient", "--cluster takes one value"),
+        ("check old.csv --require mcc>0 --baseline old.csv --baseline new.csv", "--baseline takes one value"),
+        ("tally old.csv -o -", "name of a file"),
+        ("rows old.csv -o rows.json", "written as CSV"),
+        ("rows old.csv --metrics mcc", "--metrics shapes metrics"),
         ("compare old.csv", "two or more"),
         ("reprot old.csv", "report"),
     ],

@@ -25,7 +25,7 @@ def run(arguments: Sequence[str]) -> int:
     except InputError as error:
         complain(with_flags(str(error)))
     except typer.TyperException as error:
-        complain(f"{error.format_message().removesuffix('.')}. See `offdiag --help`.")
+        complain(f"{error.format_message().removesuffix('.')}. See `offdiag --help`.".replace("?. ", "? "))
     except MemoryError:
         complain("There is not enough memory. For large files of scores, give --bins 2000.")
     except (KeyboardInterrupt, typer.Abort):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from offdiag import __version__, kernels
 from offdiag.cli.catalogue import metrics
-from offdiag.cli.flags import InputFlags, OutputFlags, flag, with_groups
+from offdiag.cli.flags import InputFlags, OutputFlags, flag, given, with_groups
 from offdiag.cli.history import history
 from offdiag.cli.loading import load_models, load_one
 from offdiag.cli.terminal import emit, say
@@ -16,6 +18,7 @@ from offdiag.cli.writing import Destination, check_outputs, write_text
 from offdiag.errors import InputError
 from offdiag.files import Counted
 from offdiag.files.labels import Spelling
+from offdiag.render.formats import FORMATS
 from offdiag.render.spreadsheet import to_csv
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
@@ -132,7 +135,7 @@ def check(
     from offdiag.gates.rules import parse
 
     # In `--require A B`, B arrives among the files.
-    stray = [text for text in files[1:] if require and ("<" in text or ">" in text)]
+    stray = [text for text in files if require and ("<" in text or ">" in text) and not os.path.lexists(text)]
     paths = [text for text in files if text not in stray]
     rules = [*(require or ()), *stray] or gates.configured_rules()
     if not rules:
@@ -196,6 +199,10 @@ def rows(
     """
     if baseline is not None and predicted is not None:
         raise InputError("With --baseline, the rows can be narrowed only by --actual.")
+    if output is not None and FORMATS.get(Path(output).suffix.lower(), "csv") not in ("csv", "text"):
+        raise InputError(f"The rows are written as CSV, which the name {output} does not say. End it with .csv.")
+    for name in given(flags.options).keys() & {"metrics", "interval", "level", "class_weight", "prevalence", "costs"}:
+        raise InputError(f"--{name.replace('_', '-')} shapes metrics, and `rows` shows none. Drop it.")
     check_outputs(filter(None, [output]), [*files, *filter(None, [baseline])], flags)
     counted = load_one(files, flags) if baseline is None else load_models([[baseline], files], flags)
     if counted.source is None:

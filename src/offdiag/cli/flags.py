@@ -10,6 +10,8 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
+from offdiag.errors import InputError, listed
+
 _COLUMNS, _CLASSES, _RESULTS, _FILES, _OUTPUT = "Columns", "Classes", "Results", "Reading files", "Output"
 
 
@@ -99,6 +101,17 @@ def given(flags: Any) -> dict[str, Any]:
     return {field.name: value for field in fields(flags) if (value := getattr(flags, field.name)) != field.default}
 
 
+def _repeatable(hint: Any) -> Any:
+    """Given a flag for one value twice, Typer would silently keep the last."""
+    return Annotated[Texts, *hint.__metadata__] if getattr(hint, "__origin__", None) == Text else hint
+
+
+def _only(name: str, values: Texts) -> Text:
+    if len(set(values or ())) > 1:
+        raise InputError(f"--{name.replace('_', '-')} takes one value, but was given {listed(values or ())}.")
+    return values[0] if values else None
+
+
 def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     """Shows Typer each field of a command's dataclass parameters as a flag, and gathers the values again."""
 
@@ -110,16 +123,15 @@ def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
             for each in (
                 spread(hints[name])
                 if is_dataclass(hints[name])
-                else [parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=hints[name])]
+                else [parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=_repeatable(hints[name]))]
             )
         ]
 
     def gather(owner: Any, values: dict[str, Any]) -> Any:
         hints = get_type_hints(owner)
         names = inspect.signature(owner).parameters
-        return owner(
-            **{name: gather(hints[name], values) if is_dataclass(hints[name]) else values[name] for name in names}
-        )
+        own = {name: gather(hints[name], values) if is_dataclass(hints[name]) else values[name] for name in names}
+        return owner(**{name: _only(name, value) if hints[name] == Text else value for name, value in own.items()})
 
     @wraps(command)
     def wrapper(**values: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 
 from offdiag.cli.flags import ColumnFlags, InputFlags, given
 from offdiag.cli.terminal import progress
-from offdiag.cli.values import option_values
+from offdiag.cli.values import items, option_values
 from offdiag.errors import InputError, listed
 from offdiag.files import Counted, Reading, Workspace, count_files
 from offdiag.files.labels import Spelling
@@ -44,6 +44,8 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
         names = model_names([paths[0] for paths in sources])
         return _count(dict(zip(names, sources, strict=True)), dict.fromkeys(names, outputs), flags, metrics, False)
     preds, scores = outputs.pred or [], outputs.scores or []
+    # One model alone is no comparison, so `--pred old,new` is two.
+    preds, scores = (items(each) if len(each) == 1 else each for each in (preds, scores))
     names = preds or scores
     if len(set(names)) < max(len(names), 2) or (preds and scores and len(preds) != len(scores)):
         raise InputError(
@@ -113,12 +115,11 @@ def _merged(paths: Sequence[Path], flags: InputFlags) -> Counted:
             "Give it to `offdiag tally`."
         )
     states, saved = zip(*map(storage.load, paths), strict=True)
-    state = merge(states)
-    classes = state.vocab["class"].tolist() if state.layout else []
+    classes = [label for state in states if state.layout for label in state.vocab["class"].tolist()]
     changes = option_values(flags.options, None)
     wanted = Options.of(**{"labels": saved[0].labels, **changes})
     wanted = Spelling.of_labels([*classes, *(saved[0].labels or ())]).respelled(wanted)
-    scored = state.layout and any(model.columns for model in state.layout.models)
+    scored = any(model.columns for state in states if state.layout for model in state.layout.models)
     free = _AFTER_COUNTING | (set() if scored else {"positive", "labels"})
     for name in changes.keys() - free:
         if getattr(wanted, name) != getattr(saved[0], name):
@@ -129,4 +130,4 @@ def _merged(paths: Sequence[Path], flags: InputFlags) -> Counted:
     if "labels" in changes and (strays := set(classes) - {*(options.labels or ()), *options.ignore}):
         raise InputError(f"The tally holds {listed(sorted(strays, key=str))}, which --labels does not list.")
     origin = f"Saved tally: {paths[0]}" if len(paths) == 1 else f"Merged from {len(paths):,} saved tallies"
-    return Counted(state, options, origin=origin)
+    return Counted(merge(states), options, origin=origin)

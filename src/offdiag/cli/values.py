@@ -55,7 +55,14 @@ def _value(name: str, value: Any, encoding: str | None) -> Any:
     if name in ("threshold", "class_weight", "prevalence", "costs"):
         numbers = _numbers(name, found)
         return numbers[0] if name == "threshold" and isinstance(found, list) and len(found) == 1 else numbers
-    return list(found)
+    return _in_order(found) if isinstance(found, dict) else found
+
+
+def _in_order(labels: dict[str, Any]) -> list[str]:
+    """The keys; by their values, if those are the places 0 to K-1, as in a `label2id`."""
+    by_place = {str(place): label for label, place in labels.items()}
+    ordered = [by_place[place] for place in map(str, range(len(labels))) if place in by_place]
+    return ordered if len(ordered) == len(labels) else list(labels)
 
 
 def _collection(name: str, texts: list[str], encoding: str | None) -> dict[str, Any] | list[Any]:
@@ -65,7 +72,7 @@ def _collection(name: str, texts: list[str], encoding: str | None) -> dict[str, 
     if len(texts) == 1 and re.match(r'\{|\[\s*["\[]', texts[0]) and name in _FROM_FILES:
         return parse_json(texts[0], flag)
     found = items(texts)
-    if len(found) == 1 and name in _FROM_FILES and re.search(r"\.(json|txt|csv|tsv)$", found[0]):
+    if len(found) == 1 and name in _FROM_FILES and re.search(r"\.(json|txt|csv|tsv|ya?ml)$", found[0]):
         raise InputError(f"There is no file {found[0]}, which {flag} names.")
     if name == "labels" or name not in _FROM_FILES or not all("=" in item for item in found):
         return list(map(cells.unquoted, found))

@@ -23,6 +23,8 @@ def check_outputs(outputs: Iterable[str], paths: Sequence[str], flags: InputFlag
     sources = [*paths, *filter(None, [flags.files.truth_file])]
     inputs = [file for source in sources for file in expand(source)] + list(map(Path, option_files(flags.options)))
     for output in outputs:
+        if output == STANDARD_INPUT:
+            raise InputError("-o takes the name of a file, and - is not one.")
         if not os.path.isdir(folder := os.path.dirname(output) or "."):  # noqa: PTH112, PTH120 - Path raises on odd names
             raise InputError(f"Cannot write {output}: there is no folder {folder}.")
         if os.path.exists(output) and any(_is_same(Path(output), file) for file in inputs):  # noqa: PTH110
@@ -72,6 +74,10 @@ class Destination:
             else:
                 write_text(path, result.render(format, all_classes=all_classes))
         emit(result.render(self.printed, all_classes=all_classes))
+        if self.printed == "csv":
+            # A table has no place for them.
+            for line in filter(None, [getattr(result, "origin", None), *getattr(result, "notes", ())]):
+                say(line)
         for path in self.files:
             say(f"Wrote {path}")
 
