@@ -81,6 +81,7 @@ SETS = [["a", "b"], ["a"], []]
         ([0, 1, -100], None, {"proba": THREE, "ignore": -100}, "3 columns, but there are 2 classes"),
         ([1, 2, 2], None, {"proba": pd.DataFrame(THREE)}, "3 columns, but there are 2 classes"),
         ([0, 1, 2], None, {"proba": pd.DataFrame(THREE), "labels": [2, 0, 1]}, "numbered from 0"),
+        (Y, None, {"proba": Y, "ignore": 1}, "positive class, 1, is ignored"),
         (Y, Y, {"confidence": Y, "bins": [0.5]}, "edges in bins"),
         (["a", "b"], ["a", "b"], {"costs": {("a", "b"): 5, ("B", "a"): 2}}, "costs names 'B'"),
         ([["O", "O", "PER"], ["O"]], [["O", "PER", "PER"], ["O"]], {}, "Flatten both"),

@@ -109,4 +109,5 @@ def test_options_for_labels_still_show_beside_scores_that_only_rank():
 def test_ignoring_one_of_two_classes_leaves_it_as_a_wrong_answer(proba):
     report = od.evaluate([0, 0, 1], proba=proba, ignore=1, positive=0, threshold=0.3)
     assert (report.labels, report["recall"].value) == ([0, 1], 0.5)
+    assert "Confusion matrix" in report.render("html")
     assert od.evaluate([0, 0, 1], [0, 1, 1], proba=proba, ignore=1, positive=0).labels == [0, 1]

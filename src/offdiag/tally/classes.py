@@ -219,6 +219,8 @@ def _task(labels: Array, layout: Layout, options: Options) -> tuple[Task, Label]
         raise InputError(f"The models' scores speak for different classes ({listed(scored)}). Pass positive=.")
     positive = next(iter(scored), options.positive)
     if positive is not None and len(counted) <= 2 and options.task != "multiclass":
+        if positive in options.ignore:
+            raise InputError(f"The positive class, {quoted(positive)}, is ignored. Name the other with positive=.")
         if positive not in counted:
             raise InputError(f"positive is {quoted(positive)}, which is no class. {suggestion(positive, counted)}")
         return "binary", positive

@@ -21,6 +21,7 @@ from offdiag.render.html.tables import Cell, figure, own_span
 from offdiag.results.curves import class_scores, swept
 from offdiag.results.lookup import answer
 from offdiag.results.report import Report
+from offdiag.tally.classes import negative_class
 from offdiag.tally.counting import count
 from offdiag.tally.ranking import Sweep
 from offdiag.tally.sample import Sample
@@ -106,8 +107,8 @@ def _two_classes(report: Report, index: int) -> tuple[Sample, int, int]:
 
 
 def _negative(report: Report, positive: int) -> int:
-    ignored = report.sample.options.ignore
-    return next(at for at, label in enumerate(report.labels) if at != positive and label not in ignored)
+    classes = report.sample.classes
+    return negative_class(classes.labels, classes.label(positive), report.sample.options)
 
 
 def _cut_in_force(report: Report, index: int) -> float | None:
