@@ -152,6 +152,8 @@ def test_csv_output_leaves_the_columns_and_notes_on_standard_error(offdiag):
     assert "Columns: truth 'y_true'" in done.err
     assert "nearly the same text" in done.err
     assert done.out.startswith("metric,")
+    for line in ("threshold scores.csv", "check scores.csv --require mcc>0"):
+        assert "Columns: truth 'target'" in offdiag(f"{line} --format csv").err
 
 
 def test_tallies_with_and_without_bins_are_refused(offdiag):

@@ -88,7 +88,8 @@ def report(files: Files, flags: InputFlags, output: OutputFlags, all_classes: Al
       offdiag report predictions.csv --plot roc -o roc.png
     """
     destination = _destination(output, files, flags)
-    destination.send(_result(load_one(files, flags)), all_classes=all_classes)
+    counted = load_one(files, flags)
+    destination.send(_result(counted), counted, all_classes=all_classes)
 
 
 @with_groups
@@ -104,7 +105,8 @@ def compare(files: Files, flags: InputFlags, output: OutputFlags, all_classes: A
       offdiag compare both.csv --pred old --pred new
     """
     destination = _destination(output, files, flags)
-    destination.send(_result(load_models([[file] for file in files], flags)), all_classes=all_classes)
+    counted = load_models([[file] for file in files], flags)
+    destination.send(_result(counted), counted, all_classes=all_classes)
 
 
 @with_groups
@@ -146,7 +148,7 @@ def check(
     asked = [parse(rule).metric.name for rule in rules]
     counted = load_one(paths, flags, asked) if baseline is None else load_models([[baseline], paths], flags, asked)
     verdict = gates.check(_result(counted), *rules, allow_inconclusive=allow_inconclusive)
-    destination.send(verdict)
+    destination.send(verdict, counted)
     return 0 if verdict.passed else EXIT_STATUS[verdict.status]
 
 
@@ -174,7 +176,7 @@ def threshold(
 
     destination = _destination(output, files, flags)
     counted = load_one(files, flags, ["roc_auc"])
-    destination.send(choose(**vars(counted), goal=goal, subject_to=subject_to))
+    destination.send(choose(**vars(counted), goal=goal, subject_to=subject_to), counted)
 
 
 @with_groups

@@ -12,6 +12,7 @@ from offdiag.cli.flags import InputFlags, OutputFlags
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.values import option_files, plot_options
 from offdiag.errors import InputError, listed, quoted
+from offdiag.files import Counted
 from offdiag.files.paths import STANDARD_INPUT, expand
 from offdiag.output import write_atomically
 from offdiag.render.formats import FORMATS, IMAGES
@@ -66,7 +67,7 @@ class Destination:
             raise InputError("--plot needs a picture to draw in: add -o plot.png, or .svg or .pdf.")
         return cls(printed, files, flags.plot, plot_options(flags.plot_option or []))
 
-    def send(self, result: Result, *, all_classes: bool = False) -> None:
+    def send(self, result: Result, counted: Counted | None = None, *, all_classes: bool = False) -> None:
         """The files come first, so that a failure among them leaves standard output empty."""
         for path, format in self.files.items():
             if format is None:
@@ -74,9 +75,9 @@ class Destination:
             else:
                 write_text(path, result.render(format, all_classes=all_classes))
         emit(result.render(self.printed, all_classes=all_classes))
-        if self.printed == "csv":
+        if self.printed == "csv" and counted is not None:
             # A table has no place for them.
-            for line in filter(None, [getattr(result, "origin", None), *getattr(result, "notes", ())]):
+            for line in filter(None, [counted.origin, *getattr(result, "notes", counted.notes)]):
                 say(line)
         for path in self.files:
             say(f"Wrote {path}")
