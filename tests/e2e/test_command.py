@@ -147,7 +147,7 @@ def test_a_json_object_orders_the_labels_by_their_numbers(offdiag, content, orde
 
 
 def test_csv_output_leaves_the_columns_and_notes_on_standard_error(offdiag):
-    Path("typo.csv").write_text("y_true,y_pred\ncat,cat\nCat,cat\n")
+    Path("typo.csv").write_text("y_true,y_pred\ncat,cat\nCat,Cat\n")
     done = offdiag("report typo.csv --format csv")
     assert "Columns: truth 'y_true'" in done.err
     assert "nearly the same text" in done.err

@@ -32,17 +32,20 @@ def test_ignore_case_mends_all_that_its_error_names(read, said):
 
 
 @pytest.mark.parametrize(
-    ("rows", "note"),
+    ("rows", "message"),
     [
         ("01,1\n10,10\n", "'01' and the predictions '1'"),
         ("1.5,1.50\n2,2\n2,2\n", "'1.5' and the predictions '1.50'"),
         ("sea lion,sea_lion\ncat,cat\n", "'sea lion' and the predictions 'sea_lion'"),
+        ("Cat,cat\ncat,cat\ndog,dog\n", "truth holds 'Cat', 'cat'"),
         ("1,0\n2,1\n3,2\n", "from 1 to 3 and the predictions from 0 to 2"),
         ("-1,0\n1,1\n", "from -1 to 1 and the predictions from 0 to 1"),
     ],
 )
-def test_sides_that_seem_to_spell_a_class_differently_get_a_note(read, rows, note):
-    assert note in read(HEADER + rows).notes
+def test_sides_that_seem_to_spell_a_class_differently_are_refused(read, rows, message):
+    with pytest.raises(InputError, match=f"{message}.*--labels"):
+        read(HEADER + rows)
+    assert len(read(HEADER + rows, labels=sorted(set(rows.replace("\n", ",").split(",")) - {""})).cells) > 1
 
 
 def test_a_class_that_is_merely_never_predicted_gets_no_such_note(read):

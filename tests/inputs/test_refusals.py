@@ -82,6 +82,8 @@ SETS = [["a", "b"], ["a"], []]
         ([1, 2, 2], None, {"proba": pd.DataFrame(THREE)}, "3 columns, but there are 2 classes"),
         ([0, 1, 2], None, {"proba": pd.DataFrame(THREE), "labels": [2, 0, 1]}, "numbered from 0"),
         (Y, None, {"proba": Y, "ignore": 1}, "positive class, 1, is ignored"),
+        (["ham", "spam"], None, {"proba": {"prob_ham": [0.9, 0.1]}, "positive": "spam"}, "named for 'ham'"),
+        ([0, 1, 2], Y, {"names": {1: "cat", 2: "dog", 3: "bird"}}, "which belongs to 0"),
         (Y, Y, {"confidence": Y, "bins": [0.5]}, "edges in bins"),
         (["a", "b"], ["a", "b"], {"costs": {("a", "b"): 5, ("B", "a"): 2}}, "costs names 'B'"),
         ([["O", "O", "PER"], ["O"]], [["O", "PER", "PER"], ["O"]], {}, "Flatten both"),

@@ -170,3 +170,11 @@ def test_lists_that_one_batch_takes_for_indicators_and_another_for_labels():
         with pytest.raises(od.InputError, match="labels as sets"):
             mix()
     assert first.update([[1, 1]], [[0, 0]]).n == 2
+
+
+def test_notes_on_a_file_reach_the_report_of_a_merged_tally(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("site,y_true,y_pred,count\nx,0,0,50\ny,0,0,70\ny,1,0,2\n")
+    note = od.evaluate(data=path).notes[0]
+    assert "'count'" in note
+    assert (od.Tally().update(data=path) + od.Tally().update(data=path)).report().notes.count(note) == 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, Unpack
 
 from offdiag.api.arguments import (
@@ -34,15 +34,17 @@ class _Counter:
         refuse_unknown(settings, Settings.__annotations__)
         self._start(State(), options_of(settings))
 
-    def _start(self, state: State, options: Options) -> None:
+    def _start(self, state: State, options: Options, notes: Iterable[str] = ()) -> None:
         self._options, self._counted = options, Accumulator()
+        # About the files that were read, each once.
+        self._notes = dict.fromkeys(notes)
         self._counted.add(state)
         self._buffer: PairBuffer | None = None
 
     @classmethod
-    def _of(cls, state: State, options: Options) -> Self:
+    def _of(cls, state: State, options: Options, notes: Iterable[str] = ()) -> Self:
         tally = cls.__new__(cls)
-        tally._start(state, options)
+        tally._start(state, options, notes)
         return tally
 
     def _add(self, batch: Batch, columns: Mapping[str, Any]) -> State:
@@ -52,6 +54,7 @@ class _Counter:
             self._options.require_same(found.options)
         self._counted.add(found.state)
         self._options = found.options
+        self._notes |= dict.fromkeys(found.notes)
         return found.state
 
     def _flush(self) -> None:
@@ -73,14 +76,14 @@ class _Counter:
         if type(other) is not type(self):
             return NotImplemented
         self._options.require_same(other._options)
-        return self._of(merge([self._state(), other._state()]), self._options)
+        return self._of(merge([self._state(), other._state()]), self._options, self._notes | other._notes)
 
     def __radd__(self, other: int) -> Self:
         # sum() starts from 0.
-        return self._of(self._state(), self._options) if other == 0 else NotImplemented
+        return self._of(self._state(), self._options, self._notes) if other == 0 else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._of, (self._state(), self._options)
+        return self._of, (self._state(), self._options, list(self._notes))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.n:,} rows)"
@@ -120,7 +123,7 @@ class Tally(_Counter):
 
     def report(self) -> Report:
         """The report on all rows so far. Later updates do not change it."""
-        return Report(self._state(), self._options)
+        return Report(self._state(), self._options, notes=list(self._notes))
 
 
 class ComparisonTally(_Counter):
@@ -135,4 +138,4 @@ class ComparisonTally(_Counter):
 
     def report(self) -> Comparison:
         """The comparison on all rows so far."""
-        return Comparison(self._state(), self._options)
+        return Comparison(self._state(), self._options, notes=list(self._notes))

@@ -17,6 +17,7 @@ from offdiag.inputs.options import Options
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 _CLASSES_WORTH_MATCHING = 50_000
+_FEW_CLASSES = 200
 _WITH_POINT = re.compile(r"-?(0|[1-9][0-9]{0,30})\.0+")
 
 
@@ -100,8 +101,9 @@ class Vocabulary:
         if truth is not None and options.labels is None:
             for column in self.classes.keys() - {truth}:
                 _check_like_with_like(truth, self.classes[truth], column, self.classes[column])
-                self.notes += _likely_mismatch(self.classes[truth], self.classes[column])
-            self.notes += _near_twins(self.classes[truth])
+                _check_same_spelling(self.classes[truth], self.classes[column])
+            said = {label for column, found in self.classes.items() if column != truth for label in found}
+            self.notes += _near_twins(self.classes[truth], said)
 
     def _parse_lists(
         self, plain: Mapping[Column, list[str]], reading: Reading, options: Options
@@ -231,25 +233,26 @@ def _check_like_with_like(truth: Column, true: set[Label], pred: Column, said: s
         )
 
 
-def _likely_mismatch(true: set[Label], said: set[Label]) -> list[str]:
-    """Classes that only the truth has, beside others that only the predictions have and that may mean the same."""
+def _check_same_spelling(true: set[Label], said: set[Label]) -> None:
+    """Refuse classes that only the truth has, beside others that only the predictions have and may mean the same."""
     unsaid, untrue = true - said, said - true
     if not unsaid or not untrue or len(true) > _CLASSES_WORTH_MATCHING:
-        return []
+        return
     ours, theirs = ([label for label in side if isinstance(label, int)] for side in (true, said))
     shifted = len(ours) == len(true) > 2 and any({label + step for label in ours} == said for step in (1, -1))
     if shifted or {frozenset(true), frozenset(said)} == {frozenset({-1, 1}), frozenset({0, 1})}:
-        return [
+        raise InputError(
             f"The truth runs from {min(ours)} to {max(ours)} and the predictions from {min(theirs)} to {max(theirs)}, "
-            "so they may number the classes differently."
-        ]
+            "so they may number the classes differently. Number them alike, or list every class in --labels."
+        )
     by_gist = {_gist(label): label for label in sorted(unsaid, key=str)}
-    return [
-        f"The truth has {quoted(by_gist[_gist(label)])} and the predictions {quoted(label)}, which count as two "
-        "classes. If they are one, spell them alike."
-        for label in sorted(untrue, key=str)
-        if _gist(label) in by_gist
-    ][:1]
+    for label in sorted(untrue, key=str):
+        # Handwriting has both C and c.
+        if _gist(label) in by_gist and not (len(str(label)) == 1 and str(label).isalpha()):
+            raise InputError(
+                f"The truth has {quoted(by_gist[_gist(label)])} and the predictions {quoted(label)}. If they are one "
+                "class, spell them alike. If they are two, list every class in --labels."
+            )
 
 
 def _gist(label: Label) -> float | str:
@@ -257,10 +260,17 @@ def _gist(label: Label) -> float | str:
     return value if value is not None else re.sub(r"[\s_'-]", "", _folded(label))
 
 
-def _near_twins(true: set[Label]) -> list[str]:
+def _near_twins(true: set[Label], said: set[Label]) -> list[str]:
+    """A note on true classes that differ only in case or form. Among few classes, one never predicted is a slip."""
     groups: dict[str, list[str]] = {}
     for label in true:
         if isinstance(label, str) and len(label) > 1:
             groups.setdefault(_folded(label), []).append(label)
     twins = sorted(sorted(group) for group in groups.values() if len(group) > 1)
+    for group in twins if said and len(true) <= _FEW_CLASSES else ():
+        if not said.issuperset(group):
+            raise InputError(
+                f"The truth holds {listed(group)}, which match if letter case or form is ignored. Give "
+                "--ignore-case or mend the file; if they are separate classes, list every class in --labels."
+            )
     return [f"{listed(twins[0])} are separate classes, though nearly the same text."] if twins else []

@@ -66,7 +66,12 @@ def _positive(scores: Scores, seen: Sequence[Label], options: Options) -> Label:
     classes = [label for label in options.labels or seen if label not in options.ignore]
     column = scores.names[0] if scores.names else None
     ends = [label for label in classes if names_class(column, label)]
-    if len(ends) == 1 and len(classes) <= 2 and options.positive is None and isinstance(ends[0], str):
+    if len(ends) == 1 and len(classes) <= 2 and isinstance(ends[0], str):
+        if options.positive not in (None, ends[0]):
+            raise InputError(
+                f"The column {column!r} is named for {ends[0]!r}, but positive is {options.positive!r}. "
+                f"Pass the positive class's column, or rename this one."
+            )
         return ends[0]
     positive = positive_class(classes, options, f"One column of {scores.kind}")
     if len(ends) == 1 and ends[0] != positive and options.positive is None:

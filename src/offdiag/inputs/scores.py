@@ -170,7 +170,8 @@ def matrix_classes(
         if scores.names != tuple(range(width)):
             raise InputError(
                 f"The columns of {scores.kind} ({listed(scores.names)}) do not name every class "
-                f"({listed(options.labels or counted)}). Rename them, or pass a bare array with labels=."
+                f"({listed(options.labels or counted)}). Rename them, give each label its column's name with "
+                f"names=, or pass a bare array with labels=."
             )
     order, numbers = tuple(options.labels or counted), tuple(range(width))
     if numbered and order != numbers and set(order) == set(numbers):

@@ -37,7 +37,7 @@ def input_notes(sample: Sample) -> Iterator[str]:
     for reason, rows in sorted(state.dropped.items()):
         yield f"Left out {counted(rows, 'row')} {_DROPPED[reason]}."
     if ONE_HOT in state.marks:
-        yield "Each row names exactly one class, so this was read as one-hot. Otherwise pass task='multilabel'."
+        yield "Each row names exactly one class, so this was read as one-hot. Otherwise set task to multilabel."
     if sample.layout.clustered and (clusters := len(state.vocab["cluster"])) < FEW_CLUSTERS:
         yield f"With only {counted(clusters, 'cluster')}, the intervals are rough."
     if options.bins is not None:
@@ -47,7 +47,7 @@ def input_notes(sample: Sample) -> Iterator[str]:
     ordinal = [name for name in options.metrics or () if lookup(name).ordinal]
     if ordinal and not (options.labels or state.orders) and isinstance(sample.classes.label(0), str):
         order = named(sample.classes, sample.classes.included)
-        yield f"{ordinal[0]} takes the classes in the order {order}. Pass labels= if that is not their order."
+        yield f"{ordinal[0]} takes the classes in the order {order}. If that is wrong, set their order with the labels option."
 
 
 def model_notes(analysis: Analysis) -> Iterator[str]:

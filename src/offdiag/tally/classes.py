@@ -162,7 +162,7 @@ def _check_assumed_columns(state: State, layout: Layout, options: Options) -> No
 def _ordered(seen: list[Label], scored: list[Label], state: State, options: Options) -> list[Label]:
     named = [label for label, _ in options.names or ()]
     if named:
-        _check_names(named, [x for x in options.labels or seen if x not in options.ignore])
+        _check_names(set(named), options.labels or seen, options)
     declared = list(options.labels or _agreed_order(state.orders))
     if options.labels is None:
         declared = [label for label in declared if label not in options.ignore or label in seen]
@@ -190,10 +190,10 @@ def negative_class(labels: Array, positive: Label, options: Options) -> int:
     return min(others)[1]
 
 
-def _check_names(named: list[Label], classes: list[Label]) -> None:
-    known = set(named)
-    unnamed = [label for label in classes if label not in known]
-    if unnamed and (known == set(range(len(known))) or len(unnamed) == len(classes)):
+def _check_names(named: set[Label], classes: Sequence[Label], options: Options) -> None:
+    """A class may go unnamed, but not beside names that are numbered in order or left over: those may be shifted."""
+    unnamed = [label for label in classes if label not in named and label not in options.ignore]
+    if unnamed and (named == set(range(len(named))) or named - {*classes, *options.ignore}):
         raise InputError(
             f"names does not say which belongs to {listed(unnamed)}. Pass a mapping from each label to its "
             f"name, or labels= to fix the order."
@@ -227,7 +227,7 @@ def _task(labels: Array, layout: Layout, options: Options) -> tuple[Task, Label]
     if positive is not None or (options.task == "binary" and len(counted) > 2):
         needs = "One column of scores" if scored else "task='binary'" if positive is None else "positive"
         found = "task is 'multiclass'" if len(counted) <= 2 else f"the classes are {listed(labels)}"
-        raise InputError(f"{needs} suits two classes, but {found}. For one class of many, use report['recall', label].")
+        raise InputError(f"{needs} suits two classes, but {found}. A report gives each class's own results.")
     if len(counted) > 2 or options.task == "multiclass":
         return "multiclass", None
     return "binary", default_positive(counted)
