@@ -14,6 +14,7 @@ from benchmarks.harness import Case, Peer
 SMALL_FILE = Path(__file__).parents[1] / "examples" / "digits.csv"
 OFFDIAG = str(Path(sys.executable).with_name("offdiag"))
 GROUP_BY = """import duckdb, sys
+duckdb.sql("set enable_progress_bar = false")
 cells = duckdb.sql(f"select y_true, y_pred, count(*) from '{sys.argv[1]}' group by all").fetchall()
 print(sum(n for true, pred, n in cells if true == pred) / sum(n for *_, n in cells))"""
 # A child's peak memory starts from its parent's, so a small process in between takes the reading.

@@ -59,6 +59,32 @@ def test_encode_objects(items, stride):
         assert (ours.tolist(), our_labels) == (theirs.tolist(), their_labels)
 
 
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 6), st.sampled_from(["i8", ">i8", "u8", "u1", "f8", "M8[s]"])), min_size=2, max_size=2
+    ),
+    st.sampled_from([1, -1, 2]),
+    st.integers(-2, 8) | st.just(2**62),
+    st.integers(0, 13),
+)
+def test_append_pairs(columns, stride, start, size):
+    for (rows, kind), (other_rows, other_kind) in (columns, [(columns[0][0], "i8")] * 2):
+        truth, pred = np.arange(rows).astype(kind)[::stride], (np.arange(other_rows) + 9).astype(other_kind)[::stride]
+        ours, theirs = np.zeros(size, np.int64), np.zeros(size, np.int64)
+        assert compiled.append_pairs(truth, pred, ours, start) == twins.append_pairs(truth, pred, theirs, start)
+        assert ours.tolist() == theirs.tolist()
+
+
+def test_texts_that_share_a_slot_of_the_cache_stay_apart():
+    # More texts than slots, in each of Python's three widths. "ab" and the last have the same bytes.
+    items = [f"{start}{at % 9000}" for at in range(20_000) for start in ("a", "\u732b", "\U0001f408")] + [
+        "ab",
+        "\u6261",
+    ]
+    (ours, our_labels), (theirs, their_labels) = compiled.encode_objects(items), twins.encode_objects(items)
+    assert (ours.tolist(), our_labels) == (theirs.tolist(), their_labels)
+
+
 @given(st.lists(st.tuples(SCORES, st.integers(0, 2))), REALS)
 def test_split_scores_and_placement_sums(rows, real):
     scores, hit = np.array([row[0] for row in rows], real), np.array([row[1] for row in rows], np.uint8)

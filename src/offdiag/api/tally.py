@@ -20,7 +20,7 @@ from offdiag.inputs.batch import Batch
 from offdiag.inputs.options import Options
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
-from offdiag.tally.buffer import PairBuffer
+from offdiag.tally.buffer import ENOUGH, PairBuffer
 from offdiag.tally.counting import count
 from offdiag.tally.state import Accumulator, State, merge
 
@@ -58,9 +58,10 @@ class _Counter:
         return found.state
 
     def _flush(self) -> None:
-        if self._buffer is not None:
-            self._counted.add(count(one_model(*self._buffer.held(), {}), self._options, streaming=True))
-            self._buffer.clear()
+        if self._buffer is not None and self._buffer.rows:
+            truth, pred = self._buffer.held()
+            self._counted.add(count(one_model(truth, pred, {}), self._options, streaming=True))
+            self._buffer.rows = 0
 
     def _state(self) -> State:
         self._flush()
@@ -112,7 +113,7 @@ class Tally(_Counter):
     def update(self, y_true: Any = None, y_pred: Any = None, **columns: Unpack[Columns]) -> Self:
         """Count a batch. One that is refused leaves the tally as it was."""
         if self._buffer is not None and not columns and self._buffer.take(y_true, y_pred):
-            if self._buffer.half_full:
+            if self._buffer.rows >= ENOUGH:
                 self._flush()
             return self
         state = self._add(one_model(y_true, y_pred, columns), columns)

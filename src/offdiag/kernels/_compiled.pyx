@@ -6,11 +6,14 @@ Every kernel checks the sizes and indexes it is given, so no input can take it o
 
 import numpy as np
 
-from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from offdiag.kernels import twins
+
+from cpython.buffer cimport PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.ref cimport PyObject
+from cpython.unicode cimport PyUnicode_CheckExact, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
-from libc.string cimport memcmp, memcpy, strcmp
+from libc.string cimport memcmp, memcpy, memmove, memset, strcmp
 
 cdef extern from "Python.h":
     Py_ssize_t reference_count "Py_REFCNT"(PyObject*)
@@ -49,6 +52,36 @@ def count_dense(const word[::1] truth, const word[::1] pred, uint64_t low, int b
                 break
             table[t * size + p] += 1
     return fits
+
+
+cdef inline bint is_int64_run(Py_buffer* view) noexcept:
+    return view.ndim == 1 and view.itemsize == view.strides[0] == 8 and view.format[0] in b"lq"
+
+
+def append_pairs(truth, pred, pairs, Py_ssize_t start):
+    # Typed memoryviews take longer to set up than a small batch takes to copy. The twin handles other types.
+    cdef Py_buffer first, second, out
+    cdef Py_ssize_t n, room
+    memset(&first, 0, sizeof(Py_buffer))
+    second = out = first
+    try:
+        PyObject_GetBuffer(truth, &first, PyBUF_RECORDS_RO)
+        PyObject_GetBuffer(pred, &second, PyBUF_RECORDS_RO)
+        PyObject_GetBuffer(pairs, &out, PyBUF_RECORDS)
+        if is_int64_run(&first) and is_int64_run(&second) and is_int64_run(&out):
+            n, room = first.shape[0], out.shape[0] // 2
+            if second.shape[0] == n and 0 <= start <= room - n:
+                memmove(<int64_t*>out.buf + start, first.buf, 8 * n)
+                memmove(<int64_t*>out.buf + room + start, second.buf, 8 * n)
+                return start + n
+    except ValueError:
+        # NumPy has no buffer for some types, such as dates.
+        pass
+    finally:
+        PyBuffer_Release(&first)
+        PyBuffer_Release(&second)
+        PyBuffer_Release(&out)
+    return twins.append_pairs(truth, pred, pairs, start)
 
 
 def split_errors(const word[::1] truth, const word[::1] pred, uint64_t low, uint32_t[::1] diagonal,
@@ -126,16 +159,35 @@ def encode_fixed(const uint8_t[:, ::1] items):
 
 
 cdef class ObjectCodes:
-    """A dict behind a cache keyed by address, for rows that share their label objects."""
+    """A dict behind two caches: by address for rows that share their label objects, and by content for text."""
 
     cdef dict known
     cdef PyObject* cached[1 << CACHE_BITS]
     cdef int32_t cached_codes[1 << CACHE_BITS]
     # Keeps each cached object alive, so that its address cannot pass to another.
     cdef list owners
+    cdef list texts
+    cdef int32_t text_codes[1 << CACHE_BITS]
 
     def __cinit__(self):
-        self.known, self.owners = {}, [None] * (1 << CACHE_BITS)
+        self.known, self.owners, self.texts = {}, [None] * (1 << CACHE_BITS), [None] * (1 << CACHE_BITS)
+
+    cdef int32_t looked_up(self, item) except -1:
+        code = self.known.get(item)
+        if code is None:
+            code = self.known[item] = len(self.known)
+        return code
+
+    cdef inline int32_t text_code(self, text) except -1:
+        cdef Py_ssize_t length = PyUnicode_GET_LENGTH(text), kind = PyUnicode_KIND(text)
+        cdef const uint8_t* data = <const uint8_t*>PyUnicode_DATA(text)
+        cdef Py_ssize_t at = hash_bytes(data, length * kind) >> (64 - CACHE_BITS)
+        other = <object>PyList_GET_ITEM(self.texts, at)
+        if (other is None or PyUnicode_GET_LENGTH(other) != length or <Py_ssize_t>PyUnicode_KIND(other) != kind
+                or memcmp(data, PyUnicode_DATA(other), length * kind) != 0):
+            self.text_codes[at] = self.looked_up(text)
+            self.texts[at] = text
+        return self.text_codes[at]
 
     cdef inline int32_t code(self, PyObject* address) except -1:
         cdef Py_ssize_t at = (<uint64_t><uintptr_t>address * MIXER) >> (64 - CACHE_BITS)
@@ -144,9 +196,9 @@ cdef class ObjectCodes:
         # An object that only its own row holds will not be met again.
         cdef bint shared = reference_count(address) > 1
         item = <object>address
-        code = self.known.get(item)
-        if code is None:
-            code = self.known[item] = len(self.known)
+        # Python 3.11 still has legacy strings, of kind 0, whose data is elsewhere.
+        cdef bint is_text = PyUnicode_CheckExact(item) and PyUnicode_KIND(item) != 0
+        cdef int32_t code = self.text_code(item) if is_text else self.looked_up(item)
         if shared:
             self.owners[at] = item
             self.cached[at], self.cached_codes[at] = address, code

@@ -8,6 +8,8 @@ import numpy as np
 
 from offdiag.arrays import Array
 
+INTEGERS = frozenset(map(np.dtype, ("i1", "i2", "i4", "i8", "u1", "u2", "u4")))
+
 
 def count_dense(truth: Array, pred: Array, low: int, bits: int, table: Array) -> bool:
     """Add each pair to a square table of side 2**bits. False, with the table spoilt, if one falls outside.
@@ -20,6 +22,19 @@ def count_dense(truth: Array, pred: Array, low: int, bits: int, table: Array) ->
     cells = rows.astype(np.intp) << bits | columns.astype(np.intp)
     table += np.bincount(cells, minlength=len(table)).astype(np.uint32)
     return True
+
+
+def append_pairs(truth: Array, pred: Array, pairs: Array, start: int) -> int:
+    """Copy two integer columns into the two halves of `pairs`, and give where they end.
+
+    Gives -1 unless both are 1-D, equally long, fit there, and have a type in INTEGERS.
+    """
+    if truth.dtype not in INTEGERS or pred.dtype not in INTEGERS or truth.ndim != 1 or truth.shape != pred.shape:
+        return -1
+    if not 0 <= start <= (stop := start + len(truth)) <= (room := len(pairs) // 2):
+        return -1
+    pairs[start:stop], pairs[room + start : room + stop] = truth, pred
+    return stop
 
 
 def split_errors(truth: Array, pred: Array, low: int, diagonal: Array, errors: Array) -> int:

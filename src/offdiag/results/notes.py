@@ -47,7 +47,7 @@ def input_notes(sample: Sample) -> Iterator[str]:
     ordinal = [name for name in options.metrics or () if lookup(name).ordinal]
     if ordinal and not (options.labels or state.orders) and isinstance(sample.classes.label(0), str):
         order = named(sample.classes, sample.classes.included)
-        yield f"{ordinal[0]} takes the classes in the order {order}. If that is wrong, set their order with the labels option."
+        yield f"{ordinal[0]} takes the classes in the order {order}. The labels option sets another."
 
 
 def model_notes(analysis: Analysis) -> Iterator[str]:

@@ -8,16 +8,18 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.inputs.options import Options
+from offdiag.kernels import kernel
 
 CAPACITY = 1 << 17
-INTEGERS = frozenset(map(np.dtype, ("i1", "i2", "i4", "i8", "u1", "u2", "u4")))
+# Counted at this many rows, so that there is room for the next batch.
+ENOUGH = CAPACITY * 3 // 4
 
 
 class PairBuffer:
     """Takes only batches that cannot later be refused, so that a bad batch still fails in its own call."""
 
     def __init__(self, options: Options) -> None:
-        self._truth, self._pred, self._rows = np.empty(CAPACITY, np.int64), np.empty(CAPACITY, np.int64), 0
+        self._pairs, self.rows = np.empty(2 * CAPACITY, np.int64), 0
         declared = options.declared
         self._range = None
         if options.labels is not None:
@@ -28,27 +30,26 @@ class PairBuffer:
         """Whether the batch, of arrays or PyTorch tensors, was taken. If not, nothing has changed."""
         if type(truth) is not np.ndarray or type(pred) is not np.ndarray:
             try:
-                truth, pred = truth.numpy(force=True), pred.numpy(force=True)
-            except (AttributeError, TypeError):
+                truth, pred = truth.numpy(), pred.numpy()
+            except (AttributeError, TypeError, RuntimeError):
+                truth, pred = _on_host(truth), _on_host(pred)
+        stop = kernel.append_pairs(truth, pred, self._pairs, self.rows)
+        if stop <= self.rows:
+            return False
+        if self._range:
+            fresh = self._pairs.reshape(2, -1)[:, self.rows : stop]
+            if fresh.min() < self._range[0] or fresh.max() > self._range[1]:
                 return False
-        if truth.dtype not in INTEGERS or pred.dtype not in INTEGERS or truth.ndim != 1 or truth.shape != pred.shape:
-            return False
-        start, stop = self._rows, self._rows + len(truth)
-        if not start < stop <= CAPACITY:
-            return False
-        if self._range and not (
-            self._range[0] <= min(truth.min(), pred.min()) and max(truth.max(), pred.max()) <= self._range[1]
-        ):
-            return False
-        self._truth[start:stop], self._pred[start:stop], self._rows = truth, pred, stop
+        self.rows = stop
         return True
 
-    @property
-    def half_full(self) -> bool:
-        return self._rows >= CAPACITY // 2
-
     def held(self) -> tuple[Array, Array]:
-        return self._truth[: self._rows], self._pred[: self._rows]
+        return self._pairs[: self.rows], self._pairs[CAPACITY : CAPACITY + self.rows]
 
-    def clear(self) -> None:
-        self._rows = 0
+
+def _on_host(column: Any) -> Array:
+    """An array or a tensor on any device as an array, and anything else as one that will not be taken."""
+    try:
+        return column if type(column) is np.ndarray else column.numpy(force=True)  # type: ignore[no-any-return]
+    except (AttributeError, TypeError):
+        return np.empty(0)

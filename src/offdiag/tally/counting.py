@@ -10,10 +10,10 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError
 from offdiag.inputs.batch import Batch, Outputs
-from offdiag.inputs.coding import positions, vocabulary
+from offdiag.inputs.coding import encode_integers, positions, vocabulary
 from offdiag.inputs.containers import as_array, library_of
 from offdiag.inputs.label_sets import LabelSets
-from offdiag.inputs.layout import Layout, model_of, of_model
+from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
 from offdiag.inputs.scores import default_positive
@@ -29,8 +29,15 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
     if options.bins is None:
         for outputs in batch.models.values():
             check_exact_size(int(np.prod(getattr(outputs.scores, "shape", 0))) if outputs.kind else 0)
-    distinct = _distinct_pairs(batch, options, streaming=streaming)
-    rows = read_rows(distinct or batch, options, streaming=streaming)
+    columns = _integer_columns(batch, options, streaming=streaming)
+    # They are reduced to their distinct pairs before anything else reads them.
+    distinct, name = columns and count_pairs(*columns), next(iter(batch.models))
+    if distinct:
+        batch = Batch(distinct[0], {name: Outputs(distinct[1])}, counts=distinct[2])
+    unchecked = not (options.labels or options.ignore or options.bins or options.task == "multilabel")
+    if columns and unchecked and options.threshold is None and (distinct or len(columns[0]) < WORTH_A_KERNEL):
+        return _plain_state(name, *(distinct or columns))
+    rows = read_rows(batch, options, streaming=streaming)
     state = State(rows.layout, rows.vocab, ids=rows.ids, dropped=rows.dropped, orders=rows.orders, marks=rows.marks)
     if rows.layout is None:
         return state
@@ -55,20 +62,26 @@ def _pairs(layout: Layout) -> list[tuple[int, ...]]:
     return [(0, model) for model in range(1, len(layout.models))] or [(0,)]
 
 
-def _distinct_pairs(batch: Batch, options: Options, *, streaming: bool) -> Batch | None:
-    """Two plain integer columns, reduced to their distinct pairs before anything else reads them."""
-    (name, outputs), *others = batch.models.items()
+def _integer_columns(batch: Batch, options: Options, *, streaming: bool) -> tuple[Array, Array] | None:
+    """The truth and the predictions, if they are two plain integer columns and the batch holds nothing else."""
+    outputs, *others = batch.models.values()
     extras = (outputs.scores, batch.sample_weight, batch.counts, batch.by, batch.cluster, batch.id)
-    if others or any(extra is not None for extra in extras) or not hasattr(batch.truth, "__array__"):
+    if others or any(extra is not None for extra in extras):
         return None
-    if not hasattr(outputs.pred, "__array__") or (
-        type(batch.truth) is np.ndarray and batch.truth.size < WORTH_A_KERNEL
-    ):
+    if not (hasattr(batch.truth, "__array__") and hasattr(outputs.pred, "__array__")):
         return None
     truth, pred = map(_integers, label_columns(batch, options, streaming=streaming).values())
-    if truth is None or pred is None or len(truth) != len(pred) or not (pairs := count_pairs(truth, pred)):
+    if truth is None or pred is None or not 0 < len(truth) == len(pred):
         return None
-    return Batch(pairs[0], {name: Outputs(pairs[1])}, counts=pairs[2])
+    return (truth, pred) if np.promote_types(truth.dtype, pred.dtype).kind in "iub" else None
+
+
+def _plain_state(name: str, truth: Array, pred: Array, counts: Array | None = None) -> State:
+    """Of integer labels that no option checks or drops. With `counts`, their pairs are distinct."""
+    coded = encode_integers(np.concatenate([truth, pred]))
+    keys = {"truth": coded.codes[: len(truth)], of_model("pred", 0): coded.codes[len(truth) :]}
+    cells = Table(keys, {}).grouped() if counts is None else Table(keys, {"count": counts})
+    return State(Layout((ModelLayout(name),)), {"class": coded.values}, {of_model("cells", 0): cells})
 
 
 def _integers(column: Any) -> Array | None:
