@@ -1,5 +1,6 @@
 """The printed report on labels, and streaming updates."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,7 @@ from benchmarks import data
 from benchmarks.harness import Case, Peer
 
 UPDATES = 2000
+LOOPS = 50
 
 
 def printed(*columns, **options):
@@ -107,6 +109,12 @@ def update_case():
     )
 
 
+def in_a_loop(run):
+    for _ in range(LOOPS):
+        answer = run()
+    return answer
+
+
 def small_cases(rows):
     def pycm_peer(truth, pred):
         run = partial(pycm.ConfusionMatrix, truth, pred)
@@ -116,6 +124,10 @@ def small_cases(rows):
     yield Case(
         "Report, 100 rows", partial(printed, truth, pred), [sklearn_report(truth, pred, 5), pycm_peer(truth, pred)]
     )
+    # A call this short runs much slower after a pause, so it is also timed as timeit would.
+    peer = sklearn_report(truth, pred, 5)
+    looped = replace(peer, run=partial(in_a_loop, peer.run))
+    yield Case("Report, 100 rows, in a loop", partial(in_a_loop, partial(printed, truth, pred)), [looped], calls=LOOPS)
     truth, pred = (column.astype(bool) for column in data.labels(rows, 2))
     run = partial(rapidstats.metrics.confusion_matrix, pl.Series(truth), pl.Series(pred))
     peer = Peer("rapidstats confusion_matrix", run, lambda ours, theirs: np.isclose(ours["mcc"].value, theirs.mcc))

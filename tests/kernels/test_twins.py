@@ -75,6 +75,13 @@ def test_append_pairs(columns, stride, start, size):
         assert ours.tolist() == theirs.tolist()
 
 
+@given(st.lists(st.tuples(st.floats(), st.floats(0, 9))), st.floats(-1, 1))
+def test_change_sums(rows, value):
+    after, amounts = np.array(rows, float).reshape(-1, 2).T.copy()
+    theirs = twins.change_sums(after, amounts, value, -1, 1)
+    assert compiled.change_sums(after, amounts, value, -1, 1) == pytest.approx(theirs, abs=1e-9)
+
+
 def test_texts_that_share_a_slot_of_the_cache_stay_apart():
     # More texts than slots, in each of Python's three widths. "ab" and the last have the same bytes.
     items = [f"{start}{at % 9000}" for at in range(20_000) for start in ("a", "\u732b", "\U0001f408")] + [
@@ -145,6 +152,7 @@ THREE, TWO = np.zeros(3, np.uint8), np.zeros(2, np.uint8)
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([-1, 1]), np.zeros((1, 3), np.int32))),
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([0, 1]), np.zeros((1, 2), np.int32))),
         ("pair_sums", (np.array([0], np.int32), np.array([2], np.int32), np.zeros(1), np.zeros(2), np.zeros(2))),
+        ("change_sums", (np.zeros(3), np.zeros(2), 0, 0, 1)),
         ("add_by_slot", (np.array([-1], np.int32), np.zeros(1), np.zeros(2))),
         ("add_from_slot", (np.array([2], np.int32), np.zeros(2), np.zeros(1))),
     ],

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress, product
 from typing import Any
 
@@ -13,6 +12,7 @@ from offdiag.files.fields import described, is_fractional, is_indicator, one_col
 from offdiag.files.names import same_name, words
 from offdiag.files.table import Column, RowError, Table
 from offdiag.files.workspace import Workspace
+from offdiag.lazy import cached_property
 
 _ID_WORDS = {"image", "img", "name", "sample", "example", "item", "row", "no", "number", "fname"}
 # So many of a file's most varied columns are searched for keys out of order.

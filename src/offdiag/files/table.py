@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal
 
 from numpy.typing import NDArray
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from offdiag.errors import InputError
 from offdiag.files import cells
 from offdiag.files.names import Name, parse_name
+from offdiag.lazy import cached_property
 
 SAMPLE_ROWS = 2_000
 MAX_COLUMNS = 5_000

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -15,6 +14,7 @@ from offdiag.errors import InputError, quoted
 from offdiag.inputs.coding import MISSING, encode, plain_label
 from offdiag.inputs.containers import as_array, as_numbers, is_row, is_sparse, library_of
 from offdiag.kernels.threads import row_blocks
+from offdiag.lazy import cached_property
 
 
 @dataclass(frozen=True)

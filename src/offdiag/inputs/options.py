@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal, TypeVar
 
@@ -15,6 +14,7 @@ from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.inputs.coding import plain_label, vocabulary
 from offdiag.inputs.containers import as_array, library_of, lone_column
+from offdiag.lazy import cached_property
 
 Task = Literal["binary", "multiclass", "multilabel"]
 Value = TypeVar("Value")

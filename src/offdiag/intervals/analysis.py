@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from offdiag.intervals.resampling import RESAMPLES, resamples
 from offdiag.intervals.scores import ScoreEvidence
 from offdiag.intervals.significance import mcnemar_chi_squared, mcnemar_mid_p
 from offdiag.intervals.units import Influence, Units, moments_of
+from offdiag.lazy import cached_property
 from offdiag.metrics.kinds import ClassRatio, Metric, Opaque
 from offdiag.metrics.lines import Lines
 from offdiag.metrics.overall import accuracy, hamming_loss

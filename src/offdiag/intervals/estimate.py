@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, init=False)
 class Estimate:
     """A value with its interval. `float()` gives the value."""
 
@@ -20,6 +20,21 @@ class Estimate:
     reliable: bool = True
     # For a difference between two models: the two-sided p-value for "no difference".
     p_value: float | None = None
+
+    def __init__(
+        self,
+        value: float,
+        low: float = math.nan,
+        high: float = math.nan,
+        method: str | None = None,
+        reason: str | None = None,
+        reliable: bool = True,
+        p_value: float | None = None,
+    ) -> None:
+        # Three times as fast as what a frozen dataclass generates, and reports make thousands.
+        vars(self).update(
+            value=value, low=low, high=high, method=method, reason=reason, reliable=reliable, p_value=p_value
+        )
 
     def __float__(self) -> float:
         return self.value

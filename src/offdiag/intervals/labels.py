@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.intervals.removals import ClassChanges, Moves, Removals
 from offdiag.intervals.units import BIAS_IS_NOISE, Influence, Parts, Units, mean_influence
+from offdiag.kernels import kernel
+from offdiag.lazy import cached_property
 from offdiag.metrics.averages import class_rows, pooled
 from offdiag.metrics.counts import Sizes
 from offdiag.metrics.kinds import ClassRatio, LineMean, LineRatio, Metric, Summed
@@ -89,17 +90,23 @@ class LabelEvidence:
         if not math.isfinite(value):
             return Influence(math.nan, self.units)
 
-        def changes() -> Array:
+        def after() -> Array:
             removals = moves.removals if moves else self.removals
             with np.errstate(all="ignore"):
-                return self._changes(metric, value, metric.formula(removals.stack, removals.total))
+                return metric.formula(removals.stack, removals.total)  # type: ignore[no-any-return]
 
         def parts() -> Parts:
-            return [(self.units, moves.by_line(changes()) if moves else changes())]
+            changes = self._changes(metric, value, after())
+            return [(self.units, moves.by_line(changes) if moves else changes)]
 
-        influence = Influence(value, self.units, (metric.low, metric.high), metric.step(sizes), parts)
+        units, bounds = self.units, (metric.low, metric.high)
+        influence = Influence(value, units, bounds, metric.step(sizes), parts)
         if moves and not self.lines.multilabel:
-            influence.shortcut = lambda: self.units.summarise(*moves.sums(changes()))
+            influence.shortcut = lambda: units.summarise(*moves.sums(self._changes(metric, value, after())))
+        elif not moves and self.scale == 1 and not units.stratified:
+            influence.shortcut = lambda: units.summarise(
+                *kernel.change_sums(after(), units.multiplicity, value, *bounds)
+            )
         if metric.floor:
             influence.floor = float(metric.floor(sizes.counts, sizes.total))
         if metric.of and self.units.plain and not self.lines.multilabel:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from offdiag.arrays import Array, run_starts, share
 from offdiag.inputs.layout import of_model
 from offdiag.intervals.units import Influence, Parts, Units
 from offdiag.kernels import kernel
+from offdiag.lazy import cached_property
 from offdiag.metrics.counts import averaged_step
 from offdiag.metrics.kinds import Average, Ranking
 from offdiag.tally.binning import edges_for

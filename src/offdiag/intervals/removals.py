@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from offdiag.arrays import Array, share
 from offdiag.intervals.units import Units
 from offdiag.kernels import kernel
+from offdiag.lazy import cached_property
 from offdiag.metrics.counts import Counts
 from offdiag.metrics.kinds import ClassRatio
 from offdiag.metrics.lines import FALSE_ALARM, HIT, MISS, Lines

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from offdiag.arrays import Array
 from offdiag.inputs.layout import of_model
 from offdiag.intervals.ranking import RankingEvidence
 from offdiag.intervals.units import Influence, Units, mean_influence
+from offdiag.lazy import cached_property
 from offdiag.metrics.kinds import Calibration, Metric, Ranking, RankingAverage, ScoreMean
 from offdiag.tally.binning import CALIBRATION_BINS, confidence_bins
 from offdiag.tally.sample import Sample

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from offdiag.arrays import Array, share
+from offdiag.lazy import cached_property
 from offdiag.tally.table import Table, number_rows
 
 # Past this many rows, rounding swamps the jackknife's bias, which is by then of no account.
@@ -26,11 +26,11 @@ class Units:
     # False for a piece of a larger sample, whose changes need not add up to nothing.
     whole: bool = True
 
-    @property
+    @cached_property
     def clustered(self) -> bool:
         return "cluster" in self.table.keys
 
-    @property
+    @cached_property
     def plain(self) -> bool:
         return not (self.table.weighted or self.clustered)
 
@@ -97,7 +97,7 @@ class Units:
         total, squares = float(np.add.reduce(weighted)), float(np.add.reduce(weighted * changes))
         if not self.whole:
             return total, squares
-        if self.strata is not None and not self.clustered:
+        if self.strata is not None and self.stratified:
             sums = np.bincount(self.strata, weighted)
             squares += total * total / self.size - float(share(sums * sums, np.bincount(self.strata, self.rows)).sum())
         return self.summarise(total, squares)

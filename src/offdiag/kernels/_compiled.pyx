@@ -12,6 +12,7 @@ from cpython.buffer cimport PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBuffer_Release, P
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.ref cimport PyObject
 from cpython.unicode cimport PyUnicode_CheckExact, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
+from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcmp, memcpy, memmove, memset, strcmp
 
@@ -348,6 +349,19 @@ def add_from_slot(const int32_t[::1] slots, const double[::1] table, double[::1]
             out[i] += table[slot]
     if not fits:
         raise ValueError("a slot is out of range, or sizes do not match")
+
+
+def change_sums(const double[::1] after, const double[::1] amounts, double value, double low, double high):
+    cdef Py_ssize_t i
+    cdef double change, total = 0, squares = 0
+    if amounts.shape[0] != after.shape[0]:
+        raise ValueError("sizes do not match")
+    for i in range(after.shape[0]):
+        if isfinite(after[i]):
+            change = min(max(after[i], low), high) - value
+            total += amounts[i] * change
+            squares += amounts[i] * change * change
+    return total, squares
 
 
 def pair_sums(const int32_t[::1] first, const int32_t[::1] second, const double[::1] amounts,

@@ -94,6 +94,12 @@ def add_from_slot(slots: Array, table: Array, out: Array) -> None:
     out += table.take(slots)
 
 
+def change_sums(after: Array, amounts: Array, value: float, low: float, high: float) -> tuple[float, float]:
+    """The weighted sum of the changes from `value`, and of their squares. One that is not finite counts as 0."""
+    changes = np.where(np.isfinite(after), after.clip(low, high) - value, 0)
+    return float(np.einsum("i,i", amounts, changes)), float(np.einsum("i,i,i", amounts, changes, changes))
+
+
 def pair_sums(
     first: Array, second: Array, amounts: Array, first_table: Array, second_table: Array
 ) -> tuple[float, float]:

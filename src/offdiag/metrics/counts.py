@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
 from offdiag.arrays import Array
+from offdiag.lazy import cached_property
 
 
 @dataclass(frozen=True)

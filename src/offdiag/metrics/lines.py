@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.errors import InputError, listed
+from offdiag.lazy import cached_property
 from offdiag.metrics.counts import Counts
 from offdiag.tally.sample import Sample
 from offdiag.tally.table import Table

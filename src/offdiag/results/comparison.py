@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from offdiag.inputs.options import Options
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.significance import holm, rows_to_settle
+from offdiag.lazy import cached_property
 from offdiag.metrics import lookup, selection
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.lookup import answer, split_key

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from offdiag.arrays import Array, Label, largest, sum_by
 from offdiag.errors import InputError
 from offdiag.inputs.layout import of_model
+from offdiag.lazy import cached_property
 from offdiag.metrics.lines import Lines
 
 MOST_DENSE_CELLS = 100_000_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from offdiag.arrays import Array, Label, sum_by
@@ -13,6 +13,7 @@ from offdiag.inputs.batch import Batch
 from offdiag.inputs.options import Options, Task
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
+from offdiag.lazy import cached_property
 from offdiag.metrics import lookup, selection
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from offdiag.errors import InputError, quoted, suggestion
 from offdiag.intervals.significance import holm, two_sided
 from offdiag.intervals.units import Units
+from offdiag.lazy import cached_property
 from offdiag.metrics.lines import Lines
 from offdiag.tally.sample import Slices
 from offdiag.tally.state import State

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from offdiag.arrays import Array, sum_by
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.coding import Coded
 from offdiag.inputs.containers import is_sparse
+from offdiag.lazy import cached_property
 from offdiag.metrics.counts import Counts
 from offdiag.sklearn.columns import Column, Indicator, locate, read_target, read_weights
 from offdiag.tally.pairs import count_pairs

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.marks import ASSUMED_COLUMNS
 from offdiag.inputs.options import ByLabel, Options, Task
 from offdiag.inputs.scores import columns_do_not_fit, default_positive
+from offdiag.lazy import cached_property
 from offdiag.tally.state import State
 
 NO_PREDICTION = "(none)"

@@ -86,11 +86,10 @@ def _plain_state(name: str, truth: Array, pred: Array, counts: Array | None = No
 
 def _integers(column: Any) -> Array | None:
     library = library_of(column)
-    if library not in ("numpy", "pandas", "polars", "pyarrow"):
-        return None
-    kind = str(column.type if library == "pyarrow" else column.dtype).lower()
-    array = as_array(column) if library == "numpy" or kind.startswith(("int", "uint", "bool")) else None
-    return array if array is not None and array.ndim == 1 and array.dtype.kind in "iub" else None
+    if library in ("pandas", "polars", "pyarrow"):
+        kind = str(column.type if library == "pyarrow" else column.dtype).lower()
+        column = as_array(column) if kind.startswith(("int", "uint", "bool")) else None
+    return column if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "iub" else None
 
 
 def scored_rows(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from offdiag.arrays import Array, offsets_of, run_starts, sorted_distinct
 from offdiag.kernels import kernel
 from offdiag.kernels.threads import row_blocks, spread_out
+from offdiag.lazy import cached_property
 
 # Positives in each range of scores. Fixed, so that sums round alike with any number of threads.
 PIECE = 1 << 18

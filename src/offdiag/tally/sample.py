@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from offdiag.errors import InputError, listed
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, model_of, of_model, slice_key
 from offdiag.inputs.options import Options
+from offdiag.lazy import cached_property
 from offdiag.tally.classes import Classes, natural_key
 from offdiag.tally.counting import scored_rows
 from offdiag.tally.scored import Scored

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import ModelLayout
 from offdiag.inputs.scores import log_odds
 from offdiag.kernels.threads import row_blocks
+from offdiag.lazy import cached_property
 
 # A probability of 0 for the true class costs -log(SMALLEST), about 36, as in scikit-learn.
 SMALLEST = float(np.finfo(np.float64).eps)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from offdiag.inputs.layout import Layout, model_of, of_model
 from offdiag.inputs.marks import checked_marks
 from offdiag.inputs.rows import repeated_ids
 from offdiag.inputs.weights import check_total
+from offdiag.lazy import cached_property
 from offdiag.tally.table import Table, distinct_sets, stacked
 
 # For each model: rows times score columns.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from offdiag.arrays import Array, run_starts, sum_by
 from offdiag.inputs.label_sets import LabelSets
+from offdiag.lazy import cached_property
 from offdiag.tally.pairs import count_pairs
 
 

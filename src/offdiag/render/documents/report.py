@@ -132,7 +132,7 @@ def _matrix(report: Report) -> list[Block]:
     size = len(report.sample.classes)
     if size <= MOST_IN_MATRIX:
         names = [class_name(report, at) for at in range(size)]
-        cells = [list(map(amount, row)) for row in report.confusion.to_numpy().tolist()]
+        cells = [[amount(count) if count else "0" for count in row] for row in report.confusion.to_numpy().tolist()]
         widest = max(max(map(len, row)) for row in cells)
         margin = max(16, *map(width, names))
         if margin + sum(2 + max(widest, width(name)) for name in names) <= LINE_WIDTH:
