@@ -42,8 +42,10 @@ def count_dense(const word[::1] truth, const word[::1] pred, uint64_t low, int b
     cdef uint64_t t, p
     if pred.shape[0] != n or not 0 <= bits <= 15 or table.shape[0] != (<Py_ssize_t>1) << (2 * bits):
         raise ValueError("sizes do not match")
-    cdef uint64_t size = (<uint64_t>1) << bits
+    cdef uint64_t cell, size = (<uint64_t>1) << bits
     cdef bint fits = True
+    # Each count's low byte. At 1,000 classes these stay in the cache, and the table does not.
+    cdef uint8_t[::1] low_bytes = np.zeros(table.shape[0], np.uint8)
     with nogil:
         for i in range(n):
             t = <word>(truth[i] - low)
@@ -51,7 +53,12 @@ def count_dense(const word[::1] truth, const word[::1] pred, uint64_t low, int b
             if (t | p) >= size:
                 fits = False
                 break
-            table[t * size + p] += 1
+            cell = t * size + p
+            low_bytes[cell] += 1
+            if low_bytes[cell] == 0:
+                table[cell] += 256
+        for i in range(table.shape[0]):
+            table[i] += low_bytes[i]
     return fits
 
 
