@@ -37,6 +37,18 @@ def test_count_dense(pair, bits):
     assert not fits or (ours == theirs).all()
 
 
+@pytest.mark.parametrize("bits", [3, 8, 9, 11])
+@pytest.mark.parametrize("word", [np.uint8, np.uint64])
+def test_count_dense_past_one_run_of_rows_and_one_byte(bits, word):
+    truth, pred = np.random.default_rng(0).integers(3, size=(2, 5001)).astype(word)
+    ours, theirs = np.ones((2, 4**bits), np.uint32)
+    assert compiled.count_dense(truth, pred, 0, bits, ours)
+    assert twins.count_dense(truth, pred, 0, bits, theirs)
+    assert (ours == theirs).all()
+    pred[-1] = np.iinfo(word).max
+    assert compiled.count_dense(truth, pred, 0, bits, ours) == (int(pred[-1]) < 2**bits)
+
+
 @given(label_pairs(), st.integers(4, 12))
 def test_split_errors(pair, size):
     diagonals, errors = np.zeros((2, size), np.uint32), np.zeros((2, len(pair[0])), np.int64)

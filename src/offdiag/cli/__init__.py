@@ -5,12 +5,9 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
-import typer
-
-from offdiag.cli.app import build_app
-from offdiag.cli.terminal import complain, with_flags
 from offdiag.errors import InputError
 
 BAD_INPUT = 2
@@ -19,6 +16,11 @@ INTERRUPTED = 130
 
 def run(arguments: Sequence[str]) -> int:
     """Run the command and return its exit status."""
+    import typer
+
+    from offdiag.cli.app import build_app
+    from offdiag.cli.terminal import complain, with_flags
+
     arguments = list(arguments) or ["--help"]
     try:
         status = build_app(arguments[0])(arguments, prog_name="offdiag", standalone_mode=False)
@@ -36,8 +38,11 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    # Searching the imported modules for garbage, during the run and again at exit, is a tenth of a small report's time.
+    # Searching the modules for garbage, as they load and again at exit, is a sixth of a small report's time.
+    gc.disable()
+    import_module("offdiag.cli.app")
     gc.freeze()
+    gc.enable()
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -32,34 +32,51 @@ ctypedef fused real:
 cdef enum:
     CACHE_BITS = 12
     LANES = 8
+    RUN_ROWS = 64
     TILE_ROWS = 256
 
 cdef uint64_t MIXER = 0x9E3779B97F4A7C15ULL
 
 
+cdef inline word find_cells(const word* truth, const word* pred, Py_ssize_t n, word low, int bits,
+                            uint32_t* cells) noexcept nogil:
+    """Has no branch, so that the compiler vectorises it. Gives every bit that any label has."""
+    cdef word t, p, seen = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        t, p = truth[i] - low, pred[i] - low
+        seen |= t | p
+        cells[i] = <uint32_t>t << bits | <uint32_t>p
+    return seen
+
+
 def count_dense(const word[::1] truth, const word[::1] pred, uint64_t low, int bits, uint32_t[::1] table):
-    cdef Py_ssize_t i, n = truth.shape[0]
-    cdef uint64_t t, p
+    cdef Py_ssize_t i, start = 0, rows, n = truth.shape[0]
     if pred.shape[0] != n or not 0 <= bits <= 15 or table.shape[0] != (<Py_ssize_t>1) << (2 * bits):
         raise ValueError("sizes do not match")
-    cdef uint64_t cell, size = (<uint64_t>1) << bits
-    cdef bint fits = True
-    # Each count's low byte. At 1,000 classes these stay in the cache, and the table does not.
-    cdef uint8_t[::1] low_bytes = np.zeros(table.shape[0], np.uint8)
+    cdef uint32_t cells[RUN_ROWS]
+    cdef uint32_t cell
+    # A large table leaves the cache. Its counts' low bytes, kept apart, stay there for longer.
+    cdef bint large = bits > 8
+    cdef uint8_t[::1] low_bytes = np.zeros(table.shape[0] if large else 0, np.uint8)
     with nogil:
-        for i in range(n):
-            t = <word>(truth[i] - low)
-            p = <word>(pred[i] - low)
-            if (t | p) >= size:
-                fits = False
+        while start < n:
+            rows = min(<Py_ssize_t>RUN_ROWS, n - start)
+            if <uint64_t>find_cells(&truth[start], &pred[start], rows, <word>low, bits, cells) >> bits:
                 break
-            cell = t * size + p
-            low_bytes[cell] += 1
-            if low_bytes[cell] == 0:
-                table[cell] += 256
-        for i in range(table.shape[0]):
+            if large:
+                for i in range(rows):
+                    cell = cells[i]
+                    low_bytes[cell] += 1
+                    if low_bytes[cell] == 0:
+                        table[cell] += 256
+            else:
+                for i in range(rows):
+                    table[cells[i]] += 1
+            start += rows
+        for i in range(low_bytes.shape[0]):
             table[i] += low_bytes[i]
-    return fits
+    return start == n
 
 
 cdef inline bint is_int64_run(Py_buffer* view) noexcept:

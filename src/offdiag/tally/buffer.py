@@ -50,6 +50,6 @@ class PairBuffer:
 def _on_host(column: Any) -> Array:
     """An array or a tensor on any device as an array, and anything else as one that will not be taken."""
     try:
-        return column if type(column) is np.ndarray else column.numpy(force=True)  # type: ignore[no-any-return]
+        return column if type(column) is np.ndarray else column.numpy(force=True)
     except (AttributeError, TypeError):
         return np.empty(0)
