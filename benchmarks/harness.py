@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-# Rounds go on until this many seconds are spent. A peer slower than this runs only once.
+# Rounds go on until this many seconds are spent. A peer slower than SLOW runs only once.
 BUDGET = 2.0
+SLOW = 8.0
 MOST_ROUNDS = 200
 
 
@@ -69,7 +70,7 @@ def measure(case: Case) -> tuple[list[str], bool]:
     spent, rounds = 0.0, 0
     while rounds < 3 or (spent < BUDGET and rounds < MOST_ROUNDS):
         for at, run in enumerate(runs):
-            if at == 0 or best[at] < BUDGET:
+            if at == 0 or best[at] < (SLOW if rounds < 3 else BUDGET):
                 seconds = _timed(run)[0]
                 best[at], spent = min(best[at], seconds), spent + seconds * (at == 0 or best[at] < BUDGET / 20)
         rounds += 1

@@ -31,6 +31,7 @@ class Scores:
     totals: Array | None = None
     # Whether it is a pandas frame made from a bare matrix. Its columns may be classes, or only positions.
     numbered: bool = False
+    has_nan: bool = False
 
 
 def names_class(column: Any, label: Label) -> bool:
@@ -82,7 +83,7 @@ def read_scores(given: Any, kind: ScoreKind) -> Scores:
     ranges = np.array([pair for part in spread_out(copy, shares, values.size) for pair in part])
     if len(ranges):
         _check_range(values, kind, ranges.min(), ranges.max())
-    return Scores(kind, values, names, best, totals, numbered)
+    return Scores(kind, values, names, best, totals, numbered, bool(np.isnan(ranges).any()))
 
 
 def _check_range(values: Array, kind: ScoreKind, low: float, high: float) -> None:
@@ -104,9 +105,11 @@ def _check_range(values: Array, kind: ScoreKind, low: float, high: float) -> Non
 
 def missing_rows(scores: Scores) -> Array | None:
     """The rows with a NaN, if there are any."""
+    if not scores.has_nan:
+        return None
     # argmax stops at a NaN, so the best column shows whether a row has one.
     values = scores.values if scores.best is None else scores.values[np.arange(len(scores.best)), scores.best]
-    return np.isnan(values) if len(values) and np.isnan(values.min()) else None
+    return np.isnan(values)  # type: ignore[no-any-return]
 
 
 def check_sums(scores: Scores) -> None:

@@ -11,6 +11,7 @@ from offdiag.arrays import Array, run_starts, share
 from offdiag.inputs.layout import of_model
 from offdiag.intervals.units import Influence, Parts, Units
 from offdiag.kernels import kernel
+from offdiag.kernels.threads import row_blocks, spread_out
 from offdiag.lazy import cached_property
 from offdiag.metrics.counts import averaged_step
 from offdiag.metrics.kinds import Average, Ranking
@@ -183,7 +184,13 @@ class RankingEvidence:
             return self._single(metric, self._pooled(sorted(self._column_of[index] for index in chosen)))
         units = self._balanced() if how == "ovo" else self.units
         columns = {index: column for index in chosen if (column := self.column(index))}
-        results = {index: judged for index in columns if (judged := self._judge(metric, [columns[index]], units, 1))}
+        indexes, lines = list(columns), len(units.table) if self.scored else 0
+        found = spread_out(
+            lambda block: [(at, self._judge(metric, [columns[at]], units, 1)) for at in indexes[block]],
+            row_blocks(len(indexes), lines),
+            len(indexes) * lines,
+        )
+        results = {index: judged for block in found for index, judged in block if judged}
         weights = np.array([judged.positive_weight if how == "weighted" else 1.0 for judged in results.values()])
         if how == "custom":
             weights *= classes.spread("class_weight", self.sample.options.class_weight or (), 1.0, classes.included)[

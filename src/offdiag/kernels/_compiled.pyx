@@ -271,35 +271,34 @@ def split_scores(const real[::1] scores, const uint8_t[::1] hit, real[::1] out):
 
 
 def placement_sums(const real[::1] positives, const real[::1] negatives):
-    cdef Py_ssize_t i = 0, j = 0, i_end, j_end, p = positives.shape[0], n = negatives.shape[0]
-    cdef double wins = 0, positive_squares = 0, negative_squares = 0, below, above, ahead
-    cdef real a, b
-    cdef Py_ssize_t step
+    cdef Py_ssize_t i = 0, j = 0, k, lower, i_end, j_end, p = positives.shape[0], n = negatives.shape[0]
+    cdef double wins = 0, positive_squares = 0, negative_squares = 0, below, above
+    cdef real score
     with nogil:
-        while i < p and j < n:
-            a, b = positives[i], negatives[j]
-            if a == b:
-                i_end, j_end = i + 1, j + 1
-                while i_end < p and positives[i_end] == a:
+        while i < p:
+            score, j_end, lower = positives[i], j, LANES
+            # Counting the lower ones among the next few needs no branch, which would often be mispredicted.
+            while lower == LANES and j + LANES <= n:
+                lower = 0
+                for k in range(LANES):
+                    lower += negatives[j + k] < score
+                j += lower
+            while lower == LANES and j < n and negatives[j] < score:
+                j += 1
+            above = p - i
+            negative_squares += (j - j_end) * above * above
+            i_end, j_end = i + 1, j
+            if j < n and negatives[j] == score:
+                while i_end < p and positives[i_end] == score:
                     i_end += 1
-                while j_end < n and negatives[j_end] == a:
+                while j_end < n and negatives[j_end] == score:
                     j_end += 1
-                below, above = (j + j_end) * 0.5, p - (i + i_end) * 0.5
-                wins += (i_end - i) * below
-                positive_squares += (i_end - i) * below * below
+                above = p - (i + i_end) * 0.5
                 negative_squares += (j_end - j) * above * above
-                i, j = i_end, j_end
-            else:
-                # No branch on which side is lower: that would be mispredicted half of the time.
-                step = a < b
-                below, ahead = <double>(j & -step), <double>((p - i) & (step - 1))
-                wins += below
-                positive_squares += below * below
-                negative_squares += ahead * ahead
-                i += step
-                j += 1 - step
-        wins += <double>(p - i) * n
-        positive_squares += <double>(p - i) * n * n
+            below = (j + j_end) * 0.5
+            wins += (i_end - i) * below
+            positive_squares += (i_end - i) * below * below
+            i, j = i_end, j_end
     return wins, positive_squares, negative_squares
 
 

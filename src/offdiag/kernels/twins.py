@@ -51,9 +51,9 @@ def split_errors(truth: Array, pred: Array, low: int, diagonal: Array, errors: A
 
 def encode_fixed(items: Array) -> tuple[Array, Array]:
     """Number the distinct rows of a byte matrix as they first appear. Gives the codes and the first rows."""
-    whole = items.view(np.uint64 if items.shape[1] == 8 else f"S{items.shape[1]}").ravel()
-    _, firsts, codes = np.unique(whole, return_index=True, return_inverse=True)
-    return firsts.argsort().argsort().astype(np.int32)[codes], np.sort(firsts)
+    # A dict is several times faster than sorting the rows.
+    codes, _ = encode_objects(items.view(np.uint64 if items.shape[1] == 8 else f"S{items.shape[1]}").ravel().tolist())
+    return codes, np.diff(np.maximum.accumulate(codes), prepend=-1).nonzero()[0]
 
 
 def encode_objects(items: list[Any] | Array) -> tuple[Array, list[Any]]:
