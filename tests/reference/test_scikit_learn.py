@@ -184,3 +184,11 @@ def test_fowlkes_mallows():
     rows = single_label()
     precision, recall, _, _ = metrics.precision_recall_fscore_support(rows.truth, rows.pred)
     agree(od.evaluate(rows.truth, rows.pred), "fowlkes_mallows_macro", np.sqrt(precision * recall).mean())
+
+
+@pytest.mark.parametrize("positives", [8191, 8192])
+def test_ranking_on_each_side_of_the_limit_of_narrow_slots(positives):
+    truth = np.arange(20_000) < positives
+    scores = np.random.default_rng(0).normal(size=20_000) + truth
+    report = od.evaluate(truth, scores=scores)
+    assert report["average_precision"].value == close(metrics.average_precision_score(truth, scores))

@@ -109,7 +109,7 @@ def missing_rows(scores: Scores) -> Array | None:
         return None
     # argmax stops at a NaN, so the best column shows whether a row has one.
     values = scores.values if scores.best is None else scores.values[np.arange(len(scores.best)), scores.best]
-    return np.isnan(values)  # type: ignore[no-any-return]
+    return np.isnan(values)
 
 
 def check_sums(scores: Scores) -> None:

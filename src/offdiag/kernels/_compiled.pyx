@@ -13,7 +13,7 @@ from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.ref cimport PyObject
 from cpython.unicode cimport PyUnicode_CheckExact, PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
 from libc.math cimport isfinite
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcmp, memcpy, memmove, memset, strcmp
 
 cdef extern from "Python.h":
@@ -28,6 +28,10 @@ ctypedef fused word:
 ctypedef fused real:
     float
     double
+
+ctypedef fused small:
+    int16_t
+    int32_t
 
 cdef enum:
     CACHE_BITS = 12
@@ -302,7 +306,7 @@ def placement_sums(const real[::1] positives, const real[::1] negatives):
     return wins, positive_squares, negative_squares
 
 
-def place(const real[:, :] scores, const real[::1] cuts, const int64_t[::1] offsets, int32_t[:, :] slots):
+def place(const real[:, :] scores, const real[::1] cuts, const int64_t[::1] offsets, small[:, :] slots):
     cdef Py_ssize_t n = scores.shape[0], columns = scores.shape[1]
     cdef Py_ssize_t k, i, lane, tile, tiles, stop, size, span, half, lanes, block, blocks
     cdef Py_ssize_t at[LANES]
@@ -339,12 +343,12 @@ def place(const real[:, :] scores, const real[::1] cuts, const int64_t[::1] offs
                             at[lane] = at[lane] + half if own[at[lane] + half] <= value[lane] else at[lane]
                         span -= half
                     for lane in range(lanes):
-                        slots[k, block + lane] = <int32_t>(
+                        slots[k, block + lane] = <small>(
                             2 * at[lane] + (own[at[lane]] <= value[lane]) + (own[at[lane]] < value[lane])
                         )
 
 
-def add_by_slot(const int32_t[::1] slots, const double[::1] amounts, double[::1] totals):
+def add_by_slot(const small[::1] slots, const double[::1] amounts, double[::1] totals):
     cdef Py_ssize_t i, n = slots.shape[0]
     cdef size_t slot, size = totals.shape[0]
     cdef bint fits = amounts.shape[0] == n
@@ -359,7 +363,7 @@ def add_by_slot(const int32_t[::1] slots, const double[::1] amounts, double[::1]
         raise ValueError("a slot is out of range, or sizes do not match")
 
 
-def add_from_slot(const int32_t[::1] slots, const double[::1] table, double[::1] out):
+def add_from_slot(const small[::1] slots, const double[::1] table, double[::1] out):
     cdef Py_ssize_t i, n = slots.shape[0]
     cdef size_t slot, size = table.shape[0]
     cdef bint fits = out.shape[0] == n

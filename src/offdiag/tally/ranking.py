@@ -39,7 +39,9 @@ def slotted(scores: Array, rows: Array, columns: Array, *, pooled: bool = False)
     width = scores.shape[1]
     order = np.argsort(columns.astype(np.min_scalar_type(width)), kind="stable")
     positives = np.split(rows[order], offsets_of(np.bincount(columns, minlength=width))[1:-1])
-    slots = np.empty((width, len(scores)), np.int32)
+    # A class has at most four slots for each positive, and two more. Narrow ones halve the memory to go through.
+    most_positives = len(rows) if pooled else max(map(len, positives))
+    slots = np.empty((width, len(scores)), np.int16 if 4 * most_positives + 2 < 2**15 else np.int32)
     if pooled:
         cuts = [sorted_distinct(scores[rows, columns])] * width
         ends = np.array([0, len(cuts[0])])
