@@ -125,7 +125,9 @@ def test_a_long_stream_takes_bounded_memory(scored):
             tally.update(ROWS.truth, ROWS.pred, **({"proba": ROWS.proba} if scored else {}))
 
     stream(1)
-    assert peak_bytes(lambda: stream(600)) < 1.5 * peak_bytes(lambda: stream(150))
+    # Plain labels are held back and counted together, so even the short stream must outgrow that buffer.
+    short = 150 if scored else 3000
+    assert peak_bytes(lambda: stream(4 * short)) < 1.5 * peak_bytes(lambda: stream(short))
 
 
 def test_masks_are_not_widened():
