@@ -47,11 +47,11 @@ def named_columns(values: Any) -> dict[Any, Any] | None:
     return {name: values[name] for name in names}
 
 
-def slice_columns(by: Any) -> dict[str, Any]:
-    """The columns of `by`, by name."""
-    if by is None:
+def one_or_several(given: Any, default_name: str = "slice") -> dict[str, Any]:
+    """The columns of `by` or `show`, by name."""
+    if given is None:
         return {}
-    columns = named_columns(by) or {getattr(by, "name", None) or "slice": by}
+    columns = named_columns(given) or {getattr(given, "name", None) or default_name: given}
     return {str(name): column for name, column in columns.items()}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from offdiag.errors import InputError, listed
 from offdiag.inputs.batch import Batch
-from offdiag.inputs.containers import as_array, lone_column, row_count, slice_columns
+from offdiag.inputs.containers import as_array, lone_column, one_or_several, row_count
 from offdiag.inputs.options import Options
 
 
@@ -45,6 +45,6 @@ def by_pixel(batch: Batch) -> Batch:
 
     return replace(
         batch,
-        by={name: spread(column, f"by ({name})") for name, column in slice_columns(batch.by).items()} or None,
+        by={name: spread(column, f"by ({name})") for name, column in one_or_several(batch.by).items()} or None,
         **{what: spread(getattr(batch, what), what) for what in ("sample_weight", "counts", "cluster")},
     )

@@ -12,7 +12,7 @@ from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, union, vocabulary, widen
-from offdiag.inputs.containers import check_indexes, lone_column, row_count, slice_columns, unwrap
+from offdiag.inputs.containers import check_indexes, lone_column, one_or_several, row_count, unwrap
 from offdiag.inputs.label_sets import LabelSets, SetColumn
 from offdiag.inputs.layout import Layout, of_model, slice_key
 from offdiag.inputs.marks import marks_of
@@ -62,7 +62,7 @@ def label_columns(batch: Batch, options: Options, *, streaming: bool) -> dict[st
         "id": batch.id,
     }
     others |= {f"{outputs.kind} of {name!r}": outputs.scores for name, outputs in batch.models.items()}
-    check_indexes(given | others | slice_columns(batch.by))
+    check_indexes(given | others | one_or_several(batch.by))
     read = unwrap if options.task == "multilabel" else lone_column
     columns = {what: None if column is None else read(column, what) for what, column in given.items()}
     return flattened(columns, options, streaming=streaming)
@@ -75,7 +75,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
         return Rows()
     scores = [read_scores(out.scores, out.kind) if out.kind else None for out in batch.models.values()]
     batch = by_pixel(batch)
-    by = slice_columns(batch.by)
+    by = one_or_several(batch.by)
     wanted = {slice_key(at): (f"by ({name})", column) for at, (name, column) in enumerate(by.items())}
     wanted |= {
         key: (key, column) for key, column in [("cluster", batch.cluster), ("id", batch.id)] if column is not None

@@ -165,7 +165,9 @@ def matrix_classes(
     """The class of each column, and whether that is an assumption which later batches must bear out."""
     width = scores.values.shape[1]
     counted = [label for label in seen if label not in options.ignore]
-    numbered = scores.numbered or scores.names == tuple(f"column_{at}" for at in range(width))
+    numbered = scores.names is not None and (
+        scores.numbered or all(name == f"column_{at}" for at, name in enumerate(scores.names))
+    )
     if scores.names is not None and not numbered:
         if matched := match_names(scores.names, counted, options):
             return matched, False

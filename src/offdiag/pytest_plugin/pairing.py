@@ -13,7 +13,7 @@ from offdiag.arrays import Array, object_array
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import encode
-from offdiag.inputs.containers import as_numbers, lone_column, named_columns
+from offdiag.inputs.containers import as_numbers, lone_column, one_or_several
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.options import Options
 from offdiag.pytest_plugin.baselines import UPDATE, Predictions
@@ -87,7 +87,7 @@ def _context(report: Report, places: Array | None) -> dict[str, Any]:
     if layout.clustered:
         context["cluster"] = _labels([batch.cluster for batch in batches], "cluster")[places]
     if layout.by:
-        columns = zip(*((named_columns(batch.by) or {"": batch.by}).values() for batch in batches), strict=True)
+        columns = zip(*(one_or_several(batch.by).values() for batch in batches), strict=True)
         context["by"] = {name: _labels(parts, "by")[places] for name, parts in zip(layout.by, columns, strict=True)}
     return context
 

@@ -16,7 +16,7 @@ from offdiag.inputs.containers import (
     is_sparse,
     library_of,
     lone_column,
-    named_columns,
+    one_or_several,
     row_count,
     unwrap,
 )
@@ -142,9 +142,9 @@ def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
 def _shown_columns(batch: Batch) -> dict[str, Any]:
     if batch.show is None:
         return {}
-    columns = named_columns(batch.show) or {getattr(batch.show, "name", None) or "show": batch.show}
+    columns = one_or_several(batch.show, "show")
     check_indexes({"y_true": batch.truth} | {f"show ({name})": column for name, column in columns.items()})
-    return {str(name): lone_column(column, f"show ({name})") for name, column in columns.items()}
+    return {name: lone_column(column, f"show ({name})") for name, column in columns.items()}
 
 
 def _cut(column: Any, part: slice) -> Any:

@@ -103,12 +103,8 @@ def _two_classes(report: Report, index: int) -> tuple[Sample, int, int]:
         return Report(count(Batch([0, 1], {ONLY_MODEL: Outputs([0, 1])}), plain, streaming=False), plain).sample, 0, 1
     models = tuple(replace(model, predictions="derived") for model in sample.layout.models)
     state = replace(sample.state, layout=replace(sample.layout, models=models))
-    return replace(sample, state=state, options=replace(options, interval=interval)), _negative(report, index), index
-
-
-def _negative(report: Report, positive: int) -> int:
-    classes = report.sample.classes
-    return negative_class(classes.labels, classes.label(positive), report.sample.options)
+    negative = negative_class(sample.classes.labels, sample.classes.label(index), options)
+    return replace(sample, state=state, options=replace(options, interval=interval)), negative, index
 
 
 def _cut_in_force(report: Report, index: int) -> float | None:
