@@ -331,3 +331,13 @@ def test_the_markdown_file_is_never_stale_and_its_path_is_checked_first(run, pyt
     run("--offdiag-markdown=gates.md")
     assert (pytester.path / "gates.md").read_text() == "No offdiag check ran.\n"
     assert run("--offdiag-markdown=absent/gates.md").ret == pytest.ExitCode.USAGE_ERROR
+
+
+def test_a_baseline_of_masks_with_a_cluster_for_each_image(run):
+    source = """
+def test_masks(offdiag):
+    truth, pred = np.random.default_rng(0).integers(3, size=(2, 12, 4, 5))
+    offdiag.check(truth, pred, cluster=np.arange(12), require=SAME)
+"""
+    run("--offdiag-update", source=source).assert_outcomes(passed=1)
+    run(source=source).assert_outcomes(passed=1)

@@ -15,6 +15,7 @@ from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import encode
 from offdiag.inputs.containers import as_numbers, lone_column, one_or_several
 from offdiag.inputs.label_sets import LabelSets
+from offdiag.inputs.masks import by_pixel
 from offdiag.inputs.options import Options
 from offdiag.pytest_plugin.baselines import UPDATE, Predictions
 from offdiag.results.comparison import Comparison
@@ -79,7 +80,7 @@ def _labels(parts: Sequence[Any], what: str) -> Array:
 def _context(report: Report, places: Array | None) -> dict[str, Any]:
     layout, context = report.sample.layout, dict[str, Any]()
     assert report.source is not None
-    batches = [replace(batch, truth=None, models={}) for batch in report.source()]
+    batches = [replace(by_pixel(batch), truth=None, models={}) for batch in report.source()]
     for name in ("sample_weight", "counts"):
         if getattr(batches[0], name) is not None:
             parts = [as_numbers(lone_column(getattr(batch, name), name), name) for batch in batches]
