@@ -1,13 +1,42 @@
 """The one error that bad input raises, and the phrases its messages share."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
+
+_CALLER_TYPES_FLAGS = ContextVar("caller_types_flags", default=False)
+_FLAG_NAMES = {"y_true": "truth", "y_pred": "pred"}
 
 
 class InputError(ValueError):
     """Input that is wrong, or can be read two ways. The message names the cause and the remedy."""
 
     __module__ = "offdiag"
+
+
+@contextmanager
+def options_as_flags() -> Iterator[None]:
+    """Within this, errors and notes spell options as the command's flags."""
+    token = _CALLER_TYPES_FLAGS.set(True)
+    try:
+        yield
+    finally:
+        _CALLER_TYPES_FLAGS.reset(token)
+
+
+def option(name: str, value: object = ...) -> str:
+    """An option as its caller would type it: `missing='drop'` in Python, `--missing drop` in the command."""
+    if not _CALLER_TYPES_FLAGS.get():
+        return f"{name}={'' if value is ... else quoted(value)}"
+    flag = _FLAG_NAMES.get(name, name).replace("_", "-")
+    if value is ... or value is True:
+        return f"--{flag}"
+    if value is False:
+        return f"--no-{flag}"
+    from shlex import quote
+
+    return f"--{flag} {quote('none' if value is None else str(value))}"
 
 
 def listed(values: Iterable[object], most: int = 6) -> str:

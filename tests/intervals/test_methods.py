@@ -64,7 +64,7 @@ def test_holm():
 
 
 def moments(report, name, label=None):
-    return report.analysis._influence(lookup(name), label, 0).moments
+    return report._analysis._influence(lookup(name), label, 0).moments
 
 
 def slow_jackknife(value, groups):
@@ -173,7 +173,7 @@ def test_macro_precision_spans_the_bias_of_equal_classes():
     precisions = shares.diagonal()
     # The second-order term for macro precision, worked out by hand.
     by_class = (shares**2 @ precisions - precisions**3 - precisions**2 * (1 - precisions)) / 50
-    influence = report.analysis._influence(lookup("precision_macro"), None, 0)
+    influence = report._analysis._influence(lookup("precision_macro"), None, 0)
     assert influence.other_bias() == pytest.approx(-by_class.mean(), rel=0.05)
     assert od.evaluate(truth[1:], pred[1:]).analysis._influence(lookup("precision_macro"), None, 0).other_bias() == 0
 

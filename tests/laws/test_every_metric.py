@@ -135,7 +135,7 @@ def test_the_interval_holds_the_value_within_range(task, name, variant):
 def test_the_class_table_agrees_with_single_answers(task, name):
     result = variants(task)["whole"]
     listed = (
-        result.analysis.class_estimates(lookup(name), [1])[0]
+        result._analysis.class_estimates(lookup(name), [1])[0]
         if lookup(name).averages
         else result.estimate(name, level=0.95)
     )

@@ -67,7 +67,7 @@ def test_size_grows_with_the_models_not_exponentially():
     random = np.random.default_rng(0)
     state = od.compare(
         random.integers(3, size=9000), {str(at): random.integers(3, size=9000) for at in range(12)}
-    ).state
+    )._state
     assert sum(map(len, state.tables.values())) == 11 * 27
 
 

@@ -93,7 +93,7 @@ def _cases(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
         models = {"": result}
     for model, whole in models.items():
         for part, measured in _slices(rule, whole):
-            classes = measured.analysis.sample.classes
+            classes = measured._analysis.sample.classes
             for index in _classes(rule, measured):
                 about = [model * (len(models) > 1), f"slice {part}" * (rule.slice == EVERY)]
                 about += [f"class {classes.name(index)}"] if index is not None and rule.label == EVERY else []
@@ -117,8 +117,8 @@ def _classes(rule: Rule, measured: Report | Difference) -> list[int | None]:
     if rule.label is None:
         return [None]
     if rule.label == EVERY:
-        return list(measured.analysis.lines.counts.supported.nonzero()[0].tolist())
-    classes, text = measured.analysis.sample.classes, unquoted(rule.label)
+        return list(measured._analysis.cells.counts.supported.nonzero()[0].tolist())
+    classes, text = measured._analysis.sample.classes, unquoted(rule.label)
     if isinstance(classes.label(0), str) or text in classes.names.values():
         return [classes.find(text)]
     try:
@@ -129,7 +129,7 @@ def _classes(rule: Rule, measured: Report | Difference) -> list[int | None]:
 
 
 def _finding(rule: Rule, case: Case, level: float) -> Finding:
-    estimate = answer(case.measured.analysis, rule.metric.name, case.label, level)
+    estimate = answer(case.measured._analysis, rule.metric.name, case.label, level)
     if rule.limit and estimate.method is None and not math.isnan(estimate.value):
         raise InputError(f"The rule {quoted(rule.text)} needs an interval, and interval is None.")
     if rule.met_by(getattr(estimate, rule.limit or "value")):
@@ -138,21 +138,21 @@ def _finding(rule: Rule, case: Case, level: float) -> Finding:
     if rule.limit or not rule.met_by(best):
         return Finding(case.subject, "fail", estimate, level)
     rows = rows_to_settle(
-        case.measured.analysis.sample.state.n, abs(rule.bound - estimate.value), abs(best - estimate.value)
+        case.measured._analysis.sample.state.n, abs(rule.bound - estimate.value), abs(best - estimate.value)
     )
     return Finding(case.subject, "inconclusive", estimate, level, rows)
 
 
 def _blame(rule: Rule, case: Case) -> tuple[str, ...]:
     """For an average, its worst classes. Otherwise, where the errors are, or where they grew."""
-    analysis, sign = case.measured.analysis, "+" if rule.delta else ""
+    analysis, sign = case.measured._analysis, "+" if rule.delta else ""
     classes, predicts = analysis.sample.classes, analysis.sample.predicts
     base, how = getattr(rule.metric, "of", None) or (None, None)
     if base is None and rule.metric.class_average:
         base = lookup("recall")
     if base is not None and how != "micro" and (predicts or base.needs != "labels"):
         values = analysis.class_values(base)
-        counted = analysis.lines.counts.averaged[: classes.real] > 0
+        counted = analysis.cells.counts.averaged[: classes.real] > 0
         values = np.nan_to_num(values) if base.needs == "labels" else values
         badness = np.where(counted & ~np.isnan(values), -values if base.higher_is_better else values, -np.inf)
         worst = [at for at in largest(badness, BLAMED).tolist() if badness[at] > (0 if rule.delta else -np.inf)]
@@ -178,7 +178,7 @@ def _confusions_of(measured: Report | Difference, index: int) -> tuple[str, ...]
     report = measured.report if isinstance(measured, Difference) else measured
     rows, columns, amounts = report.confusion.entries
     involved = amounts * ((rows == index) != (columns == index))
-    name = report.sample.classes.name
+    name = report._sample.classes.name
 
     def told(true: int, pred: int) -> str:
         return (

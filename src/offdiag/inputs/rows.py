@@ -10,12 +10,12 @@ import numpy as np
 
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, listed, quoted
+from offdiag.inputs.assumptions import assumptions_of
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, union, vocabulary, widen
 from offdiag.inputs.containers import check_indexes, lone_column, one_or_several, row_count, unwrap
 from offdiag.inputs.label_sets import LabelSets, SetColumn
 from offdiag.inputs.layout import Layout, of_model, slice_key
-from offdiag.inputs.marks import marks_of
 from offdiag.inputs.masks import by_pixel, flattened
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
@@ -40,7 +40,7 @@ class Rows:
     ids: Array | None = None
     dropped: Mapping[str, int] = field(default_factory=dict)
     orders: frozenset[tuple[Label, ...]] = frozenset()
-    marks: frozenset[str] = frozenset()
+    assumptions: frozenset[str] = frozenset()
     # The positions in the batch of the rows that count; None if all do.
     kept: Array | None = None
 
@@ -158,7 +158,7 @@ def _assemble(
     else:
         keys = {key: widen(column, values) for key, column in columns.items()}
     order = targets.matrix_labels or next((x.order for x in targets.columns if getattr(x, "order", None)), None)
-    marks = marks_of(targets, options, assumed_columns=any(model.assumed_columns for model in models))
+    marks = assumptions_of(targets, options, assumed_columns=any(model.assumed_columns for model in models))
     return Rows(
         Layout(tuple(model.layout for model in models), targets.multilabel),
         {"class": values},
@@ -166,7 +166,7 @@ def _assemble(
         scores={of_model("scores", at): model.scores for at, model in enumerate(models) if model.scores is not None},
         sets=sets,
         orders=frozenset([order] if order else []),
-        marks=marks,
+        assumptions=marks,
     )
 
 

@@ -13,14 +13,14 @@ from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.labels import LabelEvidence
 from offdiag.intervals.limits import Limits, quantile
 from offdiag.intervals.methods import Contrast, own_limits, proportion_limits
-from offdiag.intervals.opaque import opaque_influence
 from offdiag.intervals.resampling import RESAMPLES, resamples
 from offdiag.intervals.scores import ScoreEvidence
 from offdiag.intervals.significance import mcnemar_chi_squared, mcnemar_mid_p
 from offdiag.intervals.units import Influence, Units, moments_of
+from offdiag.intervals.user_metrics import opaque_influence
 from offdiag.lazy import cached_property
-from offdiag.metrics.kinds import ClassRatio, Metric, Opaque
-from offdiag.metrics.lines import Lines
+from offdiag.metrics.cells import Cells
+from offdiag.metrics.kinds import ClassRatio, Metric, UserMetric
 from offdiag.metrics.overall import accuracy, hamming_loss
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS
@@ -48,14 +48,14 @@ class Analysis:
     def labels(self) -> dict[int, LabelEvidence]:
         cells = self.sample.cells
         units = Units(cells, None if self.sample.options.prevalence is None else cells.keys["truth"])
-        return {model: LabelEvidence(Lines(self.sample, model), units) for model in self.sample.models}
+        return {model: LabelEvidence(Cells(self.sample, model), units) for model in self.sample.models}
 
     @cached_property
     def scores(self) -> dict[int, ScoreEvidence]:
         return {model: ScoreEvidence(self.sample, model) for model in self.sample.models}
 
     @property
-    def lines(self) -> Lines:
+    def cells(self) -> Cells:
         """The last model's."""
         return self.labels[self.sample.models[-1]].lines
 
@@ -65,7 +65,7 @@ class Analysis:
         if isinstance(metric, ClassRatio):
             return self.labels[model].influence(metric, index)
         with np.errstate(divide="ignore", invalid="ignore"):
-            if isinstance(metric, Opaque):
+            if isinstance(metric, UserMetric):
                 influence = opaque_influence(metric, self.sample, model)
             else:
                 influence = (self.labels if metric.needs == "labels" else self.scores)[model].influence(metric, index)
@@ -143,7 +143,7 @@ class Analysis:
     @cached_property
     def small(self) -> Array:
         """Whether each class enters the averages with too few rows for an interval to be trusted."""
-        k = self.lines.row_counts
+        k = self.cells.row_counts
         seen = k.averaged > 0 if self.sample.predicts else k.supported > 0
         return seen & (k.support < FEWEST_ROWS)
 

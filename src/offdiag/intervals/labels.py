@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.intervals.removals import ClassChanges, Moves, Removals
+from offdiag.intervals.leave_one_out import ClassChanges, LeaveOneOut, Moves
 from offdiag.intervals.units import BIAS_IS_NOISE, Influence, Parts, Units, mean_influence
 from offdiag.kernels import kernel
 from offdiag.lazy import cached_property
 from offdiag.metrics.averages import class_rows, pooled
+from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Sizes
 from offdiag.metrics.kinds import ClassRatio, LineMean, LineRatio, Metric, Summed
-from offdiag.metrics.lines import Lines
 from offdiag.tally.table import Table
 
 # Above this many unweighted lines, `Moves` takes the place of the exact jackknife.
@@ -26,7 +26,7 @@ SLIVER = 1e-4
 
 @dataclass(frozen=True)
 class LabelEvidence:
-    lines: Lines
+    lines: Cells
     units: Units
     _values: dict[Metric, Array] = field(default_factory=dict)
     _facts: dict[Metric, tuple[Array, tuple[Array, Array] | None]] = field(default_factory=dict)
@@ -42,8 +42,8 @@ class LabelEvidence:
         return 1.0 if self.scale == 1 else SLIVER * max(1 - 1 / self.units.size, 0.5) ** 0.5
 
     @cached_property
-    def removals(self) -> Removals:
-        return Removals.of(self.lines, self.units, self.scale)
+    def removals(self) -> LeaveOneOut:
+        return LeaveOneOut.of(self.lines, self.units, self.scale)
 
     @cached_property
     def _moves(self) -> Moves | None:
@@ -121,13 +121,13 @@ class LabelEvidence:
         return influence
 
     @cached_property
-    def _even_classes(self) -> tuple[Removals, float] | None:
+    def _even_classes(self) -> tuple[LeaveOneOut, float] | None:
         """Where every class has the same rows: each class losing one row, spread over its cells; and those rows."""
         support, table = self.lines.counts.support, self.lines.table
         rows = float(support.max())
         if rows < 2 or self.units.size > BIAS_IS_NOISE or ((support != rows) & (support > 0)).any():
             return None
-        return Removals.of(self.lines, Units(Table({"cluster": self.lines.truth}, table.values)), 1 / rows), rows
+        return LeaveOneOut.of(self.lines, Units(Table({"cluster": self.lines.truth}, table.values)), 1 / rows), rows
 
     def _fixed_size_bias(self, metric: Summed, value: float) -> float:
         """Equal classes are by design, so the part of the bias that comes from their sizes varying is not real."""

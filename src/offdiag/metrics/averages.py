@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, share
+from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
 from offdiag.metrics.kinds import Average, ClassRatio, LineMean, Metric, Ranking, RankingAverage, Summed
-from offdiag.metrics.lines import Lines
 
 # A small class with no errors may well be two rows from the truth, and then nothing else holds the interval open.
 MARGIN = 2
@@ -99,5 +99,5 @@ def _micro_step(base: ClassRatio, sizes: Sizes) -> float:
     return float(1 / class_rows(base, pooled(sizes.counts, sizes.total), pooled(sizes.squares, sizes.total)))
 
 
-def _by_row(base: ClassRatio, lines: Lines) -> Array:
+def _by_row(base: ClassRatio, lines: Cells) -> Array:
     return share(*base.formula(lines.within_rows(lines.sample.classes.included)))

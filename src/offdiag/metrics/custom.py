@@ -13,7 +13,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError, listed
 from offdiag.metrics.counts import Counts
-from offdiag.metrics.kinds import ClassRatio, Metric, Opaque
+from offdiag.metrics.kinds import ClassRatio, Metric, UserMetric
 from offdiag.metrics.registry import find, register
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -97,10 +97,10 @@ def _build(
     if parameters and set(parameters) <= COUNTS:
         return ClassRatio(formula=lambda k: _as_ratio(function, parameters, k), **facts)
     if parameters == ("matrix",) or given == {"y_true", "y_pred"}:
-        return Opaque(function=function, parameters=parameters, multilabel="matrix" not in given, **facts)
+        return UserMetric(function=function, parameters=parameters, multilabel="matrix" not in given, **facts)
     if len(given) == 2 and "y_true" in given and given & (PROBABILITIES | RAW_SCORES):
         needs = "brier" if given & PROBABILITIES else "ranking"
-        return Opaque(function=function, parameters=parameters, needs=needs, **facts)
+        return UserMetric(function=function, parameters=parameters, needs=needs, **facts)
     raise InputError(
         f"{name} takes {listed(parameters) or 'nothing'}. A metric's parameters must be some of tp, fp, fn and tn; "
         f"or matrix; or y_true with y_pred, proba or scores, and optionally sample_weight."

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from offdiag.arrays import Array
+from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts, Sizes, Total
-from offdiag.metrics.lines import Lines
 
 Average = Literal["macro", "micro", "weighted", "custom", "samples", "ovo"]
 
@@ -75,9 +75,9 @@ class Summed(Metric):
 class LineMean(Metric):
     """The mean over rows of a number that follows from a row's truth and prediction."""
 
-    formula: Callable[[Lines], Array]
+    formula: Callable[[Cells], Array]
     # The range of that number, where the options decide it.
-    bounds: Callable[[Lines], tuple[float, float]] | None = None
+    bounds: Callable[[Cells], tuple[float, float]] | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,7 +85,7 @@ class LineRatio(Metric):
     """Any other function of the matrix. It gives its value, its value less some weight from each line, and
     how many times further than accuracy one row can move it."""
 
-    formula: Callable[[Lines, Array], tuple[float, Array, float]]
+    formula: Callable[[Cells, Array], tuple[float, Array, float]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -134,7 +134,7 @@ class Calibration(Metric):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Opaque(Metric):
+class UserMetric(Metric):
     """A user's function of the matrix or the rows. Its interval comes from calling it again on fewer rows."""
 
     function: Callable[..., Any]

@@ -9,9 +9,9 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError
 from offdiag.kernels.threads import row_blocks
+from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts
-from offdiag.metrics.kinds import ClassRatio, Metric, Opaque, Summed
-from offdiag.metrics.lines import Lines
+from offdiag.metrics.kinds import ClassRatio, Metric, Summed, UserMetric
 from offdiag.metrics.registry import lookup
 from offdiag.tally.classes import negative_class
 
@@ -55,7 +55,7 @@ class TwoByTwo:
     importance: Array
 
     @classmethod
-    def of(cls, lines: Lines) -> TwoByTwo:
+    def of(cls, lines: Cells) -> TwoByTwo:
         classes, options, k = lines.sample.classes, lines.sample.options, lines.counts
         if classes.positive is None:
             priced = options.costs and lines.multilabel
@@ -82,11 +82,11 @@ class TwoByTwo:
             return metric.values(counts)[1]  # type: ignore[no-any-return]
         if isinstance(metric, Summed):
             return np.asarray(metric.formula(counts, lambda term: term.sum(axis=0)))
-        if isinstance(metric, Opaque) and metric.parameters == ("matrix",):
+        if isinstance(metric, UserMetric) and metric.parameters == ("matrix",):
             return np.array([metric.function(matrix=matrix.reshape(2, 2)) for matrix in cells.T], float)
-        if isinstance(metric, Opaque) and {"y_pred", "sample_weight"} <= set(metric.parameters):
+        if isinstance(metric, UserMetric) and {"y_pred", "sample_weight"} <= set(metric.parameters):
             truth, pred = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])
             return np.array([metric.function(y_true=truth, y_pred=pred, sample_weight=own) for own in cells.T], float)
         require_labels(metric)
-        hint = " Write it in terms of tp, fp, fn and tn, or let it take sample_weight." * isinstance(metric, Opaque)
+        hint = " Write it in terms of tp, fp, fn and tn, or let it take sample_weight." * isinstance(metric, UserMetric)
         raise InputError(f"{name} cannot be worked out from one label's 2x2 matrix.{hint}")

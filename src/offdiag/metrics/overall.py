@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, share
+from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
 from offdiag.metrics.kinds import LineMean, LineRatio, Summed
-from offdiag.metrics.lines import Lines
 from offdiag.metrics.registry import declare
 
 ONE_CLASS = "the truth and the predictions hold only one class"
 
 
 @declare(LineMean)
-def accuracy(lines: Lines) -> Array:
+def accuracy(lines: Cells) -> Array:
     """The share of rows predicted rightly. In a multilabel task every label must match."""
     return lines.right
 
@@ -92,7 +92,7 @@ def distance_to_all(mass: Array, power: int) -> Array:
     return at * (2 * mass.cumsum() - mass.sum()) - 2 * (at * mass).cumsum() + at @ mass  # type: ignore[no-any-return]
 
 
-def _weighted_kappa(lines: Lines, removed: Array, power: int) -> tuple[float, Array, float]:
+def _weighted_kappa(lines: Cells, removed: Array, power: int) -> tuple[float, Array, float]:
     k, mass, classes = lines.counts, lines.table.mass, lines.sample.classes
     if k.predicted[classes.real :].any() or np.count_nonzero(k.support + k.predicted) < 2:
         return math.nan, removed, 1.0
@@ -116,13 +116,13 @@ ORDINAL: dict[str, Any] = {
 
 
 @declare(LineRatio, **ORDINAL)
-def kappa_linear(lines: Lines, removed: Array) -> tuple[float, Array, float]:
+def kappa_linear(lines: Cells, removed: Array) -> tuple[float, Array, float]:
     """Kappa for ordered classes, where an error costs its distance."""
     return _weighted_kappa(lines, removed, 1)
 
 
 @declare(LineRatio, **ORDINAL)
-def kappa_quadratic(lines: Lines, removed: Array) -> tuple[float, Array, float]:
+def kappa_quadratic(lines: Cells, removed: Array) -> tuple[float, Array, float]:
     """Kappa for ordered classes, where an error costs its distance squared."""
     return _weighted_kappa(lines, removed, 2)
 
@@ -146,12 +146,12 @@ def gmean(k: Counts, total: Total) -> Any:
     return _geometric_mean(share(k.tp, k.support), k, total)
 
 
-def _own_labels(lines: Lines) -> Counts:
+def _own_labels(lines: Cells) -> Counts:
     return lines.within_rows(np.ones(len(lines.sample.classes), bool))
 
 
 @declare(LineMean, higher_is_better=False)
-def hamming_loss(lines: Lines) -> Array:
+def hamming_loss(lines: Cells) -> Array:
     """The share of labels that are wrong. With one label a row it is the error rate."""
     if not lines.multilabel:
         return ~lines.right
@@ -159,7 +159,7 @@ def hamming_loss(lines: Lines) -> Array:
     return (k.fp + k.fn) / k.n  # type: ignore[no-any-return]
 
 
-def _cost_bounds(lines: Lines) -> tuple[float, float]:
+def _cost_bounds(lines: Cells) -> tuple[float, float]:
     size, prices = len(lines.sample.classes), lines.prices
     unpriced = not lines.multilabel and sum(cell[0] != cell[1] for cell in prices) < size * (size - 1)
     possible, times = [0.0, float(unpriced), *prices.values()], size if lines.multilabel else 1
@@ -167,7 +167,7 @@ def _cost_bounds(lines: Lines) -> tuple[float, float]:
 
 
 @declare(LineMean, low=-math.inf, high=math.inf, bounds=_cost_bounds, higher_is_better=False, option="costs")
-def cost(lines: Lines) -> Array:
+def cost(lines: Cells) -> Array:
     """The mean cost of a row, given costs=. An error that is not priced costs 1, and a hit 0."""
     prices = lines.prices
     if lines.multilabel:

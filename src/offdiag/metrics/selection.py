@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from offdiag.errors import InputError
-from offdiag.metrics.kinds import Calibration, Metric, Opaque, RankingAverage
+from offdiag.metrics.kinds import Calibration, Metric, RankingAverage, UserMetric
 from offdiag.metrics.registry import lookup
 from offdiag.tally.binning import CALIBRATION_BINS
 from offdiag.tally.sample import Sample
@@ -32,7 +32,7 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
         if metric.needs not in facets_of(model, multilabel=layout.multilabel):
             return f"needs {_NEEDS[metric.needs]}" + (f" for {model.name!r}" if len(layout.models) > 1 else "")
     exact_only = (
-        isinstance(metric, Opaque)
+        isinstance(metric, UserMetric)
         or (isinstance(metric, RankingAverage) and metric.of[1] == "ovo")
         or (isinstance(metric, Calibration) and CALIBRATION_BINS % metric.bins != 0)
     )

@@ -28,13 +28,13 @@ BASELINE, CURRENT = "baseline", "current"
 
 def predictions_of(report: Report) -> Predictions:
     """Predictions that follow from scores are spelt out, so that a change of threshold counts as a change."""
-    if report.source is None:
+    if report._source is None:
         raise InputError(
             "A baseline needs each row's prediction. This report holds only counts, as that of a tally or a slice "
             "does. Pass the predictions themselves."
         )
-    sample, (model,) = report.sample, report.sample.models
-    own, labels, chunks = sample.layout.models[model], sample.classes.labels, list(reread(sample, report.source))
+    sample, (model,) = report._sample, report._sample.models
+    own, labels, chunks = sample.layout.models[model], sample.classes.labels, list(reread(sample, report._source))
     found = Predictions(
         truth=[label for chunk in chunks for label in _spelt(chunk.truth, labels)],
         pred=None
@@ -60,8 +60,8 @@ def with_baseline(report: Report, current: Predictions, baseline: Predictions) -
     models = {BASELINE: _outputs(baseline, multilabel), CURRENT: _outputs(current, multilabel)}
     batch = Batch(_column(current.truth, multilabel), models, **_context(report, current.places))
     options = _options(report, baseline)
-    state = replace(count(batch, options, streaming=False), orders=report.sample.state.orders)
-    return Comparison(replace(state, dropped=report.sample.state.dropped), options, origin=report.origin)
+    state = replace(count(batch, options, streaming=False), orders=report._sample.state.orders)
+    return Comparison(replace(state, dropped=report._sample.state.dropped), options, origin=report.origin)
 
 
 def _spelt(answers: Answers, labels: Array) -> list[Any]:
@@ -78,9 +78,9 @@ def _labels(parts: Sequence[Any], what: str) -> Array:
 
 
 def _context(report: Report, places: Array | None) -> dict[str, Any]:
-    layout, context = report.sample.layout, dict[str, Any]()
-    assert report.source is not None
-    batches = [replace(by_pixel(batch), truth=None, models={}) for batch in report.source()]
+    layout, context = report._sample.layout, dict[str, Any]()
+    assert report._source is not None
+    batches = [replace(by_pixel(batch), truth=None, models={}) for batch in report._source()]
     for name in ("sample_weight", "counts"):
         if getattr(batches[0], name) is not None:
             parts = [as_numbers(lone_column(getattr(batch, name), name), name) for batch in batches]
@@ -106,7 +106,7 @@ def _outputs(model: Predictions, multilabel: bool) -> Outputs:
 
 
 def _options(report: Report, baseline: Predictions) -> Options:
-    options, positive = report.sample.options, report.sample.classes.positive_label
+    options, positive = report._sample.options, report._sample.classes.positive_label
     if report.task == "multilabel":
         return replace(options, threshold=None, task="multilabel")
     if len(baseline.columns) == 1:
@@ -115,7 +115,7 @@ def _options(report: Report, baseline: Predictions) -> Options:
                 f"The positive class has changed, from {quoted(baseline.columns[0])} to {quoted(positive)}. {UPDATE}"
             )
         positive = baseline.columns[0]
-    elif len(report.sample.layout.models[report.sample.models[0]].columns) != 1:
+    elif len(report._sample.layout.models[report._sample.models[0]].columns) != 1:
         positive = options.positive
     return replace(options, threshold=None, positive=positive)
 

@@ -37,7 +37,7 @@ class Difference:
     """One model minus the baseline, paired row by row."""
 
     def __init__(self, comparison: Comparison, name: str, sample: Sample) -> None:
-        self.name, self.analysis, self._comparison = name, Analysis(sample), comparison
+        self.name, self._analysis, self._comparison = name, Analysis(sample), comparison
         self.baseline_report, self.report = comparison.reports[comparison.baseline], comparison.reports[name]
 
     def __getitem__(self, key: str | tuple[str, Any]) -> Estimate:
@@ -45,23 +45,23 @@ class Difference:
         return self.estimate(*split_key(key))
 
     def estimate(self, metric: str, label: Any = None, *, level: float | None = None) -> Estimate:
-        own = answer(self.analysis, metric, label, level)
+        own = answer(self._analysis, metric, label, level)
         others = [other for other in self._comparison.differences.values() if other is not self]
         rivals = [
-            answer(x.analysis, metric, label)
+            answer(x._analysis, metric, label)
             for x in others
-            if not selection.obstacle(lookup(metric), x.analysis.sample)
+            if not selection.obstacle(lookup(metric), x._analysis.sample)
         ]
         return replace(own, p_value=holm([math.nan if x.p_value is None else x.p_value for x in (own, *rivals)])[0])
 
     @cached_property
     def headline(self) -> dict[str, Estimate]:
-        return {name: self[name] for name in selection.headline(self.analysis.sample)}
+        return {name: self[name] for name in selection.headline(self._analysis.sample)}
 
     @cached_property
     def metric(self) -> str:
         """The metric that the verdict rests on: the first of `metrics`, or else the usual one for the task."""
-        sample = self.analysis.sample
+        sample = self._analysis.sample
         names = selection.headline(sample)
         if not names and sample.options.metrics:
             return f"{sample.options.metrics[0]}_macro"
@@ -92,25 +92,25 @@ class Difference:
 
     @property
     def predicts(self) -> bool:
-        return self.analysis.sample.predicts
+        return self._analysis.sample.predicts
 
     @property
     def fixed(self) -> int | None:
         """The rows that the baseline gets wrong and this model right."""
-        return self.analysis.discordant[1] if self.predicts else None
+        return self._analysis.discordant[1] if self.predicts else None
 
     @property
     def broken(self) -> int | None:
         """The rows that the baseline gets right and this model wrong."""
-        return self.analysis.discordant[0] if self.predicts else None
+        return self._analysis.discordant[0] if self.predicts else None
 
     def class_changes(self, metric: str = "f1", count: int = 3) -> tuple[list[Label], list[Label]]:
         """The classes that gained most, and those that lost most."""
-        found = selection.supported(metric, self.analysis.sample)
-        classes = self.analysis.sample.classes
+        found = selection.supported(metric, self._analysis.sample)
+        classes = self._analysis.sample.classes
         if not found.averages:
             raise InputError(f"{metric} is one number for all classes. Name a per-class metric, such as recall.")
-        gains = np.nan_to_num(self.analysis.class_values(found)) * classes.included[: classes.real]
+        gains = np.nan_to_num(self._analysis.class_values(found)) * classes.included[: classes.real]
         gains *= 1 if found.higher_is_better else -1
         gained, lost = (
             [classes.label(at) for at in largest(x, count).tolist() if x[at] > 1e-12] for x in (gains, -gains)
@@ -120,8 +120,8 @@ class Difference:
     def worse_classes(self, metric: str = "recall") -> list[Label]:
         """The classes that really lost, after Holm's correction for the number of classes. Largest loss first."""
         lost = self.class_changes(metric, MOST_TESTED)[1]
-        tested = int(np.count_nonzero(self.analysis.lines.counts.averaged))
-        p_values = [answer(self.analysis, metric, label).p_value for label in lost]
+        tested = int(np.count_nonzero(self._analysis.cells.counts.averaged))
+        p_values = [answer(self._analysis, metric, label).p_value for label in lost]
         adjusted = holm([math.nan if p is None else p for p in p_values], max(tested, len(lost)))
         return [label for label, p in zip(lost, adjusted, strict=True) if p < 1 - self._comparison.level]
 
@@ -136,7 +136,7 @@ class Difference:
             {"true": rows, "pred": columns}, {"before": amounts * earlier, "now": amounts * ~earlier}
         ).grouped()
         (rows, columns), (old, new, _) = cells.keys.values(), cells.values.values()
-        growth, labels = (new - old) * (rows != columns), self.analysis.sample.classes
+        growth, labels = (new - old) * (rows != columns), self._analysis.sample.classes
         return [
             (
                 labels.label(rows[at]) if rows[at] >= 0 else None,
@@ -166,7 +166,7 @@ class Difference:
             return [1.0 if x.p_value is None or x.value * direction >= 0 else x.p_value for x in estimates]
 
         whole = self._comparison
-        return SliceResults(whole.state, lambda state: whole.part(state)[self.name], test, whole.level)
+        return SliceResults(whole._state, lambda state: whole._part(state)[self.name], test, whole.level)
 
     def __repr__(self) -> str:
         return f"Difference({self.name} minus {self._comparison.baseline}: {self.metric} {self[self.metric]})"
@@ -188,24 +188,25 @@ class Comparison(Result):
         classes: Classes | None = None,
     ) -> None:
         names = [model.name for model in state.layout.models] if state.layout else []
-        self.state, self.options, self.origin, self._given_notes = state, options, origin, tuple(notes)
-        self.classes = classes or checked_classes(state, options, tuple({0, len(names) - 1}))
+        self._state, self._options, self.origin, self._given_notes = state, options, origin, tuple(notes)
+        self._classes = classes or checked_classes(state, options, tuple({0, len(names) - 1}))
         if len(names) < 2:
             raise InputError("A comparison needs two or more models, such as {'old': a, 'new': b}.")
         self.baseline = names[0]
         self.reports = {
-            name: Report(state, options, source=source, model=at, classes=self.classes) for at, name in enumerate(names)
+            name: Report(state, options, source=source, model=at, classes=self._classes)
+            for at, name in enumerate(names)
         }
         self.differences = {
-            name: Difference(self, name, Sample(state, self.classes, options, (0, at)))
+            name: Difference(self, name, Sample(state, self._classes, options, (0, at)))
             for at, name in enumerate(names)
             if at
         }
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Comparison, notes=self._given_notes, origin=self.origin, classes=self.classes), (
-            self.state,
-            self.options,
+        return partial(Comparison, notes=self._given_notes, origin=self.origin, classes=self._classes), (
+            self._state,
+            self._options,
         )
 
     def __getitem__(self, model: str) -> Difference:
@@ -219,14 +220,14 @@ class Comparison(Result):
 
     @property
     def n(self) -> int:
-        return self.state.n
+        return self._state.n
 
     @property
     def level(self) -> float:
-        return self.options.level
+        return self._options.level
 
-    def part(self, state: State) -> Comparison:
-        return Comparison(state, self.options, classes=self.classes)
+    def _part(self, state: State) -> Comparison:
+        return Comparison(state, self._options, classes=self._classes)
 
     @cached_property
     def slices(self) -> SliceResults[Comparison]:
@@ -236,17 +237,17 @@ class Comparison(Result):
             tested = [own.slices.p_values([part[name] for part in parts]) for name, own in self.differences.items()]
             return [min(p_values) for p_values in zip(*tested, strict=True)]
 
-        return SliceResults(self.state, self.part, test, self.level)
+        return SliceResults(self._state, self._part, test, self.level)
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self._given_notes, *input_notes(next(iter(self.differences.values())).analysis.sample)]
-        own = {name: list(model_notes(report.analysis)) for name, report in self.reports.items()}
+        notes = [*self._given_notes, *input_notes(next(iter(self.differences.values()))._analysis.sample)]
+        own = {name: list(model_notes(report._analysis)) for name, report in self.reports.items()}
         shared = [note for note in own[self.baseline] if all(note in others for others in own.values())]
         notes += shared + [f"{name}: {note}" for name, found in own.items() for note in found if note not in shared]
         for name, difference in self.differences.items():
             if difference.predicts and (lost := difference.worse_classes()):
-                which = listed([self.classes.name(self.classes.find(label)) for label in lost])
+                which = listed([self._classes.name(self._classes.find(label)) for label in lost])
                 notes.append(f"{name} really has lower recall than {self.baseline} for class {which}.")
             if worse := difference.slices.worse:
                 where = listed(map(slice_name, worse))
@@ -259,7 +260,7 @@ class Comparison(Result):
             "baseline": self.baseline,
             "models": {name: report.to_dict() for name, report in self.reports.items()},
             "differences": {
-                name: {metric: own[metric].to_dict() for metric in selection.recorded(own.analysis.sample)}
+                name: {metric: own[metric].to_dict() for metric in selection.recorded(own._analysis.sample)}
                 for name, own in self.differences.items()
             },
             "verdicts": {
@@ -290,5 +291,5 @@ class Comparison(Result):
             | {"difference": (x := part[metric]).value, "low": x.low, "high": x.high, "p_value": x.p_value}
             for name, own in self.differences.items()
             for key, part in [(None, own), *((slice_name(key), part) for key, part in own.slices.items())]
-            for metric in selection.recorded(own.analysis.sample)
+            for metric in selection.recorded(own._analysis.sample)
         ]

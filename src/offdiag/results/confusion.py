@@ -10,7 +10,7 @@ from offdiag.arrays import Array, Label, largest, sum_by
 from offdiag.errors import InputError
 from offdiag.inputs.layout import of_model
 from offdiag.lazy import cached_property
-from offdiag.metrics.lines import Lines
+from offdiag.metrics.cells import Cells
 
 MOST_DENSE_CELLS = 100_000_000
 Cell = tuple[Label, Label, float]
@@ -19,7 +19,7 @@ Cell = tuple[Label, Label, float]
 class Confusion:
     """Counts are integers, or sums of weights. A multilabel task has a 2x2 matrix for each label."""
 
-    def __init__(self, lines: Lines) -> None:
+    def __init__(self, lines: Cells) -> None:
         self._lines = lines
         self._classes = lines.sample.classes
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from offdiag.arrays import Array
-from offdiag.inputs.marks import ONE_HOT
+from offdiag.inputs.assumptions import ONE_HOT
 from offdiag.intervals.analysis import FEWEST_ROWS, Analysis
 from offdiag.metrics import lookup
 from offdiag.metrics.overall import accuracy
@@ -36,7 +36,7 @@ def input_notes(sample: Sample) -> Iterator[str]:
     state, options = sample.state, sample.options
     for reason, rows in sorted(state.dropped.items()):
         yield f"Left out {counted(rows, 'row')} {_DROPPED[reason]}."
-    if ONE_HOT in state.marks:
+    if ONE_HOT in state.assumptions:
         yield "Each row names exactly one class, so this was read as one-hot. Otherwise set task to multilabel."
     if sample.layout.clustered and (clusters := len(state.vocab["cluster"])) < FEW_CLUSTERS:
         yield f"With only {counted(clusters, 'cluster')}, the intervals are rough."
@@ -51,9 +51,9 @@ def input_notes(sample: Sample) -> Iterator[str]:
 
 
 def model_notes(analysis: Analysis) -> Iterator[str]:
-    sample, k = analysis.sample, analysis.lines.counts
+    sample, k = analysis.sample, analysis.cells.counts
     classes, predicts = sample.classes, sample.predicts
-    if predicts and classes.real < len(classes) and (unanswered := int(analysis.lines.row_counts.predicted[-1])):
+    if predicts and classes.real < len(classes) and (unanswered := int(analysis.cells.row_counts.predicted[-1])):
         yield f"Counted {counted(unanswered, 'row')} with no prediction as wrong."
     if predicts and classes.task != "multilabel":
         commonest, estimate = int(k.support.argmax()), analysis.estimate(accuracy)

@@ -19,7 +19,7 @@ LONGEST_PART = 70
 def readings(report: Report) -> dict[str, Estimate]:
     """The headline. A per-class metric in `metrics` gives its macro average, and "recall[cat]" for each class."""
     found, by_class = {}, {}
-    for name in report.sample.options.metrics or report.headline:
+    for name in report._sample.options.metrics or report.headline:
         if name in report.headline:
             found[name] = report.headline[name]
         else:

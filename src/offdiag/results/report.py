@@ -38,7 +38,7 @@ def checked_classes(state: State, options: Options, models: tuple[int, ...]) -> 
     for name in options.metrics or ():
         selection.supported(name, sample)
     if options.prevalence or options.class_weight or options.costs:
-        lines = Analysis(sample).lines
+        lines = Analysis(sample).cells
         absent = lines.counts.support == 0
         if options.prevalence and (lacking := absent & (sample.mix(~absent) > 0)).any():
             raise InputError(
@@ -66,12 +66,12 @@ class Report(Result):
         classes: Classes | None = None,
     ) -> None:
         """`source` reads the rows again, for `rows`. `classes` are the whole's, for a part of one."""
-        self.sample = Sample(state, classes or checked_classes(state, options, (model,)), options, (model,))
-        self.analysis = Analysis(self.sample)
-        self.origin, self.source, self._given_notes = origin, source, tuple(notes)
+        self._sample = Sample(state, classes or checked_classes(state, options, (model,)), options, (model,))
+        self._analysis = Analysis(self._sample)
+        self.origin, self._source, self._given_notes = origin, source, tuple(notes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        sample = self.sample
+        sample = self._sample
         rebuild = partial(
             Report,
             notes=self._given_notes,
@@ -83,74 +83,74 @@ class Report(Result):
 
     def __getitem__(self, key: str | tuple[str, Any]) -> Estimate:
         """`report["f1_macro"]`, or `report["recall", "cat"]` for one class."""
-        return answer(self.analysis, *split_key(key))
+        return answer(self._analysis, *split_key(key))
 
     def estimate(self, metric: str, label: Any = None, *, level: float | None = None) -> Estimate:
         """Like indexing, with an interval at any level."""
-        return answer(self.analysis, metric, label, level)
+        return answer(self._analysis, metric, label, level)
 
     @property
     def n(self) -> int:
         """The rows counted."""
-        return self.sample.state.n
+        return self._sample.state.n
 
     @property
     def task(self) -> Task:
-        return self.sample.classes.task
+        return self._sample.classes.task
 
     @property
     def level(self) -> float:
-        return self.sample.options.level
+        return self._sample.options.level
 
     @property
     def labels(self) -> list[Label]:
-        return list(self.sample.classes.labels[: self.sample.classes.real].tolist())
+        return list(self._sample.classes.labels[: self._sample.classes.real].tolist())
 
     @property
     def names(self) -> list[str]:
         """What each of `labels` is shown as."""
-        return [self.sample.classes.name(at) for at in range(self.sample.classes.real)]
+        return [self._sample.classes.name(at) for at in range(self._sample.classes.real)]
 
     @property
     def positive(self) -> Label:
-        return self.sample.classes.positive_label
+        return self._sample.classes.positive_label
 
     @cached_property
     def support(self) -> Array:
         """The rows that truly have each of `labels`, or their weight."""
-        lines, size = self.analysis.lines, self.sample.classes.real
+        lines, size = self._analysis.cells, self._sample.classes.real
         if lines.table.weighted or self.n < 2**53:
             return lines.counts.support[:size].astype(float if lines.table.weighted else int)
         if lines.multilabel:
-            sets = self.sample.label_sets(lines.truth)
+            sets = self._sample.label_sets(lines.truth)
             return sum_by(sets.members, lines.table.count[sets.owners()], size)
         return sum_by(lines.truth, lines.table.count, size)
 
     @cached_property
     def confusion(self) -> Confusion:
-        return Confusion(self.analysis.lines)
+        return Confusion(self._analysis.cells)
 
     @cached_property
     def headline(self) -> dict[str, Estimate]:
         """The single numbers that the printed report leads with."""
-        return {name: self[name] for name in selection.headline(self.sample)}
+        return {name: self[name] for name in selection.headline(self._sample)}
 
     @cached_property
     def slices(self) -> SliceResults[Report]:
         """A report for each slice. `.worse` names those whose accuracy is really below the other rows'."""
-        sample = self.sample
+        sample = self._sample
         build = partial(Report, options=sample.options, model=sample.models[0], classes=sample.classes)
 
         def test(parts: list[Report]) -> list[float]:
             testable = sample.predicts
-            return worse_than_rest([part.analysis.lines for part in parts]) if testable else [1.0] * len(parts)
+            return worse_than_rest([part._analysis.cells for part in parts]) if testable else [1.0] * len(parts)
 
         return SliceResults(sample.state, build, test, self.level)
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self._given_notes, *input_notes(self.sample), *model_notes(self.analysis)]
-        if self.sample.layout.by and (worse := self.slices.worse):
+        notes = [*self._given_notes, *input_notes(self._sample), *model_notes(self._analysis)]
+        if self._sample.layout.by and (worse := self.slices.worse):
             notes.append(f"Accuracy is really lower than in the other rows in {listed(map(slice_name, worse))}.")
         return notes
 
@@ -165,20 +165,20 @@ class Report(Result):
         if kind not in CURVES:
             raise InputError(f"There is no curve {kind!r}. The curves are {listed(CURVES)}.")
         overall = kind in ("reliability", "coverage")
-        if reason := selection.obstacle(lookup("ece" if overall else "roc_auc"), self.sample):
+        if reason := selection.obstacle(lookup("ece" if overall else "roc_auc"), self._sample):
             raise InputError(f"The {kind} curve {reason}.")
         if overall and label is not None:
             raise InputError(f"The {kind} curve is for all classes together. Drop the label.")
         if overall:
             return (
-                curves.coverage_curve(self.analysis)
+                curves.coverage_curve(self._analysis)
                 if kind == "coverage"
-                else curves.reliability_curve(self.analysis, bins)
+                else curves.reliability_curve(self._analysis, bins)
             )
         if label is None and self.positive is None:
             raise InputError(f"Say which class the curve is for, as in report.curve({kind!r}, {self.labels[0]!r}).")
         return curves.ranking_curve(
-            self.analysis, kind, self.sample.classes.find(self.positive if label is None else label)
+            self._analysis, kind, self._sample.classes.find(self.positive if label is None else label)
         )
 
     def rows(self, true: Any = None, pred: Any = None, *, limit: int | None = 20) -> list[Record]:
@@ -188,9 +188,9 @@ class Report(Result):
         return rows_behind(self, true, pred, limit)
 
     def _class_estimates(self) -> dict[str, list[Estimate]]:
-        ranking = [] if selection.obstacle(lookup("roc_auc"), self.sample) else ["roc_auc", "average_precision"]
-        names = dict.fromkeys([*selection.TABLE_METRICS, *selection.table_metrics(self.sample), *ranking])
-        return {name: self.analysis.class_estimates(lookup(name), range(self.sample.classes.real)) for name in names}
+        ranking = [] if selection.obstacle(lookup("roc_auc"), self._sample) else ["roc_auc", "average_precision"]
+        names = dict.fromkeys([*selection.TABLE_METRICS, *selection.table_metrics(self._sample), *ranking])
+        return {name: self._analysis.class_estimates(lookup(name), range(self._sample.classes.real)) for name in names}
 
     def _recorded(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: self[name].to_dict() for name in names}
@@ -204,7 +204,7 @@ class Report(Result):
             "level": self.level,
             "positive": self.positive,
             "origin": self.origin,
-            "metrics": self._recorded(selection.recorded(self.sample)),
+            "metrics": self._recorded(selection.recorded(self._sample)),
             "classes": [
                 {"label": label, "name": name, "support": support}
                 | {metric: estimates[at].to_dict() for metric, estimates in by_class.items()}
@@ -224,7 +224,7 @@ class Report(Result):
                 | {
                     "n": part.n,
                     "worse": key in self.slices.worse,
-                    "metrics": part._recorded(selection.recorded(self.sample)),
+                    "metrics": part._recorded(selection.recorded(self._sample)),
                 }
                 for key, part in self.slices.items()
             ],
@@ -238,7 +238,7 @@ class Report(Result):
             numbers = {"value": estimate.value, "low": estimate.low, "high": estimate.high}
             return {"metric": metric, "class": name, "slice": part, **numbers, "support": rows}
 
-        overall, by_class = selection.recorded(self.sample), self._class_estimates()
+        overall, by_class = selection.recorded(self._sample), self._class_estimates()
         records = [record(name, self[name], self.n) for name in overall]
         for at, (name, support) in enumerate(zip(self.names, self.support.tolist(), strict=True)):
             records += [record(metric, estimates[at], support, name) for metric, estimates in by_class.items()]

@@ -55,7 +55,7 @@ Sorter = Callable[[Chunk, Decisions], Array]
 
 def rows_behind(report: Report, true: Any, pred: Any, limit: int | None) -> list[Record]:
     """The rows of one cell; with one class or none named, the mistakes in that row, that column, or anywhere."""
-    classes, (model,) = report.sample.classes, report.sample.models
+    classes, (model,) = report._sample.classes, report._sample.models
     true_at, pred_at = _position(classes, true), _position(classes, pred)
 
     def sort(chunk: Chunk, made: Decisions) -> Array:
@@ -67,12 +67,12 @@ def rows_behind(report: Report, true: Any, pred: Any, limit: int | None) -> list
             chosen = missed if pred_at is None else chosen & np.isin(made.row, made.row[missed])
         return chosen - 1
 
-    return _gather(report.sample, report.source, model, sort, 1, limit)[0]
+    return _gather(report._sample, report._source, model, sort, 1, limit)[0]
 
 
 def rows_by_cell(report: Report, cells: Sequence[tuple[int, int]], limit: int) -> list[list[Record]]:
     """The rows of many cells, given as positions, in one reading of the input."""
-    width = len(report.sample.classes) + 2
+    width = len(report._sample.classes) + 2
     keys = np.array([true * width + pred for true, pred in cells], np.int64)
     order = keys.argsort()
     rising = np.append(keys[order], np.iinfo(np.int64).max)
@@ -83,14 +83,14 @@ def rows_by_cell(report: Report, cells: Sequence[tuple[int, int]], limit: int) -
         nearest = rising.searchsorted(own)
         return np.where(rising[nearest] == own, groups[nearest], -1)
 
-    return _gather(report.sample, report.source, report.sample.models[0], sort, len(cells), limit)
+    return _gather(report._sample, report._source, report._sample.models[0], sort, len(cells), limit)
 
 
 def changed_rows(difference: Difference, change: str, label: Any, limit: int | None) -> list[Record]:
     """The rows that only the baseline gets right ("broken"), or only the new model ("fixed")."""
     if change not in ("broken", "fixed"):
         raise InputError(f"change is {quoted(change)}. It must be 'broken' or 'fixed'.")
-    sample = difference.analysis.sample
+    sample = difference._analysis.sample
     right, erring = sample.models if change == "broken" else reversed(sample.models)
     at = None if label is None else sample.classes.find(label)
 
@@ -103,7 +103,7 @@ def changed_rows(difference: Difference, change: str, label: Any, limit: int | N
             ours = ours & (made.true == at)
         return (ours & ~np.isin(made.row, other.row[theirs])) - 1
 
-    return _gather(sample, difference.report.source, erring, sort, 1, limit)[0]
+    return _gather(sample, difference.report._source, erring, sort, 1, limit)[0]
 
 
 def _position(classes: Classes, wanted: Any) -> int | None:

@@ -12,7 +12,7 @@ from offdiag.errors import InputError, quoted, suggestion
 from offdiag.intervals.significance import holm, two_sided
 from offdiag.intervals.units import Units
 from offdiag.lazy import cached_property
-from offdiag.metrics.lines import Lines
+from offdiag.metrics.cells import Cells
 from offdiag.tally.sample import Slices
 from offdiag.tally.state import State
 
@@ -70,7 +70,7 @@ class SliceResults(Mapping[Any, Part], Generic[Part]):
         return {key: adjusted[key] for key in sorted(flagged, key=adjusted.__getitem__)}
 
 
-def worse_than_rest(slices: list[Lines]) -> list[float]:
+def worse_than_rest(slices: list[Cells]) -> list[float]:
     """For each slice, the two-sided p-value of its accuracy against the other rows', or 1 if it is no lower."""
     sizes = np.array([lines.table.mass.sum() for lines in slices])
     errors = np.array([lines.table.mass @ ~lines.right for lines in slices])

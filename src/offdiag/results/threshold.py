@@ -57,7 +57,7 @@ class ThresholdChoice(Result):
             raise InputError(
                 f"Each label has its own threshold. Name one, as in expected({metric!r}, {self.cuts[0].label!r})."
             )
-        classes = self.report.sample.classes
+        classes = self.report._sample.classes
         wanted = self.cuts[0].label if label is None else classes.label(classes.find(label))
         known = next((cut.expected for cut in self.cuts if cut.label == wanted), None)
         if known is None:

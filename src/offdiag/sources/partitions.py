@@ -10,11 +10,11 @@ import numpy as np
 
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, listed
+from offdiag.inputs.assumptions import assumptions_of
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import Coded, plain_label, union, vocabulary
 from offdiag.inputs.containers import as_array, as_numbers, is_row
 from offdiag.inputs.label_sets import holds_sets, read_sets
-from offdiag.inputs.marks import marks_of
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
 from offdiag.inputs.rows import label_columns
@@ -40,7 +40,7 @@ class Settled:
     classes: Mapping[str, tuple[Label, ...]]
     # The columns whose lists hold labels, though a few rows alone might look like 0/1 indicators.
     label_lists: frozenset[str]
-    marks: frozenset[str]
+    assumptions: frozenset[str]
 
     def __call__(self, columns: Columns) -> State:
         batch = bind(self.named, _unambiguous(columns, self.widths, self.label_lists))
@@ -49,7 +49,7 @@ class Settled:
             scores = models[name].scores
             each = scores.values() if isinstance(scores, dict) else scores.T
             models[name] = replace(models[name], scores=dict(zip(classes, each, strict=True)))
-        return replace(count(replace(batch, models=models), self.options, streaming=True), marks=self.marks)
+        return replace(count(replace(batch, models=models), self.options, streaming=True), assumptions=self.assumptions)
 
 
 def list_widths(engine: Engine) -> dict[str, int]:
@@ -126,7 +126,7 @@ def _settle(
             positives |= set(model.layout.columns)
     if len(positives) > 1:
         raise InputError(f"The models' scores speak for different classes ({listed(positives)}). Pass positive=.")
-    marks = marks_of(targets, options, assumed_columns=any_assumed)
+    marks = assumptions_of(targets, options, assumed_columns=any_assumed)
     options = replace(options, positive=next(iter(positives), options.positive))
     if options.task is None and (targets.multilabel or targets.one_hot):
         # To counting, "binary" means one label a row and no more, whereas "multiclass" changes calibration.

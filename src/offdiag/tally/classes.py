@@ -11,9 +11,9 @@ import numpy as np
 
 from offdiag.arrays import Array, Label, object_array
 from offdiag.errors import InputError, listed, quoted, suggestion
+from offdiag.inputs.assumptions import ASSUMED_COLUMNS
 from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocabulary
 from offdiag.inputs.layout import Layout, of_model
-from offdiag.inputs.marks import ASSUMED_COLUMNS
 from offdiag.inputs.options import ByLabel, Options, Task
 from offdiag.inputs.scores import columns_do_not_fit, default_positive
 from offdiag.lazy import cached_property
@@ -148,7 +148,7 @@ def _seen(state: State, layout: Layout) -> Array:
 
 def _check_assumed_columns(state: State, layout: Layout, options: Options) -> None:
     """A stream's score columns were taken for 0, 1, 2...: each of those must have turned up by the end."""
-    for at, model in enumerate(layout.models if ASSUMED_COLUMNS in state.marks else ()):
+    for at, model in enumerate(layout.models if ASSUMED_COLUMNS in state.assumptions else ()):
         cells = state.table("cells", at)
         assert cells is not None
         names = ["truth", *([of_model("pred", at)] if model.predictions == "given" else [])]

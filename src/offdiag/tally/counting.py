@@ -38,7 +38,9 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
     if columns and unchecked and options.threshold is None and (distinct or len(columns[0]) < WORTH_A_KERNEL):
         return _plain_state(name, *(distinct or columns))
     rows = read_rows(batch, options, streaming=streaming)
-    state = State(rows.layout, rows.vocab, ids=rows.ids, dropped=rows.dropped, orders=rows.orders, marks=rows.marks)
+    state = State(
+        rows.layout, rows.vocab, ids=rows.ids, dropped=rows.dropped, orders=rows.orders, assumptions=rows.assumptions
+    )
     if rows.layout is None:
         return state
     keys, sets = dict(rows.keys), None

@@ -147,7 +147,7 @@ class Slices(Mapping[Any, State]):
         tables = {name: table.take(self._lines_of(name)[codes]) for name, table in self._state.tables.items()}
         assert self._state.layout is not None
         layout = replace(self._state.layout, by=())
-        return replace(self._state, layout=layout, tables=tables, ids=None, dropped={}, marks=frozenset())
+        return replace(self._state, layout=layout, tables=tables, ids=None, dropped={}, assumptions=frozenset())
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._codes)

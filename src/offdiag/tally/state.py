@@ -10,10 +10,10 @@ import numpy as np
 
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError
+from offdiag.inputs.assumptions import checked_assumptions
 from offdiag.inputs.coding import is_text, positions, recode, union
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, model_of, of_model
-from offdiag.inputs.marks import checked_marks
 from offdiag.inputs.rows import repeated_ids
 from offdiag.inputs.weights import check_total
 from offdiag.lazy import cached_property
@@ -38,7 +38,7 @@ class State:
     ids: Array | None = None
     dropped: Mapping[str, int] = field(default_factory=dict)
     orders: frozenset[tuple[Label, ...]] = frozenset()
-    marks: frozenset[str] = frozenset()
+    assumptions: frozenset[str] = frozenset()
 
     def table(self, name: str, model: int) -> Table | None:
         """The table of this name that holds the model."""
@@ -75,7 +75,7 @@ def check_exact_size(scores: int) -> None:
 def check_mergeable(states: Sequence[State], new: State) -> None:
     """Raise what merging `new` into these states would raise, without doing the work."""
     for state in states:
-        checked_marks(state.marks | new.marks)
+        checked_assumptions(state.assumptions | new.assumptions)
         if state.ids is not None and new.ids is not None and len(state.ids):
             known, ids = state.ids, new.ids
             union([known[:1], ids[:1]], "id")
@@ -106,7 +106,7 @@ def merge(states: Iterable[State]) -> State:
         ids=_merge_ids([state.ids for state in states if state.ids is not None]),
         dropped=dict(sum((Counter(state.dropped) for state in states), Counter())),
         orders=frozenset().union(*(state.orders for state in states)),
-        marks=checked_marks(frozenset().union(*(state.marks for state in states))),
+        assumptions=checked_assumptions(frozenset().union(*(state.assumptions for state in states))),
     )
     filled = [state for state in states if state.layout is not None]
     if not filled:

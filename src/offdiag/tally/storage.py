@@ -80,7 +80,7 @@ def to_bytes(state: State, options: Options) -> bytes:
         "ids": put(state.ids),
         "dropped": state.dropped,
         "orders": sorted(state.orders, key=repr),
-        "marks": sorted(state.marks),
+        "marks": sorted(state.assumptions),
     }
     header["chunks"] = [len(chunk) for chunk in chunks]
     parts = [MAGIC, b"%d\n" % VERSION, json.dumps(header).encode(), b"\n", *chunks]

@@ -49,11 +49,11 @@ def choose(
 ) -> ThresholdChoice:
     options = options if costs is None else options.changed(costs=costs)
     whole = Report(state, options)
-    classes = whole.sample.classes
+    classes = whole._sample.classes
     _check_task(whole)
     aim = _goal(whole, goal or ("cost" if options.costs else YOUDEN), subject_to)
     chosen = (
-        [classes.find(label) for label in whole.sample.layout.models[0].columns]
+        [classes.find(label) for label in whole._sample.layout.models[0].columns]
         if whole.positive is None
         else [classes.find(whole.positive)]
     )
@@ -74,15 +74,15 @@ def choose(
         remarks += filter(None, [remark])
     thresholds = {cut.label: cut.threshold for cut in cuts}
     options = options.changed(threshold=thresholds if whole.task == "multilabel" else cuts[0].threshold)
-    report = Report(with_thresholds(whole.sample, thresholds), options, origin=origin, source=source)
+    report = Report(with_thresholds(whole._sample, thresholds), options, origin=origin, source=source)
     return ThresholdChoice(aim.name, tuple(rule.text for rule in aim.constraints), tuple(cuts), report, tuple(remarks))
 
 
 def _check_task(whole: Report) -> None:
-    options = whole.sample.options
-    if len(whole.sample.layout.models) > 1:
+    options = whole._sample.options
+    if len(whole._sample.layout.models) > 1:
         raise InputError("A threshold is chosen for one model at a time, and this tally holds several.")
-    if reason := obstacle(lookup("roc_auc"), whole.sample):
+    if reason := obstacle(lookup("roc_auc"), whole._sample):
         raise InputError(f"Choosing a threshold {reason}.")
     if options.bins is not None or options.threshold is not None:
         raise InputError("Choosing a threshold needs exact scores that have not been cut. Drop bins= and threshold=.")
@@ -93,7 +93,7 @@ def _check_task(whole: Report) -> None:
 
 
 def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> Goal:
-    sample, constraints = whole.sample, constraints_of(subject_to)
+    sample, constraints = whole._sample, constraints_of(subject_to)
     if sample.layout.multilabel and (split := name.rpartition("_"))[2] in ("macro", "weighted", "custom"):
         # Such an average is at its best when each label is.
         name = split[0]
@@ -108,7 +108,7 @@ def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> G
             )
         if metric.option and getattr(sample.options, metric.option) is None:
             raise InputError(f"{metric.name} needs {metric.option}=.")
-    return Goal(name, constraints, TwoByTwo.of(whole.analysis.lines))
+    return Goal(name, constraints, TwoByTwo.of(whole._analysis.cells))
 
 
 def _reported(goal: Goal, options: Options) -> list[str]:
@@ -120,8 +120,8 @@ def _reported(goal: Goal, options: Options) -> list[str]:
 
 
 def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
-    classes, options = whole.sample.classes, whole.sample.options
-    name, (scores, hit, table) = classes.name(index), class_scores(whole.analysis, index)
+    classes, options = whole._sample.classes, whole._sample.options
+    name, (scores, hit, table) = classes.name(index), class_scores(whole._analysis, index)
     if hit.all() or not hit.any():
         raise NoUsefulThresholdError(f"A threshold for {name} needs both positive and negative rows.")
     sweep = swept(scores, hit, table)

@@ -57,4 +57,4 @@ def cross_validate(
     report = evaluate(**arguments)
     origin = f"Out-of-fold predictions of {type(estimator).__name__}, from {counted(len(rows), 'fold')}."
     notes = list(experiment.notes(arguments))
-    return Report(report.sample.state, report.sample.options, notes=notes, origin=origin, source=report.source)
+    return Report(report._sample.state, report._sample.options, notes=notes, origin=origin, source=report._source)

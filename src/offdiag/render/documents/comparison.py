@@ -52,7 +52,7 @@ def sentence(comparison: Comparison, own: Difference) -> str:
 
 
 def _details(comparison: Comparison, own: Difference, all_classes: bool) -> Iterator[Block]:
-    old, new, sample = own.baseline_report, own.report, own.analysis.sample
+    old, new, sample = own.baseline_report, own.report, own._analysis.sample
     sides = [shortened(comparison.baseline, NAME_WIDTH), shortened(own.name, NAME_WIDTH)]
     headline = own.headline or {own.metric: own[own.metric]}
     digits = digits_for(headline.values())
@@ -84,14 +84,14 @@ def _details(comparison: Comparison, own: Difference, all_classes: bool) -> Iter
 
 
 def _classes(own: Difference, sides: list[str], all_classes: bool) -> Iterator[Block]:
-    sample = own.analysis.sample
+    sample = own._analysis.sample
     metric = selection.table_metrics(sample)[-1]
     gained, lost = own.class_changes(metric, sample.classes.real if all_classes else 3)
     rows = []
     for label in [*gained, *reversed(lost)]:
         at = sample.classes.find(label)
         values = (number(report[metric, label].value) for report in (own.baseline_report, own.report))
-        change = with_interval(own.analysis.estimate(lookup(metric), at), signed=True)
+        change = with_interval(own._analysis.estimate(lookup(metric), at), signed=True)
         rows.append(
             [
                 shortened(sample.classes.name(at), NAME_WIDTH),

@@ -35,9 +35,9 @@ def document(report: Report, all_classes: bool) -> list[Block]:
         ]
         blocks.append(Grid(None, ["metric", "value"], rows, (0, 1), headed=False))
     blocks.append(_class_table(report, all_classes, shown))
-    if report.sample.predicts and report.task != "multilabel":
+    if report._sample.predicts and report.task != "multilabel":
         blocks += _matrix(report)
-    if report.sample.layout.by:
+    if report._sample.layout.by:
         blocks.append(slice_grid(report, all_classes, shown))
     notes = report.notes + doubts(shown)
     return [*blocks, Bullets("Notes", notes)] if notes else blocks
@@ -45,11 +45,11 @@ def document(report: Report, all_classes: bool) -> list[Block]:
 
 def summary(report: Report) -> Iterator[str]:
     """What was evaluated, and how."""
-    sample, options = report.sample, report.sample.options
+    sample, options = report._sample, report._sample.options
     classes = sample.classes
     facts = [counted(report.n, "weighted row" if sample.layout.weighted else "row")]
     if sample.layout.clustered:
-        facts[0] += f" in {counted(int(report.analysis.labels[sample.models[0]].units.size), 'cluster')}"
+        facts[0] += f" in {counted(int(report._analysis.labels[sample.models[0]].units.size), 'cluster')}"
     if report.positive is not None:
         facts.append(
             f"positive class {report.positive if classes.positive is None else classes.name(classes.positive)}"
@@ -75,11 +75,11 @@ def summary(report: Report) -> Iterator[str]:
 
 
 def class_name(report: Report, index: int, most: int = NAME_WIDTH) -> str:
-    return shortened(report.sample.classes.name(index), most)
+    return shortened(report._sample.classes.name(index), most)
 
 
 def _class_table(report: Report, all_classes: bool, shown: list[Estimate]) -> Grid:
-    sample, analysis = report.sample, report.analysis
+    sample, analysis = report._sample, report._analysis
     metrics, size = [lookup(name) for name in selection.table_metrics(sample)], sample.classes.real
     noun, title, chosen = (
         "label" if report.task == "multilabel" else "class",
@@ -115,7 +115,7 @@ def _class_table(report: Report, all_classes: bool, shown: list[Estimate]) -> Gr
     ]
     header = [
         noun,
-        "weight" if analysis.lines.table.weighted else "rows",
+        "weight" if analysis.cells.table.weighted else "rows",
         *(metric.name for metric in metrics),
     ]
     text_columns = [0, *range(2, len(header))]
@@ -129,7 +129,7 @@ def _class_table(report: Report, all_classes: bool, shown: list[Estimate]) -> Gr
 
 
 def _matrix(report: Report) -> list[Block]:
-    size = len(report.sample.classes)
+    size = len(report._sample.classes)
     if size <= MOST_IN_MATRIX:
         names = [class_name(report, at) for at in range(size)]
         cells = [[amount(count) if count else "0" for count in row] for row in report.confusion.to_numpy().tolist()]
@@ -158,7 +158,7 @@ def _matrix(report: Report) -> list[Block]:
     header = [
         "true",
         "predicted",
-        "weight" if report.analysis.lines.table.weighted else "rows",
+        "weight" if report._analysis.cells.table.weighted else "rows",
         "of the true class",
     ]
     return [Grid("Commonest confusions", header, rows, (0, 1))] if rows else []
@@ -166,10 +166,10 @@ def _matrix(report: Report) -> list[Block]:
 
 def slice_grid(report: Report, all_classes: bool, shown: list[Estimate]) -> Grid:
     slices, names = report.slices, list(report.headline)[:3]
-    if report.sample.options.metrics is None and report.sample.predicts:
+    if report._sample.options.metrics is None and report._sample.predicts:
         ranking = [name for name in report.headline if name.startswith("roc_auc")]
         names = ["accuracy", next(name for name in report.headline if name.startswith("f1")), *ranking]
-    names = names or [f"{name}_macro" for name in selection.table_metrics(report.sample)[:3]]
+    names = names or [f"{name}_macro" for name in selection.table_metrics(report._sample)[:3]]
     keys, title = list(slices), f"By {', '.join(slices.columns)}"
     if len(keys) > MOST_LISTED and not all_classes:
         direction = 1 if lookup(names[0]).higher_is_better else -1

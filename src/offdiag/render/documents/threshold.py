@@ -21,7 +21,7 @@ def document(choice: ThresholdChoice, all_classes: bool) -> list[Block]:
     blocks: list[Block]
     if report.task == "multilabel":
         cuts = choice.cuts if all_classes else choice.cuts[:MOST_LISTED]
-        names = list(dict.fromkeys([choice.goal, "precision", "recall", *(report.sample.options.metrics or ())]))
+        names = list(dict.fromkeys([choice.goal, "precision", "recall", *(report._sample.options.metrics or ())]))
         rows = [
             [
                 shortened(cut.name, NAME_WIDTH),
@@ -45,7 +45,7 @@ def document(choice: ThresholdChoice, all_classes: bool) -> list[Block]:
         ]
     else:
         rows = [[name, number(first.measured[name].value), with_interval(x)] for name, x in first.expected.items()]
-        names = [class_name(report, at) for at in range(len(report.sample.classes))]
+        names = [class_name(report, at) for at in range(len(report._sample.classes))]
         cells = [
             [name, *map(amount, row)] for name, row in zip(names, report.confusion.to_numpy().tolist(), strict=True)
         ]

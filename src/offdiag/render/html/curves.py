@@ -19,25 +19,25 @@ Data = dict[str, Any]
 
 
 def curves(report: Report) -> Data | None:
-    ranking = [] if selection.obstacle(lookup("roc_auc"), report.sample) else _ranking(report)
-    calibrated = not selection.obstacle(lookup("ece"), report.sample)
+    ranking = [] if selection.obstacle(lookup("roc_auc"), report._sample) else _ranking(report)
+    calibrated = not selection.obstacle(lookup("ece"), report._sample)
     if not ranking and not calibrated:
         return None
-    real, data = report.sample.classes.real, dict[str, Any](classes=ranking, reliability=None, coverage=None)
+    real, data = report._sample.classes.real, dict[str, Any](classes=ranking, reliability=None, coverage=None)
     some = report.positive is None and 0 < len(ranking) < real and real > MOST_CURVES
     data["remark"] = f"The {len(ranking)} of {real:,} with the lowest ROC AUC, each against the rest." * some
     if calibrated:
         bins, coverage = report.curve("reliability"), report.curve("coverage")
-        columns = ["stated", "observed", *["low", "high"] * (report.sample.options.interval is not None)]
+        columns = ["stated", "observed", *["low", "high"] * (report._sample.options.interval is not None)]
         data["reliability"] = np.column_stack([bins[name] for name in columns]).round(4).tolist()
         data["coverage"] = _thinned(coverage["kept"], coverage["accuracy"])
-        kind = report.sample.layout.models[report.sample.models[0]].kind
+        kind = report._sample.layout.models[report._sample.models[0]].kind
         data["of_positive"] = report.positive is not None and kind != "confidence"
     return data
 
 
 def _ranking(report: Report) -> list[Data]:
-    classes, analysis = report.sample.classes, report.analysis
+    classes, analysis = report._sample.classes, report._analysis
     areas = analysis.class_values(lookup("roc_auc"))
     chosen = np.flatnonzero(~np.isnan(areas))
     if classes.positive is not None:

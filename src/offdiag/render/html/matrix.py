@@ -28,13 +28,13 @@ Cells = dict[str, tuple[int, int, float]]
 
 def matrix(report: Report, room: int) -> Data | None:
     """`room` is about how many bytes the cells may take, and as many again the rows behind them."""
-    if report.task == "multiclass" and not report.sample.predicts:
+    if report.task == "multiclass" and not report._sample.predicts:
         return None
     data, cells = (_each_label if report.task == "multilabel" else _single_label)(report, room)
     views = [view for view in data["views"] if view["cells"] is not None or view["stops"]]
     if not views:
         return None
-    weighted = report.analysis.lines.table.weighted
+    weighted = report._analysis.cells.table.weighted
     # Mistakes come first, the commonest foremost, in case there is no room for all.
     keys = sorted(cells, key=lambda key: (cells[key][0] == cells[key][1], -cells[key][2]))
     limit = rows_a_list(room, [report.n / len(keys) if weighted else cells[key][2] for key in keys])
@@ -52,13 +52,13 @@ def _exact(amounts: Array) -> list[Any]:
 
 
 def _single_label(report: Report, room: int) -> tuple[Data, Cells]:
-    classes, confusion = report.sample.classes, report.confusion
+    classes, confusion = report._sample.classes, report.confusion
     true, pred, amounts = confusion.entries
     order, inside, place = _drawn(report, room // CELL_BYTES)
     placed = list(zip(place[true[inside]].tolist(), place[pred[inside]].tolist(), _exact(amounts[inside]), strict=True))
     cells = zip(true[inside].tolist(), pred[inside].tolist(), amounts[inside].tolist(), strict=True)
     real = len(order) - (len(classes) - classes.real)
-    predicts, positive = report.sample.predicts, classes.positive
+    predicts, positive = report._sample.predicts, classes.positive
     metrics = metrics_beside(report) if predicts and positive is not None else []
     view = {
         "key": "",
@@ -82,7 +82,7 @@ def _single_label(report: Report, room: int) -> tuple[Data, Cells]:
 
 def _drawn(report: Report, most_cells: int) -> tuple[Array, Array, Array]:
     """The classes to draw, in order; which cells lie among them; and each class's place, or -1."""
-    classes, most = report.sample.classes, MOST_CLASSES
+    classes, most = report._sample.classes, MOST_CLASSES
     true, pred, _ = report.confusion.entries
     while True:
         few = classes.real <= MOST_IN_ORDER
@@ -97,8 +97,8 @@ def _drawn(report: Report, most_cells: int) -> tuple[Array, Array, Array]:
 
 
 def _each_label(report: Report, room: int) -> tuple[Data, Cells]:
-    classes, predicts = report.sample.classes, report.sample.predicts
-    counts, metrics = report.analysis.lines.counts, metrics_beside(report)
+    classes, predicts = report._sample.classes, report._sample.predicts
+    counts, metrics = report._analysis.cells.counts, metrics_beside(report)
     errors = counts.fn + counts.fp
     chosen = range(classes.real) if classes.real <= MOST_SLIDERS else largest(errors, MOST_LABELS).tolist()
     matrices = report.confusion.to_numpy() if predicts else None

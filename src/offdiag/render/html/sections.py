@@ -155,7 +155,7 @@ def _difference(own: Difference, baseline: str, models: int, everything: bool) -
         rows = {change: sampled(partial(_changed, own, change), ROOM_FOR_ROWS // models // 4) for change in counts}
         yield Widget("changes", {"name": shown(own.name), "counts": counts, "rows": rows})
     yield tables.class_change_table(own, baseline, _most_classes(models, everything))
-    classes = own.analysis.sample.classes
+    classes = own._analysis.sample.classes
 
     def name(label: Label) -> str:
         return "(none)" if label is None else shown(classes.name(classes.find(label)))

@@ -16,7 +16,7 @@ from offdiag.inputs.options import Options
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup, selection
-from offdiag.metrics.kinds import Opaque
+from offdiag.metrics.kinds import UserMetric
 from offdiag.render.html.tables import Cell, figure, own_span
 from offdiag.results.curves import class_scores, swept
 from offdiag.results.lookup import answer
@@ -37,9 +37,9 @@ def metrics_beside(report: Report) -> list[str]:
     names = ["precision", "recall", "f1", "specificity"]
     if report.task == "multilabel":
         return names
-    chosen = (lookup(name) for name in report.sample.options.metrics or ["accuracy", "mcc", "cost"])
-    usable = (x for x in chosen if x.needs == "labels" and not selection.obstacle(x, report.sample))
-    return list(dict.fromkeys(names + [metric.name for metric in usable if not isinstance(metric, Opaque)]))
+    chosen = (lookup(name) for name in report._sample.options.metrics or ["accuracy", "mcc", "cost"])
+    usable = (x for x in chosen if x.needs == "labels" and not selection.obstacle(x, report._sample))
+    return list(dict.fromkeys(names + [metric.name for metric in usable if not isinstance(metric, UserMetric)]))
 
 
 def figures(metrics: Iterable[str], estimates: Iterable[Estimate]) -> list[Cell]:
@@ -48,15 +48,15 @@ def figures(metrics: Iterable[str], estimates: Iterable[Estimate]) -> list[Cell]
 
 def stops(report: Report, index: int, steps: int) -> dict[str, Any] | None:
     """The slider for one class against the rest, if that class has scores."""
-    own = report.sample.layout.models[report.sample.models[0]]
-    if report.sample.classes.label(index) not in own.columns:
+    own = report._sample.layout.models[report._sample.models[0]]
+    if report._sample.classes.label(index) not in own.columns:
         return None
-    scores, hit, table = class_scores(report.analysis, index)
-    steps = COARSE if len(report.sample.state.vocab.get("cluster", ())) > MANY_CLUSTERS else steps
+    scores, hit, table = class_scores(report._analysis, index)
+    steps = COARSE if len(report._sample.state.vocab.get("cluster", ())) > MANY_CLUSTERS else steps
     in_force = _cut_in_force(report, index)
     cuts = _cuts(report, swept(scores, hit, table), steps)
     # Between the edges of a bin, no count is known.
-    cuts = sorted({*cuts, in_force} if in_force is not None and report.sample.options.bins is None else set(cuts))
+    cuts = sorted({*cuts, in_force} if in_force is not None and report._sample.options.bins is None else set(cuts))
     if not cuts:
         return None
     base, negative, positive = _two_classes(report, index)
@@ -81,7 +81,7 @@ def stops(report: Report, index: int, steps: int) -> dict[str, Any] | None:
         "exact": exact,
         "score": {"proba": "probability", "logits": "logit"}.get(own.kind or "", "score"),
         "remark": "Away from the report's own threshold, intervals are the default ones, not the bootstrap's."
-        * (report.sample.options.interval == "bootstrap"),
+        * (report._sample.options.interval == "bootstrap"),
     }
 
 
@@ -96,11 +96,11 @@ def _by_step(scores: Array, hit: Array, table: Table, cuts: list[float]) -> Tabl
 
 def _two_classes(report: Report, index: int) -> tuple[Sample, int, int]:
     """A sample with predictions whose cells can be swapped for a stop's, and its negative and positive class."""
-    sample, options = report.sample, report.sample.options
+    sample, options = report._sample, report._sample.options
     interval = "auto" if options.interval == "bootstrap" else options.interval
     if report.task == "multilabel":
         plain = Options(interval=interval, level=options.level)
-        return Report(count(Batch([0, 1], {ONLY_MODEL: Outputs([0, 1])}), plain, streaming=False), plain).sample, 0, 1
+        return Report(count(Batch([0, 1], {ONLY_MODEL: Outputs([0, 1])}), plain, streaming=False), plain)._sample, 0, 1
     models = tuple(replace(model, predictions="derived") for model in sample.layout.models)
     state = replace(sample.state, layout=replace(sample.layout, models=models))
     negative = negative_class(sample.classes.labels, sample.classes.label(index), options)
@@ -109,10 +109,10 @@ def _two_classes(report: Report, index: int) -> tuple[Sample, int, int]:
 
 def _cut_in_force(report: Report, index: int) -> float | None:
     """The threshold that made the predictions. `_start` checks it against the counts."""
-    own = report.sample.layout.models[report.sample.models[0]]
-    cut: Any = report.sample.options.threshold
+    own = report._sample.layout.models[report._sample.models[0]]
+    cut: Any = report._sample.options.threshold
     if isinstance(cut, tuple):
-        label = report.sample.classes.label(index)
+        label = report._sample.classes.label(index)
         cut = dict(cut)[label] if isinstance(cut[0], tuple) else cut[min(own.columns.index(label), len(cut) - 1)]
     cut = {"proba": 0.5, "logits": 0.0}.get(own.kind or "") if cut is None else cut
     return cut if own.predictions == "derived" and cut is not None and math.isfinite(cut) else None
@@ -121,11 +121,11 @@ def _cut_in_force(report: Report, index: int) -> float | None:
 def _start(report: Report, index: int, matrices: Array, in_force: int | None) -> tuple[int, bool]:
     """The stop nearest to the report's own predictions, and whether it is them."""
     tn, fp, fn, tp = matrices.T
-    if not report.sample.predicts:
+    if not report._sample.predicts:
         return int((share(tp, tp + fn) + share(tn, tn + fp)).argmax()), False
-    counts = report.analysis.lines.counts
+    counts = report._analysis.cells.counts
     gaps = np.abs(tp - counts.tp[index]) + np.abs(fp - counts.fp[index])
-    answered = len(report.sample.classes) == 2 or report.task == "multilabel"
+    answered = len(report._sample.classes) == 2 or report.task == "multilabel"
     if in_force is not None and answered and gaps[in_force] <= 1e-12 * counts.n:
         return in_force, True
     return int(gaps.argmin()), False
@@ -137,14 +137,14 @@ def _cuts(report: Report, sweep: Sweep, steps: int) -> list[float]:
     # Both classes count alike, so that a rare one gets its share of the stops.
     passed = (share(sweep.tp, sweep.positives) + share(sweep.fp, sweep.negatives))[finite]
     values = sweep.thresholds[finite]
-    probable = report.sample.layout.models[report.sample.models[0]].kind == "proba"
+    probable = report._sample.layout.models[report._sample.models[0]].kind == "proba"
     if len(values) <= steps and not probable:
         return [float(str(value)) for value in values]
     if not len(values):
         return []
     levels = np.linspace(0, passed[-1], steps // 2 + 1 if probable else steps + 1)
     picked = np.unique(values[passed.searchsorted(levels).clip(max=len(values) - 1)]).astype(float)
-    if report.sample.options.bins is not None:
+    if report._sample.options.bins is not None:
         return list(np.unique([*picked, *values[:: max(1, 2 * len(values) // steps)]]).tolist())
     gaps = np.diff(picked, prepend=-np.inf, append=np.inf)
     gaps = np.minimum(gaps[:-1], gaps[1:]).clip(max=np.abs(picked).max() or 1)

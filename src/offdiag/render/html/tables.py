@@ -121,14 +121,14 @@ def _order_remark(listed: int, total: int, metric: str) -> str:
 
 
 def _class_columns(report: Report, chosen: list[int]) -> tuple[list[str], list[list[Cell]]]:
-    names = [Cell(shown(report.sample.classes.name(at))) for at in chosen]
+    names = [Cell(shown(report._sample.classes.name(at))) for at in chosen]
     sizes = [Cell(amount(size)) for size in report.support[chosen].tolist()]
-    weighted = report.analysis.lines.table.weighted
+    weighted = report._analysis.cells.table.weighted
     return ["label" if report.task == "multilabel" else "class", "weight" if weighted else "rows"], [names, sizes]
 
 
 def class_table(report: Report, most: int) -> Table:
-    sample, analysis = report.sample, report.analysis
+    sample, analysis = report._sample, report._analysis
     metrics = selection.table_metrics(sample)
     key = metrics[-1]
     if sample.options.metrics is None and not selection.obstacle(lookup("roc_auc"), sample):
@@ -164,9 +164,9 @@ def class_table(report: Report, most: int) -> Table:
 
 def slice_table(report: Report, everything: bool) -> Table:
     slices, metrics = report.slices, list(report.headline)
-    if report.sample.options.metrics is None:
+    if report._sample.options.metrics is None:
         metrics = [name for name in metrics if name.startswith(("accuracy", "f1", "roc_auc", "average_precision"))]
-    metrics = metrics[:4] or [f"{name}_macro" for name in selection.table_metrics(report.sample)[:4]]
+    metrics = metrics[:4] or [f"{name}_macro" for name in selection.table_metrics(report._sample)[:4]]
     keys = _slice_order(metrics[0], {key: part[metrics[0]] for key, part in slices.items()}, slices.worse, everything)
     columns = _slice_columns({key: slices[key].n for key in keys}, slices.worse)
     columns += [_column(name, [slices[key][name] for key in keys]) for name in metrics]
@@ -216,12 +216,12 @@ def difference_table(own: Difference, baseline: str) -> Table:
 
 
 def class_change_table(own: Difference, baseline: str, most: int) -> Table:
-    sample = own.analysis.sample
+    sample = own._analysis.sample
     name = selection.table_metrics(sample)[-1]
     metric = lookup(name)
-    chosen = worst_first(name, own.analysis.class_values(metric), most)
+    chosen = worst_first(name, own._analysis.class_values(metric), most)
     header, columns = _class_columns(own.report, chosen)
-    for analysis in (own.analysis, own.baseline_report.analysis, own.report.analysis):
+    for analysis in (own._analysis, own.baseline_report._analysis, own.report._analysis):
         columns.append(_column(name, [analysis.estimate(metric, at) for at in chosen]))
     remark = _order_remark(len(chosen), sample.classes.real, "the difference")
     return Table(

@@ -48,15 +48,15 @@ def named_classes(report: Report, labels: Any, most: int | None, limit: int = MO
     """The positions of the classes in `labels`."""
     if most is not None:
         raise InputError("labels and most both choose the classes. Give one of them.")
-    return list(dict.fromkeys(map(report.sample.classes.find, several("labels", labels, limit))))
+    return list(dict.fromkeys(map(report._sample.classes.find, several("labels", labels, limit))))
 
 
 def class_names(report: Report, positions: Iterable[int]) -> list[str]:
-    return short_names(map(report.sample.classes.name, positions))
+    return short_names(map(report._sample.classes.name, positions))
 
 
 def names_with_support(report: Report, positions: list[int]) -> list[str]:
-    weighted = report.analysis.lines.table.weighted
+    weighted = report._analysis.cells.table.weighted
     sizes = [f"weight {amount(x)}" if weighted else counted(x, "row") for x in report.support[positions].tolist()]
     return [f"{name}  ({size})" for name, size in zip(class_names(report, positions), sizes, strict=True)]
 
@@ -69,8 +69,8 @@ def slice_names(rows: Mapping[Any, int]) -> list[str]:
 def one_class(report: Report, label: Any) -> int:
     """The position of the class, by default the positive."""
     if label is None and report.positive is None:
-        raise InputError(f"Say which class to plot, as in label={quoted(report.sample.classes.label(0))}.")
-    return report.sample.classes.find(report.positive if label is None else label)
+        raise InputError(f"Say which class to plot, as in label={quoted(report._sample.classes.label(0))}.")
+    return report._sample.classes.find(report.positive if label is None else label)
 
 
 def leading(sample: Sample) -> list[str]:
@@ -87,8 +87,8 @@ def class_metrics(names: Any, sample: Sample) -> list[Metric]:
 
 def worst_classes(report: Report, metric: Metric, most: int) -> list[int]:
     """Worst first. Among equals, the class with more rows matters more."""
-    badness = report.analysis.class_values(metric) * (-1 if metric.higher_is_better else 1)
-    defined = ~np.isnan(badness) & report.sample.classes.included[: len(badness)]
+    badness = report._analysis.class_values(metric) * (-1 if metric.higher_is_better else 1)
+    defined = ~np.isnan(badness) & report._sample.classes.included[: len(badness)]
     candidates: Array = defined.nonzero()[0]
     candidates = candidates[np.argsort(-report.support[candidates], kind="stable")]
     return list(candidates[largest(badness[candidates], most)].tolist())
@@ -106,7 +106,7 @@ def worst_slices(estimates: Mapping[Any, Estimate], metric: str, flagged: Iterab
 
 
 def require_predictions(report: Report) -> None:
-    if not report.sample.predicts:
+    if not report._sample.predicts:
         raise InputError("These scores only rank, so there are no errors to plot. Pass threshold= or y_pred.")
 
 
@@ -116,7 +116,7 @@ def with_direction(metric: str) -> str:
 
 def unit(report: Report) -> str:
     """What the cells of the matrix hold."""
-    return "weight" if report.analysis.lines.table.weighted else "rows"
+    return "weight" if report._analysis.cells.table.weighted else "rows"
 
 
 def noun(report: Report) -> str:
@@ -125,10 +125,10 @@ def noun(report: Report) -> str:
 
 def of_all(report: Report) -> str:
     """As in "1,000 classes"."""
-    size = report.sample.classes.real
+    size = report._sample.classes.real
     return counted(size, "label") if report.task == "multilabel" else counted(size, "class", "classes")
 
 
 def rows_note(report: Report) -> str:
-    mix = ", under the given prevalence" if report.sample.options.prevalence else ""
-    return f"{counted(report.n, 'weighted row' if report.sample.layout.weighted else 'row')}{mix}."
+    mix = ", under the given prevalence" if report._sample.options.prevalence else ""
+    return f"{counted(report.n, 'weighted row' if report._sample.layout.weighted else 'row')}{mix}."

@@ -24,7 +24,7 @@ def default_kind(comparison: Comparison) -> str:
 
 def headline(comparison: Comparison, canvas: Canvas, *, metrics: Any = None, models: Any = None) -> None:
     rivals = _rivals(comparison, models)
-    shared = {name: choices.leading(own.analysis.sample) for name, own in rivals.items()}
+    shared = {name: choices.leading(own._analysis.sample) for name, own in rivals.items()}
     if metrics is None:
         names = list(dict.fromkeys(metric for own in shared.values() for metric in own))
     else:
@@ -38,7 +38,7 @@ def headline(comparison: Comparison, canvas: Canvas, *, metrics: Any = None, mod
         if metric in shared[name] and (call := own.call(metric)) != "too close to call"
     }
     note = (
-        "Where neither better nor worse is written, it is too close to call." if comparison.options.interval else None
+        "Where neither better nor worse is written, it is too close to call." if comparison._options.interval else None
     )
     _differences(comparison, canvas, list(map(choices.with_direction, names)), series, remarks, "", note)
 
@@ -53,20 +53,20 @@ def classes(
     models: Any = None,
 ) -> None:
     rivals, base = _rivals(comparison, models), comparison.reports[comparison.baseline]
-    samples = [own.analysis.sample for own in rivals.values()]
+    samples = [own._analysis.sample for own in rivals.values()]
     name = selection.table_metrics(samples[0])[-1] if metric is None else metric
     found, *_ = [choices.class_metrics([name], sample)[0] for sample in samples]
     note = None
     if labels is not None:
         chosen = choices.named_classes(base, labels, most)
-    elif comparison.classes.real <= (most := choices.count("most", choices.ROWS_SHOWN if most is None else most)):
-        chosen = list(range(comparison.classes.real))
+    elif comparison._classes.real <= (most := choices.count("most", choices.ROWS_SHOWN if most is None else most)):
+        chosen = list(range(comparison._classes.real))
     else:
-        changes = np.nan_to_num([own.analysis.class_values(found) for own in rivals.values()])
-        top = largest(np.abs(changes).max(axis=0) * comparison.classes.included[: changes.shape[1]], most)
+        changes = np.nan_to_num([own._analysis.class_values(found) for own in rivals.values()])
+        top = largest(np.abs(changes).max(axis=0) * comparison._classes.included[: changes.shape[1]], most)
         chosen = top[np.argsort(-changes[:, top].mean(axis=0), kind="stable")].tolist()
         note = f"The {most} largest changes among {choices.of_all(base)}, so chance plays a part."
-    series = {name: [own.analysis.estimate(found, at) for at in chosen] for name, own in rivals.items()}
+    series = {name: [own._analysis.estimate(found, at) for at in chosen] for name, own in rivals.items()}
     title = f"{found.name} of each {choices.noun(base)}"
     _differences(comparison, canvas, choices.names_with_support(base, chosen), series, {}, title, note)
     canvas.ax.set_xlabel(f"Difference in {choices.with_direction(found.name)}")
@@ -131,7 +131,7 @@ def _reports(comparison: Comparison, models: Any) -> curves.Models:
 def _ranking(kind: str, comparison: Comparison, canvas: Canvas, *, label: Any = None, models: Any = None) -> None:
     reports = _reports(comparison, models)
     for report in reports.values():
-        selection.supported("roc_auc", report.sample)
+        selection.supported("roc_auc", report._sample)
     curves.ranking(kind, reports, canvas, [choices.one_class(reports[comparison.baseline], label)], None)
 
 

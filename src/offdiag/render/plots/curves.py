@@ -32,7 +32,7 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 3
 
 def classes_drawn(report: Report, labels: Any, most: int | None, metric: str) -> tuple[list[int], str | None]:
     """The positions of the classes that get a curve, and a note if some were left out."""
-    classes, ranking = report.sample.classes, selection.supported(metric, report.sample)
+    classes, ranking = report._sample.classes, selection.supported(metric, report._sample)
     if labels is not None:
         return choices.named_classes(report, labels, most, MOST_LINES), None
     if most is None and classes.positive_label is not None:
@@ -56,8 +56,8 @@ def ranking(kind: str, models: Models, canvas: Canvas, chosen: list[int], note: 
     entries: list[tuple[str, Artist]] = []
     marked = False
     for turn, (name, (report, at)) in enumerate(zip(names, lines, strict=True)):
-        estimate = report.analysis.estimate(selection.supported(metric, report.sample), at)
-        curve, style = ranking_curve(report.analysis, kind, at), _style(turn, models)
+        estimate = report._analysis.estimate(selection.supported(metric, report._sample), at)
+        curve, style = ranking_curve(report._analysis, kind, at), _style(turn, models)
         if kind == "roc":
             (line,) = ax.plot(*thinned(curve["fpr"], curve["tpr"]), **style)
         else:
@@ -65,9 +65,9 @@ def ranking(kind: str, models: Models, canvas: Canvas, chosen: list[int], note: 
             recall, precision = thinned(curve["recall"], curve["precision"])
             (line,) = ax.plot(np.append(0, recall), np.append(precision[0], precision), ds="steps-pre", **style)
         entries.append((f"{name}: {area} {with_interval(estimate)}", line))
-        if report.sample.predicts:
+        if report._sample.predicts:
             recall_at, specificity, precision_at = (
-                report.analysis.value(lookup(x), at) for x in ("recall", "specificity", "precision")
+                report._analysis.value(lookup(x), at) for x in ("recall", "specificity", "precision")
             )
             point = (1 - specificity, recall_at) if kind == "roc" else (recall_at, precision_at)
             ax.plot(*point, "o", color=style["color"], markeredgecolor="white", markersize=7.5, zorder=3, clip_on=False)
@@ -79,11 +79,11 @@ def ranking(kind: str, models: Models, canvas: Canvas, chosen: list[int], note: 
         ax.set(xlabel="False positive rate", ylabel="True positive rate (recall)")
     else:
         if len(chosen) == 1:
-            counts = first.analysis.lines.counts
+            counts = first._analysis.cells.counts
             entries.append(("chance", ax.axhline(counts.support[chosen[0]] / counts.n, **GUIDE)))
         ax.set(xlabel="Recall", ylabel="Precision")
     canvas.legend(entries)
-    subject = f"Class {short(first.sample.classes.name(chosen[0]))}" if len(chosen) == 1 else "Each class"
+    subject = f"Class {short(first._sample.classes.name(chosen[0]))}" if len(chosen) == 1 else "Each class"
     against = f"{subject} against the rest." if first.task == "multiclass" or len(models) > 1 else None
     title = "ROC curve" if kind == "roc" else "Precision and recall"
     canvas.heading(title, choices.rows_note(first), against, note, _brackets(first))
@@ -102,7 +102,7 @@ def reliability(models: Models, canvas: Canvas, bins: int) -> None:
             "markersize": 4.5,
         }
         (line,) = ax.plot(curve["stated"], curve["observed"], clip_on=False, **style)
-        if report.sample.options.interval:
+        if report._sample.options.interval:
             ax.vlines(curve["stated"], curve["low"], curve["high"], style["color"], linewidth=1.2)
         entries.append((f"{name}{': ' * bool(name)}{error} {with_interval(report[error])}", line))
     entries.append(("perfectly calibrated", ax.plot([0, 1], [0, 1], **GUIDE)[0]))
@@ -112,9 +112,9 @@ def reliability(models: Models, canvas: Canvas, bins: int) -> None:
         centres = (confidence_bins(curves[0]["stated"] - 1e-12, bins) + 0.5) / bins
         bars = ax.bar(centres, shares, 0.92 / bins, color=GREY, alpha=0.18, zorder=0.6)
         entries.append(("share of rows in the bin", bars[0]))
-    kind = first.sample.layout.models[first.sample.models[0]].kind
+    kind = first._sample.layout.models[first._sample.models[0]].kind
     if first.positive is not None and kind != "confidence":
-        positive = short(first.sample.classes.names.get(first.positive, str(first.positive)), 24)
+        positive = short(first._sample.classes.names.get(first.positive, str(first.positive)), 24)
         ax.set(xlabel=f"Stated probability of {positive}", ylabel=f"Share that are {positive}")
     else:
         ax.set(xlabel="Confidence in the predicted class", ylabel="Share that are right")
@@ -124,7 +124,9 @@ def reliability(models: Models, canvas: Canvas, bins: int) -> None:
         choices.rows_note(first),
         f"{bins} bins." if bins > 1 else None,
         "Below the diagonal, the stated probability is too high.",
-        f"Upright lines and brackets hold {percent(first.level)} intervals." if first.sample.options.interval else None,
+        f"Upright lines and brackets hold {percent(first.level)} intervals."
+        if first._sample.options.interval
+        else None,
     )
 
 
@@ -161,4 +163,4 @@ def _unit_square(canvas: Canvas) -> Axes:
 
 
 def _brackets(report: Report) -> str | None:
-    return f"Brackets hold {percent(report.level)} intervals." if report.sample.options.interval else None
+    return f"Brackets hold {percent(report.level)} intervals." if report._sample.options.interval else None

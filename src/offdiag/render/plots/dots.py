@@ -83,4 +83,4 @@ def interval_note(level: float, series: Mapping[str, Sequence[Estimate | None]])
     """What the lines mean, if there are any."""
     drawn = [x for estimates in series.values() for x in estimates if x and x.method]
     doubt = "" if all(x.reliable for x in drawn) else "; dotted ones are not reliable"
-    return f"Lines are {percent(level)} intervals{doubt}." if drawn else None
+    return f"Cells are {percent(level)} intervals{doubt}." if drawn else None

@@ -44,7 +44,7 @@ def confusion(
             raise InputError("order suits a matrix of classes against classes, and a multilabel task has none.")
         _outcome_matrix(report, canvas, normalize, errors_only, bool(log), _labels_shown(report, labels, most))
         return
-    classes = report.sample.classes
+    classes = report._sample.classes
     rows, clustered = _classes_shown(report, labels, most, order)
     columns = np.append(rows, np.arange(classes.real, len(classes)))
     values, errors = _cells(report, rows, columns, normalize)
@@ -81,7 +81,7 @@ def confusion(
 
 def _classes_shown(report: Report, labels: Any, most: int | None, order: str | None) -> tuple[Array, bool]:
     """Their positions, and whether those confused with each other lie together."""
-    size = report.sample.classes.real
+    size = report._sample.classes.real
     if labels is not None:
         if order is not None:
             raise InputError("labels and order both set the order. Give one of them.")
@@ -98,7 +98,7 @@ def _classes_shown(report: Report, labels: Any, most: int | None, order: str | N
 
 def _cells(report: Report, rows: Array, columns: Array, normalize: str | None) -> tuple[Array, Array]:
     """Part of the matrix, as shares of the whole matrix's totals if normalised; and that part's errors."""
-    size, (true, pred, amounts) = len(report.sample.classes), report.confusion.entries
+    size, (true, pred, amounts) = len(report._sample.classes), report.confusion.entries
     place = np.full(size, -1)
     place[columns] = np.arange(len(columns))
     kept = (place[true] >= 0) & (place[pred] >= 0)
@@ -123,9 +123,9 @@ def _labels_shown(report: Report, labels: Any, most: int | None) -> tuple[list[i
     """The positions of a multilabel task's labels, and a note if they are not all."""
     if labels is not None:
         return choices.named_classes(report, labels, most), None
-    most, counts = choices.count("most", FEW if most is None else most), report.analysis.lines.counts
-    if report.sample.classes.real <= most:
-        return list(range(report.sample.classes.real)), None
+    most, counts = choices.count("most", FEW if most is None else most), report._analysis.cells.counts
+    if report._sample.classes.real <= most:
+        return list(range(report._sample.classes.real)), None
     chosen = largest(counts.fn + counts.fp, most).tolist()
     return chosen, f"The {most} of {choices.of_all(report)} with the most errors."
 
@@ -162,7 +162,7 @@ def _outcome_matrix(
 def outcomes(report: Report, canvas: Canvas, *, most: int | None = None, labels: Any = None) -> None:
     choices.require_predictions(report)
     chosen, note = _labels_shown(report, labels, most)
-    counts, rows = report.analysis.lines.counts, np.arange(len(chosen))
+    counts, rows = report._analysis.cells.counts, np.arange(len(chosen))
     found, missed, alarms = (x[chosen] for x in (counts.tp, counts.fn, counts.fp))
     ax = canvas.axes(5.2, max(1.2, 0.3 * len(chosen)), grid="x")
     bars = {
@@ -188,7 +188,7 @@ def outcomes(report: Report, canvas: Canvas, *, most: int | None = None, labels:
 def confusions(report: Report, canvas: Canvas, *, most: int = 15) -> None:
     choices.require_predictions(report)
     cells = [cell for cell in report.confusion.commonest(choices.count("most", most)) if cell[2] > 0]
-    name, support = report.sample.classes.name, report.support
+    name, support = report._sample.classes.name, report.support
     ax = canvas.axes(4.6, max(1.2, 0.28 * len(cells)), grid="x")
     if not cells:
         ax.text(0.5, 0.5, "No errors", transform=ax.transAxes, ha="center", va="center", color=GREY)

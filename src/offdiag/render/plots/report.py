@@ -16,13 +16,13 @@ from offdiag.results.report import Report
 
 
 def default_kind(report: Report) -> str:
-    if not report.sample.predicts:
+    if not report._sample.predicts:
         return "roc"
     return "outcomes" if report.task == "multilabel" else "confusion"
 
 
 def headline(report: Report, canvas: Canvas, *, metrics: Any = None) -> None:
-    names = choices.several("metrics", choices.leading(report.sample) if metrics is None else metrics)
+    names = choices.several("metrics", choices.leading(report._sample) if metrics is None else metrics)
     series = {"": [report[name] for name in names]}
     dot_rows(canvas, list(map(choices.with_direction, names)), series)
     canvas.ax.set_xlabel("Value")
@@ -32,8 +32,10 @@ def headline(report: Report, canvas: Canvas, *, metrics: Any = None) -> None:
 def classes(
     report: Report, canvas: Canvas, *, metrics: Any = None, most: int | None = None, labels: Any = None
 ) -> None:
-    found = choices.class_metrics(selection.table_metrics(report.sample) if metrics is None else metrics, report.sample)
-    size, note = report.sample.classes.real, None
+    found = choices.class_metrics(
+        selection.table_metrics(report._sample) if metrics is None else metrics, report._sample
+    )
+    size, note = report._sample.classes.real, None
     if labels is not None:
         chosen = choices.named_classes(report, labels, most)
     elif size <= (most := choices.count("most", choices.ROWS_SHOWN if most is None else most)):
@@ -41,7 +43,7 @@ def classes(
     else:
         chosen = choices.worst_classes(report, found[-1], most)
         note = f"The {len(chosen)} worst of {choices.of_all(report)} by {found[-1].name}."
-    series = {metric.name: [report.analysis.estimate(metric, at) for at in chosen] for metric in found}
+    series = {metric.name: [report._analysis.estimate(metric, at) for at in chosen] for metric in found}
     dot_rows(canvas, choices.names_with_support(report, chosen), series)
     canvas.ax.set_xlabel("Value" if len(series) > 1 else choices.with_direction(found[0].name))
     canvas.heading(
@@ -55,7 +57,7 @@ def classes(
 def slices(
     report: Report, canvas: Canvas, *, metric: str | None = None, label: Any = None, most: int = choices.ROWS_SHOWN
 ) -> None:
-    metric = choices.leading(report.sample)[0] if metric is None else metric
+    metric = choices.leading(report._sample)[0] if metric is None else metric
     whole, parts = report.estimate(metric, label), report.slices
     estimates = {key: part.estimate(metric, label) for key, part in parts.items()}
     # The test behind `worse` is of accuracy, and says nothing of another metric.
@@ -65,7 +67,7 @@ def slices(
     series = {"": [estimates[key] for key in keys]}
     dot_rows(canvas, names, series, remarks={("", row): "worse" for row, key in enumerate(keys) if key in worse})
     canvas.ax.axvline(whole.value, **curves.GUIDE)
-    of_class = "" if label is None else f" of {short(report.sample.classes.name(report.sample.classes.find(label)))}"
+    of_class = "" if label is None else f" of {short(report._sample.classes.name(report._sample.classes.find(label)))}"
     canvas.ax.set_xlabel(choices.with_direction(metric))
     canvas.heading(
         f"{metric}{of_class} by {short(', '.join(parts.columns))}",
@@ -93,14 +95,14 @@ def coverage(report: Report, canvas: Canvas) -> None:
 
 
 def threshold(report: Report, canvas: Canvas, *, metrics: Any = None, label: Any = None) -> None:
-    if reason := selection.obstacle(lookup("roc_auc"), report.sample):
+    if reason := selection.obstacle(lookup("roc_auc"), report._sample):
         raise InputError(f"The threshold plot {reason}.")
     if metrics is not None or label is not None or report.positive is not None:
         index = choices.one_class(report, label)
         names = choices.several("metrics", selection.TABLE_METRICS if metrics is None else metrics, MOST_METRICS)
         canvas.axes().set_ylabel("Value")
         canvas.legend(zip(names, sweep_lines(report, canvas, index, names), strict=True))
-        subject = short(report.sample.classes.name(index))
+        subject = short(report._sample.classes.name(index))
         canvas.heading(
             "Metrics against the threshold",
             choices.rows_note(report),

@@ -22,14 +22,14 @@ MOST_METRICS = 6
 
 def sweep_lines(report: Report, canvas: Canvas, index: int, metrics: Sequence[str], turn: int = 0) -> list[Line2D]:
     """A line for each metric, of one class against the rest. `turn` counts the lines already there."""
-    curve = ranking_curve(report.analysis, "threshold", index)
+    curve = ranking_curve(report._analysis, "threshold", index)
     points = Points(curve["tp"], curve["fp"], curve["tp"][-1], curve["fp"][-1])
     lines = []
     for at, metric in enumerate(metrics, turn):
         # Thresholds fall, and a value holds down to the next score.
         x, y = thinned(curve["threshold"], _values(report, index, metric, points))
         lines += canvas.ax.plot(x, y, ds="steps-post", marker="o" * (len(x) <= 30), markersize=3.5, **line_style(at))
-    model = report.sample.layout.models[report.sample.models[0]]
+    model = report._sample.layout.models[report._sample.models[0]]
     if model.kind == "proba":
         canvas.ax.set(xlabel="Threshold on the probability", xlim=(-0.015, 1.015))
     else:
@@ -40,9 +40,9 @@ def sweep_lines(report: Report, canvas: Canvas, index: int, metrics: Sequence[st
 def _values(report: Report, index: int, name: str, points: Points) -> Array:
     metric = None if name == YOUDEN else lookup(name)
     if metric and metric.option:
-        selection.supported(name, report.sample)
-    if report.task == "multilabel" or (index == report.sample.classes.positive and points.negatives):
-        return TwoByTwo.of(report.analysis.lines).values(name, points)
+        selection.supported(name, report._sample)
+    if report.task == "multilabel" or (index == report._sample.classes.positive and points.negatives):
+        return TwoByTwo.of(report._analysis.cells).values(name, points)
     if metric and (metric.option or metric.class_average):
         raise InputError(f"{name} has no value for one class against the rest. Name a metric such as f1 or mcc.")
     return TwoByTwo(None, np.ones(2), np.ones(2)).values(name, points)

@@ -27,10 +27,10 @@ def default_kind(choice: ThresholdChoice) -> str:
 
 
 def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, label: Any = None) -> None:
-    report, find = choice.report, choice.report.sample.classes.find
+    report, find = choice.report, choice.report._sample.classes.find
     aim = f"the best {choice.goal}" + (f" with {' and '.join(choice.subject_to)}" if choice.subject_to else "")
-    spread = f", with {percent(report.level)} intervals" if report.sample.options.interval else ""
-    dots = f"Lines are for these rows. Dots are what to expect on new data{spread}."
+    spread = f", with {percent(report.level)} intervals" if report._sample.options.interval else ""
+    dots = f"Cells are for these rows. Dots are what to expect on new data{spread}."
     if len(choice.cuts) > 1 and label is None and metrics is None:
         _each_label(choice, canvas, aim, dots)
         return
@@ -58,7 +58,7 @@ def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, l
 
 
 def _each_label(choice: ThresholdChoice, canvas: Canvas, aim: str, dots: str) -> None:
-    report, find = choice.report, choice.report.sample.classes.find
+    report, find = choice.report, choice.report._sample.classes.find
     useful = [cut for cut in choice.cuts if math.isfinite(cut.threshold)]
     if not useful:
         raise InputError("No label has a threshold that does better than chance, so there is none to plot.")

@@ -16,7 +16,7 @@ GUESSED_INDICATORS = "guessed_indicators"
 LISTED_NUMBERS = "listed_numbers"
 
 
-def marks_of(targets: Targets, options: Options, *, assumed_columns: bool) -> frozenset[str]:
+def assumptions_of(targets: Targets, options: Options, *, assumed_columns: bool) -> frozenset[str]:
     sets = [column for column in targets.columns if column and targets.multilabel]
     present = {
         ONE_HOT: targets.one_hot and options.task is None,
@@ -24,10 +24,10 @@ def marks_of(targets: Targets, options: Options, *, assumed_columns: bool) -> fr
         GUESSED_INDICATORS: any(column.guessed for column in sets),
         LISTED_NUMBERS: any(not x.is_matrix and x.labels and not isinstance(x.labels[0], str) for x in sets),
     }
-    return checked_marks({mark for mark, found in present.items() if found})
+    return checked_assumptions({mark for mark, found in present.items() if found})
 
 
-def checked_marks(marks: Set[str]) -> frozenset[str]:
+def checked_assumptions(marks: Set[str]) -> frozenset[str]:
     if {GUESSED_INDICATORS, LISTED_NUMBERS} <= marks:
         raise InputError(
             "Some lists hold labels, and others, all [0, 1] or [1, 0], could be labels or 0/1 indicators. "

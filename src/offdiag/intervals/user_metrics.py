@@ -15,7 +15,7 @@ from offdiag.inputs.label_sets import LabelSets
 from offdiag.intervals.resampling import SEED, in_fixed_order, with_factors
 from offdiag.intervals.units import Influence, Parts, Units
 from offdiag.metrics.custom import PROBABILITIES
-from offdiag.metrics.kinds import Opaque
+from offdiag.metrics.kinds import UserMetric
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS
 from offdiag.tally.table import Table
@@ -25,7 +25,7 @@ MOST_CALLS = 100
 MOST_VALUES = 100_000_000
 
 
-def opaque_influence(metric: Opaque, sample: Sample, model: int) -> Influence:
+def opaque_influence(metric: UserMetric, sample: Sample, model: int) -> Influence:
     name = "cells" if metric.needs == "labels" else ROWS
     units = Units(sample.raw(name))
     value = _call(metric, sample, model)
@@ -64,7 +64,7 @@ def _leavers(units: Units) -> tuple[Units, Iterator[Array]]:
     return groups, dealt()
 
 
-def _call(metric: Opaque, sample: Sample, model: int) -> float:
+def _call(metric: UserMetric, sample: Sample, model: int) -> float:
     table = sample.cells if metric.needs == "labels" else sample.rows
     arguments = _arguments(metric, sample, table, model)
     try:
@@ -79,7 +79,7 @@ def _call(metric: Opaque, sample: Sample, model: int) -> float:
     return float(result) if math.isfinite(result) else math.nan
 
 
-def _arguments(metric: Opaque, sample: Sample, table: Table, model: int) -> dict[str, Any]:
+def _arguments(metric: UserMetric, sample: Sample, table: Table, model: int) -> dict[str, Any]:
     size = len(sample.classes)
     if metric.parameters == ("matrix",):
         _check_size(metric, size * size)
@@ -122,7 +122,7 @@ def _labels(sample: Sample, codes: Array) -> Array:
     return matrix
 
 
-def _check_size(metric: Opaque, values: int) -> None:
+def _check_size(metric: UserMetric, values: int) -> None:
     if values > MOST_VALUES:
         raise InputError(
             f"{metric.name} would be given {values:,} values, and the limit is {MOST_VALUES:,}. Write it in terms "

@@ -26,7 +26,7 @@ class Touches:
 
 
 @dataclass(frozen=True)
-class Lines:
+class Cells:
     """A line is a cell of the matrix or, if multilabel, a distinct pair of true and predicted label sets."""
 
     sample: Sample

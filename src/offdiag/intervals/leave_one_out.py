@@ -10,9 +10,9 @@ from offdiag.arrays import Array, share
 from offdiag.intervals.units import Units
 from offdiag.kernels import kernel
 from offdiag.lazy import cached_property
+from offdiag.metrics.cells import FALSE_ALARM, HIT, MISS, Cells
 from offdiag.metrics.counts import Counts
 from offdiag.metrics.kinds import ClassRatio
-from offdiag.metrics.lines import FALSE_ALARM, HIT, MISS, Lines
 from offdiag.tally.table import number_rows
 
 # Up to this many classes times units, adding up every class beats working out what changed.
@@ -20,7 +20,7 @@ FEW_STATES = 2000
 
 
 @dataclass(frozen=True)
-class Removals:
+class LeaveOneOut:
     """For each unit and each class that it touches, what that class loses when the unit leaves."""
 
     counts: Counts
@@ -35,7 +35,7 @@ class Removals:
     copies: Array | None = None
 
     @classmethod
-    def of(cls, lines: Lines, units: Units, scale: float) -> Removals:
+    def of(cls, lines: Cells, units: Units, scale: float) -> LeaveOneOut:
         """`scale` is the fraction of a unit that leaves: 1 for the jackknife, tiny for the delta method."""
         touches = lines.touches
         unit, label = touches.line, touches.label
@@ -165,7 +165,7 @@ class Moves:
     the classes with equal counts; a line's change is then the sum of its moves.
     """
 
-    lines: Lines
+    lines: Cells
     scale: float
 
     @cached_property
@@ -176,7 +176,7 @@ class Moves:
         return number_rows([trait.astype(np.int64) for trait in traits])
 
     @cached_property
-    def removals(self) -> Removals:
+    def removals(self) -> LeaveOneOut:
         """Unit `way * kinds + kind` makes one move, and the last unit touches no class."""
         kind, examples = self._kinds
         k, size = self.lines.counts, len(examples)
@@ -192,7 +192,7 @@ class Moves:
         losses = [self.scale * kept for kept in (way == HIT, way != FALSE_ALARM, way != MISS)]
         removed = np.full(3 * size + 1, self.scale)
         label, copies = np.tile(np.arange(size), 3), np.bincount(kind).astype(float)
-        return Removals(merged, np.arange(3 * size), label, losses[0], losses[1], losses[2], removed, copies)
+        return LeaveOneOut(merged, np.arange(3 * size), label, losses[0], losses[1], losses[2], removed, copies)
 
     @cached_property
     def _made(self) -> tuple[Array, Array]:
