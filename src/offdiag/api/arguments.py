@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 from offdiag.errors import InputError, listed, suggestion
@@ -13,9 +11,7 @@ from offdiag.inputs.containers import named_columns, unwrap
 from offdiag.inputs.label_sets import holds_sets
 from offdiag.inputs.options import Options, Task
 from offdiag.metrics import lookup
-from offdiag.results.report import RowSource
-from offdiag.tally.counting import count
-from offdiag.tally.state import State
+from offdiag.read import files_by_model
 
 
 class Columns(TypedDict, total=False):
@@ -53,17 +49,22 @@ class Settings(TypedDict, total=False):
     bins: int | Sequence[float] | None
 
 
-class Arguments(Columns, Settings, total=False):
+class Cleaning(TypedDict, total=False):
+    label_separator: str | None
+    ignore_case: bool
+
+
+class Files(Cleaning, total=False):
+    truth_file: Any
+    row_order: bool
+    encoding: str | None
+    separator: str | None
+    header: bool | None
+    sheet: str | None
+
+
+class Arguments(Columns, Settings, Files, total=False):
     show: Any
-
-
-@dataclass(frozen=True)
-class Counted:
-    state: State
-    options: Options
-    notes: Sequence[str] = ()
-    origin: str | None = None
-    source: RowSource | None = None
 
 
 def refuse_unknown(given: Iterable[str], allowed: Iterable[str]) -> None:
@@ -87,6 +88,10 @@ def options_of(given: Mapping[str, Any]) -> Options:
     return options
 
 
+def reading_of(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if name in Files.__annotations__ and value is not None}
+
+
 def _outputs(pred: Any, scores: Mapping[str, Any]) -> Outputs:
     kinds = [kind for kind in SCORE_KINDS if scores.get(kind) is not None]
     if len(kinds) > 1:
@@ -103,6 +108,8 @@ def _batch(y_true: Any, models: Mapping[str, Outputs], given: Mapping[str, Any])
 
 
 def one_model(y_true: Any, y_pred: Any, given: Mapping[str, Any]) -> Batch:
+    if files_by_model(given.get("data")):
+        raise InputError("data maps models to their files. To set them side by side, use compare or ComparisonTally.")
     if isinstance(y_pred, Mapping) and (given.get("data") is not None or not holds_sets(unwrap(y_true, "y_true"))):
         raise InputError("y_pred is a mapping. To set several models side by side, use compare or ComparisonTally.")
     return _batch(y_true, {ONLY_MODEL: _outputs(y_pred, given)}, given)
@@ -110,20 +117,25 @@ def one_model(y_true: Any, y_pred: Any, given: Mapping[str, Any]) -> Batch:
 
 def several_models(y_true: Any, predictions: Any, given: Mapping[str, Any]) -> Batch:
     by_model: dict[str, dict[Any, Any]] = {}
+    files = files_by_model(given.get("data")) or {}
     for what in dict.fromkeys(["y_pred", *(name for name in given if name in SCORE_KINDS), *SCORE_KINDS]):
         value = predictions if what == "y_pred" else given.get(what)
-        if given.get("data") is not None and isinstance(value, list | tuple):
+        if files and value is not None:
+            value = value if isinstance(value, Mapping) else dict.fromkeys(files, value)
+            if strays := [name for name in value if name not in files]:
+                raise InputError(f"{what} names the model {listed(strays)}, but data has only {listed(files)}.")
+        elif given.get("data") is not None and isinstance(value, list | tuple):
             value = {str(column): column for column in value}
         if value is not None and (named := named_columns(value)) is None:
             raise InputError(f"{what} must map each model's name to its column, as in {{'old': a, 'new': b}}.")
         by_model[what] = {} if value is None else named or {}
-    names = list(dict.fromkeys(name for columns in by_model.values() for name in columns))
+    names = list(files or dict.fromkeys(name for columns in by_model.values() for name in columns))
     if len(set(map(str, names))) < max(2, len(names)):
         raise InputError(
             f"A comparison needs two or more models with different names, but has {listed(names) or 'none'}."
         )
     for what, columns in by_model.items():
-        if names[0] in columns and (first := next(iter(columns))) != names[0]:
+        if not files and names[0] in columns and (first := next(iter(columns))) != names[0]:
             raise InputError(
                 f"The first model is the baseline. That is {names[0]!r}, but {what} starts with {first!r}. "
                 f"Put the baseline first in each."
@@ -133,24 +145,3 @@ def several_models(y_true: Any, predictions: Any, given: Mapping[str, Any]) -> B
         for name in names
     }
     return _batch(y_true, models, given)
-
-
-def _is_path(data: Any) -> bool:
-    paths = data if isinstance(data, list | tuple) and data else [data]
-    return all(isinstance(path, str | os.PathLike) for path in paths)
-
-
-def count_rows(batch: Batch, data: Any, options: Options, *, streaming: bool) -> Counted:
-    """Count the batch's own columns, or the columns of `data` that it names."""
-    if data is None:
-        return Counted(count(batch, options, streaming=streaming), options, source=lambda: [batch])
-    if _is_path(data):
-        from offdiag.files import read_tally
-
-        found = read_tally(data, batch, options, streaming=streaming)
-        return Counted(found.state, found.options, found.notes, found.origin, found.source)
-    from offdiag.sources import batches, count_source
-
-    return Counted(
-        count_source(data, batch, options, streaming=streaming), options, source=lambda: batches(data, batch)
-    )

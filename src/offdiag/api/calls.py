@@ -7,22 +7,23 @@ from typing import Any, Unpack
 
 from offdiag.api.arguments import (
     Arguments,
-    Counted,
-    count_rows,
     one_model,
     options_of,
+    reading_of,
     refuse_unknown,
     several_models,
 )
 from offdiag.inputs.batch import Batch
+from offdiag.read import Counted, Reading, count_rows
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.threshold import ThresholdChoice
 
 
-def _count(batch: Batch, arguments: Mapping[str, Any]) -> Counted:
+def _count(batch: Batch, arguments: Mapping[str, Any], *, needs_scores: bool = False) -> Counted:
     refuse_unknown(arguments, Arguments.__annotations__)
-    return count_rows(batch, arguments.get("data"), options_of(arguments), streaming=False)
+    options, reading = options_of(arguments), Reading(**reading_of(arguments))
+    return count_rows(batch, arguments.get("data"), options, reading, streaming=False, needs_scores=needs_scores)
 
 
 def evaluate(y_true: Any = None, y_pred: Any = None, **arguments: Unpack[Arguments]) -> Report:
@@ -59,6 +60,6 @@ def choose_threshold(
     """
     from offdiag.thresholds import choose
 
-    found = _count(one_model(y_true, None, arguments), arguments)
+    found = _count(one_model(y_true, None, arguments), arguments, needs_scores=True)
     context = {"notes": found.notes, "origin": found.origin, "source": found.source}
     return choose(found.state, found.options, goal=goal, subject_to=subject_to, **context)  # type: ignore[arg-type]

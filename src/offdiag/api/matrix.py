@@ -12,8 +12,8 @@ from offdiag.arrays import Array, object_array
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.containers import as_numbers, is_default_index, is_sparse, library_of, unwrap
+from offdiag.read import Reading, count_rows
 from offdiag.results.report import Report
-from offdiag.tally.counting import count
 
 
 def from_confusion(matrix: Any, *, truth: Literal["rows", "columns"], **settings: Unpack[Settings]) -> Report:
@@ -57,7 +57,7 @@ def from_confusion(matrix: Any, *, truth: Literal["rows", "columns"], **settings
         else (axes[1][cells[1]], axes[0][cells[0]])
     )
     batch = Batch(true, {ONLY_MODEL: Outputs(pred)}, **{"counts" if whole else "sample_weight": amounts})
-    return Report(count(batch, options, streaming=False), options)
+    return Report(count_rows(batch, None, options, Reading(), streaming=False).state, options)
 
 
 def _entries(matrix: Any) -> tuple[tuple[int, ...], tuple[Array, ...], Array]:

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 from offdiag.api.arguments import (
+    Cleaning,
     Columns,
+    Files,
     Settings,
-    count_rows,
     one_model,
     options_of,
+    reading_of,
     refuse_unknown,
     several_models,
 )
 from offdiag.errors import InputError
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.options import Options
+from offdiag.read import Reading, count_rows
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.tally.buffer import ENOUGH, PairBuffer
-from offdiag.tally.counting import count
 from offdiag.tally.state import Accumulator, State, merge
 
 
@@ -30,14 +32,16 @@ class _Counter:
 
     _several = False
 
-    def __init__(self, **settings: Unpack[Settings]) -> None:
-        refuse_unknown(settings, Settings.__annotations__)
+    def __init__(self, **settings: Any) -> None:
+        refuse_unknown(settings, Settings.__annotations__ | Cleaning.__annotations__)
         self._start(State(), options_of(settings))
+        self._reading = reading_of(settings)
 
     def _start(self, state: State, options: Options, notes: Iterable[str] = ()) -> None:
         self._options, self._counted = options, Accumulator()
         # About the files that were read, each once.
         self._notes = dict.fromkeys(notes)
+        self._reading = {}
         self._counted.add(state)
         self._buffer: PairBuffer | None = None
 
@@ -48,8 +52,9 @@ class _Counter:
         return tally
 
     def _add(self, batch: Batch, columns: Mapping[str, Any]) -> State:
-        refuse_unknown(columns, Columns.__annotations__)
-        found = count_rows(batch, columns.get("data"), self._options, streaming=True)
+        refuse_unknown(columns, Columns.__annotations__ | Files.__annotations__)
+        reading = Reading(**self._reading | reading_of(columns))
+        found = count_rows(batch, columns.get("data"), self._options, reading, streaming=True)
         if found.options is not self._options and self._state().layout is not None:
             self._options.require_same(found.options)
         self._counted.add(found.state)
@@ -60,7 +65,8 @@ class _Counter:
     def _flush(self) -> None:
         if self._buffer is not None and self._buffer.rows:
             truth, pred = self._buffer.held()
-            self._counted.add(count(one_model(truth, pred, {}), self._options, streaming=True))
+            batch = one_model(truth, pred, {})
+            self._counted.add(count_rows(batch, None, self._options, Reading(), streaming=True).state)
             self._buffer.rows = 0
 
     def _state(self) -> State:
@@ -110,14 +116,14 @@ class _Counter:
 class Tally(_Counter):
     """Counts one model's rows in any number of batches. It takes the options of `evaluate`."""
 
-    def update(self, y_true: Any = None, y_pred: Any = None, **columns: Unpack[Columns]) -> Self:
+    def update(self, y_true: Any = None, y_pred: Any = None, **columns: Any) -> Self:
         """Count a batch. One that is refused leaves the tally as it was."""
         if self._buffer is not None and not columns and self._buffer.take(y_true, y_pred):
             if self._buffer.rows >= ENOUGH:
                 self._flush()
             return self
         state = self._add(one_model(y_true, y_pred, columns), columns)
-        plain = not columns and state.layout and not state.layout.multilabel
+        plain = not columns and not self._reading and state.layout and not state.layout.multilabel
         if plain and self._buffer is None and state.vocab["class"].dtype.kind == "i":
             self._buffer = PairBuffer(self._options)
         return self
@@ -132,7 +138,7 @@ class ComparisonTally(_Counter):
 
     _several = True
 
-    def update(self, y_true: Any = None, y_pred: Any = None, **columns: Unpack[Columns]) -> Self:
+    def update(self, y_true: Any = None, y_pred: Any = None, **columns: Any) -> Self:
         """Count a batch, given as to `compare`. One that is refused leaves the tally as it was."""
         self._add(several_models(y_true, y_pred, columns), columns)
         return self
