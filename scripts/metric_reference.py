@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from offdiag.metrics import Metric, catalogue
+from offdiag.tally.tasks import OneLabel
 
 PAGE = Path(__file__).parents[1] / "docs" / "metrics.md"
 NEEDS = {"labels": "predictions", "ranking": "scores", "rank": "a score for each class"}
@@ -16,7 +17,7 @@ def row(metric: Metric) -> str:
         metric.meaning,
         f"{metric.low:g} to {metric.high:g}".replace("inf", "∞"),
         "higher" if metric.higher_is_better else "lower",
-        needs + ("" if metric.multilabel else "; not multilabel"),
+        needs + ("; not multilabel" if metric.suits is OneLabel else ""),
         " ".join(f"`_{average}`" for average in metric.averages),
     ]
     return f"| {' | '.join(cells)} |"

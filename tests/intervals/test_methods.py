@@ -12,6 +12,7 @@ from offdiag.intervals.significance import holm
 from offdiag.intervals.units import moments_of
 from offdiag.metrics import lookup
 from offdiag.tally import ranking
+from offdiag.tally.tasks import Task
 from tests.samples import close, multilabel, numbers, single_label
 
 TAKAHASHI = [[2, 5, 0], [2, 70, 2], [2, 2, 15]]
@@ -112,7 +113,7 @@ def test_the_paired_jackknife(name):
         return new - old
 
     metric, label = (name, None) if isinstance(name, str) else name
-    contrast = od.compare(rows.truth, models)["b"].analysis._contrast(lookup(metric), label)
+    contrast = od.compare(rows.truth, models)["b"]._analysis._contrast(lookup(metric), label)
     assert [contrast.bias, contrast.variance] == close(slow_jackknife(difference, np.arange(60)))
 
 
@@ -121,7 +122,7 @@ def test_the_shortcut_for_many_lines_agrees(monkeypatch, task):
     rows = (
         single_label(rows=30_000, classes=400, skill=3) if task == "multiclass" else multilabel(rows=30_000, labels=12)
     )
-    names = [name for name in [*LABEL_METRICS, "f1_custom"] if task == "multiclass" or lookup(name).multilabel]
+    names = [name for name in [*LABEL_METRICS, "f1_custom"] if task == "multiclass" or lookup(name).suits is Task]
     results = []
     for limit in (0, 10**9):
         monkeypatch.setattr(labels, "MANY_LINES", limit)
@@ -134,7 +135,7 @@ def test_the_shortcut_for_many_lines_agrees(monkeypatch, task):
 def test_the_two_ways_to_an_auc_variance_agree(monkeypatch, piece):
     monkeypatch.setattr(ranking, "PIECE", piece)
     rows = single_label(classes=2, ties=True)
-    influence = od.evaluate(rows.truth, proba=rows.proba[:, 1]).analysis._influence(lookup("roc_auc"), 1, 0)
+    influence = od.evaluate(rows.truth, proba=rows.proba[:, 1])._analysis._influence(lookup("roc_auc"), 1, 0)
     assert moments_of(influence.parts()) == close(influence.moments, 1e-14)
 
 
@@ -175,7 +176,7 @@ def test_macro_precision_spans_the_bias_of_equal_classes():
     by_class = (shares**2 @ precisions - precisions**3 - precisions**2 * (1 - precisions)) / 50
     influence = report._analysis._influence(lookup("precision_macro"), None, 0)
     assert influence.other_bias() == pytest.approx(-by_class.mean(), rel=0.05)
-    assert od.evaluate(truth[1:], pred[1:]).analysis._influence(lookup("precision_macro"), None, 0).other_bias() == 0
+    assert od.evaluate(truth[1:], pred[1:])._analysis._influence(lookup("precision_macro"), None, 0).other_bias() == 0
 
 
 def test_small_classes_make_macro_intervals_unreliable():

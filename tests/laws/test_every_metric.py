@@ -7,6 +7,7 @@ import pytest
 
 import offdiag as od
 from offdiag.metrics import all_names, lookup
+from offdiag.tally.tasks import OneLabel, SeveralLabels
 from tests.samples import close, multilabel, numbers, single_label
 
 NAMES = all_names()
@@ -14,7 +15,7 @@ CASES = [
     (task, name)
     for task in ("binary", "multiclass", "multilabel")
     for name in NAMES
-    if (lookup(name).multilabel if task == "multilabel" else lookup(name).single_label)
+    if issubclass(SeveralLabels if task == "multilabel" else OneLabel, lookup(name).suits)
 ]
 pytestmark = pytest.mark.parametrize(("task", "name"), CASES)
 

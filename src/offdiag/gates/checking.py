@@ -160,7 +160,7 @@ def _blame(rule: Rule, case: Case) -> tuple[str, ...]:
     if not predicts:
         return ()
     *before, now = (
-        evidence.lines.counts.fn + evidence.lines.counts.fp * (classes.task == "multilabel")
+        analysis.sample.task.errors(evidence.lines.counts.fn, evidence.lines.counts.fp)
         for evidence in analysis.labels.values()
     )
     errors = now - sum(before)

@@ -66,7 +66,7 @@ class LabelEvidence:
             values = metric.formula(self.lines)
             low, high = metric.bounds(self.lines) if metric.bounds else (metric.low, metric.high)
             reach = high - low if np.isfinite(high - low) else max(float(np.ptp(values)), 1.0)
-            if self.lines.multilabel and not metric.higher_is_better:
+            if self.lines.sample.task.decides_each_label and not metric.higher_is_better:
                 # A row gets few of many labels wrong, so the whole range would far overstate its reach.
                 reach = max(float(np.abs(values).max()), reach / len(self.lines.sample.classes))
             return mean_influence(values, self.units, (low, high), reach)
@@ -101,7 +101,7 @@ class LabelEvidence:
 
         units, bounds = self.units, (metric.low, metric.high)
         influence = Influence(value, units, bounds, metric.step(sizes), parts)
-        if moves and not self.lines.multilabel:
+        if moves and self.lines.sample.task.has_class_matrix:
             influence.shortcut = lambda: units.summarise(*moves.sums(self._changes(metric, value, after())))
         elif not moves and self.scale == 1 and not units.stratified:
             influence.shortcut = lambda: units.summarise(
@@ -109,7 +109,7 @@ class LabelEvidence:
             )
         if metric.floor:
             influence.floor = float(metric.floor(sizes.counts, sizes.total))
-        if metric.of and self.units.plain and not self.lines.multilabel:
+        if metric.of and self.units.plain and self.lines.sample.task.micro_is_accuracy:
             base, how = metric.of
             if how == "micro" and base.proportion:
                 k = pooled(sizes.counts, sizes.total)

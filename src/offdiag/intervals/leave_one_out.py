@@ -10,10 +10,11 @@ from offdiag.arrays import Array, share
 from offdiag.intervals.units import Units
 from offdiag.kernels import kernel
 from offdiag.lazy import cached_property
-from offdiag.metrics.cells import FALSE_ALARM, HIT, MISS, Cells
+from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts
 from offdiag.metrics.kinds import ClassRatio
 from offdiag.tally.table import number_rows
+from offdiag.tally.tasks import FALSE_ALARM, HIT, MISS
 
 # Up to this many classes times units, adding up every class beats working out what changed.
 FEW_STATES = 2000
@@ -198,7 +199,7 @@ class Moves:
     def _made(self) -> tuple[Array, Array]:
         """With one label a row, each line's two moves. With several, each touch's line and move."""
         kind, size, lines = self._kinds[0], len(self._kinds[1]), self.lines
-        if lines.multilabel:
+        if not lines.sample.task.has_class_matrix:
             return lines.touches.line, lines.touches.outcome.astype(np.intp) * size + kind[lines.touches.label]
         kind, hits = kind.astype(np.int32), lines.right.nonzero()[0]
         first, second = (kind + size).take(lines.truth), (kind + 2 * size).take(lines.pred)
@@ -213,7 +214,7 @@ class Moves:
     def by_line(self, changes: Array) -> Array:
         """From the change for each move, the change when one row leaves each line."""
         further = changes - changes[-1]
-        if self.lines.multilabel:
+        if not self.lines.sample.task.has_class_matrix:
             return np.bincount(self._made[0], further.take(self._made[1]), len(self.lines.table)) + changes[-1]  # type: ignore[no-any-return]
         result = changes.take(self._made[0])
         result += further.take(self._made[1])

@@ -133,7 +133,7 @@ class RankingEvidence:
             ]
         # Bins do not keep which entries share a row. But with one label a row, no two positives do.
         keys = units.table.keys
-        alone = self.sample.layout.multilabel or len({column.lines.start for column in columns}) == 1
+        alone = self.sample.task.decides_each_label or len({column.lines.start for column in columns}) == 1
         group = keys["column"] if alone else np.where(keys["hit"] > 0, -1, keys["column"])
         order = np.argsort(group, kind="stable")
         pieces = np.split(order, run_starts(group[order])[1:])

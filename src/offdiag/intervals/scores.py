@@ -53,10 +53,11 @@ class ScoreEvidence:
         else:
             facet, units = getattr(self.scored, metric.needs)(), self._row_units
         values, width = metric.formula(facet), len(self.sample.layout.models[self.model].columns)
-        high = 1.0 if metric.needs == "brier" and (width <= 2 or self.sample.layout.multilabel) else metric.high
+        high = 1.0 if metric.needs == "brier" and not (self.sample.task.scores_compete and width > 2) else metric.high
         # The largest loss among n rows of a calibrated model is about log(n).
         reach = high if math.isfinite(high) else math.log(2 + 1 / units.row_share)
-        if self.sample.layout.multilabel:
+        if self.sample.task.decides_each_label:
+            # A row's loss is a mean over its labels, and it gets few of them badly wrong.
             reach = min(reach, max(float(values.max()), reach / width))
         return mean_influence(values, units, (metric.low, high), reach)
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from offdiag.arrays import Array, share
 from offdiag.errors import InputError
-from offdiag.inputs.label_sets import LabelSets
 from offdiag.intervals.resampling import SEED, in_fixed_order, with_factors
 from offdiag.intervals.units import Influence, Parts, Units
 from offdiag.metrics.custom import PROBABILITIES
@@ -71,8 +70,7 @@ def _call(metric: UserMetric, sample: Sample, model: int) -> float:
         result = metric.function(**arguments)
     except (ValueError, ArithmeticError):
         # Many functions refuse rows that lack a class, as a slice or a resample may.
-        truth = table.keys["truth"][table.mass > 0]
-        held = sample.label_sets(truth).members if sample.layout.multilabel else truth
+        _, held = sample.task.members(table.keys["truth"][table.mass > 0])
         if len(np.unique(held)) >= sample.classes.included.sum():
             raise
         return math.nan
@@ -88,38 +86,29 @@ def _arguments(metric: UserMetric, sample: Sample, table: Table, model: int) -> 
     takes_weights = "sample_weight" in metric.parameters
     if table.weighted and not takes_weights:
         raise InputError(f"These rows are weighted, so {metric.name} needs a sample_weight parameter.")
-    _check_size(metric, (len(table) if takes_weights else table.total) * (size if sample.layout.multilabel else 1))
+    _check_size(metric, (len(table) if takes_weights else table.total) * sample.task.decisions_a_row)
     lines = table.mass.nonzero()[0] if takes_weights else np.repeat(np.arange(len(table)), table.count)
     given: dict[str, Any] = {"sample_weight": table.mass[lines]}
     if metric.needs == "labels":
         given |= {
-            "y_true": _labels(sample, table.keys["truth"][lines]),
-            "y_pred": _labels(sample, sample.pred(model)[lines]),
+            "y_true": sample.task.as_given(table.keys["truth"][lines]),
+            "y_pred": sample.task.as_given(sample.pred(model)[lines]),
         }
     else:
         scored, columns = sample.scored(model), sample.layout.models[model].columns
         values = scored.probabilities() if PROBABILITIES & set(metric.parameters) else scored.ranked
-        if sample.layout.multilabel:
+        if sample.task.decides_each_label:
             values = values[:, [columns.index(label) for label in sample.classes.labels.tolist() if label in columns]]
         elif len(columns) == 1 or scored.positive is not None:
             values = values[:, scored.positive or 0]
         values = values[lines]
-        truth = table.keys["truth"] if sample.layout.multilabel else sample.row_classes
+        truth = sample.row_classes
         # One column of scores comes with a 0/1 truth, so that the function need not know the positive class.
         given["y_true"] = (
-            _labels(sample, truth[lines]) if values.ndim == 2 else (truth[lines] == sample.classes.positive) * 1
+            sample.task.as_given(truth[lines]) if values.ndim == 2 else (truth[lines] == sample.classes.positive) * 1
         )
         given |= {name: values for name in metric.parameters if name not in given}
     return {name: given[name] for name in metric.parameters}
-
-
-def _labels(sample: Sample, codes: Array) -> Array:
-    if not sample.layout.multilabel:
-        return sample.classes.labels[codes]
-    sets: LabelSets = sample.label_sets(codes)
-    matrix = np.zeros((len(codes), len(sample.classes)), np.int8)
-    matrix[sets.owners(), sets.members] = 1
-    return matrix
 
 
 def _check_size(metric: UserMetric, values: int) -> None:

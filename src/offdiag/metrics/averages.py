@@ -11,6 +11,7 @@ from offdiag.arrays import Array, share
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
 from offdiag.metrics.kinds import Average, ClassRatio, LineMean, Metric, Ranking, RankingAverage, Summed
+from offdiag.tally.tasks import OneLabel, SeveralLabels, Task
 
 # A small class with no errors may well be two rows from the truth, and then nothing else holds the interval open.
 MARGIN = 2
@@ -32,8 +33,7 @@ def averaged(base: Metric, how: Average) -> Metric:
         "high": base.high,
         "higher_is_better": base.higher_is_better,
         "option": "class_weight" if how == "custom" else None,
-        "single_label": how != "samples",
-        "multilabel": how != "ovo",
+        "suits": {"samples": SeveralLabels, "ovo": OneLabel}.get(how, Task),
         "class_average": how in ("macro", "custom", "ovo"),
         "undefined": "no class is left to average over",
     }

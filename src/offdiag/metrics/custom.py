@@ -15,6 +15,7 @@ from offdiag.errors import InputError, listed
 from offdiag.metrics.counts import Counts
 from offdiag.metrics.kinds import ClassRatio, Metric, UserMetric
 from offdiag.metrics.registry import find, register
+from offdiag.tally.tasks import OneLabel, Task
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 COUNTS = {"tp", "fp", "fn", "tn"}
@@ -97,7 +98,9 @@ def _build(
     if parameters and set(parameters) <= COUNTS:
         return ClassRatio(formula=lambda k: _as_ratio(function, parameters, k), **facts)
     if parameters == ("matrix",) or given == {"y_true", "y_pred"}:
-        return UserMetric(function=function, parameters=parameters, multilabel="matrix" not in given, **facts)
+        return UserMetric(
+            function=function, parameters=parameters, suits=OneLabel if "matrix" in given else Task, **facts
+        )
     if len(given) == 2 and "y_true" in given and given & (PROBABILITIES | RAW_SCORES):
         needs = "brier" if given & PROBABILITIES else "ranking"
         return UserMetric(function=function, parameters=parameters, needs=needs, **facts)

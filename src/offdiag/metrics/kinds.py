@@ -11,6 +11,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts, Sizes, Total
+from offdiag.tally.tasks import Task
 
 Average = Literal["macro", "micro", "weighted", "custom", "samples", "ovo"]
 
@@ -26,8 +27,8 @@ class Metric:
     needs: str = "labels"
     # An option that must be given.
     option: Literal["costs", "class_weight"] | None = None
-    single_label: bool = True
-    multilabel: bool = True
+    # The kind of task that it applies to.
+    suits: type = Task
     # Why the value can be NaN.
     undefined: str = "its formula divides by zero on these rows"
     # Whether it averages over classes, and so leans on the smallest.

@@ -58,7 +58,7 @@ class TwoByTwo:
     def of(cls, lines: Cells) -> TwoByTwo:
         classes, options, k = lines.sample.classes, lines.sample.options, lines.counts
         if classes.positive is None:
-            priced = options.costs and lines.multilabel
+            priced = options.costs and lines.sample.task.decides_each_label
             return cls((0, lines.prices["fp"], lines.prices["fn"], 0) if priced else None, np.ones(2), np.ones(2))
         pair = [negative_class(classes.labels, classes.positive_label, options), classes.positive]
         prices = tuple(lines.prices.get((t, p), float(t != p)) for t in pair for p in pair) if options.costs else None

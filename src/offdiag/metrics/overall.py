@@ -12,6 +12,7 @@ from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
 from offdiag.metrics.kinds import LineMean, LineRatio, Summed
 from offdiag.metrics.registry import declare
+from offdiag.tally.tasks import OneLabel
 
 ONE_CLASS = "the truth and the predictions hold only one class"
 
@@ -27,7 +28,7 @@ def _recall_step(sizes: Sizes) -> float:
     return averaged_step(sizes.counts.supported, rows, sizes.total)
 
 
-@declare(Summed, step=_recall_step, class_average=True, multilabel=False, undefined="no included class has rows")
+@declare(Summed, step=_recall_step, class_average=True, suits=OneLabel, undefined="no included class has rows")
 def balanced_accuracy(k: Counts, total: Total) -> Any:
     """The mean recall of the classes that have rows."""
     return total(share(k.tp, k.support) * k.supported) / total(k.supported)
@@ -58,7 +59,7 @@ def _mcc_step(sizes: Sizes) -> float:
     low=-1.0,
     step=_mcc_step,
     floor=lambda k, total: _least_agreement(k, total) / _mcc_scale(k, total),
-    multilabel=False,
+    suits=OneLabel,
     undefined="the truth, or the predictions, hold only one class",
 )
 def mcc(k: Counts, total: Total) -> Any:
@@ -75,7 +76,7 @@ def _kappa_scale(k: Counts, total: Total) -> Any:
     low=-1.0,
     step=lambda sizes: min(1.0, sizes.row * sizes.counts.n**2 / _kappa_scale(sizes.counts, sizes.total)),
     floor=lambda k, total: _least_agreement(k, total) / _kappa_scale(k, total),
-    multilabel=False,
+    suits=OneLabel,
     undefined=ONE_CLASS,
 )
 def kappa(k: Counts, total: Total) -> Any:
@@ -110,7 +111,7 @@ def _weighted_kappa(lines: Cells, removed: Array, power: int) -> tuple[float, Ar
 ORDINAL: dict[str, Any] = {
     "low": -1.0,
     "ordinal": True,
-    "multilabel": False,
+    "suits": OneLabel,
     "undefined": "there is only one class, or a missing prediction has no place in their order",
 }
 
@@ -140,7 +141,7 @@ def _gmean_step(sizes: Sizes) -> float:
     return max(_recall_step(sizes), float(jump))
 
 
-@declare(Summed, step=_gmean_step, class_average=True, multilabel=False, undefined="no included class has rows")
+@declare(Summed, step=_gmean_step, class_average=True, suits=OneLabel, undefined="no included class has rows")
 def gmean(k: Counts, total: Total) -> Any:
     """The geometric mean of the classes' recalls. It is 0 if any class is never found."""
     return _geometric_mean(share(k.tp, k.support), k, total)
@@ -153,25 +154,24 @@ def _own_labels(lines: Cells) -> Counts:
 @declare(LineMean, higher_is_better=False)
 def hamming_loss(lines: Cells) -> Array:
     """The share of labels that are wrong. With one label a row it is the error rate."""
-    if not lines.multilabel:
+    if not lines.sample.task.decides_each_label:
         return ~lines.right
     k = _own_labels(lines)
     return (k.fp + k.fn) / k.n  # type: ignore[no-any-return]
 
 
-def _cost_bounds(lines: Cells) -> tuple[float, float]:
-    size, prices = len(lines.sample.classes), lines.prices
-    unpriced = not lines.multilabel and sum(cell[0] != cell[1] for cell in prices) < size * (size - 1)
-    possible, times = [0.0, float(unpriced), *prices.values()], size if lines.multilabel else 1
-    return min(possible) * times, max(possible) * times
+def _cost_bounds(cells: Cells) -> tuple[float, float]:
+    task, size, possible = cells.sample.task, len(cells.sample.classes), [0.0, *cells.prices.values()]
+    if task.has_class_matrix and sum(true != pred for true, pred in cells.prices) < size * (size - 1):
+        possible.append(1.0)
+    return min(possible) * task.decisions_a_row, max(possible) * task.decisions_a_row
 
 
 @declare(LineMean, low=-math.inf, high=math.inf, bounds=_cost_bounds, higher_is_better=False, option="costs")
-def cost(lines: Cells) -> Array:
+def cost(cells: Cells) -> Array:
     """The mean cost of a row, given costs=. An error that is not priced costs 1, and a hit 0."""
-    prices = lines.prices
-    if lines.multilabel:
-        k = _own_labels(lines)
-        return k.fp * prices["fp"] + k.fn * prices["fn"]
-    cells = zip(lines.truth.tolist(), lines.pred.tolist(), strict=True)
-    return np.array([prices.get(cell, float(cell[0] != cell[1])) for cell in cells])
+    if cells.sample.task.decides_each_label:
+        k = _own_labels(cells)
+        return k.fp * cells.prices["fp"] + k.fn * cells.prices["fn"]
+    pairs = zip(cells.truth.tolist(), cells.pred.tolist(), strict=True)
+    return np.array([cells.prices.get(pair, float(pair[0] != pair[1])) for pair in pairs])

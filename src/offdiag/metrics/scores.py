@@ -9,6 +9,7 @@ import numpy as np
 from offdiag.arrays import Array, share
 from offdiag.metrics.kinds import Calibration, Ranked, Ranking, ScoreMean
 from offdiag.metrics.registry import declare, family, register
+from offdiag.tally.tasks import OneLabel
 
 
 def _auc_slack(negatives: Array, positives: Array) -> tuple[float, float]:
@@ -69,13 +70,13 @@ def top_k_accuracy(k: str) -> ScoreMean:
         name=f"top{k}_accuracy",
         meaning=f"The share of rows whose true class is among the {k} highest scores. Any number works.",
         needs="rank",
-        multilabel=False,
+        suits=OneLabel,
         formula=lambda ranks: ranks < int(k) - 0.5,
     )
 
 
 def _calibration_error(name: str, bins: int, meaning: str) -> Calibration:
-    return Calibration(name=name, bins=bins, meaning=meaning, higher_is_better=False, multilabel=False)
+    return Calibration(name=name, bins=bins, meaning=meaning, higher_is_better=False, suits=OneLabel)
 
 
 register(

@@ -22,15 +22,16 @@ _NEEDS = {
 def obstacle(metric: Metric, sample: Sample) -> str | None:
     """Why this sample cannot give the metric, if it cannot."""
     layout, options = sample.layout, sample.options
-    if not (metric.multilabel if layout.multilabel else metric.single_label):
+    if not isinstance(sample.task, metric.suits):
         return f"does not apply to a {sample.classes.task} task"
     if metric.option and getattr(options, metric.option) is None:
         return f"needs {metric.option}="
     if metric.needs == "labels":
         return None
-    for model in (layout.models[at] for at in sample.models):
-        if metric.needs not in facets_of(model, multilabel=layout.multilabel):
-            return f"needs {_NEEDS[metric.needs]}" + (f" for {model.name!r}" if len(layout.models) > 1 else "")
+    for at in sample.models:
+        if metric.needs not in facets_of(layout, at):
+            whose = f" for {layout.models[at].name!r}" if len(layout.models) > 1 else ""
+            return f"needs {_NEEDS[metric.needs]}{whose}"
     exact_only = (
         isinstance(metric, UserMetric)
         or (isinstance(metric, RankingAverage) and metric.of[1] == "ovo")
@@ -68,14 +69,9 @@ def headline(sample: Sample) -> list[str]:
             for name in sample.options.metrics
             if not (metric := lookup(name)).averages or binary or (either_way and "ovo" in metric.averages)
         ]
-    if sample.layout.multilabel:
-        labels = ["f1_macro", "f1_micro", "accuracy", "hamming_loss"]
-    else:
-        f1 = "f1_macro" if sample.classes.positive_label is None else "f1"
-        labels = ["accuracy", "balanced_accuracy", f1, "mcc", "kappa"]
     if not sample.predicts:
         return _available([*_score_metrics(sample), "average_precision_custom", "cost"], sample)
-    return _available([*labels, "f1_custom", "cost", *_score_metrics(sample)], sample)
+    return _available([*sample.task.headline_metrics, "f1_custom", "cost", *_score_metrics(sample)], sample)
 
 
 def table_metrics(sample: Sample) -> list[str]:
@@ -92,13 +88,5 @@ def recorded(sample: Sample) -> list[str]:
         f"{name}_{how}" for how in ("macro", "micro", "weighted", "custom", "samples") for name in TABLE_METRICS
     ]
     binary = [*TABLE_METRICS, "specificity"] if sample.classes.positive_label is not None else []
-    overall = [
-        "accuracy",
-        "balanced_accuracy",
-        "mcc",
-        "kappa",
-        *["hamming_loss"] * sample.layout.multilabel,
-        "cost",
-    ]
     scores = [*_score_metrics(sample), "roc_auc_macro", "roc_auc_weighted"]
-    return _available([*headline(sample), *overall, *binary, *averages, *scores], sample)
+    return _available([*headline(sample), *sample.task.overall_metrics, "cost", *binary, *averages, *scores], sample)

@@ -112,7 +112,7 @@ def scored_rows(
         return Scored(own.kind, values, sets.take(truth).recoded(column_of))
     positive = default_positive(own.columns) if options.positive is None else options.positive
     binary = len(codes) == 2 and positive in own.columns and options.task != "multiclass"
-    return Scored(own.kind, values, column_of[truth], own.columns.index(positive) if binary else None)
+    return Scored(own.kind, values, column_of[truth], own.columns.index(positive) if binary else None, compete=True)
 
 
 def _binned_tables(rows: Rows, layout: Layout, options: Options) -> dict[str, Table]:
@@ -127,7 +127,7 @@ def _binned_tables(rows: Rows, layout: Layout, options: Options) -> dict[str, Ta
     base = Table({name: codes for name, codes in rows.keys.items() if name.startswith("by.")}, rows.amounts)
     tables = {}
     for pair in _pairs(layout):
-        facets = {model: facets_of(layout.models[model], multilabel=layout.multilabel) for model in pair}
+        facets = {model: facets_of(layout, model) for model in pair}
         for facet in dict.fromkeys(facets[pair[0]] + facets[pair[-1]]):
             able = {model: scored[model] for model in pair if facet in facets[model]}
             tables[of_model(facet, pair[-1])] = binned(facet, base, able, options.bins)

@@ -58,7 +58,7 @@ def check_state(state: State, options: Options) -> None:
             scores = state.tables[ROWS].values[of_model("scores", at)]
             shape = (len(model.columns),) if len(model.columns) > 1 else ()
             _require(scores.shape[1:] == shape and scores.dtype.kind == "f" and not np.isnan(scores).any())
-        for facet in facets_of(model, multilabel=layout.multilabel) if options.bins is not None else ():
+        for facet in facets_of(layout, at) if options.bins is not None else ():
             extra = {"ranking": ["column", "hit"], "calibration": [of_model("right", at)]}.get(facet, [])
             needed[facet] = {of_model("step", at), *extra, *groups}
         for name, keys in needed.items():

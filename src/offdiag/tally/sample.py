@@ -19,6 +19,7 @@ from offdiag.tally.counting import scored_rows
 from offdiag.tally.scored import Scored
 from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.table import Table, number_rows
+from offdiag.tally.tasks import SeveralLabels, Task, task_of
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Sample:
     def layout(self) -> Layout:
         assert self.state.layout is not None
         return self.state.layout
+
+    @cached_property
+    def task(self) -> Task:
+        return task_of(self.layout)(self.classes, self.state.sets)
 
     @cached_property
     def predicts(self) -> bool:
@@ -56,13 +61,10 @@ class Sample:
             table = Table({key: table.keys[key] for key in keys}, values)
         else:
             table = Table(table.keys, values).grouped(keys)
-        lookup = self.classes.lookup
-        if name != "cells" or lookup is None or self.layout.multilabel:
+        if name != "cells":
             return table
-        return Table(
-            {key: lookup[x] if vocabulary_of(key) == "class" else x for key, x in table.keys.items()},
-            table.values,
-        )
+        columns = {key: self.task.keys(x) if vocabulary_of(key) == "class" else x for key, x in table.keys.items()}
+        return Table(columns, table.values)
 
     @cached_property
     def cells(self) -> Table:
@@ -77,18 +79,16 @@ class Sample:
 
     @cached_property
     def row_classes(self) -> Array:
-        """The true class of each row of exact scores."""
-        truth = self.raw(ROWS).keys["truth"]
-        return truth if self.classes.lookup is None else self.classes.lookup[truth]
+        """The key of the true answer of each row of exact scores."""
+        return self.task.keys(self.raw(ROWS).keys["truth"])
 
     def pred(self, model: int) -> Array:
         return self.cells.keys[of_model("pred", model)]
 
     def label_sets(self, codes: Array) -> LabelSets:
         """The multilabel sets that a key column stands for."""
-        assert self.state.sets is not None
-        sets = self.state.sets.take(codes)
-        return sets if self.classes.lookup is None else sets.recoded(self.classes.lookup[:-2])
+        assert isinstance(self.task, SeveralLabels)
+        return self.task.answers(codes)
 
     def scored(self, model: int) -> Scored:
         return scored_rows(self.layout, model, self.state.vocab["class"], self.raw(ROWS), self.state.sets, self.options)

@@ -9,17 +9,19 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.label_sets import LabelSets
-from offdiag.inputs.layout import ModelLayout
+from offdiag.inputs.layout import Layout
 from offdiag.inputs.scores import log_odds
 from offdiag.kernels.threads import row_blocks
 from offdiag.lazy import cached_property
+from offdiag.tally.tasks import task_of
 
 # A probability of 0 for the true class costs -log(SMALLEST), about 36, as in scikit-learn.
 SMALLEST = float(np.finfo(np.float64).eps)
 
 
-def facets_of(model: ModelLayout, *, multilabel: bool) -> tuple[str, ...]:
-    """The facts about each row that the model's scores can give."""
+def facets_of(layout: Layout, at: int) -> tuple[str, ...]:
+    """The facts about each row that one model's scores can give."""
+    model, compete = layout.models[at], task_of(layout).scores_compete
     if model.kind is None:
         return ()
     if model.kind == "confidence":
@@ -27,10 +29,10 @@ def facets_of(model: ModelLayout, *, multilabel: bool) -> tuple[str, ...]:
     probable = model.kind != "scores"
     available = {
         "ranking": True,
-        "rank": len(model.columns) > 1 and not multilabel,
+        "rank": len(model.columns) > 1 and compete,
         "log_loss": probable,
         "brier": probable,
-        "calibration": probable and not multilabel,
+        "calibration": probable and compete,
     }
     return tuple(facet for facet, present in available.items() if present)
 
@@ -49,13 +51,15 @@ class Scored:
     truth: Array | LabelSets
     # The positive class's column, in a binary task with two.
     positive: int | None = None
+    # Whether the columns share one probability. If not, each is a yes or no of its own.
+    compete: bool = False
 
     @cached_property
     def ranked(self) -> Array:
         """A matrix whose columns rank the rows for each class."""
         if self.values.ndim == 1:
             return self.values[:, None]
-        return log_odds(self.values) if self.kind == "logits" and not self._multilabel else self.values
+        return log_odds(self.values) if self.kind == "logits" and self.compete else self.values
 
     @cached_property
     def hits(self) -> tuple[Array, Array]:
@@ -66,10 +70,6 @@ class Scored:
             rows = self.truth.nonzero()[0]
             return rows, np.zeros(len(rows), np.intp)
         return np.arange(len(self.truth)), self.truth
-
-    @property
-    def _multilabel(self) -> bool:
-        return isinstance(self.truth, LabelSets)
 
     def probabilities(self, block: slice = slice(None)) -> Array:
         ranked = self.ranked[block]
@@ -87,7 +87,7 @@ class Scored:
 
     def log_loss(self) -> Array:
         """Each row's loss; with several labels, the mean over them."""
-        if self.values.ndim == 2 and not self._multilabel:
+        if self.compete:
             return self._surprise(self.ranked[self.hits], np.True_)
         parts = [self._surprise(self.ranked[block], self._indicator(block)) for block in self._blocks()]
         return np.concatenate([part.mean(axis=1) for part in parts])
@@ -108,7 +108,7 @@ class Scored:
             gaps -= self._indicator(block)
             parts.append(np.einsum("ij,ij->i", gaps, gaps))
         width = self.ranked.shape[1]
-        errors: Array = np.concatenate(parts) / (width if self._multilabel or width <= 2 else 1)
+        errors: Array = np.concatenate(parts) / (1 if self.compete and width > 2 else width)
         return errors
 
     def rank(self) -> Array:

@@ -120,7 +120,7 @@ def merge(states: Iterable[State]) -> State:
     vocab = {name: union([state.vocab[name] for state in filled], _called(name)) for name in filled[0].vocab}
     lookups = [{name: positions(state.vocab[name], values) for name, values in vocab.items()} for state in filled]
     sets = None
-    if layout.multilabel:
+    if filled[0].sets is not None:
         parts = [state.sets.recoded(own["class"]) for state, own in zip(filled, lookups, strict=True) if state.sets]
         numbers, sets = distinct_sets(LabelSets.joined(parts))
         for own, part in zip(lookups, np.split(numbers, np.cumsum([len(part) for part in parts])), strict=False):

@@ -49,7 +49,7 @@ def choose(
 ) -> ThresholdChoice:
     options = options if costs is None else options.changed(costs=costs)
     whole = Report(state, options)
-    classes = whole._sample.classes
+    classes, each_label = whole._sample.classes, whole._sample.task.decides_each_label
     _check_task(whole)
     aim = _goal(whole, goal or ("cost" if options.costs else YOUDEN), subject_to)
     chosen = (
@@ -63,7 +63,7 @@ def choose(
         try:
             cut, remark = _cut(whole, index, aim)
         except NoUsefulThresholdError as error:
-            if whole.task != "multilabel":
+            if not each_label:
                 raise InputError(str(error)) from None
             unknown = dict.fromkeys(_reported(aim, options), Estimate(math.nan, reason=str(error)))
             cut, remark = (
@@ -73,7 +73,7 @@ def choose(
         cuts.append(cut)
         remarks += filter(None, [remark])
     thresholds = {cut.label: cut.threshold for cut in cuts}
-    options = options.changed(threshold=thresholds if whole.task == "multilabel" else cuts[0].threshold)
+    options = options.changed(threshold=thresholds if each_label else cuts[0].threshold)
     report = Report(with_thresholds(whole._sample, thresholds), options, origin=origin, source=source)
     return ThresholdChoice(aim.name, tuple(rule.text for rule in aim.constraints), tuple(cuts), report, tuple(remarks))
 
@@ -94,14 +94,14 @@ def _check_task(whole: Report) -> None:
 
 def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> Goal:
     sample, constraints = whole._sample, constraints_of(subject_to)
-    if sample.layout.multilabel and (split := name.rpartition("_"))[2] in ("macro", "weighted", "custom"):
+    if sample.task.decides_each_label and (split := name.rpartition("_"))[2] in ("macro", "weighted", "custom"):
         # Such an average is at its best when each label is.
         name = split[0]
     named = [*(rule.metric.name for rule in constraints), *[name] * (name != YOUDEN), *(sample.options.metrics or ())]
     for metric in map(lookup, named):
         require_labels(metric)
         spans_labels = metric.name == "accuracy" or metric.name.rpartition("_")[2] in MEANINGS
-        if sample.layout.multilabel and spans_labels:
+        if sample.task.decides_each_label and spans_labels:
             raise InputError(
                 f"Each label's threshold is chosen alone, and {metric.name} depends on all of them. "
                 f"Name a metric of one label, such as f1, precision or hamming_loss."
