@@ -15,7 +15,6 @@ from pathlib import Path
 import pytest
 
 import offdiag as od
-from offdiag.api.arguments import Columns, Settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -85,8 +84,3 @@ def test_the_api_page_matches_the_exports():
         od.__all__
     )
     assert all(getattr(od, name).__doc__ for name in od.__all__)
-
-
-def test_every_option_is_documented():
-    page = (ROOT / "docs/options.md").read_text("utf-8")
-    assert [name for name in Columns.__annotations__ | Settings.__annotations__ if f"`{name}`" not in page] == []

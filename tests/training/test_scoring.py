@@ -65,8 +65,8 @@ def test_a_fold_may_lack_a_class(multiclass):
     assert od.scorer("log_loss")(model, X[rest], y[rest]) == pytest.approx(-expected)
     for model in (LogisticRegression().fit(X[rest], y[rest]), RidgeClassifier().fit(X[rest], y[rest])):
         expected = metrics.roc_auc_score(y == "c2", model.decision_function(X))
-        assert od.scorer("roc_auc", "c2")(model, X, y) == pytest.approx(expected)
-        assert od.scorer("roc_auc", "c10")(model, X, y) == 0.5
+        assert od.scorer("roc_auc", label="c2")(model, X, y) == pytest.approx(expected)
+        assert od.scorer("roc_auc", label="c10")(model, X, y) == 0.5
 
 
 def test_an_ordinal_metric_follows_a_categoricals_order(multiclass):

@@ -2,64 +2,197 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
-from offdiag.api.arguments import (
-    Arguments,
-    one_model,
-    options_of,
-    reading_of,
-    refuse_unknown,
-    several_models,
-)
-from offdiag.inputs.batch import Batch
-from offdiag.read import Counted, Reading, count_rows
+from offdiag.api.arguments import count_whole, given_options, one_model, several_models
+from offdiag.api.signatures import public
+from offdiag.api.types import Class, Classes, Data, Interval, Metrics, Missing, Paths, PerClass, PerModel, PerRow
+from offdiag.inputs.options import Task
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.threshold import ThresholdChoice
 
 
-def _count(batch: Batch, arguments: Mapping[str, Any], *, needs_scores: bool = False) -> Counted:
-    refuse_unknown(arguments, Arguments.__annotations__)
-    options, reading = options_of(arguments), Reading(**reading_of(arguments))
-    return count_rows(batch, arguments.get("data"), options, reading, streaming=False, needs_scores=needs_scores)
+@public
+def evaluate(
+    y_true: PerRow | None = None,
+    y_pred: PerRow | None = None,
+    *,
+    data: Data | None = None,
+    proba: PerRow | None = None,
+    logits: PerRow | None = None,
+    scores: PerRow | None = None,
+    confidence: PerRow | None = None,
+    id: PerRow | None = None,
+    by: PerRow | None = None,
+    cluster: PerRow | None = None,
+    sample_weight: PerRow | None = None,
+    counts: PerRow | None = None,
+    show: PerRow | None = None,
+    labels: Classes | None = None,
+    names: PerClass | None = None,
+    positive: Class | None = None,
+    threshold: float | PerClass | None = None,
+    ignore: Class | Classes | None = None,
+    exclude: Class | Classes | None = None,
+    missing: Missing = "error",
+    task: Task | None = None,
+    class_weight: PerClass | None = None,
+    prevalence: PerClass | Literal["balanced"] | None = None,
+    costs: PerClass | None = None,
+    metrics: Metrics | None = None,
+    interval: Interval | None = "auto",
+    level: float = 0.95,
+    bins: int | Iterable[float] | None = None,
+    truth_file: Paths | None = None,
+    row_order: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    label_separator: str | None = None,
+    ignore_case: bool | None = None,
+) -> Report:
+    """Report how good one model is, from its predictions, its scores or both.
 
+    Returns
+    -------
+    Report
+        Each metric with its interval. Print it, or index it by a metric's name.
 
-def evaluate(y_true: Any = None, y_pred: Any = None, **arguments: Unpack[Arguments]) -> Report:
-    """Report how good one model is, with an interval on every number.
-
-    Pass predictions, scores (`proba`, `logits` or `scores`), or both. Beside `data`, which is a path, a data
-    frame or a Spark, Dask, Polars or DuckDB source, pass the names of the columns.
+    Examples
+    --------
+    >>> od.evaluate(["cat", "dog", "dog", "eel"], ["cat", "dog", "cat", "eel"])["accuracy"]
+    Estimate(0.750 [0.289, 0.966])
     """
-    found = _count(one_model(y_true, y_pred, arguments), arguments)
+    given = given_options(locals())
+    found = count_whole(one_model(given), given)
     return Report(found.state, found.options, notes=found.notes, origin=found.origin, source=found.source)
 
 
-def compare(y_true: Any = None, y_pred: Any = None, **arguments: Unpack[Arguments]) -> Comparison:
+@public
+def compare(
+    y_true: PerRow | None = None,
+    y_pred: PerModel | None = None,
+    *,
+    data: Data | None = None,
+    proba: PerModel | None = None,
+    logits: PerModel | None = None,
+    scores: PerModel | None = None,
+    confidence: PerModel | None = None,
+    id: PerRow | None = None,
+    by: PerRow | None = None,
+    cluster: PerRow | None = None,
+    sample_weight: PerRow | None = None,
+    counts: PerRow | None = None,
+    show: PerRow | None = None,
+    labels: Classes | None = None,
+    names: PerClass | None = None,
+    positive: Class | None = None,
+    threshold: float | PerClass | None = None,
+    ignore: Class | Classes | None = None,
+    exclude: Class | Classes | None = None,
+    missing: Missing = "error",
+    task: Task | None = None,
+    class_weight: PerClass | None = None,
+    prevalence: PerClass | Literal["balanced"] | None = None,
+    costs: PerClass | None = None,
+    metrics: Metrics | None = None,
+    interval: Interval | None = "auto",
+    level: float = 0.95,
+    bins: int | Iterable[float] | None = None,
+    truth_file: Paths | None = None,
+    row_order: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    label_separator: str | None = None,
+    ignore_case: bool | None = None,
+) -> Comparison:
     """Set two or more models against each other on the same rows. The first is the baseline.
 
-    `y_pred`, `proba`, `logits`, `scores` and `confidence` each map a model's name to its output. Those in
-    `y_pred` come first.
+    `y_pred` and each kind of score map a model's name to its output, and models with predictions come first.
+    Or `data` maps each model's name to its file, and a plain column name then applies to every file.
+
+    Returns
+    -------
+    Comparison
+        Index it by a model's name, then by a metric's, for the difference from the baseline.
+
+    Examples
+    --------
+    >>> od.compare([0, 1, 1, 0], {"old": [0, 0, 1, 1], "new": [0, 1, 1, 1]})["new"]["accuracy"].value
+    0.25
     """
-    found = _count(several_models(y_true, y_pred, arguments), arguments)
+    given = given_options(locals())
+    found = count_whole(several_models(given), given)
     return Comparison(found.state, found.options, notes=found.notes, origin=found.origin, source=found.source)
 
 
+@public
 def choose_threshold(
-    y_true: Any = None,
+    y_true: PerRow | None = None,
     *,
     goal: str | None = None,
     subject_to: str | Sequence[str] | None = None,
-    **arguments: Unpack[Arguments],
+    data: Data | None = None,
+    proba: PerRow | None = None,
+    logits: PerRow | None = None,
+    scores: PerRow | None = None,
+    confidence: PerRow | None = None,
+    id: PerRow | None = None,
+    by: PerRow | None = None,
+    cluster: PerRow | None = None,
+    sample_weight: PerRow | None = None,
+    counts: PerRow | None = None,
+    show: PerRow | None = None,
+    labels: Classes | None = None,
+    names: PerClass | None = None,
+    positive: Class | None = None,
+    threshold: float | PerClass | None = None,
+    ignore: Class | Classes | None = None,
+    exclude: Class | Classes | None = None,
+    missing: Missing = "error",
+    task: Task | None = None,
+    class_weight: PerClass | None = None,
+    prevalence: PerClass | Literal["balanced"] | None = None,
+    costs: PerClass | None = None,
+    metrics: Metrics | None = None,
+    interval: Interval | None = "auto",
+    level: float = 0.95,
+    bins: int | Iterable[float] | None = None,
+    truth_file: Paths | None = None,
+    row_order: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    label_separator: str | None = None,
+    ignore_case: bool | None = None,
 ) -> ThresholdChoice:
     """Choose the cut for binary or multilabel scores, and say what to expect of it on new data.
 
-    `goal` is "youden" (the default), any label metric, or "cost" (the default with `costs`). `subject_to` holds
-    rules such as "precision >= 0.9".
+    Parameters
+    ----------
+    goal
+        "youden" (the default), any label metric, or "cost" (the default with `costs`).
+    subject_to
+        Rules that the cut must meet, such as "precision >= 0.9".
+
+    Returns
+    -------
+    ThresholdChoice
+        The `threshold`, and the metrics `expected` at it.
+
+    Examples
+    --------
+    >>> od.choose_threshold([0, 0, 1, 1] * 5, proba=[0.1, 0.2, 0.3, 0.9] * 5, goal="f1").threshold
+    0.25
     """
     from offdiag.thresholds import choose
 
-    found = _count(one_model(y_true, None, arguments), arguments, needs_scores=True)
-    context = {"notes": found.notes, "origin": found.origin, "source": found.source}
-    return choose(found.state, found.options, goal=goal, subject_to=subject_to, **context)  # type: ignore[arg-type]
+    given = given_options(locals())
+    found = count_whole(one_model(given), given, needs_scores=True)
+    return choose(**vars(found), goal=goal, subject_to=subject_to)

@@ -2,65 +2,111 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 import numpy as np
 
-from offdiag.api.arguments import Settings, options_of, refuse_unknown
+from offdiag.api.arguments import given_options, options_of
+from offdiag.api.signatures import public
+from offdiag.api.types import Class, Classes, Interval, Metrics, Missing, PerClass, Values
 from offdiag.arrays import Array, object_array
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.containers import as_numbers, is_default_index, is_sparse, library_of, unwrap
+from offdiag.inputs.options import Options, Task
 from offdiag.read import Reading, count_rows
 from offdiag.results.report import Report
 
 
-def from_confusion(matrix: Any, *, truth: Literal["rows", "columns"], **settings: Unpack[Settings]) -> Report:
-    """Report on a matrix of counts, dense or sparse. `truth` says which axis holds the true classes.
+@public
+def from_confusion(
+    matrix: Values,
+    *,
+    truth: Literal["rows", "columns"],
+    labels: Classes | None = None,
+    names: PerClass | None = None,
+    positive: Class | None = None,
+    threshold: float | PerClass | None = None,
+    ignore: Class | Classes | None = None,
+    exclude: Class | Classes | None = None,
+    missing: Missing = "error",
+    task: Task | None = None,
+    class_weight: PerClass | None = None,
+    prevalence: PerClass | Literal["balanced"] | None = None,
+    costs: PerClass | None = None,
+    metrics: Metrics | None = None,
+    interval: Interval | None = "auto",
+    level: float = 0.95,
+    bins: int | Iterable[float] | None = None,
+) -> Report:
+    """Report on a confusion matrix.
 
-    A pandas frame names its classes on both axes. Otherwise they follow `labels`, or are 0, 1, 2...
+    Parameters
+    ----------
+    matrix
+        Counts, dense or sparse. A pandas frame names its classes. Otherwise they follow `labels`, or are 0, 1, 2...
+    truth
+        The axis that holds the true classes.
+
+    Returns
+    -------
+    Report
+        The same as `evaluate` gives on the rows behind the counts.
+
+    Examples
+    --------
+    >>> od.from_confusion([[54, 32], [27, 231]], truth="rows")["recall"]
+    Estimate(0.895 [0.852, 0.928])
     """
-    refuse_unknown(settings, Settings.__annotations__)
-    options = options_of(settings)
+    options = options_of(given_options(locals()))
     if truth not in ("rows", "columns"):
         raise InputError(f"truth is {quoted(truth)}. Say whether the true classes are in the 'rows' or the 'columns'.")
-    shape, cells, amounts = _entries(matrix)
-    named = library_of(matrix) == "pandas" and [list(matrix.index), list(matrix.columns)] != [
-        list(range(n)) for n in shape
-    ]
-    if named:
-        axes = [object_array(list(matrix.index)), object_array(list(matrix.columns))]
-        if {"All", "Total"} & set(axes[0][-1:]) & set(axes[1][-1:]):
-            raise InputError("The matrix ends in a row and a column of totals. Drop them.")
-        unnamed = shape[0] == shape[1] and is_default_index(matrix.index) != is_default_index(matrix.columns)
-        if unnamed or not set(axes[0]) & set(axes[1]):
-            raise InputError(
-                f"The matrix's rows are {listed(axes[0])}, but its columns are {listed(axes[1])}. "
-                f"Name the classes alike on both, or pass .to_numpy() with labels=."
-            )
-    elif shape[0] != shape[1] or (options.labels and len(options.labels) != shape[0]):
-        raise InputError(f"The matrix has shape {shape}. It must be square, with one row for each of labels.")
-    else:
-        axes = [object_array(options.labels) if options.labels else np.arange(shape[0])] * 2
-    if options.labels is None and (not named or axes[0].tolist() == axes[1].tolist()):
-        options = replace(options, labels=options.changed(labels=axes[0]).labels)
+    shape, (rows, columns), amounts = _entries(matrix)
+    row_classes, column_classes = _named_axes(matrix, shape) or _unnamed_axes(shape, options)
+    if options.labels is None and row_classes.tolist() == column_classes.tolist():
+        options = replace(options, labels=options.changed(labels=row_classes).labels)
     whole = bool((amounts == np.floor(amounts)).all())
     if not whole and options.interval is not None and np.isfinite(amounts).all():
         raise InputError(
             "The matrix holds fractions, so it does not show how many rows lie behind it, and intervals depend on "
             "that. Pass counts, or interval=None."
         )
-    true, pred = (
-        (axis[at] for axis, at in zip(axes, cells, strict=True))
-        if truth == "rows"
-        else (axes[1][cells[1]], axes[0][cells[0]])
-    )
+    true, pred = row_classes[rows], column_classes[columns]
+    if truth == "columns":
+        true, pred = pred, true
     batch = Batch(true, {ONLY_MODEL: Outputs(pred)}, **{"counts" if whole else "sample_weight": amounts})
     return Report(count_rows(batch, None, options, Reading(), streaming=False).state, options)
 
 
+def _named_axes(matrix: Any, shape: tuple[int, ...]) -> tuple[Array, Array] | None:
+    """The classes of a pandas frame's rows and of its columns, unless both are just numbered from 0."""
+    if library_of(matrix) != "pandas":
+        return None
+    rows, columns = list(matrix.index), list(matrix.columns)
+    if rows == list(range(shape[0])) and columns == list(range(shape[1])):
+        return None
+    if {"All", "Total"} & set(rows[-1:]) & set(columns[-1:]):
+        raise InputError("The matrix ends in a row and a column of totals. Drop them.")
+    half_named = shape[0] == shape[1] and is_default_index(matrix.index) != is_default_index(matrix.columns)
+    if half_named or not set(rows) & set(columns):
+        raise InputError(
+            f"The matrix's rows are {listed(rows)}, but its columns are {listed(columns)}. "
+            f"Name the classes alike on both, or pass .to_numpy() with labels=."
+        )
+    return object_array(rows), object_array(columns)
+
+
+def _unnamed_axes(shape: tuple[int, ...], options: Options) -> tuple[Array, Array]:
+    if shape[0] != shape[1] or (options.labels and len(options.labels) != shape[0]):
+        raise InputError(f"The matrix has shape {shape}. It must be square, with one row for each of labels.")
+    classes = object_array(options.labels) if options.labels else np.arange(shape[0])
+    return classes, classes
+
+
 def _entries(matrix: Any) -> tuple[tuple[int, ...], tuple[Array, ...], Array]:
+    """The shape, then the row and column of each cell that is not 0, then those cells' amounts."""
     if is_sparse(matrix):
         cells = matrix.tocoo(copy=True)
         cells.sum_duplicates()

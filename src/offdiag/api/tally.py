@@ -3,58 +3,142 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Iterable
+from functools import wraps
+from typing import Any, Generic, Literal, Self, TypeVar, cast
 
-from offdiag.api.arguments import (
-    Cleaning,
-    Columns,
-    Files,
-    Settings,
-    one_model,
-    options_of,
-    reading_of,
-    refuse_unknown,
-    several_models,
+from offdiag.api.arguments import Given, among, given_options, one_model, options_of, several_models
+from offdiag.api.options_table import READING
+from offdiag.api.signatures import Target, public
+from offdiag.api.types import (
+    Class,
+    Classes,
+    Data,
+    FilePath,
+    Interval,
+    Metrics,
+    Missing,
+    Paths,
+    PerClass,
+    PerModel,
+    PerRow,
 )
 from offdiag.errors import InputError
-from offdiag.inputs.batch import Batch
-from offdiag.inputs.options import Options
+from offdiag.inputs.options import Options, Task
 from offdiag.read import Reading, count_rows
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.tally.buffer import ENOUGH, PairBuffer
 from offdiag.tally.state import Accumulator, State, merge
 
+Output = TypeVar("Output", PerRow, PerModel)
 
-class _Counter:
+
+def _buffered(update: Target) -> Target:
+    """Sends plain integer batches straight to the buffer. Sorting out the options would cost more than they do."""
+
+    @wraps(update)
+    def buffered(self: _Counter[Any], y_true: Any = None, y_pred: Any = None, **options: Any) -> Any:
+        buffer = self._buffer
+        if buffer is None or options or not buffer.take(y_true, y_pred):
+            return update(self, y_true, y_pred, **options)
+        if buffer.rows >= ENOUGH:
+            self._flush()
+        return self
+
+    return cast(Target, buffered)
+
+
+class _Counter(Generic[Output]):
     """What the two kinds of tally share."""
 
     _several = False
 
-    def __init__(self, **settings: Any) -> None:
-        refuse_unknown(settings, Settings.__annotations__ | Cleaning.__annotations__)
-        self._start(State(), options_of(settings))
-        self._reading = reading_of(settings)
+    def __init__(
+        self,
+        *,
+        labels: Classes | None = None,
+        names: PerClass | None = None,
+        positive: Class | None = None,
+        threshold: float | PerClass | None = None,
+        ignore: Class | Classes | None = None,
+        exclude: Class | Classes | None = None,
+        missing: Missing = "error",
+        task: Task | None = None,
+        class_weight: PerClass | None = None,
+        prevalence: PerClass | Literal["balanced"] | None = None,
+        costs: PerClass | None = None,
+        metrics: Metrics | None = None,
+        interval: Interval | None = "auto",
+        level: float = 0.95,
+        bins: int | Iterable[float] | None = None,
+        label_separator: str | None = None,
+        ignore_case: bool | None = None,
+    ) -> None:
+        given = given_options(locals())
+        self._start(State(), options_of(given), (), among(READING, given))
 
-    def _start(self, state: State, options: Options, notes: Iterable[str] = ()) -> None:
-        self._options, self._counted = options, Accumulator()
-        # About the files that were read, each once.
-        self._notes = dict.fromkeys(notes)
-        self._reading = {}
+    def _start(self, state: State, options: Options, notes: Iterable[str], reading: Given) -> Self:
+        self._options = options
+        self._counted = Accumulator()
         self._counted.add(state)
+        # What the reader said of the batches, each note once.
+        self._notes = dict.fromkeys(notes)
+        self._reading_defaults = reading
         self._buffer: PairBuffer | None = None
+        return self
 
-    @classmethod
-    def _of(cls, state: State, options: Options, notes: Iterable[str] = ()) -> Self:
-        tally = cls.__new__(cls)
-        tally._start(state, options, notes)
-        return tally
+    @_buffered
+    @public
+    def update(
+        self,
+        y_true: PerRow | None = None,
+        y_pred: Output | None = None,
+        *,
+        data: Data | None = None,
+        proba: Output | None = None,
+        logits: Output | None = None,
+        scores: Output | None = None,
+        confidence: Output | None = None,
+        id: PerRow | None = None,
+        by: PerRow | None = None,
+        cluster: PerRow | None = None,
+        sample_weight: PerRow | None = None,
+        counts: PerRow | None = None,
+        truth_file: Paths | None = None,
+        row_order: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header: bool | None = None,
+        sheet: str | None = None,
+        label_separator: str | None = None,
+        ignore_case: bool | None = None,
+    ) -> Self:
+        """Count a batch, given as to `evaluate`, or for several models as to `compare`.
 
-    def _add(self, batch: Batch, columns: Mapping[str, Any]) -> State:
-        refuse_unknown(columns, Columns.__annotations__ | Files.__annotations__)
-        reading = Reading(**self._reading | reading_of(columns))
-        found = count_rows(batch, columns.get("data"), self._options, reading, streaming=True)
+        Returns
+        -------
+        Self
+            This tally. A batch that is refused leaves it as it was.
+
+        Examples
+        --------
+        >>> od.Tally().update([0, 1], [0, 0]).update([1], [1]).n
+        3
+        """
+        given = given_options(locals())
+        state = self._count(self._reading_defaults | given)
+        plain = given.keys() == {"y_true", "y_pred"} and not self._reading_defaults and not self._several
+        single_label = state.layout and not state.layout.multilabel
+        if self._buffer is None and plain and single_label and state.vocab["class"].dtype.kind == "i":
+            self._buffer = PairBuffer(self._options)
+        return self
+
+    def _count(self, given: Given) -> State:
+        batch = several_models(given) if self._several else one_model(given)
+        reading = Reading(**among(READING, given))
+        found = count_rows(batch, given.get("data"), self._options, reading, streaming=True)
+        # Reading a file can change the options, as when it turns the text of `labels` into numbers.
         if found.options is not self._options and self._state().layout is not None:
             self._options.require_same(found.options)
         self._counted.add(found.state)
@@ -65,7 +149,7 @@ class _Counter:
     def _flush(self) -> None:
         if self._buffer is not None and self._buffer.rows:
             truth, pred = self._buffer.held()
-            batch = one_model(truth, pred, {})
+            batch = one_model({"y_true": truth, "y_pred": pred})
             self._counted.add(count_rows(batch, None, self._options, Reading(), streaming=True).state)
             self._buffer.rows = 0
 
@@ -83,65 +167,78 @@ class _Counter:
         if type(other) is not type(self):
             return NotImplemented
         self._options.require_same(other._options)
-        return self._of(merge([self._state(), other._state()]), self._options, self._notes | other._notes)
+        state = merge([self._state(), other._state()])
+        reading = other._reading_defaults | self._reading_defaults
+        return object.__new__(type(self))._start(state, self._options, self._notes | other._notes, reading)
 
     def __radd__(self, other: int) -> Self:
         # sum() starts from 0.
-        return self._of(self._state(), self._options, self._notes) if other == 0 else NotImplemented
+        if other != 0:
+            return NotImplemented
+        return object.__new__(type(self))._start(self._state(), self._options, self._notes, self._reading_defaults)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._of, (self._state(), self._options, list(self._notes))
+    # A pickle holds only plain values beside the saved format, so later releases open it.
+    def __getstate__(self) -> dict[str, Any]:
+        from offdiag.tally.storage import to_bytes
+
+        saved = to_bytes(self._state(), self._options)
+        return {"saved": saved, "notes": list(self._notes), "reading": self._reading_defaults}
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        from offdiag.tally.storage import from_bytes
+
+        state, options = from_bytes(pickled["saved"], "The pickle")
+        self._start(state, options, pickled["notes"], pickled["reading"])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.n:,} rows)"
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a versioned file, whole or not at all. It holds no pickle."""
+    def save(self, path: FilePath) -> None:
+        """Write the counts to `path` in a versioned format, whole or not at all. The file holds no pickle."""
         from offdiag.tally.storage import save
 
         save(path, self._state(), self._options)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read what `save` wrote."""
+    def load(cls, path: FilePath) -> Self:
+        """The tally that `save` wrote to `path`."""
         from offdiag.tally.storage import load
 
         state, options = load(path)
         if state.layout and (len(state.layout.models) > 1) != cls._several:
             held, opener = ("one model", "Tally") if cls._several else ("several models", "ComparisonTally")
             raise InputError(f"{os.fspath(path)} holds {held}. Open it with {opener}.load.")
-        return cls._of(state, options)
+        return object.__new__(cls)._start(state, options, (), {})
 
 
-class Tally(_Counter):
-    """Counts one model's rows in any number of batches. It takes the options of `evaluate`."""
+@public
+class Tally(_Counter[PerRow]):
+    """Counts one model's rows in any number of batches. Tallies merge with `+`.
 
-    def update(self, y_true: Any = None, y_pred: Any = None, **columns: Any) -> Self:
-        """Count a batch. One that is refused leaves the tally as it was."""
-        if self._buffer is not None and not columns and self._buffer.take(y_true, y_pred):
-            if self._buffer.rows >= ENOUGH:
-                self._flush()
-            return self
-        state = self._add(one_model(y_true, y_pred, columns), columns)
-        plain = not columns and not self._reading and state.layout and not state.layout.multilabel
-        if plain and self._buffer is None and state.vocab["class"].dtype.kind == "i":
-            self._buffer = PairBuffer(self._options)
-        return self
+    Examples
+    --------
+    >>> first, second = od.Tally().update(["cat"], ["cat"]), od.Tally().update(["dog"], ["cat"])
+    >>> (first + second).report()["accuracy"].value
+    0.5
+    """
 
     def report(self) -> Report:
         """The report on all rows so far. Later updates do not change it."""
         return Report(self._state(), self._options, notes=list(self._notes))
 
 
-class ComparisonTally(_Counter):
-    """Counts several models on the same rows in any number of batches. It takes the options of `compare`."""
+@public
+class ComparisonTally(_Counter[PerModel]):
+    """Counts several models on the same rows in any number of batches. The first is the baseline.
+
+    Examples
+    --------
+    >>> tally = od.ComparisonTally().update([0, 1], {"old": [0, 0], "new": [0, 1]})
+    >>> tally.report()["new"]["accuracy"].value
+    0.5
+    """
 
     _several = True
-
-    def update(self, y_true: Any = None, y_pred: Any = None, **columns: Any) -> Self:
-        """Count a batch, given as to `compare`. One that is refused leaves the tally as it was."""
-        self._add(several_models(y_true, y_pred, columns), columns)
-        return self
 
     def report(self) -> Comparison:
         """The comparison on all rows so far."""

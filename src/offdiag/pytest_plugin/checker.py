@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pytest
 
 from offdiag import gates
+from offdiag.api.arguments import Given, given_options
 from offdiag.api.calls import evaluate
+from offdiag.api.signatures import public
+from offdiag.api.types import Class, Classes, Data, Interval, Metrics, Missing, Paths, PerClass, PerRow
 from offdiag.errors import InputError, quoted
 from offdiag.gates.rules import parse
+from offdiag.inputs.options import Task
 from offdiag.pytest_plugin import baselines
 from offdiag.pytest_plugin.pairing import CURRENT, predictions_of, with_baseline
 from offdiag.pytest_plugin.summary import LINES
@@ -32,32 +36,89 @@ class Checker:
         # From the nodes and not the node id, which moves with the root folder and with xdist's groups.
         self._test = "::".join(node.name for node in item.listchain() if isinstance(node, pytest.Class | pytest.Item))
 
+    @public
     def check(
         self,
-        *given: Any,
+        y_true: PerRow | Report | Comparison | None = None,
+        y_pred: PerRow | Rules | None = None,
+        *rules: Rules,
         require: Rules | None = None,
         name: str | None = None,
         allow_inconclusive: bool = False,
-        **arguments: Any,
+        data: Data | None = None,
+        proba: PerRow | None = None,
+        logits: PerRow | None = None,
+        scores: PerRow | None = None,
+        confidence: PerRow | None = None,
+        id: PerRow | None = None,
+        by: PerRow | None = None,
+        cluster: PerRow | None = None,
+        sample_weight: PerRow | None = None,
+        counts: PerRow | None = None,
+        show: PerRow | None = None,
+        labels: Classes | None = None,
+        names: PerClass | None = None,
+        positive: Class | None = None,
+        threshold: float | PerClass | None = None,
+        ignore: Class | Classes | None = None,
+        exclude: Class | Classes | None = None,
+        missing: Missing = "error",
+        task: Task | None = None,
+        class_weight: PerClass | None = None,
+        prevalence: PerClass | Literal["balanced"] | None = None,
+        costs: PerClass | None = None,
+        metrics: Metrics | None = None,
+        interval: Interval | None = "auto",
+        level: float = 0.95,
+        bins: int | Iterable[float] | None = None,
+        truth_file: Paths | None = None,
+        row_order: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header: bool | None = None,
+        sheet: str | None = None,
+        label_separator: str | None = None,
+        ignore_case: bool | None = None,
     ) -> Verdict:
-        """Fail the test unless the predictions meet the rules: those in `require`, or else in `[tool.offdiag]`.
+        """Fail the test unless the predictions meet the rules. A `delta()` rule compares with the saved baseline.
 
-        Takes what `evaluate` takes, or a report or a comparison. A `delta()` rule on one model compares it with
-        the test's saved baseline. `name` tells several checks in one test apart.
+        Parameters
+        ----------
+        y_true
+            The true labels. Or a ready report or comparison, which rules may follow as in `od.check`.
+        rules
+            More rules, after a ready result.
+        require
+            A rule or a list of them. By default, those in `[tool.offdiag]` of the nearest pyproject.toml.
+        name
+            Tells apart several checks in one test.
+        allow_inconclusive
+            Whether to pass a miss that noise could explain.
+
+        Returns
+        -------
+        Verdict
+            The outcome of each rule.
+
+        Examples
+        --------
+        >>> offdiag.check([0, 1] * 50, [0, 1] * 50, require="accuracy >= 0.9").status
+        'pass'
         """
+        given = given_options(locals())
         __tracebackhide__ = True
         title = f"{self._item.nodeid.partition('::')[0]}::{self._test}{'' if name is None else f' ({name})'}"
         allow = allow_inconclusive or self._item.config.getoption("offdiag_allow_inconclusive")
         try:
-            result, rules = _sorted_out(given, arguments)
-            rules = _texts([*rules, *([] if require is None else [require])], self._item.path.parent)
-            deltas = {rule.text for rule in map(parse, rules) if rule.delta}
+            result, after_result = _result_and_rules(given, rules)
+            texts = _texts([*after_result, *([] if require is None else [require])], self._item.path.parent)
+            deltas = {rule.text for rule in map(parse, texts) if rule.delta}
             if isinstance(result, Comparison) or not deltas:
-                verdict, note = gates.check(result, rules, allow_inconclusive=allow), ""
+                verdict, note = gates.check(result, texts, allow_inconclusive=allow), ""
             elif self._item.config.getoption("offdiag_update"):
-                verdict, note = self._update(result, rules, deltas, self._claim(name), allow)
+                verdict, note = self._update(result, texts, deltas, self._claim(name), allow)
             else:
-                verdict, note = gates.check(_paired(result, self._claim(name)), rules, allow_inconclusive=allow), ""
+                verdict, note = gates.check(_paired(result, self._claim(name)), texts, allow_inconclusive=allow), ""
         except InputError as error:
             self._lines.append([title, "error", "", "", str(error).partition(". ")[0].rstrip(".")])
             # The cause is the test's input, so the library's frames would only bury the message.
@@ -94,17 +155,18 @@ class Checker:
         return verdict, done if baselines.save(path, current) else "baseline unchanged"
 
 
-def _sorted_out(given: tuple[Any, ...], arguments: dict[str, Any]) -> tuple[Report | Comparison, list[Any]]:
+def _result_and_rules(given: Given, rules: tuple[Rules, ...]) -> tuple[Report | Comparison, list[Any]]:
     """The result, and any rules that follow a ready one, as they do in `od.check`."""
-    if given and isinstance(given[0], Report | Comparison):
-        if arguments:
-            raise InputError(f"{next(iter(arguments))}= cannot change a finished result. Pass it where that is made.")
-        return given[0], list(given[1:])
-    if len(given) > 2 or (arguments.get("data") is None and any(isinstance(column, str) for column in given)):
+    first, second = given.pop("y_true", None), given.pop("y_pred", None)
+    if isinstance(first, Report | Comparison):
+        if given:
+            raise InputError(f"{next(iter(given))}= cannot change a finished result. Pass it where that is made.")
+        return first, [rule for rule in (second, *rules) if rule is not None]
+    if rules or ("data" not in given and (isinstance(first, str) or isinstance(second, str))):
         raise InputError("check takes y_true and y_pred by position. Pass rules as require=, and a table as data=.")
     # A baseline needs a second reading of the rows.
-    columns = [list(column) if isinstance(column, Iterator) else column for column in given]
-    return evaluate(*columns, **arguments), []
+    columns = [list(column) if isinstance(column, Iterator) else column for column in (first, second)]
+    return evaluate(*columns, **given), []
 
 
 def _texts(rules: list[Any], folder: Path) -> list[str]:

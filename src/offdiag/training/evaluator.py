@@ -3,42 +3,75 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from offdiag.api.arguments import Columns, Settings, options_of, refuse_unknown
+from offdiag.api.arguments import given_options, options_of
 from offdiag.api.calls import evaluate
+from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
+from offdiag.api.types import Class, Classes, Data, FilePath, Interval, Metrics, Missing, Paths, PerClass, PerRow
 from offdiag.errors import InputError, listed, quoted
+from offdiag.inputs.options import Task
 from offdiag.results.history import BestEpoch, Entry, Epoch, History
 from offdiag.results.readings import flat, is_loss, readings
 from offdiag.results.report import Report
 from offdiag.training import ranks
-from offdiag.training.log import FilePath, Run, append, resume
+from offdiag.training.log import Run, append, resume
 
-Metrics = str | Sequence[str | Callable[..., Any]] | None
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 VALIDATION = "validation"
 
 
+@public
 class Evaluator:
-    """Records `metrics` for each epoch and split. It takes the options of `evaluate`.
+    """Scores a model epoch by epoch and split by split, and keeps the history.
 
-    `log` is a file to append each epoch to; if it exists, the history resumes from it. With
-    `distributed=True`, the rows of all `torch.distributed` ranks are merged, and rank 0 writes the log.
+    Parameters
+    ----------
+    metrics
+        The metrics to record: names, or your own functions. By default, a report's headline.
+    log
+        A file to append each epoch to. If it exists, the history resumes from it.
+    distributed
+        Whether to merge the rows of all `torch.distributed` ranks. Rank 0 then writes the log.
+
+    Examples
+    --------
+    >>> evaluator = od.Evaluator("accuracy")
+    >>> reports = [evaluator.evaluate([0, 1, 1], pred) for pred in ([0, 0, 0], [0, 1, 1], [0, 1, 0])]
+    >>> evaluator.best().epoch
+    2
     """
 
     def __init__(
         self,
-        metrics: Metrics = None,
+        metrics: Metrics | None = None,
         *,
         log: FilePath | None = None,
         distributed: bool | None = None,
-        **settings: Any,
+        labels: Classes | None = None,
+        names: PerClass | None = None,
+        positive: Class | None = None,
+        threshold: float | PerClass | None = None,
+        ignore: Class | Classes | None = None,
+        exclude: Class | Classes | None = None,
+        missing: Missing = "error",
+        task: Task | None = None,
+        class_weight: PerClass | None = None,
+        prevalence: PerClass | Literal["balanced"] | None = None,
+        costs: PerClass | None = None,
+        interval: Interval | None = "auto",
+        level: float = 0.95,
+        bins: int | Iterable[float] | None = None,
+        label_separator: str | None = None,
+        ignore_case: bool | None = None,
     ) -> None:
-        refuse_unknown(settings, Settings.__annotations__)
-        self._settings: dict[str, Any] = settings | {"metrics": metrics}
+        self._settings = given_options(locals())
         if taken := {"run", "epoch", "split", "n"} & set(options_of(self._settings).metrics or ()):
             raise InputError(f"{listed(taken)} is a column of the history. Give the metric another name.")
         self._distributed = distributed
@@ -48,36 +81,102 @@ class Evaluator:
         self._open: dict[str, Tally] = {}
         self._recorded: set[tuple[str, Epoch]] = set()
 
+    @public
     def evaluate(
         self,
-        y_true: Any = None,
-        y_pred: Any = None,
+        y_true: PerRow | None = None,
+        y_pred: PerRow | None = None,
         *,
         epoch: Epoch | None = None,
         split: str = VALIDATION,
-        **columns: Unpack[Columns],
+        data: Data | None = None,
+        proba: PerRow | None = None,
+        logits: PerRow | None = None,
+        scores: PerRow | None = None,
+        confidence: PerRow | None = None,
+        id: PerRow | None = None,
+        by: PerRow | None = None,
+        cluster: PerRow | None = None,
+        sample_weight: PerRow | None = None,
+        counts: PerRow | None = None,
+        truth_file: Paths | None = None,
+        row_order: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header: bool | None = None,
+        sheet: str | None = None,
+        label_separator: str | None = None,
+        ignore_case: bool | None = None,
     ) -> Report:
-        """Score a whole split at once. `epoch` defaults to the one after this split's last, from 1."""
-        refuse_unknown(columns, Columns.__annotations__)
+        """Score a whole split at once, and record it.
+
+        Parameters
+        ----------
+        epoch
+            The epoch or the step. By default, the one after this split's last, from 1.
+        split
+            The name of the rows, such as "train".
+
+        Returns
+        -------
+        Report
+            The full report on these rows.
+        """
+        given = given_options(locals())
         if _checked_split(split) in self._open:
             raise InputError(f"{split!r} has batches from update() that wait for end_epoch(). Call that first.")
         if self._merges_ranks():
-            report = ranks.merge_ranks(Tally(**self._settings).update(y_true, y_pred, **columns)).report()
+            report = ranks.merge_ranks(Tally(**self._settings).update(**given)).report()
         else:
-            report = evaluate(y_true, y_pred, **columns, **self._settings)
+            report = evaluate(**self._settings | given)
         self._record({split: report}, epoch)
         return report
 
+    @public
     def update(
-        self, y_true: Any = None, y_pred: Any = None, *, split: str = VALIDATION, **columns: Unpack[Columns]
+        self,
+        y_true: PerRow | None = None,
+        y_pred: PerRow | None = None,
+        *,
+        split: str = VALIDATION,
+        data: Data | None = None,
+        proba: PerRow | None = None,
+        logits: PerRow | None = None,
+        scores: PerRow | None = None,
+        confidence: PerRow | None = None,
+        id: PerRow | None = None,
+        by: PerRow | None = None,
+        cluster: PerRow | None = None,
+        sample_weight: PerRow | None = None,
+        counts: PerRow | None = None,
+        truth_file: Paths | None = None,
+        row_order: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header: bool | None = None,
+        sheet: str | None = None,
+        label_separator: str | None = None,
+        ignore_case: bool | None = None,
     ) -> Self:
-        """Count a batch towards the epoch that `end_epoch` will end."""
+        """Count a batch towards the epoch that `end_epoch` will end.
+
+        Parameters
+        ----------
+        split
+            The name of the rows, such as "train".
+
+        Returns
+        -------
+        Self
+            This evaluator.
+        """
+        given = given_options(locals())
         tally = self._open[split] if _checked_split(split) in self._open else Tally(**self._settings)
-        self._open[split] = tally.update(y_true, y_pred, **columns)
+        self._open[split] = tally.update(**given)
         return self
 
     def end_epoch(self, epoch: Epoch | None = None) -> dict[str, Report]:
-        """Score every split that has batches, start afresh, and return each split's report."""
+        """Record every split that has batches as `epoch`, start afresh, and return each split's report."""
         tallies: dict[str, Tally] = {}
         for shard in ranks.gathered(self._open) if self._merges_ranks() else [self._open]:
             for split, tally in shard.items():
@@ -99,15 +198,16 @@ class Evaluator:
         return History(self._run.entries, self._run.notes)
 
     def best(self, metric: str | None = None, *, split: str | None = None) -> BestEpoch:
-        """The best epoch and those that cannot be told from it; by default for the first metric, on validation."""
+        """The best epoch, and those tied with it. `metric` defaults to the first, and `split` to validation."""
         return self.history.best(metric, split=split)
 
-    def plot(self, metric: str | None = None, ax: Any = None, **options: Any) -> Any:
-        """Draw one metric, or the first few, against the epoch, with interval bands."""
-        return self.history.plot(metric, ax, **options)
+    def plot(self, metric: str | None = None, ax: Axes | None = None) -> Axes:
+        """Draw one `metric`, or the first few, against the epoch, on `ax` if given. Returns the axes."""
+        axes: Axes = self.history.plot(metric, ax)
+        return axes
 
     def flatten(self, *, intervals: bool = False) -> dict[str, float]:
-        """The epoch recorded last as {"split/metric": float}, for trackers. Undefined values are left out."""
+        """The latest epoch's defined values as {"split/metric": float}. `intervals` adds `_low` and `_high` keys."""
         epoch = self._run.latest
         latest = {split: own[epoch].metrics for split, own in self._run.splits.items() if epoch in own}
         return {key: x for key, x in flat(latest, intervals=intervals).items() if not math.isnan(x)}

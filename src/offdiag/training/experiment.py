@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.api.arguments import Columns, Settings, options_of, refuse_unknown
+from offdiag.api.arguments import among, given_options, options_of
+from offdiag.api.options_table import COLUMNS, SETTINGS
 from offdiag.arrays import Array
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError
 from offdiag.inputs.containers import check_indexes, lone_column, named_columns
 from offdiag.results.notes import counted
 from offdiag.training.extra import optional
@@ -19,46 +20,33 @@ from offdiag.training.outputs import Request, Target
 
 
 class Experiment:
-    """`columns` are the options of `evaluate` that have a value for each row, or None."""
+    """Made from the arguments of `cross_validate` or `learning_curve`, by name."""
 
-    def __init__(
-        self,
-        estimator: Any,
-        X: Any,
-        y: Any,
-        *,
-        cv: Any,
-        groups: Any,
-        resample: Any,
-        params: Mapping[str, Any] | None,
-        random_state: int | None,
-        columns: Mapping[str, Any],
-        settings: dict[str, Any],
-    ) -> None:
-        utils = optional("sklearn.utils")
-        if unsuited := settings.keys() & Columns.__annotations__.keys():
-            raise TypeError(f"{min(unsuited)} does not apply here. The options for each row are {listed(columns)}.")
-        refuse_unknown(settings, [*Settings.__annotations__, *columns, "cv", "groups", "resample", "n_jobs"])
-        self.options = options_of(settings)
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        indexable = optional("sklearn.utils").indexable
+        X, y, groups, params = arguments["X"], arguments["y"], arguments["groups"], arguments["params"] or {}
+        given = given_options(arguments)
+        self.options = options_of(given)
         self.target = Target.of(y, self.options)
-        self.settings = self.target.settings(settings)
-        self.columns = {name: column for name, column in columns.items() if column is not None}
-        self._check_rows({"X": X, "y": y, "groups": groups, **self.columns}, params or {})
+        self.settings = self.target.settings(among(SETTINGS, given))
+        self.columns = among(COLUMNS, given)
+        self._check_rows({"X": X, "y": y, "groups": groups, **self.columns}, params)
         if groups is not None:
             groups = np.asarray(lone_column(groups, "groups"))
             self.columns.setdefault("cluster", groups)
-        (X,) = utils.indexable(X)
-        request = Request.of(self.options)
-        self.fitter = Fitter(estimator, X, self.target, request, resample, params or {}, random_state)
-        self.folds = split(cv, X, self.target, groups)
+        (X,) = indexable(X)
+        estimator, resample, seed = arguments["estimator"], arguments["resample"], arguments["random_state"]
+        self.fitter = Fitter(estimator, X, self.target, Request.of(self.options), resample, params, seed)
+        self.folds = split(arguments["cv"], X, self.target, groups)
+        self.validation_rows = [rows for _, rows in self.folds]
 
     def _check_rows(self, given: Mapping[str, Any], params: Mapping[str, Any]) -> None:
-        columns = {
-            what if part is None else f"{what} ({part})": values
-            for what, column in given.items()
-            for part, values in (column if isinstance(column, Mapping) else {None: column}).items()
-            if values is not None
-        }
+        columns: dict[str, Any] = {}
+        for what, column in given.items():
+            if isinstance(column, Mapping):
+                columns |= {f"{what} ({name})": values for name, values in column.items()}
+            elif column is not None:
+                columns[what] = column
         check_indexes(columns | dict(params))
         for what, column in columns.items():
             if (rows := row_count(column)) != len(self.target.values):
@@ -85,7 +73,7 @@ class Experiment:
     def notes(self, arguments: Mapping[str, Any]) -> Iterator[str]:
         """What the folds mean for the results. `arguments` are the pooled validation rows."""
         size = len(self.target.values)
-        times = np.bincount(np.concatenate([test for _, test in self.folds]), minlength=size)
+        times = np.bincount(np.concatenate(self.validation_rows), minlength=size)
         if times.max() > 1:
             yield (
                 f"The validation folds overlap: {times.sum():,} predictions come from "

@@ -2,57 +2,85 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
 
-from offdiag.api.arguments import Settings, options_of, refuse_unknown
+from offdiag.api.arguments import given_options, options_of
+from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
+from offdiag.api.types import Class, Classes, Interval, Metrics, Missing, PerClass
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
 from offdiag.inputs.containers import as_array, unwrap
+from offdiag.inputs.options import Task
 from offdiag.results.readings import flat, readings
 from offdiag.results.report import Report
-from offdiag.training.evaluator import Metrics
 
 PADDING = -100
 # With more classes a token than this, the model is likelier a language model than a tagger.
 MOST_TAGS = 200
 
 
+@public
 class TrainerMetrics:
-    """Pass as `Trainer(compute_metrics=od.TrainerMetrics([...]))`. It takes the options of `evaluate`.
+    """Pass as `Trainer(compute_metrics=od.TrainerMetrics([...]))`. Its `report` is the latest full report.
 
-    `outputs` says what float predictions are, if not logits. `next_token=True` shifts the labels of a causal
-    language model. `intervals=True` adds `_low` and `_high` keys. `.report` is the latest full report.
+    Parameters
+    ----------
+    outputs
+        What float predictions are, if not logits.
+    next_token
+        Whether each output predicts the next token, as in a causal language model.
+    intervals
+        Whether to add `_low` and `_high` keys.
+
+    Examples
+    --------
+    >>> od.TrainerMetrics("accuracy")(([[2.0, 0.0], [0.0, 1.0]], [0, 1]))
+    {'accuracy': 1.0}
     """
 
     def __init__(
         self,
-        metrics: Metrics = None,
+        metrics: Metrics | None = None,
         *,
         outputs: Literal["logits", "proba", "scores"] | None = None,
         next_token: bool | None = None,
         intervals: bool = False,
-        **settings: Any,
+        labels: Classes | None = None,
+        names: PerClass | None = None,
+        positive: Class | None = None,
+        threshold: float | PerClass | None = None,
+        ignore: Class | Classes | None = None,
+        exclude: Class | Classes | None = None,
+        missing: Missing = "error",
+        task: Task | None = None,
+        class_weight: PerClass | None = None,
+        prevalence: PerClass | Literal["balanced"] | None = None,
+        costs: PerClass | None = None,
+        interval: Interval | None = "auto",
+        level: float = 0.95,
+        bins: int | Iterable[float] | None = None,
     ) -> None:
-        refuse_unknown(settings, Settings.__annotations__)
+        self._settings = given_options(locals())
         if outputs not in (None, "logits", "proba", "scores"):
             raise InputError(f"outputs is {quoted(outputs)}. It must be 'logits', 'proba' or 'scores'.")
-        self._settings: dict[str, Any] = settings | {"metrics": metrics}
         self._options = options_of(self._settings)
         self._outputs, self._next_token, self._intervals = outputs, next_token, intervals
         self._tally: Tally | None = None
         self._sequences = 0
         self.report: Report | None = None
 
-    def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, float]:
+    def __call__(self, prediction: Iterable[Any], compute_result: bool = True) -> dict[str, float]:
         """With `batch_eval_metrics`, Trainer calls this for each batch, and sets `compute_result` on the last."""
         outputs, labels, *_ = prediction
         # With eval_do_concat_batches=False, each is a list of batches.
-        listed = isinstance(labels, list) and labels and not np.isscalar(labels[0])
+        in_batches = isinstance(labels, list) and labels and not np.isscalar(labels[0])
+        # Taken out, so that a refused batch leaves nothing behind for the next evaluation.
         tally, self._tally = self._tally, None
-        for batch in zip(outputs, labels, strict=True) if listed else [(outputs, labels)]:
+        for batch in zip(outputs, labels, strict=True) if in_batches else [(outputs, labels)]:
             tally = self._count(tally, *batch)
         assert tally is not None
         if not compute_result:
@@ -69,7 +97,7 @@ class TrainerMetrics:
         values = as_array(unwrap(outputs[0] if isinstance(outputs, tuple) else outputs, "predictions"))
         truth = as_array(unwrap(labels, "label_ids"))
         scored = values.dtype.kind == "f"
-        by_class = scored and values.ndim > 1
+        has_class_axis = scored and values.ndim > 1
         indicator = truth.ndim == 2 and values.shape == truth.shape
         indicator &= scored or self._options.task == "multilabel"
         self._check(truth, values, indicator)
@@ -86,7 +114,7 @@ class TrainerMetrics:
         if not indicator:
             columns = {name: column[truth != PADDING] for name, column in columns.items()}
         if tally is None:
-            numbered = by_class and self._options.labels is None
+            numbered = has_class_axis and self._options.labels is None
             declared: dict[str, Any] = {"labels": range(values.shape[-1])} if numbered else {}
             tally = Tally(**self._settings | declared)
         return tally.update(**columns)
@@ -102,8 +130,9 @@ class TrainerMetrics:
             )
         if indicator and self._options.task is None:
             raise InputError(f"{shapes}. Pass task='multilabel', or task='multiclass' if the labels are one-hot.")
-        by_class = scored and truth.ndim <= 2 and values.shape[:-1] == truth.shape
-        if not (by_class or (values.shape == truth.shape and (truth.ndim <= 2 or not scored))):
+        score_for_each_class = scored and truth.ndim <= 2 and values.shape[:-1] == truth.shape
+        value_for_each_label = values.shape == truth.shape and (truth.ndim <= 2 or not scored)
+        if not (score_for_each_class or value_for_each_label):
             raise InputError(
                 f"{shapes}, which do not pair up. Give Trainer a preprocess_logits_for_metrics that returns "
                 f"one predicted class for each label."

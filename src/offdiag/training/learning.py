@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from numbers import Integral, Real
-from typing import Any, Unpack
+from typing import Any, Literal
 
 import numpy as np
 
-from offdiag.api.arguments import Settings
 from offdiag.api.calls import compare, evaluate
+from offdiag.api.signatures import public
+from offdiag.api.types import Class, Classes, Classifier, Folds, Interval, Metrics, Missing, PerClass, Sampler, Values
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
+from offdiag.inputs.options import Task
 from offdiag.intervals.estimate import Estimate
 from offdiag.results.learning_curve import LearningCurve
 from offdiag.results.readings import readings
@@ -22,50 +24,70 @@ from offdiag.training.outputs import Target
 DEFAULT_METRICS = ("accuracy", "f1_macro")
 
 
+@public
 def learning_curve(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Classifier,
+    X: Values,
+    y: Values,
     *,
     train_sizes: Sequence[float] | Array = (0.1, 0.25, 0.5, 0.75, 1.0),
-    cv: Any = 5,
-    groups: Any = None,
-    resample: Any = None,
-    params: Mapping[str, Any] | None = None,
+    cv: Folds = 5,
+    groups: Values | None = None,
+    resample: Literal["over", "under"] | Sampler | None = None,
+    params: Mapping[str, object] | None = None,
     n_jobs: int | None = None,
     random_state: int | None = 0,
     progress: bool | None = None,
-    sample_weight: Any = None,
-    cluster: Any = None,
-    **settings: Unpack[Settings],
+    cluster: Values | None = None,
+    sample_weight: Values | None = None,
+    labels: Classes | None = None,
+    names: PerClass | None = None,
+    positive: Class | None = None,
+    threshold: float | PerClass | None = None,
+    ignore: Class | Classes | None = None,
+    exclude: Class | Classes | None = None,
+    missing: Missing = "error",
+    task: Task | None = None,
+    class_weight: PerClass | None = None,
+    prevalence: PerClass | Literal["balanced"] | None = None,
+    costs: PerClass | None = None,
+    metrics: Metrics | None = None,
+    interval: Interval | None = "auto",
+    level: float = 0.95,
+    bins: int | Iterable[float] | None = None,
 ) -> LearningCurve:
-    """Training and validation scores against the number of training rows: would more data help?
+    """Cross-validate on ever more training rows, to show whether more data would help.
 
-    `train_sizes` holds numbers of rows, or fractions of the smallest training fold. The other options are
-    those of `cross_validate`.
+    Parameters
+    ----------
+    train_sizes
+        Numbers of rows, or fractions of the smallest training fold.
+    metrics
+        Names, or your own functions. By default, accuracy and macro F1.
+
+    Returns
+    -------
+    LearningCurve
+        The training and validation scores at each size, and the `gain` from the last step.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> od.learning_curve(DummyClassifier(), [[0]] * 20, [0, 1] * 10, train_sizes=[0.5, 1.0]).sizes
+    [8, 16]
     """
-    if settings.get("metrics") is None:
-        settings["metrics"] = DEFAULT_METRICS
-    experiment = Experiment(
-        estimator,
-        X,
-        y,
-        cv=cv,
-        groups=groups,
-        resample=resample,
-        params=params,
-        random_state=random_state,
-        columns={"sample_weight": sample_weight, "cluster": cluster},
-        settings=dict(settings),
-    )
+    if metrics is None:
+        metrics = DEFAULT_METRICS
+    experiment = Experiment(locals())
     folds, random = experiment.folds, np.random.default_rng(random_state)
     sizes = _row_counts(train_sizes, min(len(train) for train, _ in folds))
     shuffled = [_stratified(train, experiment.target, random) for train, _ in folds]
     subsets = [[np.sort(rows[:size]) for rows in shuffled] for size in sizes]
-    tests = [test for _, test in folds]
+    tests = experiment.validation_rows
     jobs = [(train, [train, test]) for trains in subsets for train, test in zip(trains, tests, strict=True)]
     results = experiment.fitter.run(jobs, n_jobs, progress)
     train_scores, validation_scores = [], []
+    # Only the two largest sizes' predictions are kept, to be compared.
     latest: list[dict[str, Any]] = []
     for trains in subsets:
         on_train, on_test = zip(*islice(results, len(folds)), strict=True)
@@ -86,10 +108,12 @@ def learning_curve(
 
 
 def _row_counts(train_sizes: Any, most: int) -> list[int]:
+    def fits(size: Any) -> bool:
+        largest = most if isinstance(size, Integral) else 1
+        return isinstance(size, Real) and 0 < float(size) <= largest
+
     wanted = list(train_sizes) if np.ndim(train_sizes) == 1 else []
-    if not wanted or not all(
-        isinstance(size, Real) and 0 < float(size) <= (most if isinstance(size, Integral) else 1) for size in wanted
-    ):
+    if not wanted or not all(map(fits, wanted)):
         raise InputError(
             f"train_sizes is {quoted(train_sizes)}. It must list fractions up to 1.0, or whole numbers of rows up "
             f"to {most:,}, the size of the smallest training fold."
@@ -105,6 +129,7 @@ def _stratified(rows: Array, target: Target, random: np.random.Generator) -> Arr
     if target.multilabel:
         return rows
     _, classes, counts = np.unique(target.values[rows], return_inverse=True, return_counts=True)
+    # Each class's rows are spread evenly from 0 to 1, so sorting by that place interleaves the classes.
     place = np.empty(len(rows))
     place[classes.argsort(kind="stable")] = np.concatenate([np.arange(count) / count for count in counts])
     return rows[place.argsort(kind="stable")]

@@ -10,8 +10,11 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
+from offdiag.api.signatures import public
+from offdiag.api.types import FilePath
 from offdiag.errors import InputError
 from offdiag.intervals.estimate import Estimate
 from offdiag.results.history import Entry, Epoch, History, entry_dict
@@ -22,7 +25,6 @@ STANDARD_INPUT = "-"
 MARKER = "offdiag_history"
 _OPENING = f'{{"{MARKER}"'.encode()
 _NUMBER = (int, float)
-FilePath = str | os.PathLike[str]
 
 
 class Run:
@@ -55,14 +57,32 @@ class Run:
         return [f"Left out {counted(lines, 'line')} {why}." for why, lines in reasons.items() if lines]
 
 
+@public
 def read_history(log: FilePath | Mapping[str, FilePath]) -> History:
-    """Read an `Evaluator`'s log, or a mapping from each run's name to its log."""
+    """Read what an `Evaluator` logged.
+
+    Parameters
+    ----------
+    log
+        The log's path, or a mapping from each run's name to its log.
+
+    Returns
+    -------
+    History
+        The metrics of each epoch and split.
+
+    Examples
+    --------
+    >>> report = od.Evaluator("accuracy", log="run.jsonl").evaluate([0, 1], [0, 1], epoch=7)
+    >>> od.read_history("run.jsonl").best().epoch
+    7
+    """
     if not isinstance(log, Mapping | str | os.PathLike):
         raise InputError("read_history takes one path, or a mapping from each run's name to its path.")
-    named = {str(name): path for name, path in log.items()} if isinstance(log, Mapping) else None
+    paths = {str(name): path for name, path in log.items()} if isinstance(log, Mapping) else {None: log}
     entries, notes = [], []
-    for name, path in [(None, log)] if named is None else named.items():
-        run = read(path)  # type: ignore[arg-type]
+    for name, path in paths.items():
+        run = read(path)
         if not run.entries:
             raise InputError(f"{path} holds no epochs yet.")
         entries += [replace(entry, run=name) for entry in run.entries]
@@ -84,9 +104,12 @@ def append(path: Path, entries: list[Entry]) -> None:
     lines = "".join(json.dumps({MARKER: VERSION} | entry_dict(entry)) + "\n" for entry in entries)
     try:
         with path.open("a+b") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(0, size - 1))
             # A killed run may have left half a line, which must not swallow this one.
-            file.write(b"\n" * (file.read(1) not in b"\n") + lines.encode())
+            if file.read(1) not in (b"", b"\n"):
+                lines = "\n" + lines
+            file.write(lines.encode())
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:
@@ -131,11 +154,12 @@ def _take(run: Run, line: bytes, where: str) -> None:
         raise InputError(f"{where} is damaged: {error} is missing or wrong. Mend or delete the line.") from None
 
 
-def _field(record: Any, name: str, *kinds: type | None) -> Any:
-    value: Any = record[name] if isinstance(record, dict) else ...
-    if (None if value is None else type(value)) not in kinds or (type(value) in _NUMBER and not math.isfinite(value)):
+def _field(record: Any, name: str, *kinds: type) -> Any:
+    if not isinstance(record, dict) or type(record[name]) not in kinds:
         raise KeyError(name)
-    return value
+    if type(record[name]) in _NUMBER and not math.isfinite(record[name]):
+        raise KeyError(name)
+    return record[name]
 
 
 def _entry(record: dict[str, Any]) -> Entry:
@@ -152,7 +176,7 @@ def _entry(record: dict[str, Any]) -> Entry:
 
 
 def _estimate(facts: Any) -> Estimate:
-    numbers = (_field(facts, name, *_NUMBER, None) for name in ("value", "low", "high"))
+    numbers = (_field(facts, name, *_NUMBER, NoneType) for name in ("value", "low", "high"))
     value, low, high = (math.nan if number is None else float(number) for number in numbers)
-    method, reason = (_field(facts, name, str, None) for name in ("method", "reason"))
+    method, reason = (_field(facts, name, str, NoneType) for name in ("method", "reason"))
     return Estimate(value, low, high, method, reason, _field(facts, "reliable", bool))

@@ -31,7 +31,9 @@ class Target:
     def of(cls, y: Any, options: Options, fitted: Any = ()) -> Target:
         """`fitted` holds the classes that a model knows, which these rows may lack."""
         column = lone_column(y, "y")
-        values = np.asarray(column.toarray() if is_sparse(column) else y if named_columns(column) else column)
+        if is_sparse(column):
+            column = column.toarray()
+        values = np.asarray(y if named_columns(column) else column)
         if values.ndim == 2:
             if not np.isin(values, (0, 1)).all():
                 raise InputError("y has several columns that are not all 0 or 1. Evaluate one target at a time.")
@@ -59,8 +61,10 @@ class Target:
             return given | {"labels": self.classes, "task": given.get("task") or "multilabel"}
         labels = options_of(given).labels
         # A sequence must not come to follow an order that the user never stated.
-        for name in _BY_CLASS if labels is None and self.classes != tuple(range(len(self.classes))) else ():
-            if isinstance(given.get(name), Sequence | np.ndarray) and not isinstance(given[name], str):
+        order_is_stated = labels is not None or self.classes == tuple(range(len(self.classes)))
+        for name in _BY_CLASS:
+            is_sequence = isinstance(given.get(name), Sequence | np.ndarray) and not isinstance(given[name], str)
+            if is_sequence and not order_is_stated:
                 raise InputError(
                     f"{name} does not say which class each entry is for. Pass a mapping, or labels= to fix the order."
                 )
@@ -79,7 +83,7 @@ class Request:
     """What to ask of a model. It is settled beforehand, since a worker may not know a user's own metrics."""
 
     predictions: bool
-    # None: if the model has any.
+    # None takes the scores if the model has any.
     scores: bool | None
 
     @classmethod

@@ -6,12 +6,17 @@ import sys
 from collections.abc import Iterator
 from functools import reduce
 from operator import add
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from offdiag.api.signatures import public
 from offdiag.api.tally import ComparisonTally, Tally
 from offdiag.errors import InputError
 
-Counter = TypeVar("Counter", Tally, ComparisonTally)
+if TYPE_CHECKING:
+    from torch.distributed import ProcessGroup
+    from torch.utils.data import DataLoader
+
+AnyTally = TypeVar("AnyTally", Tally, ComparisonTally)
 Value = TypeVar("Value")
 
 
@@ -38,16 +43,49 @@ def gathered(value: Value, group: Any = None) -> list[Value]:
     return values
 
 
-def merge_ranks(tally: Counter, group: Any = None) -> Counter:
-    """The sum of every rank's tally. Each rank must call this, and each gets the whole."""
+@public
+def merge_ranks(tally: AnyTally, group: ProcessGroup | None = None) -> AnyTally:
+    """Add up a tally over all ranks. Each rank must call this.
+
+    Parameters
+    ----------
+    tally
+        This rank's counts.
+    group
+        The ranks to add up, if not all.
+
+    Returns
+    -------
+    Tally or ComparisonTally
+        The whole, on every rank.
+
+    Examples
+    --------
+    >>> od.merge_ranks(od.Tally().update([0, 1], [0, 1]))
+    Tally(2 rows)
+    """
     return reduce(add, gathered(tally, group))
 
 
-def unpadded(loader: Any) -> Iterator[tuple[Any, slice]]:
-    """Each batch of a DataLoader, with the slice of its rows to count.
+@public
+def unpadded(loader: DataLoader[Any]) -> Iterator[tuple[Any, slice]]:
+    """Say which rows of each batch to count. DistributedSampler repeats some, to keep the ranks in step.
 
-    DistributedSampler repeats rows so that all ranks run the same number of steps. The batches keep those
-    rows, so that the ranks stay in step, and the slice leaves them out.
+    Parameters
+    ----------
+    loader
+        A DataLoader that makes its own batches.
+
+    Returns
+    -------
+    iterator of (batch, slice)
+        Each whole batch, with a slice that leaves out the repeated row.
+
+    Examples
+    --------
+    >>> from torch.utils.data import DataLoader
+    >>> [batch[keep].tolist() for batch, keep in od.unpadded(DataLoader(range(3), batch_size=2))]
+    [[0, 1], [2]]
     """
     padded_batch = _padded_batch(loader)
     return ((batch, slice(-1 if at == padded_batch else None)) for at, batch in enumerate(loader))

@@ -4,33 +4,68 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, Literal
 
-from offdiag.api.arguments import Settings, options_of, refuse_unknown
+from offdiag.api.arguments import Given, given_options, options_of
 from offdiag.api.calls import evaluate
+from offdiag.api.signatures import public
+from offdiag.api.types import Class, Classes, Metric, Missing, PerClass
 from offdiag.errors import InputError
+from offdiag.inputs.options import Task
 from offdiag.metrics import custom, lookup
 from offdiag.training.extra import optional
 from offdiag.training.outputs import Request, Target, outputs_of
 
 
-def scorer(metric: str | Callable[..., Any], label: Any = None, **settings: Unpack[Settings]) -> Scorer:
-    """For `scoring=` in GridSearchCV or cross_val_score. Losses are negated, so that higher is always better.
+@public
+def scorer(
+    metric: Metric,
+    *,
+    label: Class | None = None,
+    labels: Classes | None = None,
+    names: PerClass | None = None,
+    positive: Class | None = None,
+    threshold: float | PerClass | None = None,
+    ignore: Class | Classes | None = None,
+    exclude: Class | Classes | None = None,
+    missing: Missing = "error",
+    task: Task | None = None,
+    class_weight: PerClass | None = None,
+    prevalence: PerClass | Literal["balanced"] | None = None,
+    costs: PerClass | None = None,
+    bins: int | Iterable[float] | None = None,
+) -> Scorer:
+    """Turn any metric into a `scoring=` argument for GridSearchCV or cross_val_score.
 
-    `label` picks one class of a per-class metric. The other options are those of `evaluate`.
+    Parameters
+    ----------
+    metric
+        A metric's name, or your own function.
+    label
+        The class to score, for a per-class metric.
+
+    Returns
+    -------
+    Scorer
+        A function of (estimator, X, y). It negates losses, so that higher is always better.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = [[0]] * 4, [0, 1, 1, 1]
+    >>> od.scorer("accuracy")(DummyClassifier().fit(X, y), X, y)
+    0.75
     """
+    settings = given_options(locals())
     optional("sklearn")
-    refuse_unknown(settings, Settings.__annotations__)
-    if unused := settings.keys() & {"metrics", "interval", "level"}:
-        raise TypeError(f"A scorer gives one bare number, so it takes no {min(unused)}.")
     if not (isinstance(metric, str) or callable(metric)):
         raise InputError("A scorer has one metric. For several, pass scoring={name: od.scorer(name), ...}.")
     (name,) = options_of({**settings, "metrics": [metric]}).metrics or ()
     if label is not None and not lookup(name).averages:
         raise InputError(f"{name} is one number for all classes. Drop the label.")
-    return Scorer(name, label, dict(settings), _definition(name))
+    return Scorer(name, label, settings, _definition(name))
 
 
 def _definition(name: str) -> tuple[Callable[..., Any], dict[str, Any]] | None:
@@ -47,12 +82,14 @@ def _definition(name: str) -> tuple[Callable[..., Any], dict[str, Any]] | None:
 class Scorer:
     name: str
     label: Any
-    settings: dict[str, Any]
+    settings: Given
     definition: tuple[Callable[..., Any], dict[str, Any]] | None
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
-        if self.definition and custom.own_function(self.definition[1]["name"]) is not self.definition[0]:
-            custom.metric(self.definition[0], **self.definition[1])
+        if self.definition:
+            function, facts = self.definition
+            if custom.own_function(facts["name"]) is not function:
+                custom.metric(function, **facts)
         metric, settings = lookup(self.name), self.settings | {"metrics": [self.name], "interval": None}
         options = options_of(settings)
         target = Target.of(y_true, options, getattr(estimator, "classes_", ()))
@@ -61,8 +98,9 @@ class Scorer:
         estimate = report.estimate(self.name, self.label)
         if not math.isnan(estimate.value):
             return estimate.value if metric.higher_is_better else -estimate.value
-        # As in averages and in scikit-learn, so that never predicting a class does not pay.
-        value = 0.0 if metric.needs == "labels" and metric.higher_is_better and metric.high == 1 else math.nan
+        # An undefined label metric scores 0, as in scikit-learn. NaN would let a model gain by avoiding a class.
+        scores_zero = metric.needs == "labels" and metric.higher_is_better and metric.high == 1
+        value = 0.0 if scores_zero else math.nan
         message = f"{self.name} is undefined on this fold, and scores {value}: {estimate.reason}."
         warnings.warn(message, optional("sklearn.exceptions").UndefinedMetricWarning, stacklevel=2)
         return value

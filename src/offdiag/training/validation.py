@@ -2,55 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Unpack
+from collections.abc import Iterable, Mapping
+from typing import Literal
 
 import numpy as np
 
-from offdiag.api.arguments import Settings
 from offdiag.api.calls import evaluate
+from offdiag.api.signatures import public
+from offdiag.api.types import Class, Classes, Classifier, Folds, Interval, Metrics, Missing, PerClass, Sampler, Values
+from offdiag.inputs.options import Task
 from offdiag.results.notes import counted
 from offdiag.results.report import Report
 from offdiag.training.experiment import Experiment, pooled_order
 
 
+@public
 def cross_validate(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Classifier,
+    X: Values,
+    y: Values,
     *,
-    cv: Any = 5,
-    groups: Any = None,
-    resample: Any = None,
-    params: Mapping[str, Any] | None = None,
+    cv: Folds = 5,
+    groups: Values | None = None,
+    resample: Literal["over", "under"] | Sampler | None = None,
+    params: Mapping[str, object] | None = None,
     n_jobs: int | None = None,
     random_state: int | None = 0,
     progress: bool | None = None,
-    sample_weight: Any = None,
-    cluster: Any = None,
-    by: Any = None,
-    **settings: Unpack[Settings],
+    by: Values | None = None,
+    cluster: Values | None = None,
+    sample_weight: Values | None = None,
+    labels: Classes | None = None,
+    names: PerClass | None = None,
+    positive: Class | None = None,
+    threshold: float | PerClass | None = None,
+    ignore: Class | Classes | None = None,
+    exclude: Class | Classes | None = None,
+    missing: Missing = "error",
+    task: Task | None = None,
+    class_weight: PerClass | None = None,
+    prevalence: PerClass | Literal["balanced"] | None = None,
+    costs: PerClass | None = None,
+    metrics: Metrics | None = None,
+    interval: Interval | None = "auto",
+    level: float = 0.95,
+    bins: int | Iterable[float] | None = None,
 ) -> Report:
-    """Fit a clone on each fold, and report on all validation rows together. The slices are the folds, or `by`.
+    """Fit a clone on each fold, and report on all validation rows together.
 
-    `groups` keeps each group within one fold and makes it a `cluster`. `resample` is "over", "under" or an
-    imbalanced-learn sampler, and touches training rows only. `params` go to `fit`; `sample_weight` weights
-    the report alone. The other options are those of `evaluate`.
+    `sample_weight` weights the report alone. To weight the fit, use `params={"sample_weight": w}`.
+
+    Returns
+    -------
+    Report
+        On the out-of-fold predictions. Its slices are the folds, or `by`.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> od.cross_validate(DummyClassifier(), [[0]] * 20, [0, 1, 1, 1] * 5)["accuracy"].value
+    0.75
     """
-    experiment = Experiment(
-        estimator,
-        X,
-        y,
-        cv=cv,
-        groups=groups,
-        resample=resample,
-        params=params,
-        random_state=random_state,
-        columns={"sample_weight": sample_weight, "cluster": cluster, "by": by},
-        settings=dict(settings),
-    )
+    experiment = Experiment(locals())
     jobs = [(train, [test]) for train, test in experiment.folds]
-    rows = [test for _, test in experiment.folds]
+    rows = experiment.validation_rows
     arguments = experiment.pooled(rows, [part for (part,) in experiment.fitter.run(jobs, n_jobs, progress)])
     fold = np.repeat(np.arange(1, len(rows) + 1), list(map(len, rows)))[pooled_order(rows)]
     arguments.setdefault("by", {"fold": fold})

@@ -1,0 +1,52 @@
+"""The types in the public signatures."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+
+from offdiag.arrays import Label
+
+
+class ArrayLike(Protocol):
+    """An array, a tensor, or a column of a data frame."""
+
+    def __array__(self) -> Any: ...
+
+
+class Frame(Protocol):
+    """A pandas, Polars, Dask or Spark data frame, an Arrow table or a DuckDB relation."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+class Classifier(Protocol):
+    def fit(self, X: Any, y: Any, /) -> Any: ...
+
+
+class Splitter(Protocol):
+    def split(self, X: Any, y: Any, groups: Any, /) -> Any: ...
+
+
+class Sampler(Protocol):
+    def fit_resample(self, X: Any, y: Any, /) -> Any: ...
+
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = FilePath | Iterable[FilePath]
+Values: TypeAlias = Iterable[object] | ArrayLike | Frame
+# A value for each row or, beside `data`, the name of a column.
+PerRow: TypeAlias = Values | str | int
+PerModel: TypeAlias = Mapping[Any, PerRow] | Frame | Iterable[str]
+Data: TypeAlias = Paths | Frame | Mapping[Any, Values | FilePath]
+Class: TypeAlias = Label | np.generic
+Classes: TypeAlias = Iterable[Class] | ArrayLike
+# A mapping from each class to a value, or the values in the classes' order.
+PerClass: TypeAlias = Mapping[Any, object] | Iterable[object] | ArrayLike
+Metric: TypeAlias = str | Callable[..., object]
+Metrics: TypeAlias = Metric | Iterable[Metric]
+Missing: TypeAlias = Literal["error", "drop", "wrong"]
+Interval: TypeAlias = Literal["auto", "classic", "bootstrap"]
+Folds: TypeAlias = int | Splitter | Iterable[tuple[Values, Values]]
