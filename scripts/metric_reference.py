@@ -14,6 +14,7 @@ def row(metric: Metric) -> str:
     needs = NEEDS.get(metric.needs, "probabilities") + (f", `{metric.option}`" if metric.option else "")
     cells = [
         f"`{metric.name}`",
+        " ".join(f"`{alias}`" for alias in metric.aliases),
         metric.meaning,
         f"{metric.low:g} to {metric.high:g}".replace("inf", "∞"),
         "higher" if metric.higher_is_better else "lower",
@@ -24,7 +25,7 @@ def row(metric: Metric) -> str:
 
 
 def updated(page: str) -> str:
-    header = "| Name | Meaning | Range | Better | Needs | Averages |\n|---|---|---|---|---|---|\n"
+    header = "| Name | Also | Meaning | Range | Better | Needs | Averages |\n|---|---|---|---|---|---|---|\n"
     table = header + "".join(row(metric) + "\n" for metric in catalogue())
     return re.sub(r"(?<=<!-- make docs -->\n)(\|.*\n)*", lambda _: table, page)
 

@@ -1,3 +1,4 @@
+import doctest
 import math
 
 import numpy as np
@@ -66,6 +67,25 @@ def test_a_function_of_probabilities():
     forward, backward = (od.evaluate(ROWS.truth[::way], proba=ROWS.proba[::way]) for way in (1, -1))
     assert numbers(forward["squared_error"]) == close(numbers(forward["brier"]), 0.015)
     assert numbers(forward["squared_error"]) == close(numbers(backward["squared_error"]))
+
+
+def test_a_metric_under_the_name_of_an_alias_wins():
+    report = od.evaluate(ROWS.truth, ROWS.pred)
+    assert report["iou_macro"] == report["macro_iou"] == report["jaccard_macro"]
+    od.metric(lambda tp, fn: tp / (tp + fn), name="iou")
+    od.metric(from_matrix, name="macro_f1")
+    assert report["iou_macro"].value == close(report["recall_macro"].value)
+    assert report["macro_f1"].value == close(report["accuracy"].value)
+    with pytest.raises(od.InputError, match="no metric 'macro_iou'"):
+        report["macro_iou"]
+
+
+@pytest.mark.parametrize("function", [od.metric, od.check, od.require])
+def test_the_example_in_the_docstring(function):
+    (example,) = doctest.DocTestFinder().find(function)
+    outcome = doctest.DocTestRunner().run(example)
+    assert outcome.attempted
+    assert not outcome.failed
 
 
 def test_refusals():

@@ -22,8 +22,8 @@ def metrics(
 ) -> None:
     """List each metric's name, meaning, range and direction."""
     rows = list(map(_facts, catalogue()))
-    lines = [{**row, "range": _range(row), "averages": " ".join(f"_{x}" for x in row["averages"])} for row in rows]
-    columns = ["name", "range", "better", "needs", "averages", "meaning"]
+    lines = list(map(_as_text, rows))
+    columns = ["name", "range", "better", "needs", "averages", "meaning", "aliases"]
     if format == "json":
         emit(json.dumps(rows, indent=2))
     elif format == "csv":
@@ -32,7 +32,7 @@ def metrics(
         cells = [[line[name] for name in columns] for line in lines]
         emit(to_markdown([Grid(None, columns, cells, range(len(columns)))]))
     elif format == "text":
-        emit("\n".join(map(_entry, lines)))
+        emit("\n".join([*map(_entry, lines), "", "An average may also come first: macro_f1, micro_f1, weighted_f1."]))
     else:
         raise InputError(f"--format is {quoted(format)}. It must be text, json, markdown or csv.")
 
@@ -46,7 +46,13 @@ def _facts(metric: Metric) -> dict[str, Any]:
         "better": "higher" if metric.higher_is_better else "lower",
         "needs": metric.option or ("labels" if metric.needs == "labels" else "scores"),
         "averages": list(metric.averages),
+        "aliases": list(metric.aliases),
     }
+
+
+def _as_text(facts: dict[str, Any]) -> dict[str, Any]:
+    averages = " ".join(f"_{how}" for how in facts["averages"])
+    return facts | {"range": _range(facts), "averages": averages, "aliases": ", ".join(facts["aliases"])}
 
 
 def _range(facts: dict[str, Any]) -> str:
@@ -58,5 +64,6 @@ def _range(facts: dict[str, Any]) -> str:
 def _entry(line: dict[str, Any]) -> str:
     needs = "" if line["needs"] == "labels" else f"; needs {line['needs']}"
     averages = f" For each class, or with {line['averages']}." if line["averages"] else ""
-    meaning = fill(line["meaning"] + averages, 100, initial_indent=" " * 20, subsequent_indent=" " * 20)
+    aliases = f" Also called {line['aliases']}." if line["aliases"] else ""
+    meaning = fill(line["meaning"] + aliases + averages, 100, initial_indent=" " * 20, subsequent_indent=" " * 20)
     return f"{line['name']:<19} {line['range']}, {line['better']} is better{needs}\n{meaning}"

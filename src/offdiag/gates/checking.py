@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Label, largest
-from offdiag.errors import InputError, quoted, suggestion
+from offdiag.errors import InputError, option, quoted, suggestion
 from offdiag.gates.config import configured_rules
 from offdiag.gates.rules import EVERY, GRAMMAR, Rule, parse, unquoted
 from offdiag.intervals.significance import rows_to_settle
@@ -34,9 +34,23 @@ class Case:
 
 
 def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False) -> Verdict:
-    """Hold a result to rules such as "f1_macro >= 0.8". With none, those in `[tool.offdiag]` apply.
+    """Hold a result to some rules, allowing for noise. The verdict is pass, fail or inconclusive.
 
-    In a comparison each rule applies to every model but the baseline.
+    Parameters
+    ----------
+    result : Report or Comparison
+        In a comparison, each rule applies to every model but the baseline.
+    *rules : str, or lists of them
+        Such as "f1_macro >= 0.8" or "delta(recall[*]) > -0.02". With none, those in `[tool.offdiag]` apply.
+    allow_inconclusive : bool, default False
+        Whether the verdict passes when a rule is missed by less than noise could explain.
+
+    Examples
+    --------
+    >>> import offdiag as od
+    >>> report = od.evaluate([0, 0, 1, 1], [0, 0, 1, 0])
+    >>> od.check(report, "accuracy >= 0.8").status
+    'inconclusive'
     """
     if not isinstance(result, Report | Comparison):
         raise InputError(
@@ -56,7 +70,19 @@ def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconc
 
 
 def require(result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False) -> Verdict:
-    """Like `check`, but raises AssertionError unless the verdict passes."""
+    """Like `check`, but raises AssertionError, with the verdict's text, unless it passes.
+
+    Parameters
+    ----------
+    result, *rules, allow_inconclusive
+        As in `check`: a report or a comparison, its rules, and whether a miss within noise passes.
+
+    Examples
+    --------
+    >>> import offdiag as od
+    >>> od.require(od.evaluate([0, 0, 1, 1], [0, 0, 1, 0]), "accuracy >= 0.7").passed
+    True
+    """
     __tracebackhide__ = True
     verdict = check(result, *rules, allow_inconclusive=allow_inconclusive)
     if not verdict.passed:
@@ -104,7 +130,7 @@ def _slices(rule: Rule, whole: Report | Difference) -> list[tuple[str, Report | 
     if rule.slice is None:
         return [("", whole)]
     if not whole.slices:
-        raise InputError(f"The rule {quoted(rule.text)} is about slices, and there are none. Pass by= (--by).")
+        raise InputError(f"The rule {quoted(rule.text)} is about slices, and there are none. Pass {option('by')}.")
     keys = [key for key in whole.slices if rule.slice == EVERY or slice_name(key) == unquoted(rule.slice)]
     if not keys:
         raise InputError(

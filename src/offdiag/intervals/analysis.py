@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError
+from offdiag.errors import InputError, option
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.labels import LabelEvidence
 from offdiag.intervals.limits import Limits, quantile
@@ -26,7 +26,6 @@ from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS
 
 FEWEST_ROWS = 5
-NO_PREDICTIONS = "these scores only rank, so there are no predictions until threshold= is given"
 # Resamples are kept for the next metric while they hold fewer values than this.
 KEPT_VALUES = 5_000_000
 
@@ -87,7 +86,8 @@ class Analysis:
         options, paired = self.sample.options, len(self.sample.models) > 1
         level, p_value = level or options.level, math.nan if paired else None
         if metric.needs == "labels" and not self.sample.predicts:
-            return Estimate(math.nan, reason=NO_PREDICTIONS, p_value=p_value)
+            reason = f"these scores only rank, so there are no predictions until {option('threshold')} is given"
+            return Estimate(math.nan, reason=reason, p_value=p_value)
         influences = [self._influence(metric, index, model) for model in self.sample.models]
         value = influences[-1].value - (influences[0].value if paired else 0)
         if math.isnan(value):

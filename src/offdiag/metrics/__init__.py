@@ -2,6 +2,6 @@
 
 from offdiag.metrics import overall, per_class, scores
 from offdiag.metrics.kinds import Metric
-from offdiag.metrics.registry import all_names, catalogue, lookup
+from offdiag.metrics.registry import all_names, as_named_in, catalogue, lookup
 
-__all__ = ["Metric", "all_names", "catalogue", "lookup", "overall", "per_class", "scores"]
+__all__ = ["Metric", "all_names", "as_named_in", "catalogue", "lookup", "overall", "per_class", "scores"]

@@ -29,6 +29,7 @@ def averaged(base: Metric, how: Average) -> Metric:
     facts: dict[str, Any] = {
         "name": f"{base.name}_{how}",
         "meaning": f"{base.name}: {MEANINGS[how]}.",
+        "alias_of": base.alias_of and f"{base.alias_of}_{how}",
         "low": base.low,
         "high": base.high,
         "higher_is_better": base.higher_is_better,

@@ -21,31 +21,52 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 COUNTS = {"tp", "fp", "fn", "tn"}
 PROBABILITIES = {"proba", "y_proba", "y_prob"}
 RAW_SCORES = {"scores", "y_score"}
+UNBOUNDED = (-math.inf, math.inf)
 _own: dict[str, Callable[..., Any]] = {}
+Range = tuple[float, float]
 
 
-@overload
-def metric(function: Function, /, **facts: Any) -> Function: ...
 @overload
 def metric(
-    *, name: str | None = None, range: tuple[float, float] = ..., higher_is_better: bool = True
+    function: Function, /, *, name: str | None = ..., range: Range = ..., higher_is_better: bool = ...
+) -> Function: ...
+@overload
+def metric(
+    *, name: str | None = ..., range: Range = ..., higher_is_better: bool = ...
 ) -> Callable[[Function], Function]: ...
-def metric(function: Any = None, /, **facts: Any) -> Any:
+def metric(
+    function: Any = None, /, *, name: str | None = None, range: Range = UNBOUNDED, higher_is_better: bool = True
+) -> Any:
     """Register your own metric, which then works wherever a name does, interval included.
 
-    The function's parameters say what it is given:
+    Parameters
+    ----------
+    function : callable, optional
+        It is returned unchanged; leave it out to get a decorator. Its parameters say what it is given:
 
-    - any of `tp, fp, fn, tn`: arrays with one entry for each class. It gains `_macro` and the other averages.
-    - `matrix`: the confusion matrix, truth in rows.
-    - `y_true, y_pred`, or `y_true, proba`, or `y_true, scores`; each optionally with `sample_weight`.
+        - any of `tp, fp, fn, tn`: arrays with one entry for each class. It gains `_macro` and the other averages.
+        - `matrix`: the confusion matrix, truth in rows.
+        - `y_true, y_pred`, or `y_true, proba`, or `y_true, scores`; each optionally with `sample_weight`.
+    name : str, optional
+        By default the function's. It may replace an alias, such as "iou", but not a built-in metric.
+    range : (float, float), optional
+        The lowest and highest possible values. The interval stays within them.
+    higher_is_better : bool, default True
+        False for a loss.
 
-    `name` defaults to the function's. Give `range=(low, high)` if the values are bounded, and
-    `higher_is_better=False` for a loss.
+    Examples
+    --------
+    >>> import offdiag as od
+    >>> @od.metric(range=(0, 1), higher_is_better=False)
+    ... def miss_rate(tp, fn):
+    ...     return fn / (tp + fn)
+    >>> od.evaluate([1, 1, 1, 1, 0], [1, 1, 1, 0, 0])["miss_rate"].value
+    0.25
     """
 
     def decorate(function: Function) -> Function:
-        built = _build(function, **facts)
-        if built.name not in _own and find(built.name):
+        built = _build(function, name or getattr(function, "__name__", ""), range, higher_is_better)
+        if built.name not in _own and (taken := find(built.name)) and not taken.alias_of:
             raise InputError(f"{built.name!r} is already a metric. Give yours another, with @od.metric(name=...).")
         _own[register(built).name] = function
         return function
@@ -70,14 +91,8 @@ def metric_names(metrics: Any) -> list[str] | None:
     return names
 
 
-def _build(
-    function: Callable[..., Any],
-    name: str | None = None,
-    range: tuple[float, float] = (-math.inf, math.inf),
-    higher_is_better: bool = True,
-) -> Metric:
-    name = name or getattr(function, "__name__", "")
-    if not re.fullmatch(r"[^\W\d]\w*", name or ""):
+def _build(function: Callable[..., Any], name: str, range: Range, higher_is_better: bool) -> Metric:
+    if not re.fullmatch(r"[^\W\d]\w*", name):
         raise InputError(f"A metric's name must be one word, and {name!r} is not. Use od.metric(function, name=...).")
     if not range[0] < range[1]:
         raise InputError(f"range is {range!r}. It must be (lowest, highest).")
@@ -89,6 +104,7 @@ def _build(
     facts: dict[str, Any] = {
         "name": name,
         "meaning": (inspect.getdoc(function) or "Your own metric.").splitlines()[0],
+        "built_in": False,
         "low": float(range[0]),
         "high": float(range[1]),
         "higher_is_better": higher_is_better,
@@ -111,15 +127,15 @@ def _build(
 
 
 def _as_ratio(function: Callable[..., Any], parameters: tuple[str, ...], k: Counts) -> tuple[Array, Array]:
+    """The function's values as parts over wholes. A whole is about the rows that a value rests on, as for F1."""
     counts = {name: np.array(getattr(k, name), float) for name in parameters}
     with np.errstate(all="ignore"):
         try:
             values = np.asarray(function(**counts), float)
         except (TypeError, ValueError):
             # Written for single numbers, with `if` or `math`.
-            values = np.vectorize(lambda **one: function(**{n: np.float64(x) for n, x in one.items()}), [float])(
-                **counts
-            )
+            singly = np.vectorize(lambda **one: function(**{name: np.float64(x) for name, x in one.items()}), [float])
+            values = singly(**counts)
     defined = np.isfinite(values)
     rows = np.where(k.support + k.predicted > 0, (k.support + k.predicted) / 2, 1.0) * defined
     return np.where(defined, values, 0) * rows, rows

@@ -20,6 +20,10 @@ Average = Literal["macro", "micro", "weighted", "custom", "samples", "ovo"]
 class Metric:
     name: str
     meaning: str
+    # Its other names; and, where it was asked for by one of them, its main name.
+    aliases: tuple[str, ...] = ()
+    alias_of: str | None = None
+    built_in: bool = True
     low: float = 0.0
     high: float = 1.0
     higher_is_better: bool = True

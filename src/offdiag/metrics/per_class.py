@@ -9,18 +9,19 @@ from offdiag.metrics.counts import Counts
 from offdiag.metrics.kinds import ClassRatio
 from offdiag.metrics.registry import declare, family
 
+NEVER_PREDICTED, NEVER_TRUE = "the class is never predicted", "no row truly has the class"
 NEVER_SEEN = "the class is in neither the truth nor the predictions"
 
 
-@declare(ClassRatio, proportion=lambda k: (k.tp, k.predicted), undefined="the class is never predicted")
+@declare(ClassRatio, proportion=lambda k: (k.tp, k.predicted), aliases=("ppv",), undefined=NEVER_PREDICTED)
 def precision(k: Counts) -> tuple[Array, Array]:
     """Of the rows predicted as the class, the share that truly are."""
     return k.tp, k.predicted
 
 
-@declare(ClassRatio, proportion=lambda k: (k.tp, k.support), undefined="no row truly has the class")
+@declare(ClassRatio, proportion=lambda k: (k.tp, k.support), aliases=("sensitivity", "tpr"), undefined=NEVER_TRUE)
 def recall(k: Counts) -> tuple[Array, Array]:
-    """Of the rows that truly are the class, the share found. Also called sensitivity."""
+    """Of the rows that truly are the class, the share found."""
     return k.tp, k.support
 
 
@@ -28,6 +29,7 @@ def recall(k: Counts) -> tuple[Array, Array]:
     ClassRatio,
     proportion=lambda k: (k.tp, k.support + k.fp),
     from_proportion=lambda jaccard: 2 * jaccard / (1 + jaccard),
+    aliases=("dice",),
     undefined=NEVER_SEEN,
 )
 def f1(k: Counts) -> tuple[Array, Array]:
@@ -46,7 +48,7 @@ def f_beta(beta: str) -> ClassRatio:
     )
 
 
-@declare(ClassRatio, proportion=lambda k: (k.tn, k.negatives), undefined="every row has the class")
+@declare(ClassRatio, proportion=lambda k: (k.tn, k.negatives), aliases=("tnr",), undefined="every row has the class")
 def specificity(k: Counts) -> tuple[Array, Array]:
     """Of the rows that are not the class, the share not predicted as it."""
     return k.tn, k.negatives
@@ -58,7 +60,7 @@ def npv(k: Counts) -> tuple[Array, Array]:
     return k.tn, k.rejected
 
 
-@declare(ClassRatio, proportion=lambda k: (k.tp, k.support + k.fp), undefined=NEVER_SEEN)
+@declare(ClassRatio, proportion=lambda k: (k.tp, k.support + k.fp), aliases=("iou",), undefined=NEVER_SEEN)
 def jaccard(k: Counts) -> tuple[Array, Array]:
     """Intersection over union of the true and the predicted rows."""
     return k.tp, k.support + k.fp

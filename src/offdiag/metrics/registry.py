@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from offdiag.errors import InputError, quoted, suggestion
@@ -13,18 +13,12 @@ from offdiag.metrics.kinds import Metric
 
 Kind = TypeVar("Kind", bound=Metric)
 
-
-@dataclass(frozen=True)
-class Family:
-    """Metrics that differ by a number in their name, such as f2 or top5_accuracy."""
-
-    pattern: re.Pattern[str]
-    build: Callable[[str], Metric]
-    example: str
-
+# These averages may also come first, as in macro_f1.
+PREFIXES = ("macro", "micro", "weighted")
 
 _declared: dict[str, Metric] = {}
-_families: list[Family] = []
+# Metrics that differ by a number in their name, such as f2: by pattern, the function that builds one, and an example.
+_families: dict[str, tuple[Callable[[str], Metric], str]] = {}
 _found: dict[str, Metric] = {}
 
 
@@ -48,40 +42,59 @@ def family(pattern: str, example: str) -> Callable[[Callable[[str], Kind]], Call
     """Register a function that builds a metric from the number that the pattern captures."""
 
     def decorate(build: Callable[[str], Kind]) -> Callable[[str], Kind]:
-        _families.append(Family(re.compile(pattern), build, example))
+        _families[pattern] = build, example
         return build
 
     return decorate
 
 
 def _base(name: str) -> Metric | None:
+    """A metric named without an average. Aliases come last, so that a user's own metric may take their names."""
     if name in _declared:
         return _declared[name]
-    return next((kin.build(match[1]) for kin in _families if (match := kin.pattern.fullmatch(name))), None)
+    for pattern, (build, _) in _families.items():
+        if match := re.fullmatch(pattern, name):
+            return build(match[1])
+    return next((replace(x, name=name, alias_of=x.name) for x in _declared.values() if name in x.aliases), None)
+
+
+def _average(name: str) -> Metric | None:
+    stem, _, suffix = name.rpartition("_")
+    if (base := _base(stem)) and suffix in base.averages:
+        return averaged(base, suffix)
+    prefix, _, stem = name.partition("_")
+    if prefix in PREFIXES and (base := _base(stem)) and base.built_in and prefix in base.averages:
+        return replace(averaged(base, prefix), name=name, alias_of=f"{base.alias_of or stem}_{prefix}")
+    return None
 
 
 def find(name: str) -> Metric | None:
-    if name not in _found:
-        metric = _base(name)
-        stem, _, suffix = name.rpartition("_")
-        if metric is None and (base := _base(stem)):
-            metric = next((averaged(base, average) for average in base.averages if average == suffix), None)
-        if metric is None:
-            return None
+    if name not in _found and (metric := _base(name) or _average(name)):
         _found[name] = metric
-    return _found[name]
+    return _found.get(name)
+
+
+def as_named_in(known: Collection[str], name: str) -> str:
+    """The name that `known` has for the same metric, as "recall[cat]" for "tpr[cat]"; or else `name`."""
+
+    def unaliased(text: str) -> tuple[str, str]:
+        stem, _, label = text.partition("[")
+        return getattr(find(stem), "alias_of", None) or stem, label
+
+    return name if name in known else next((other for other in known if unaliased(other) == unaliased(name)), name)
 
 
 def lookup(name: str) -> Metric:
     metric = find(name) if isinstance(name, str) else None
     if metric is None:
-        raise InputError(f"There is no metric {quoted(name)}. {suggestion(name, all_names())}")
+        aliases = [alias for known in _declared.values() for alias in known.aliases]
+        raise InputError(f"There is no metric {quoted(name)}. {suggestion(name, all_names() + aliases)}")
     return metric
 
 
 def catalogue() -> list[Metric]:
     """Every declared metric, and one example of each family. Their averages are in `.averages`."""
-    metrics = [*_declared.values(), *(lookup(kin.example) for kin in _families)]
+    metrics = [*_declared.values(), *(lookup(example) for _, example in _families.values())]
     return sorted(metrics, key=lambda metric: (metric.needs != "labels", not metric.averages))
 
 

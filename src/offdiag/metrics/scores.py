@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,13 +12,15 @@ from offdiag.metrics.kinds import Calibration, Ranked, Ranking, ScoreMean
 from offdiag.metrics.registry import declare, family, register
 from offdiag.tally.tasks import OneLabel
 
+ONE_SIDE = "it needs both positive and negative rows"
+
 
 def _auc_slack(negatives: Array, positives: Array) -> tuple[float, float]:
     tied = float(negatives @ positives / (negatives.sum() * positives.sum())) / 2
     return tied, tied
 
 
-@declare(Ranking, slack=_auc_slack, pairwise=True, undefined="it needs both positive and negative rows")
+@declare(Ranking, slack=_auc_slack, pairwise=True, aliases=("auroc",), undefined=ONE_SIDE)
 def roc_auc(negatives: Array, positives: Array, row_weight: float) -> Ranked:
     """Area under the ROC curve: the chance that a positive row scores above a negative one."""
     negative_total, positive_total = negatives.sum(), positives.sum()
@@ -38,7 +41,7 @@ def _precision_slack(negatives: Array, positives: Array) -> tuple[float, float]:
     return float(positives @ (tied - worst) / hits[0]), float(positives @ (best - tied) / hits[0])
 
 
-@declare(Ranking, slack=_precision_slack, undefined="it needs positive rows")
+@declare(Ranking, slack=_precision_slack, aliases=("pr_auc",), undefined="it needs positive rows")
 def average_precision(negatives: Array, positives: Array, row_weight: float) -> Ranked:
     """The mean precision at each positive row's score: the step-wise area under the precision-recall curve."""
     hits, flagged = _from_top(positives), _from_top(positives + negatives)
@@ -52,7 +55,7 @@ def average_precision(negatives: Array, positives: Array, row_weight: float) -> 
     return Ranked(value, (positives * rise).cumsum() / total, (value - own - (positives * fall).cumsum()) / rest)
 
 
-@declare(ScoreMean, needs="log_loss", high=math.inf, higher_is_better=False)
+@declare(ScoreMean, needs="log_loss", aliases=("logloss",), high=math.inf, higher_is_better=False)
 def log_loss(losses: Array) -> Array:
     """Cross-entropy: minus the mean natural logarithm of the probability given to the truth."""
     return losses
@@ -75,19 +78,11 @@ def top_k_accuracy(k: str) -> ScoreMean:
     )
 
 
-def _calibration_error(name: str, bins: int, meaning: str) -> Calibration:
-    return Calibration(name=name, bins=bins, meaning=meaning, higher_is_better=False, suits=OneLabel)
-
-
-register(
-    _calibration_error(
-        "ece",
-        10,
-        "Expected calibration error: the mean gap between stated probability and outcome, in 10 bins.",
-    )
-)
+ECE = "Expected calibration error: the mean gap between stated probability and outcome, in 10 bins."
+ece = register(Calibration(name="ece", bins=10, meaning=ECE, higher_is_better=False, suits=OneLabel))
 
 
 @family(r"ece([1-9]\d{0,3})", example="ece20")
 def ece_with_bins(bins: str) -> Calibration:
-    return _calibration_error(f"ece{bins}", int(bins), f"Calibration error in {bins} equal bins. Any number works.")
+    meaning = f"Calibration error in {bins} equal bins. Any number works."
+    return replace(ece, name=f"ece{bins}", bins=int(bins), meaning=meaning)

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from offdiag.errors import InputError
+from offdiag.errors import InputError, option
 from offdiag.metrics.kinds import Calibration, Metric, RankingAverage, UserMetric
 from offdiag.metrics.registry import lookup
 from offdiag.tally.binning import CALIBRATION_BINS
+from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import facets_of
 
 TABLE_METRICS = ("precision", "recall", "f1")
-_NEEDS = {
-    "ranking": "scores: pass proba=, logits= or scores=",
-    "rank": "one score column for each class: pass proba=, logits= or scores= as a matrix",
-    "log_loss": "probabilities: pass proba= or logits=",
-    "brier": "probabilities: pass proba= or logits=",
-    "calibration": "probabilities: pass proba=, logits= or confidence=",
-}
+
+
+def _how_to_give(facet: str) -> str:
+    proba, logits = option("proba"), option("logits")
+    if facet == "ranking":
+        return f"scores: pass {proba}, {logits} or {option('scores')}"
+    if facet == "rank":
+        return f"one score column for each class: pass {proba}, {logits} or {option('scores')} as a matrix"
+    if facet == "calibration":
+        return f"probabilities: pass {proba}, {logits} or {option('confidence')}"
+    return f"probabilities: pass {proba} or {logits}"
 
 
 def obstacle(metric: Metric, sample: Sample) -> str | None:
@@ -25,19 +30,19 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
     if not isinstance(sample.task, metric.suits):
         return f"does not apply to a {sample.classes.task} task"
     if metric.option and getattr(options, metric.option) is None:
-        return f"needs {metric.option}="
+        return f"needs {option(metric.option)}"
     if metric.needs == "labels":
         return None
     for at in sample.models:
         if metric.needs not in facets_of(layout, at):
             whose = f" for {layout.models[at].name!r}" if len(layout.models) > 1 else ""
-            return f"needs {_NEEDS[metric.needs]}{whose}"
+            return f"needs {_how_to_give(metric.needs)}{whose}"
     exact_only = (
         isinstance(metric, UserMetric)
         or (isinstance(metric, RankingAverage) and metric.of[1] == "ovo")
         or (isinstance(metric, Calibration) and CALIBRATION_BINS % metric.bins != 0)
     )
-    return "needs exact scores: drop bins=" if exact_only and options.bins is not None else None
+    return f"needs exact scores: drop {option('bins')}" if exact_only and options.bins is not None else None
 
 
 def supported(name: str, sample: Sample) -> Metric:
@@ -59,16 +64,16 @@ def _score_metrics(sample: Sample) -> list[str]:
     return [*top, auc, "average_precision_macro", "log_loss", "brier", "ece"]
 
 
+def _is_one_number(metric: Metric, classes: Classes) -> bool:
+    # Between two classes, ROC AUC is the same whichever is positive.
+    either_way = classes.task == "binary" and "ovo" in metric.averages
+    return not metric.averages or classes.positive_label is not None or either_way
+
+
 def headline(sample: Sample) -> list[str]:
     """The single numbers at the top of a report. A per-class metric in `metrics` goes in the table instead."""
     if sample.options.metrics is not None:
-        binary = sample.classes.positive_label is not None
-        either_way = sample.classes.task == "binary"
-        return [
-            name
-            for name in sample.options.metrics
-            if not (metric := lookup(name)).averages or binary or (either_way and "ovo" in metric.averages)
-        ]
+        return [name for name in sample.options.metrics if _is_one_number(lookup(name), sample.classes)]
     if not sample.predicts:
         return _available([*_score_metrics(sample), "average_precision_custom", "cost"], sample)
     return _available([*sample.task.headline_metrics, "f1_custom", "cost", *_score_metrics(sample)], sample)
@@ -77,16 +82,13 @@ def headline(sample: Sample) -> list[str]:
 def table_metrics(sample: Sample) -> list[str]:
     """The columns of the per-class table."""
     chosen = [name for name in sample.options.metrics or () if lookup(name).averages]
-    if chosen:
-        return chosen
-    return list(TABLE_METRICS) if sample.predicts else ["roc_auc", "average_precision"]
+    return chosen or (list(TABLE_METRICS) if sample.predicts else ["roc_auc", "average_precision"])
 
 
 def recorded(sample: Sample) -> list[str]:
     """Every single number that goes into the JSON."""
-    averages = [
-        f"{name}_{how}" for how in ("macro", "micro", "weighted", "custom", "samples") for name in TABLE_METRICS
-    ]
+    hows = ("macro", "micro", "weighted", "custom", "samples")
+    averages = [f"{name}_{how}" for how in hows for name in TABLE_METRICS]
     binary = [*TABLE_METRICS, "specificity"] if sample.classes.positive_label is not None else []
     scores = [*_score_metrics(sample), "roc_auc_macro", "roc_auc_weighted"]
     return _available([*headline(sample), *sample.task.overall_metrics, "cost", *binary, *averages, *scores], sample)

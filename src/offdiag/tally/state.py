@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError
+from offdiag.errors import InputError, option
 from offdiag.inputs.assumptions import checked_assumptions
 from offdiag.inputs.coding import is_text, positions, recode, union
 from offdiag.inputs.label_sets import LabelSets
@@ -68,7 +68,7 @@ def check_exact_size(scores: int) -> None:
     if scores > MAX_EXACT_SCORES:
         raise InputError(
             f"Exact score metrics hold at most {MAX_EXACT_SCORES:,} scores (rows times columns), and there are "
-            f"{scores:,}. Pass bins=2000 (--bins 2000) for the binned form, which takes any number."
+            f"{scores:,}. Pass {option('bins', 2000)} for the binned form, which takes any number."
         )
 
 

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError, listed, option
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.options import Options
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup
 from offdiag.metrics.averages import MEANINGS
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo, require_labels
+from offdiag.metrics.registry import find
 from offdiag.metrics.selection import obstacle
 from offdiag.results.curves import class_scores, swept
 from offdiag.results.report import Report, RowSource
@@ -85,30 +86,40 @@ def _check_task(whole: Report) -> None:
     if reason := obstacle(lookup("roc_auc"), whole._sample):
         raise InputError(f"Choosing a threshold {reason}.")
     if options.bins is not None or options.threshold is not None:
-        raise InputError("Choosing a threshold needs exact scores that have not been cut. Drop bins= and threshold=.")
+        unwanted = option("threshold" if options.bins is None else "bins")
+        raise InputError(f"Choosing a threshold needs exact scores that have not been cut. Drop {unwanted}.")
     if whole.task == "multiclass":
         raise InputError(f"A threshold suits binary and multilabel tasks, but the classes are {listed(whole.labels)}.")
     if whole.task == "binary" and whole.positive is None:
-        raise InputError(f"A threshold is on the score of one class. Pass positive=: one of {listed(whole.labels)}.")
+        raise InputError(
+            f"A threshold is on the score of one class. Pass {option('positive')}: one of {listed(whole.labels)}."
+        )
 
 
 def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> Goal:
     sample, constraints = whole._sample, constraints_of(subject_to)
-    if sample.task.decides_each_label and (split := name.rpartition("_"))[2] in ("macro", "weighted", "custom"):
+    base, how = _averaged(name)
+    if sample.task.decides_each_label and how in ("macro", "weighted", "custom"):
         # Such an average is at its best when each label is.
-        name = split[0]
+        name = base
     named = [*(rule.metric.name for rule in constraints), *[name] * (name != YOUDEN), *(sample.options.metrics or ())]
     for metric in map(lookup, named):
         require_labels(metric)
-        spans_labels = metric.name == "accuracy" or metric.name.rpartition("_")[2] in MEANINGS
+        spans_labels = metric.name == "accuracy" or _averaged(metric.name)[1] in MEANINGS
         if sample.task.decides_each_label and spans_labels:
             raise InputError(
                 f"Each label's threshold is chosen alone, and {metric.name} depends on all of them. "
                 f"Name a metric of one label, such as f1, precision or hamming_loss."
             )
         if metric.option and getattr(sample.options, metric.option) is None:
-            raise InputError(f"{metric.name} needs {metric.option}=.")
+            raise InputError(f"{metric.name} needs {option(metric.option)}.")
     return Goal(name, constraints, TwoByTwo.of(whole._analysis.cells))
+
+
+def _averaged(name: str) -> tuple[str, str]:
+    """The metric and the average in a name such as "f1_macro" or "macro_f1"."""
+    base, _, how = (getattr(find(name), "alias_of", None) or name).rpartition("_")
+    return base, how
 
 
 def _reported(goal: Goal, options: Options) -> list[str]:
