@@ -15,6 +15,22 @@ class InputError(ValueError):
     __module__ = "offdiag"
 
 
+class RowError(InputError):
+    """A fault in one row of a column. The row is data, so that each source can give its place in its own way."""
+
+    def __init__(self, column: str, problem: str, row: int, remedy: str, aside: str = "") -> None:
+        """`remedy` ends the sentence, so it starts with its punctuation. `aside` says more about the row's number."""
+        super().__init__(column, problem, row, remedy, aside)
+        self.column, self.problem, self.row, self.remedy, self.aside = column, problem, int(row), remedy, aside
+
+    def __str__(self) -> str:
+        return f"{self.column} {self.problem} in row {self.row}{self.aside}{self.remedy}"
+
+    def unplaced(self) -> InputError:
+        """For rows whose numbers would mean nothing to the user, such as an engine's groups."""
+        return InputError(f"{self.column} {self.problem} in one or more rows{self.remedy}")
+
+
 @contextmanager
 def options_as_flags() -> Iterator[None]:
     """Within this, errors and notes spell options as the command's flags."""

@@ -98,7 +98,7 @@ SETS = [["a", "b"], ["a"], []]
         (SETS, SETS, {"task": "multiclass"}, "names 2 classes"),
         (SETS, SETS, {"ignore": "a"}, "exclude="),
         (SETS, SETS, {"metrics": ["mcc"]}, "does not apply"),
-        ([["a"], "b", ["c"]], SETS, {}, "row 1 is 'b'"),
+        ([["a"], "b", ["c"]], SETS, {}, "'b' in row 1"),
         (Y, Y, {"task": "multilabel"}, "one label a row"),
         (np.ones((3, 2)), np.ones((3, 3)), {}, "2 columns, but y_pred has 3"),
         (pd.DataFrame({"a": Y, "b": Y}), pd.DataFrame({"a": Y, "c": Y}), {}, "same columns"),

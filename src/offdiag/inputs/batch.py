@@ -39,3 +39,7 @@ class Batch:
     # For rows that an engine has grouped: `counts` holds each group's size, `sample_weight` the sum
     # of its weights, and this the sum of their squares.
     weight_squares: Any = None
+
+    def called(self, output: str, model: str) -> str:
+        """What messages call one of a model's outputs, such as its `y_pred`."""
+        return output if len(self.models) == 1 else f"{output} of {model!r}"

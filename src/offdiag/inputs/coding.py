@@ -94,7 +94,9 @@ def encode(column: Any, what: str) -> Coded:
         raise InputError(f"{what} must be one column, with one value a row.")
     if array.dtype.kind in "iub":
         return encode_integers(array)
-    if array.dtype.kind == "f" and len(array) and np.abs(array).max() < 2.0**15 * (1 << 8 * (array.itemsize > 2)):
+    # Whole numbers stored as floats are encoded as integers, which is faster, if a 32-bit integer holds them.
+    largest_whole = 2.0**15 if array.dtype == np.float16 else 2.0**23
+    if array.dtype.kind == "f" and len(array) and np.abs(array).max() < largest_whole:
         whole = array.astype(np.int32)
         if (whole == array).all():
             return encode_integers(whole)

@@ -111,6 +111,25 @@ def row_count(column: Any) -> int:
     return int(column.shape[0]) if hasattr(column, "shape") else len(column)
 
 
+def take_rows(column: Any, part: slice) -> Any:
+    """Consecutive rows of an unwrapped column, matrix or dict of columns."""
+    if column is None:
+        return None
+    if isinstance(column, dict):
+        return {name: take_rows(unwrap(own, str(name)), part) for name, own in column.items()}
+    if is_sparse(column):
+        return column.tocsr()[part]
+    return column.iloc[part] if library_of(column) == "pandas" and hasattr(column, "iloc") else column[part]
+
+
+def as_list(column: Any) -> list[Any]:
+    """An unwrapped column's values, as Python objects."""
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(column, method):
+            return list(getattr(column, method)())
+    return list(column)
+
+
 def as_array(values: Any) -> Array:
     """An unwrapped column as a NumPy array. Lists keep their Python objects."""
     if isinstance(values, list):

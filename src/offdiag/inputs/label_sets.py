@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, offsets_of, sorted_distinct
-from offdiag.errors import InputError, quoted
+from offdiag.errors import InputError, RowError, option, quoted
 from offdiag.inputs.coding import MISSING, encode, plain_label
 from offdiag.inputs.containers import as_array, as_numbers, is_row, is_sparse, library_of
 from offdiag.kernels.threads import row_blocks
@@ -116,7 +116,7 @@ def read_sets(column: Any, what: str) -> SetColumn:
 def _not_an_indicator(what: str, value: Any) -> InputError:
     return InputError(
         f"{what} is a matrix that holds {quoted(value)}, so it is not a 0/1 indicator matrix. Pass "
-        f"probabilities as proba=, flatten masks or token labels with .ravel(), and pass label ids as sets."
+        f"probabilities as {option('proba')}, flatten masks or token labels with .ravel(), and pass label ids as sets."
     )
 
 
@@ -150,7 +150,7 @@ def _from_lists(rows: list[Any], what: str) -> SetColumn:
         for at, row in enumerate(rows):
             missing[at] = not is_row(row)
             if missing[at] and plain_label(row, what) is not None:
-                raise InputError(f"{what} holds lists of labels, but row {at} is {quoted(row)}. Put it in a list.")
+                raise RowError(what, f"holds {quoted(row)}", at, ", among lists of labels. Put it in a list.")
         rows = [() if absent else row for row, absent in zip(rows, missing.tolist(), strict=True)]
         rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
     sizes = np.fromiter(map(len, rows), np.int64, len(rows))

@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError, listed, option
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.containers import as_array, lone_column, one_or_several, row_count
 from offdiag.inputs.options import Options
@@ -23,7 +23,8 @@ def flattened(columns: dict[str, Any], options: Options, *, streaming: bool) -> 
     if unsure or options.task == "multilabel":
         raise InputError(
             f"{next(iter(masks))} has shape {shapes.pop()}. If each element is one pixel's class, pass "
-            f"task='binary' or task='multiclass'. If one axis runs over the classes, take argmax along it first."
+            f"{option('task', 'binary')} or {option('task', 'multiclass')}. If one axis runs over the classes, take "
+            "argmax along it first."
         )
     return columns | {what: mask.reshape(-1) for what, mask in masks.items()}
 

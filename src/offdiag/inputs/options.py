@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, listed, quoted, suggestion
+from offdiag.errors import InputError, listed, option, quoted, suggestion
 from offdiag.inputs.coding import plain_label, vocabulary
 from offdiag.inputs.containers import as_array, library_of, lone_column
 from offdiag.lazy import cached_property
@@ -58,9 +58,9 @@ class Options:
         }
         options = cls(labels, **checked)
         if options.bins is not None and options.interval == "bootstrap":
-            raise InputError("The bootstrap needs exact scores. Drop bins=, or use the default interval.")
+            raise InputError(f"The bootstrap needs exact scores. Drop {option('bins')}, or use the default interval.")
         if options.bins is not None and options.prevalence is not None:
-            raise InputError("prevalence needs exact scores. Drop bins= or prevalence=.")
+            raise InputError(f"prevalence needs exact scores. Drop {option('bins')} or {option('prevalence')}.")
         return options
 
     def changed(self, **given: Any) -> Options:
@@ -100,7 +100,7 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
             if isinstance(value, str):
                 raise InputError(
                     "class_weight takes a mapping from each class to how much it matters. For equal classes, "
-                    "read the _macro averages, or pass prevalence='balanced'."
+                    f"read the _macro averages, or pass {option('prevalence', 'balanced')}."
                 )
             shares = tuple((label, _number(name, x, 0)) for label, x in _by_label(name, value, labels))
             if not any(x for _, x in shares):
@@ -142,7 +142,7 @@ def _ordered(name: str, value: Any) -> list[Any]:
 def _label(name: str, value: Any) -> Label:
     label = plain_label(value, name)
     if label is None:
-        raise InputError(f"{name} holds a missing value. Use missing= to say what becomes of those rows.")
+        raise InputError(f"{name} holds a missing value. Use {option('missing')} to say what becomes of those rows.")
     return label
 
 

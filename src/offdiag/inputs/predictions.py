@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError, listed, option
 from offdiag.inputs.coding import MISSING, NEGATIVE, NO_VALUES, Coded, vocabulary
 from offdiag.inputs.label_sets import LabelSets, SetColumn, from_mask
 from offdiag.inputs.layout import ModelLayout
@@ -75,7 +75,9 @@ def _positive(scores: Scores, seen: Sequence[Label], options: Options) -> Label:
         return ends[0]
     positive = positive_class(classes, options, f"One column of {scores.kind}")
     if len(ends) == 1 and ends[0] != positive and options.positive is None:
-        raise InputError(f"The column {column!r} may speak for class {ends[0]}, not {positive}. Pass positive=.")
+        raise InputError(
+            f"The column {column!r} may speak for class {ends[0]}, not {positive}. Pass {option('positive')}."
+        )
     return positive
 
 
@@ -94,7 +96,7 @@ def _choose(scores: Scores, classes: tuple[Label, ...], order: Array, options: O
     if len(classes) != 2:
         raise InputError(
             f"threshold suits binary and multilabel tasks, but there are {len(classes)} classes "
-            f"({listed(classes)}). Drop it, or pass task='multilabel'."
+            f"({listed(classes)}). Drop it, or pass {option('task', 'multilabel')}."
         )
     positive = positive_class(classes, options, "threshold")
     if positive not in classes:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, listed, quoted
+from offdiag.errors import InputError, RowError, listed, option, quoted
 from offdiag.inputs.assumptions import assumptions_of
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, union, vocabulary, widen
@@ -51,9 +51,11 @@ def label_columns(batch: Batch, options: Options, *, streaming: bool) -> dict[st
         raise InputError("y_true is missing: pass the true labels.")
     given = {"y_true": batch.truth}
     for name, outputs in batch.models.items():
-        what = "y_pred" if len(batch.models) == 1 else f"y_pred of {name!r}"
+        what = batch.called("y_pred", name)
         if outputs.pred is None and outputs.scores is None:
-            raise InputError(f"{what} is missing: pass predictions, or proba=, logits= or scores=.")
+            raise InputError(
+                f"{what} is missing: pass predictions, or {option('proba')}, {option('logits')} or {option('scores')}."
+            )
         given[what] = outputs.pred
     others = {
         "sample_weight": batch.sample_weight,
@@ -73,7 +75,10 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     given = label_columns(batch, options, streaming=streaming)
     if all(column is None or row_count(column) == 0 for column in given.values()):
         return Rows()
-    scores = [read_scores(out.scores, out.kind) if out.kind else None for out in batch.models.values()]
+    scores = [
+        out.kind and read_scores(out.scores, out.kind, batch.called(out.kind, name))
+        for name, out in batch.models.items()
+    ]
     batch = by_pixel(batch)
     by = one_or_several(batch.by)
     wanted = {slice_key(at): (f"by ({name})", column) for at, (name, column) in enumerate(by.items())}
@@ -82,16 +87,16 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     }
     groups = {key: encode(lone_column(column, what), what) for key, (what, column) in wanted.items()}
     lengths = {what: row_count(column) for what, column in given.items() if column is not None}
-    lengths |= {entry.kind: len(entry.values) for entry in scores if entry and len(entry.values) != lengths["y_true"]}
+    lengths |= {entry.what: len(entry.values) for entry in scores if entry and len(entry.values) != lengths["y_true"]}
     size = _common_length(lengths | {wanted[key][0]: len(column.codes) for key, column in groups.items()})
     targets = read_targets(given, scores, options, streaming=streaming)
     amounts = row_amounts(batch, size, len(_values(targets.columns[0])))
     _check_options(targets, scores, batch, options)
     for key in groups.keys() & {"cluster", "id"}:
         if (absent := absent_rows(groups[key])) is not None:
-            raise InputError(f"{key} is missing in row {absent.argmax()}. Every row needs one.")
+            raise RowError(key, "is missing", int(absent.argmax()), ". Every row needs one.")
     ids = _distinct_ids(groups.pop("id")) if "id" in groups else None
-    unscored = {str(entry.kind): gaps for entry in scores if entry and (gaps := missing_rows(entry)) is not None}
+    unscored = {entry.what: gaps for entry in scores if entry and (gaps := missing_rows(entry)) is not None}
     kept, dropped = screen(dict(zip(given, targets.columns, strict=True)), unscored, amounts, options)
     if kept is not None and not len(kept):
         return Rows(ids=ids, dropped=dropped, kept=kept)
@@ -158,7 +163,7 @@ def _assemble(
     else:
         keys = {key: widen(column, values) for key, column in columns.items()}
     order = targets.matrix_labels or next((x.order for x in targets.columns if getattr(x, "order", None)), None)
-    marks = assumptions_of(targets, options, assumed_columns=any(model.assumed_columns for model in models))
+    assumptions = assumptions_of(targets, options, assumed_columns=any(model.assumed_columns for model in models))
     return Rows(
         Layout(tuple(model.layout for model in models), targets.multilabel),
         {"class": values},
@@ -166,7 +171,7 @@ def _assemble(
         scores={of_model("scores", at): model.scores for at, model in enumerate(models) if model.scores is not None},
         sets=sets,
         orders=frozenset([order] if order else []),
-        assumptions=marks,
+        assumptions=assumptions,
     )
 
 
@@ -203,7 +208,7 @@ def _distinct_ids(ids: Coded) -> Array:
 def repeated_ids(ids: Array) -> InputError:
     return InputError(
         f"id repeats: {listed(ids)}. Each row must be counted once. A distributed sampler pads shards with "
-        f"repeats; for several rows that belong together, use cluster= instead."
+        f"repeats; for several rows that belong together, use {option('cluster')} instead."
     )
 
 
@@ -211,20 +216,24 @@ def _check_options(targets: Targets, scores: list[Scores | None], batch: Batch, 
     """Refuse the options that these inputs give nothing to act on."""
     for name in ("threshold", "bins"):
         if getattr(options, name) is not None and not any(scores):
-            raise InputError(f"{name} acts on scores. Pass proba=, logits= or scores=, or drop it.")
+            raise InputError(
+                f"{name} acts on scores. Pass {option('proba')}, {option('logits')} or {option('scores')}, or drop it."
+            )
     if options.bins is not None and batch.cluster is not None:
-        raise InputError("cluster needs exact scores. Drop bins= or cluster=.")
+        raise InputError(f"cluster needs exact scores. Drop {option('bins')} or {option('cluster')}.")
     if isinstance(options.bins, tuple) and all(entry.kind == "confidence" for entry in scores if entry):
-        raise InputError("The edges in bins are for ranking, which confidence does not give. Pass bins=2000.")
+        raise InputError(
+            f"The edges in bins are for ranking, which confidence does not give. Pass {option('bins', 2000)}."
+        )
     unsuited = {
         "ignore": bool(options.ignore),
-        "missing='wrong'": options.missing == "wrong",
+        option("missing", "wrong"): options.missing == "wrong",
         "positive": options.positive is not None,
         "prevalence": options.prevalence is not None,
     }
     for name, given in unsuited.items():
         if given and targets.multilabel:
-            hint = " Use exclude= to leave labels out of the averages." if name == "ignore" else ""
+            hint = f" Use {option('exclude')} to leave labels out of the averages." if name == "ignore" else ""
             raise InputError(f"{name} needs one true class a row, and this task is multilabel.{hint}")
 
 
@@ -237,14 +246,15 @@ def _check_labels(seen: Array, columns: list[Any], options: Options) -> None:
         if strays := suspects and suspects & _in_rows(columns):
             raise InputError(
                 f"The data holds {listed(sorted(strays, key=str))}, which labels does not list. Add it to labels, "
-                f"or drop rows with that true label with ignore=."
+                f"or drop rows with that true label with {option('ignore')}."
             )
     elif seen.dtype == object and not is_text(seen):
         for label in seen.tolist():
             if isinstance(label, float):
                 raise InputError(
                     f"The labels include {quoted(label)}, which looks like a score or a regression output. Pass "
-                    f"probabilities as proba=, or list the classes in labels= if they really are fractions."
+                    f"probabilities as {option('proba')}, or list the classes in {option('labels')} if they really are "
+                    "fractions."
                 )
 
 

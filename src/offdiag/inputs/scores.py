@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, listed, quoted
+from offdiag.errors import InputError, RowError, listed, option, quoted
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.coding import plain_label
 from offdiag.inputs.containers import as_numbers, is_default_index, unwrap
 from offdiag.inputs.options import Options
+from offdiag.inputs.spelling import loosely
 from offdiag.kernels.threads import row_blocks, spread_out
 
 
@@ -32,6 +33,8 @@ class Scores:
     # Whether it is a pandas frame made from a bare matrix. Its columns may be classes, or only positions.
     numbered: bool = False
     has_nan: bool = False
+    # What messages call them.
+    what: str = ""
 
 
 def names_class(column: Any, label: Label) -> bool:
@@ -48,7 +51,7 @@ def names_negative_class(column: Any) -> bool:
     return any(names_class(column, label) for label in (0, False, -1))
 
 
-def read_scores(given: Any, kind: ScoreKind) -> Scores:
+def read_scores(given: Any, kind: ScoreKind, what: str) -> Scores:
     column = unwrap(given, kind)
     names = tuple(plain_label(name, kind) for name in column) if isinstance(column, dict) else None
     source = as_numbers(column, kind)
@@ -82,25 +85,26 @@ def read_scores(given: Any, kind: ScoreKind) -> Scores:
     shares = [blocks[start : start + 64] for start in range(0, len(blocks), 64)]
     ranges = np.array([pair for part in spread_out(copy, shares, values.size) for pair in part])
     if len(ranges):
-        _check_range(values, kind, ranges.min(), ranges.max())
-    return Scores(kind, values, names, best, totals, numbered, bool(np.isnan(ranges).any()))
+        _check_range(values, kind, what, ranges.min(), ranges.max())
+    return Scores(kind, values, names, best, totals, numbered, bool(np.isnan(ranges).any()), what)
 
 
-def _check_range(values: Array, kind: ScoreKind, low: float, high: float) -> None:
-    def first(wrong: Array) -> str:
-        return f"{kind} holds {quoted(values[wrong][0])} in row {np.argwhere(wrong)[0][0]}"
+def _check_range(values: Array, kind: ScoreKind, what: str, low: float, high: float) -> None:
+    def refusal(wrong: Array, remedy: str) -> RowError:
+        return RowError(what, f"holds {quoted(values[wrong][0])}", np.argwhere(wrong)[0][0], remedy)
 
     # A float32 softmax can overshoot 1 by a rounding error.
     suspect = kind in ("proba", "confidence") and not 0 <= low <= high <= 1 + 1e-6
     if suspect and (outside := (values < 0) | (values > 1 + 1e-6)).any():
-        raise InputError(
-            f"{first(outside)}, which is outside [0, 1]. Pass raw model outputs as logits=, "
-            f"and values that only rank as scores=."
+        raise refusal(
+            outside,
+            f", which is outside [0, 1]. Pass raw model outputs as {option('logits')}, "
+            f"and values that only rank as {option('scores')}.",
         )
     if kind == "logits" and values.ndim == 2 and not (np.isfinite(low) and np.isfinite(high)):
         peaks = values.max(axis=1, keepdims=True)
         if (endless := np.isinf(peaks) & (values == peaks)).any():
-            raise InputError(f"{first(endless)}, so that row has no probabilities. Its largest must be finite.")
+            raise refusal(endless, ", so that row has no probabilities. Its largest must be finite.")
 
 
 def missing_rows(scores: Scores) -> Array | None:
@@ -119,9 +123,13 @@ def check_sums(scores: Scores) -> None:
     wrong = np.abs(scores.totals - 1) > min(0.1, max(0.02, 0.005 * scores.values.shape[1]))
     if wrong.any():
         row = int(wrong.argmax())
-        raise InputError(
-            f"Row {row} of proba adds up to {scores.totals[row]:.4g}, not 1. Pass every class's column; or use "
-            f"scores= for values that only rank; or task='multilabel' if a row can have several labels."
+        raise RowError(
+            scores.what,
+            f"adds up to {scores.totals[row]:.4g}",
+            row,
+            ", not 1. Pass every class's column; or use "
+            f"{option('scores')} for values that only rank; or {option('task', 'multilabel')} if a row can have "
+            "several labels.",
         )
 
 
@@ -131,9 +139,13 @@ def match_names(names: Sequence[Label], seen: Sequence[Label], options: Options)
     if set(known) <= set(names):
         return tuple(names)
     spelt = {text: label for label, text in options.names or ()} | {str(label): label for label in known}
+    # A header may differ from its class in letter case, unless that is all that tells two classes apart.
+    roughly = {loosely(label): label for label in known}
+    roughly = roughly if len(roughly) == len(known) else {}
     numeric = bool(known) and not isinstance(known[0], str)
     for cores in _cores([str(name) for name in names]):
-        found = [spelt.get(core, _as_number(core) if numeric else core) for core in cores]
+        unknown = [_as_number(core) if numeric else roughly.get(loosely(core), core) for core in cores]
+        found = [spelt.get(core, guess) for core, guess in zip(cores, unknown, strict=True)]
         if None not in found and len(set(found)) == len(found) and set(known) <= set(found):
             return tuple(found)
     return None
@@ -176,7 +188,7 @@ def matrix_classes(
             raise InputError(
                 f"The columns of {scores.kind} ({listed(scores.names)}) do not name every class "
                 f"({listed(options.labels or counted)}). Rename them, give each label its column's name with "
-                f"names=, or pass a bare array with labels=."
+                f"{option('names')}, or pass a bare array with {option('labels')}."
             )
     order, numbers = tuple(options.labels or counted), tuple(range(width))
     if numbered and order != numbers and set(order) == set(numbers):
@@ -197,7 +209,7 @@ def matrix_classes(
 def columns_do_not_fit(kind: str, width: int, classes: Sequence[Label]) -> InputError:
     return InputError(
         f"{kind} has {width} columns, but there are {len(classes)} classes ({listed(classes)}). "
-        f"Pass labels= with the class of each column, in order."
+        f"Pass {option('labels')} with the class of each column, in order."
     )
 
 
@@ -212,13 +224,13 @@ def positive_class(classes: Sequence[Label], options: Options, needed_by: str) -
     if len(classes) > 2:
         raise InputError(
             f"{needed_by} suits two classes, but there are {len(classes)} ({listed(classes)}). Pass one score "
-            f"column for each class, or confidence= if this is the probability of the predicted class."
+            f"column for each class, or {option('confidence')} if this is the probability of the predicted class."
         )
     positive = default_positive(classes) if options.positive is None else options.positive
     if positive is None:
         raise InputError(
             f"{needed_by} speaks for one class, and the labels ({listed(classes)}) do not say which. "
-            f"Pass positive=, such as positive={quoted(classes[-1])}."
+            f"Say which, as in {option('positive', classes[-1])}."
         )
     return positive
 

@@ -7,10 +7,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError, quoted
+from offdiag.errors import InputError, RowError, option, quoted
 from offdiag.inputs.coding import MISSING, Coded, vocabulary
 from offdiag.inputs.label_sets import SetColumn
 from offdiag.inputs.options import Options
+
+MISSING_VALUE = "is missing (None or NaN)"
 
 
 def absent_rows(column: Coded | SetColumn) -> Array | None:
@@ -40,12 +42,7 @@ def screen(
         if options.missing == "drop":
             reasons["missing"] = rows | reasons.get("missing", False)
         elif not (options.missing == "wrong" and what.startswith("y_pred")) and (rows := rows & ~gone).any():
-            wrong = ", or missing='wrong' to count them as misses" if what.startswith("y_pred") else ""
-            more = f", and in {rows.sum() - 1:,} more" if rows.sum() > 1 else ""
-            raise InputError(
-                f"{what} is missing (None or NaN) in row {rows.argmax()}, counting from 0{more}. "
-                f"Pass missing='drop' to leave such rows out{wrong}."
-            )
+            raise _missing(what, rows)
     dropped, gone = {}, np.False_
     for reason, rows in reasons.items():
         fresh = rows & ~gone
@@ -53,6 +50,13 @@ def screen(
         if total := int(amounts["count"][fresh].sum() if "count" in amounts else fresh.sum()):
             dropped[reason] = total
     return (np.flatnonzero(~gone) if np.any(gone) else None), dropped
+
+
+def _missing(what: str, rows: Array) -> RowError:
+    wrong = f", or {option('missing', 'wrong')} to count them as misses" if what.startswith("y_pred") else ""
+    remedy = f". Pass {option('missing', 'drop')} to leave such rows out{wrong}."
+    more = f", and in {rows.sum() - 1:,} more" if rows.sum() > 1 else ""
+    return RowError(what, MISSING_VALUE, int(rows.argmax()), remedy, f", counting from 0{more}")
 
 
 def _ignored(values: Array, options: Options) -> Array:
@@ -65,6 +69,6 @@ def _ignored(values: Array, options: Options) -> Array:
         if label not in named and (meant := unmatched.get(str(label).casefold().strip())):
             raise InputError(
                 f"ignore names {quoted(meant)}, but y_true spells it {quoted(label)}. Correct it, or pass "
-                f"labels= if these are two classes."
+                f"{option('labels')} if these are two classes."
             )
     return np.array([label in named for label in labels], bool)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, listed, quoted
+from offdiag.errors import InputError, RowError, listed, option, quoted
 from offdiag.inputs.coding import MISSING, Coded, encode, recode, vocabulary
 from offdiag.inputs.label_sets import SetColumn, holds_sets, read_sets
 from offdiag.inputs.options import Options
@@ -35,7 +35,10 @@ def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Op
     }
     flat = [what for what, column in read.items() if isinstance(column, Coded)]
     if options.task == "multilabel" and any(len(read[what].values) for what in flat):  # type: ignore[union-attr]
-        raise InputError(f"task is 'multilabel', but {flat[0]} has one label a row. Pass lists or a 0/1 matrix.")
+        raise InputError(
+            f"task is 'multilabel', but {flat[0]} has one label a row. Pass lists or a 0/1 matrix, or "
+            f"{option('label_separator')} to split text."
+        )
     if options.task == "multilabel":
         read |= {what: read_sets([None] * len(given[what]), what) for what in flat}
     elif not nested:
@@ -43,7 +46,7 @@ def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Op
     if streaming and options.task is None:
         raise InputError(
             f"{min(nested)} has several values a row, and one batch cannot show whether that is one-hot or "
-            f"multilabel. Create the Tally with task='multiclass' or task='multilabel'."
+            f"multilabel. Create the Tally with {option('task', 'multiclass')} or {option('task', 'multilabel')}."
         )
     sets = {what: column for what, column in read.items() if isinstance(column, SetColumn)}
     if options.task is None:
@@ -59,24 +62,30 @@ def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Op
     if several:
         row = int(crowded[several].argmax())
         cause = f"{flat[0]} has one label a row" if flat else f"task is {options.task!r}"
-        raise InputError(
-            f"Row {row} of {several} names {sets[several].sets.sizes[row]} classes, but {cause}. For multilabel "
-            f"data pass every input as lists or 0/1 matrices; flatten masks with .ravel()."
+        raise RowError(
+            several,
+            f"names {sets[several].sets.sizes[row]} classes",
+            row,
+            f", but {cause}. For multilabel "
+            f"data pass every input as lists or 0/1 matrices; flatten masks with .ravel().",
         )
     columns = [_single(sets[what]) if what in sets else column for what, column in read.items()]
     return Targets(columns, matrix_labels=labels, one_hot=True)
 
 
 def _refuse_sequences(columns: list[SetColumn]) -> None:
-    """Lists that repeat a label, and are as long in the predictions as in the truth, hold a label for each token."""
-    lengths = [column.lengths for column in columns if column.lengths is not None]
-    repeats = any(
-        column.lengths is not None and (column.lengths > column.sets.sizes)[~column.missing].any() for column in columns
-    )
-    if repeats and len(lengths) > 1 and all(np.array_equal(own, lengths[0]) for own in lengths):
+    """Lists hold a label for each token if they repeat labels often, or repeat any and pair up in length."""
+    lengths, most_repeats = [], 0
+    for column in columns:
+        if column.lengths is not None:
+            lengths.append(column.lengths)
+            repeats = (column.lengths - column.sets.sizes)[~column.missing].max(initial=0)
+            most_repeats = max(most_repeats, repeats)
+    paired = len(lengths) > 1 and all(np.array_equal(own, lengths[0]) for own in lengths)
+    if most_repeats > 1 or (most_repeats and paired):
         raise InputError(
-            "Rows of y_true and y_pred are equally long lists that repeat labels, as a sequence's tokens do. Flatten "
-            "both to score each token, or pass task='multilabel' to read each list as a set."
+            "The rows are lists that repeat labels, as a sequence's tokens do. Flatten both sides to one row for "
+            f"each item, or pass {option('task', 'multilabel')} to read each list as a set."
         )
 
 
@@ -122,7 +131,7 @@ def _matrix_labels(
     if len(seen) != first.width:
         raise InputError(
             f"{first_name} has {first.width} columns, but there are {len(seen)} classes ({listed(seen)}). "
-            f"Pass labels= with the class of each column, in order."
+            f"Pass {option('labels')} with the class of each column, in order."
         )
     return tuple(np.sort(vocabulary(list(seen), "The labels")).tolist())
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError, quoted
+from offdiag.errors import InputError, RowError, option, quoted
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.containers import as_numbers, lone_column
 
@@ -23,10 +23,8 @@ def row_amounts(batch: Batch, rows: int, classes: int) -> dict[str, Array]:
     if batch.counts is not None:
         counts = _column(batch.counts, "counts", rows, classes)
         if counts.dtype.kind == "f" and (broken := counts != np.floor(counts)).any():
-            raise InputError(
-                f"counts holds {quoted(counts[broken][0])} in row {broken.argmax()}. Counts are whole numbers "
-                f"of repeated rows; pass weights as sample_weight=."
-            )
+            remedy = f". Counts are whole numbers of repeated rows; pass weights as {option('sample_weight')}."
+            raise RowError("counts", f"holds {quoted(counts[broken][0])}", broken.argmax(), remedy)
         check_total(counts.sum(dtype=np.float64))
         amounts["count"] = counts.astype(np.int64)
     if batch.sample_weight is not None:
@@ -47,7 +45,9 @@ def check_total(rows: float) -> None:
 
 
 def _column(given: Any, what: str, rows: int, classes: int) -> Array:
-    per_class = "It takes one number for each row; to weigh classes, use class_weight= or prevalence=."
+    per_class = (
+        f"It takes one number for each row; to weigh classes, use {option('class_weight')} or {option('prevalence')}."
+    )
     if isinstance(given, Mapping | str):
         raise InputError(f"{what} is {quoted(given)}. {per_class}")
     values = as_numbers(lone_column(given, what), what)
@@ -57,8 +57,6 @@ def _column(given: Any, what: str, rows: int, classes: int) -> Array:
         raise InputError(f"{what} has {size}, but y_true has {rows:,} rows.{hint}")
     if rows and not (values.min() >= 0 and np.isfinite(values.max())):
         row = int(np.argmin((values >= 0) & np.isfinite(values)))
-        raise InputError(
-            f"{what} holds {quoted(values[row])} in row {row}. It must not be negative, infinite or missing; "
-            f"give 0 to leave a row out."
-        )
+        remedy = ". It must not be negative, infinite or missing; give 0 to leave a row out."
+        raise RowError(what, f"holds {quoted(values[row])}", row, remedy)
     return values

@@ -34,6 +34,7 @@ def named(classes: Classes, chosen: Array) -> str:
 def input_notes(sample: Sample) -> Iterator[str]:
     """About how the rows were read, which holds for every model."""
     state, options = sample.state, sample.options
+    yield from sample.classes.notes
     for reason, rows in sorted(state.dropped.items()):
         yield f"Left out {counted(rows, 'row')} {_DROPPED[reason]}."
     if ONE_HOT in state.assumptions:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +15,9 @@ from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocab
 from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.options import ByLabel, Options, Task
 from offdiag.inputs.scores import columns_do_not_fit, default_positive
+from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
+from offdiag.tally.misreadings import check_classes
 from offdiag.tally.state import State
 
 NO_PREDICTION = "(none)"
@@ -34,6 +35,8 @@ class Classes:
     included: Array
     # The positive class of a binary task. It need not occur.
     positive_label: Label
+    # Doubts about how the labels were read.
+    notes: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -85,14 +88,6 @@ class Classes:
         return values
 
 
-def natural_key(label: Label) -> tuple[Any, ...]:
-    """Sorts "class2" before "class10"."""
-    if not isinstance(label, str):
-        return (label,)
-    parts = re.split(r"([0-9]{1,100})", label)
-    return tuple(int(part) if at % 2 else part for at, part in enumerate(parts)), label
-
-
 def classes_of(state: State, options: Options) -> Classes:
     layout = state.layout
     if layout is None:
@@ -100,6 +95,7 @@ def classes_of(state: State, options: Options) -> Classes:
         raise InputError(f"There are no rows to evaluate{f': all {gone:,} were dropped' if gone else ''}.")
     values = state.vocab["class"]
     seen = _seen(state, layout)
+    notes = check_classes(state, options)
     _check_assumed_columns(state, layout, options)
     scored = [label for model in layout.models for label in model.columns]
     plain = not (options.labels or options.names or state.orders or scored or options.positive is not None)
@@ -120,7 +116,7 @@ def classes_of(state: State, options: Options) -> Classes:
         labels = object_array([*labels.tolist(), None])
     included = np.ones(len(labels), bool)
     included[-1:] = not seen[MISSING]
-    classes = Classes(labels, task, lookup, dict(options.names or ()), included, positive)
+    classes = Classes(labels, task, lookup, dict(options.names or ()), included, positive, notes)
     for label in options.ignore:
         if label in classes.position:
             included[classes.position[label]] = False

@@ -13,8 +13,9 @@ from offdiag.errors import InputError, listed, option
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, model_of, of_model, slice_key
 from offdiag.inputs.options import Options
+from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
-from offdiag.tally.classes import Classes, natural_key
+from offdiag.tally.classes import Classes
 from offdiag.tally.counting import scored_rows
 from offdiag.tally.scored import Scored
 from offdiag.tally.state import ROWS, State, vocabulary_of

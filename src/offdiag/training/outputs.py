@@ -14,8 +14,8 @@ from offdiag.errors import InputError
 from offdiag.inputs.coding import encode, vocabulary
 from offdiag.inputs.containers import is_sparse, lone_column, named_columns
 from offdiag.inputs.options import Options
+from offdiag.inputs.spelling import natural_key
 from offdiag.metrics import lookup
-from offdiag.tally.classes import natural_key
 
 _BY_CLASS = ("names", "class_weight", "prevalence", "costs")
 
