@@ -118,14 +118,14 @@ def test_the_paired_jackknife(name):
 
 
 @pytest.mark.parametrize("task", ["multiclass", "multilabel"])
-def test_the_shortcut_for_many_lines_agrees(monkeypatch, task):
+def test_the_shortcut_for_many_cells_agrees(monkeypatch, task):
     rows = (
         single_label(rows=30_000, classes=400, skill=3) if task == "multiclass" else multilabel(rows=30_000, labels=12)
     )
     names = [name for name in [*LABEL_METRICS, "f1_custom"] if task == "multiclass" or lookup(name).suits is Task]
     results = []
     for limit in (0, 10**9):
-        monkeypatch.setattr(labels, "MANY_LINES", limit)
+        monkeypatch.setattr(labels, "MANY_CELLS", limit)
         report = od.evaluate(rows.truth, rows.pred, exclude=3, class_weight={0: 9})
         results.append(np.array([numbers(report[name]) for name in names]))
     assert results[0] == close(results[1], 2e-5)

@@ -133,14 +133,13 @@ def test_the_interval_holds_the_value_within_range(task, name, variant):
     assert estimate.low < estimate.high or (variant == "classic" and not estimate.reliable)
 
 
-def test_the_class_table_agrees_with_single_answers(task, name):
-    result = variants(task)["whole"]
-    listed = (
-        result._analysis.class_estimates(lookup(name), [1])[0]
-        if lookup(name).averages
-        else result.estimate(name, level=0.95)
-    )
-    assert listed == ask(result, name)
+def test_a_saved_report_agrees_with_single_answers_at_its_level(task, name):
+    saved, whole = report(task, metrics=[name], level=0.8).to_dict(), variants(task)["whole"]
+    label = 1 if lookup(name).averages else None
+    listed = saved["metrics"][name] if label is None else saved["classes"][label][name]
+    asked, usual = whole.estimate(name, label, level=0.8), whole.estimate(name, label)
+    assert listed == asked.to_dict()
+    assert asked.high - asked.low < usual.high - usual.low
 
 
 def test_a_model_does_not_differ_from_itself(task, name):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Label, largest
+from offdiag.arrays import Array, Label, largest
 from offdiag.errors import InputError, option, quoted, suggestion
 from offdiag.gates.config import configured_rules
 from offdiag.gates.rules import EVERY, GRAMMAR, Rule, parse, unquoted
@@ -56,11 +56,9 @@ def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconc
         raise InputError(
             f"check takes a report or a comparison, not a {type(result).__name__}. See evaluate and compare."
         )
-    texts = [
-        text
-        for rule in rules
-        for text in (rule if isinstance(rule, Iterable) and not isinstance(rule, str) else [rule])
-    ]
+    texts: list[Any] = []
+    for rule in rules:
+        texts += rule if isinstance(rule, Iterable) and not isinstance(rule, str) else [rule]
     parsed = [parse(text) for text in (texts if rules else configured_rules())]
     if not parsed:
         raise InputError(
@@ -98,13 +96,11 @@ def _outcome(rule: Rule, result: Report | Comparison) -> Outcome:
     level = result.level if rule.limit else 1 - (1 - result.level) / len(cases)
     findings = [_finding(rule, case, level) for case in cases]
 
-    def badness(at: int) -> tuple[int, float]:
-        value = getattr(findings[at].estimate, rule.limit or "value")
-        return -SEVERITY.index(findings[at].status), -math.inf if math.isnan(
-            value
-        ) else value if rule.wants_more else -value
+    def worst_first(at: int) -> tuple[int, float]:
+        merit = rule.judged(findings[at].estimate) * (1 if rule.wants_more else -1)
+        return -SEVERITY.index(findings[at].status), -math.inf if math.isnan(merit) else merit
 
-    order = sorted(range(len(cases)), key=badness)
+    order = sorted(range(len(cases)), key=worst_first)
     blame = _blame(rule, cases[order[0]]) if findings[order[0]].status != "pass" else ()
     return Outcome(rule.text, tuple(findings[at] for at in order), blame)
 
@@ -121,7 +117,8 @@ def _cases(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
         for part, measured in _slices(rule, whole):
             classes = measured._analysis.sample.classes
             for index in _classes(rule, measured):
-                about = [model * (len(models) > 1), f"slice {part}" * (rule.slice == EVERY)]
+                about = [model] if len(models) > 1 else []
+                about += [f"slice {part}"] if rule.slice == EVERY else []
                 about += [f"class {classes.name(index)}"] if index is not None and rule.label == EVERY else []
                 yield Case(", ".join(filter(None, about)), measured, None if index is None else classes.label(index))
 
@@ -158,65 +155,51 @@ def _finding(rule: Rule, case: Case, level: float) -> Finding:
     estimate = answer(case.measured._analysis, rule.metric.name, case.label, level)
     if rule.limit and estimate.method is None and not math.isnan(estimate.value):
         raise InputError(f"The rule {quoted(rule.text)} needs an interval, and interval is None.")
-    if rule.met_by(getattr(estimate, rule.limit or "value")):
+    if rule.met_by(rule.judged(estimate)):
         return Finding(case.subject, "pass", estimate, level)
     best = estimate.high if rule.wants_more else estimate.low
     if rule.limit or not rule.met_by(best):
         return Finding(case.subject, "fail", estimate, level)
-    rows = rows_to_settle(
-        case.measured._analysis.sample.state.n, abs(rule.bound - estimate.value), abs(best - estimate.value)
-    )
+    gap, reach = abs(rule.bound - estimate.value), abs(best - estimate.value)
+    rows = rows_to_settle(case.measured._analysis.sample.state.n, gap, reach)
     return Finding(case.subject, "inconclusive", estimate, level, rows)
 
 
 def _blame(rule: Rule, case: Case) -> tuple[str, ...]:
     """For an average, its worst classes. Otherwise, where the errors are, or where they grew."""
-    analysis, sign = case.measured._analysis, "+" if rule.delta else ""
+    analysis, metric, sign = case.measured._analysis, rule.metric, "+" if rule.delta else ""
     classes, predicts = analysis.sample.classes, analysis.sample.predicts
-    base, how = getattr(rule.metric, "of", None) or (None, None)
-    if base is None and rule.metric.class_average:
-        base = lookup("recall")
+    base, how = getattr(metric, "of", None) or (lookup("recall") if metric.class_average else None, None)
     if base is not None and how != "micro" and (predicts or base.needs != "labels"):
         values = analysis.class_values(base)
         counted = analysis.cells.counts.averaged[: classes.real] > 0
         values = np.nan_to_num(values) if base.needs == "labels" else values
         badness = np.where(counted & ~np.isnan(values), -values if base.higher_is_better else values, -np.inf)
-        worst = [at for at in largest(badness, BLAMED).tolist() if badness[at] > (0 if rule.delta else -np.inf)]
+        worst = _worst(badness, above=0 if rule.delta else -np.inf)
         return tuple(f"{classes.name(at)} ({base.name} {values[at]:{sign}.3f})" for at in worst)
     if not predicts:
         return ()
-    *before, now = (
-        analysis.sample.task.errors(evidence.lines.counts.fn, evidence.lines.counts.fp)
-        for evidence in analysis.labels.values()
-    )
-    errors = now - sum(before)
-    if case.label is not None or rule.metric.averages:
+    if case.label is not None or metric.averages:
         index = classes.positive if case.label is None else classes.find(case.label)
-        return _confusions_of(case.measured, index) if index is not None and rule.metric.needs == "labels" else ()
-    return tuple(
-        f"{classes.name(at)} ({errors[at]:{sign},.0f} wrong)"
-        for at in largest(errors, BLAMED).tolist()
-        if errors[at] > 0
-    )
+        return tuple(_confusions_of(case.measured, index)) if index is not None and metric.needs == "labels" else ()
+    counts = (evidence.cells.counts for evidence in analysis.labels.values())
+    *before, now = (analysis.sample.task.errors(k.fn, k.fp) for k in counts)
+    errors = now - sum(before)
+    return tuple(f"{classes.name(at)} ({errors[at]:{sign},.0f} wrong)" for at in _worst(errors))
 
 
-def _confusions_of(measured: Report | Difference, index: int) -> tuple[str, ...]:
+def _worst(badness: Array, above: float = 0) -> list[int]:
+    return [at for at in largest(badness, BLAMED).tolist() if badness[at] > above]
+
+
+def _confusions_of(measured: Report | Difference, index: int) -> Iterator[str]:
     report = measured.report if isinstance(measured, Difference) else measured
-    rows, columns, amounts = report.confusion.entries
-    involved = amounts * ((rows == index) != (columns == index))
-    name = report._sample.classes.name
-
-    def told(true: int, pred: int) -> str:
-        return (
-            f"{name(true)} missed"
-            if pred < 0
-            else f"{name(pred)} wrongly given"
-            if true < 0
-            else f"{name(true)} taken for {name(pred)}"
-        )
-
-    return tuple(
-        f"{told(rows[at], columns[at])} ({amounts[at]:,.0f})"
-        for at in largest(involved, BLAMED).tolist()
-        if involved[at] > 0
-    )
+    (true, pred, amounts), name = report.confusion.entries, report._sample.classes.name
+    for at in _worst(amounts * ((true == index) != (pred == index))):
+        if pred[at] < 0:
+            error = f"{name(true[at])} missed"
+        elif true[at] < 0:
+            error = f"{name(pred[at])} wrongly given"
+        else:
+            error = f"{name(true[at])} taken for {name(pred[at])}"
+        yield f"{error} ({amounts[at]:,.0f})"

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 
 from offdiag.errors import InputError, quoted
+from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import Metric, lookup
 
 LONGEST_RULE = 1000
@@ -48,6 +49,10 @@ class Rule:
     def wants_more(self) -> bool:
         return self.comparison.startswith(">")
 
+    def judged(self, estimate: Estimate) -> float:
+        """The number that is held to the rule: the value, or one end of its interval."""
+        return float(getattr(estimate, self.limit or "value"))
+
     def met_by(self, value: float) -> bool:
         # 4/5 meets ">= 0.8", however the last bit was rounded on the way.
         equal = math.isclose(value, self.bound, rel_tol=1e-12, abs_tol=1e-15)
@@ -68,20 +73,10 @@ def parse(text: str) -> Rule:
     if not sides or not subject or not math.isfinite(bound := float(sides[3])):
         raise InputError(f"Cannot read the rule {quoted(text)}. {GRAMMAR}")
     label, part = (name and name.strip() for name in (subject["label"], subject["slice"]))
-    rule = Rule(
-        text.strip(),
-        lookup(subject["metric"]),
-        label,
-        part,
-        bool(subject["delta"]),
-        subject["limit"],
-        sides[2],
-        bound,
-    )
-    low, high = rule.metric.low, rule.metric.high
-    low, high = (low - high, high - low) if rule.delta else (low, high)
+    metric, delta = lookup(subject["metric"]), bool(subject["delta"])
+    low, high = (metric.low - metric.high, metric.high - metric.low) if delta else (metric.low, metric.high)
     if not low <= bound <= high:
         raise InputError(
             f"In the rule {quoted(text)}, {sides[3]} is outside the range {low:g} to {high:g}. Write 80% as 0.8."
         )
-    return rule
+    return Rule(text.strip(), metric, label, part, delta, subject["limit"], sides[2], bound)

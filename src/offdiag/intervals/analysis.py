@@ -17,7 +17,7 @@ from offdiag.intervals.resampling import RESAMPLES, resamples
 from offdiag.intervals.scores import ScoreEvidence
 from offdiag.intervals.significance import mcnemar_chi_squared, mcnemar_mid_p
 from offdiag.intervals.units import Influence, Units, moments_of
-from offdiag.intervals.user_metrics import opaque_influence
+from offdiag.intervals.user_metrics import user_metric_influence
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.kinds import ClassRatio, Metric, UserMetric
@@ -55,8 +55,8 @@ class Analysis:
 
     @property
     def cells(self) -> Cells:
-        """The last model's."""
-        return self.labels[self.sample.models[-1]].lines
+        """The matrix of the only model, or of the one compared with the baseline."""
+        return self.labels[self.sample.models[-1]].cells
 
     def _influence(self, metric: Metric, index: int | None, model: int) -> Influence:
         if (metric, index, model) in self._influences:
@@ -65,7 +65,7 @@ class Analysis:
             return self.labels[model].influence(metric, index)
         with np.errstate(divide="ignore", invalid="ignore"):
             if isinstance(metric, UserMetric):
-                influence = opaque_influence(metric, self.sample, model)
+                influence = user_metric_influence(metric, self.sample, model)
             else:
                 influence = (self.labels if metric.needs == "labels" else self.scores)[model].influence(metric, index)
         return self._influences.setdefault((metric, index, model), influence)
@@ -92,27 +92,24 @@ class Analysis:
         value = influences[-1].value - (influences[0].value if paired else 0)
         if math.isnan(value):
             return Estimate(math.nan, reason=metric.undefined, p_value=p_value)
-        bounds, slack = influences[0].bounds, influences[0].slack
+        bounds = influences[0].bounds
         if not paired and not bounds[0] - 1e-9 <= value <= bounds[1] + 1e-9:
             raise InputError(f"{metric.name} gave {value:.6g}, outside its range {bounds}. Correct range=.")
         if options.interval is None:
             return Estimate(value, p_value=p_value)
-        classic = options.interval == "classic"
+        slack, classic = influences[0].slack, options.interval == "classic"
         if paired:
             contrast = self._contrast(metric, index)
-            (low, high), p_value = contrast.limits(level, classic=classic)
-            method = "paired " + ("delong" if contrast.first.pairwise else "delta" if classic else "jackknife")
+            (low, high), method, p_value = contrast.limits(level, classic=classic)
             bounds, slack = (bounds[0] - bounds[1], bounds[1] - bounds[0]), contrast.slack
             if metric in (accuracy, hamming_loss) and contrast.first.proportion:
                 p_value = (mcnemar_chi_squared if classic else mcnemar_mid_p)(*self.discordant)
-        elif options.interval != "bootstrap":
-            (low, high), method = own_limits(influences[0], level, classic=classic)
         if options.interval == "bootstrap":
-            (low, high), method = (
-                self._percentiles(metric, index, level, value if any(slack) else None),
-                "bootstrap",
-            )
+            low, high = self._percentiles(metric, index, level, centre=value if any(slack) else None)
+            method = "bootstrap"
         else:
+            if not paired:
+                (low, high), method = own_limits(influences[0], level, classic=classic)
             value = min(max(value, bounds[0]), bounds[1])
             low, high = min(low, value), max(high, value)
         low, high = max(bounds[0], low - slack[0]), min(bounds[1], high + slack[1])
@@ -130,11 +127,9 @@ class Analysis:
             return [self.estimate(metric, index) for index in indexes]
         z, classic, estimates = quantile(options.level), options.interval == "classic", []
         columns = (column.take(indexes).tolist() for column in (evidence.class_values(metric), *counted))
-        for value, successes, trials in zip(*columns, strict=True):
+        for value, hits, trials in zip(*columns, strict=True):
             if trials > 0:
-                limits, method = proportion_limits(
-                    successes / trials, trials, metric.from_proportion, z, classic=classic
-                )
+                limits, method = proportion_limits(hits / trials, trials, metric.from_proportion, z, classic=classic)
                 estimates.append(Estimate(value, *limits, method))
             else:
                 estimates.append(Estimate(math.nan, reason=metric.undefined))
@@ -159,7 +154,7 @@ class Analysis:
     @cached_property
     def discordant(self) -> tuple[int, int]:
         """The rows that only the first model gets right, and those that only the second does."""
-        first, second = (evidence.lines.right for evidence in self.labels.values())
+        first, second = (evidence.cells.right for evidence in self.labels.values())
         count = self.sample.cells.count
         return int(count[first & ~second].sum()), int(count[second & ~first].sum())
 
@@ -170,15 +165,12 @@ class Analysis:
         if isinstance(metric, ClassRatio):
             old, new = self.labels.values()
             if metric not in self._class_sums:
-                self._class_sums[metric] = (
-                    new.class_changes(metric).minus(old.class_changes(metric)).sums(new.units, new.divisor)
-                )
-            return Contrast(
-                first, second, *new.units.summarise(*(sums.item(index or 0) for sums in self._class_sums[metric]))
-            )
-        parts = [
-            (units, after - before) for (units, before), (_, after) in zip(first.parts(), second.parts(), strict=True)
-        ]
+                changes = new.class_changes(metric).minus(old.class_changes(metric))
+                self._class_sums[metric] = changes.sums(new.units, new.divisor)
+            total, squares = (sums.item(index or 0) for sums in self._class_sums[metric])
+            return Contrast(first, second, *new.units.summarise(total, squares))
+        both = zip(first.parts(), second.parts(), strict=True)
+        parts = [(units, after - before) for (units, before), (_, after) in both]
         return self._contrasts.setdefault((metric, index), Contrast(first, second, *moments_of(parts)))
 
     def _resampled(self, name: str) -> Iterable[Analysis]:
@@ -189,7 +181,7 @@ class Analysis:
         return self._resamples.setdefault(name, list(fresh)) if values * RESAMPLES <= KEPT_VALUES else fresh
 
     def _percentiles(self, metric: Metric, index: int | None, level: float, centre: float | None) -> Limits:
-        """`centre` moves the limits back onto an estimate whose bias resampling would count twice."""
+        """The bootstrap's limits. Resampling adds to a biased estimate's bias, so they can be moved to a `centre`."""
         every_class = isinstance(metric, ClassRatio) and self.sample.classes.real * RESAMPLES <= 10 * KEPT_VALUES
         question = (metric, None if every_class else index)
         if question not in self._replicates:

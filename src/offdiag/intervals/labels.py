@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -15,18 +16,18 @@ from offdiag.lazy import cached_property
 from offdiag.metrics.averages import class_rows, pooled
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Sizes
-from offdiag.metrics.kinds import ClassRatio, LineMean, LineRatio, Metric, Summed
+from offdiag.metrics.kinds import CellMean, CellRatio, ClassRatio, Metric, Summed
 from offdiag.tally.table import Table
 
-# Above this many unweighted lines, `Moves` takes the place of the exact jackknife.
-MANY_LINES = 20_000
+# Above this many unweighted cells, `Moves` takes the place of the exact jackknife.
+MANY_CELLS = 20_000
 # The delta method is the jackknife with this much of a row left out.
 SLIVER = 1e-4
 
 
 @dataclass(frozen=True)
 class LabelEvidence:
-    lines: Cells
+    cells: Cells
     units: Units
     _values: dict[Metric, Array] = field(default_factory=dict)
     _facts: dict[Metric, tuple[Array, tuple[Array, Array] | None]] = field(default_factory=dict)
@@ -34,7 +35,8 @@ class LabelEvidence:
 
     @property
     def scale(self) -> float:
-        return SLIVER if self.lines.sample.options.interval == "classic" else 1.0
+        """How much of a row is left out."""
+        return SLIVER if self.cells.sample.options.interval == "classic" else 1.0
 
     @property
     def divisor(self) -> float:
@@ -42,18 +44,18 @@ class LabelEvidence:
         return 1.0 if self.scale == 1 else SLIVER * max(1 - 1 / self.units.size, 0.5) ** 0.5
 
     @cached_property
-    def removals(self) -> LeaveOneOut:
-        return LeaveOneOut.of(self.lines, self.units, self.scale)
+    def leave_one_out(self) -> LeaveOneOut:
+        return LeaveOneOut.of(self.cells, self.units, self.scale)
 
     @cached_property
     def _moves(self) -> Moves | None:
-        return Moves(self.lines, self.scale) if self.units.plain and len(self.lines.table) > MANY_LINES else None
+        return Moves(self.cells, self.scale) if self.units.plain and len(self.cells.table) > MANY_CELLS else None
 
     @cached_property
     def _sizes(self) -> Sizes:
         if self._moves is None:
-            return Sizes(self.lines.counts, self.lines.squares, np.add.reduce, self.units.row_share)
-        merged = self._moves.removals
+            return Sizes(self.cells.counts, self.cells.squares, np.add.reduce, self.units.row_share)
+        merged = self._moves.leave_one_out
         return Sizes(merged.counts, merged.counts, merged.sum, self.units.row_share)
 
     def influence(self, metric: Metric, index: int | None) -> Influence:
@@ -62,23 +64,20 @@ class LabelEvidence:
             return self._of_class(metric, index)
         if isinstance(metric, Summed):
             return self._summed(metric)
-        if isinstance(metric, LineMean):
-            values = metric.formula(self.lines)
-            low, high = metric.bounds(self.lines) if metric.bounds else (metric.low, metric.high)
+        if isinstance(metric, CellMean):
+            values = metric.formula(self.cells)
+            low, high = metric.bounds(self.cells) if metric.bounds else (metric.low, metric.high)
             reach = high - low if np.isfinite(high - low) else max(float(np.ptp(values)), 1.0)
-            if self.lines.sample.task.decides_each_label and not metric.higher_is_better:
+            if self.cells.sample.task.decides_each_label and not metric.higher_is_better:
                 # A row gets few of many labels wrong, so the whole range would far overstate its reach.
-                reach = max(float(np.abs(values).max()), reach / len(self.lines.sample.classes))
+                reach = max(float(np.abs(values).max()), reach / len(self.cells.sample.classes))
             return mean_influence(values, self.units, (low, high), reach)
-        assert isinstance(metric, LineRatio)
-        value, after, leverage = metric.formula(self.lines, self.units.row_weight * self.scale)
-        return Influence(
-            value,
-            self.units,
-            (metric.low, metric.high),
-            min(1.0, self.units.row_share * leverage),
-            lambda: [(self.units, self.units.pooled(self._changes(metric, value, after)))],
-        )
+        assert isinstance(metric, CellRatio)
+        value, after, leverage = metric.formula(self.cells, self.units.row_weight * self.scale)
+        step = min(1.0, self.units.row_share * leverage)
+        changes = partial(self._changes, metric, value, after)
+        bounds, units = (metric.low, metric.high), self.units
+        return Influence(value, units, bounds, step, lambda: [(units, units.pooled(changes()))])
 
     def _changes(self, metric: Metric, value: float, after: Array) -> Array:
         changes = np.where(np.isfinite(after), np.minimum(np.maximum(after, metric.low), metric.high) - value, 0)
@@ -91,17 +90,17 @@ class LabelEvidence:
             return Influence(math.nan, self.units)
 
         def after() -> Array:
-            removals = moves.removals if moves else self.removals
+            left_out = moves.leave_one_out if moves else self.leave_one_out
             with np.errstate(all="ignore"):
-                return metric.formula(removals.stack, removals.total)  # type: ignore[no-any-return]
+                return metric.formula(left_out.stack, left_out.total)  # type: ignore[no-any-return]
 
         def parts() -> Parts:
             changes = self._changes(metric, value, after())
-            return [(self.units, moves.by_line(changes) if moves else changes)]
+            return [(self.units, moves.by_cell(changes) if moves else changes)]
 
         units, bounds = self.units, (metric.low, metric.high)
         influence = Influence(value, units, bounds, metric.step(sizes), parts)
-        if moves and self.lines.sample.task.has_class_matrix:
+        if moves and self.cells.sample.task.has_class_matrix:
             influence.shortcut = lambda: units.summarise(*moves.sums(self._changes(metric, value, after())))
         elif not moves and self.scale == 1 and not units.stratified:
             influence.shortcut = lambda: units.summarise(
@@ -109,12 +108,12 @@ class LabelEvidence:
             )
         if metric.floor:
             influence.floor = float(metric.floor(sizes.counts, sizes.total))
-        if metric.of and self.units.plain and self.lines.sample.task.micro_is_accuracy:
+        if metric.of and units.plain and self.cells.sample.task.micro_is_accuracy:
             base, how = metric.of
             if how == "micro" and base.proportion:
                 k = pooled(sizes.counts, sizes.total)
                 # With every class in, micro precision, recall and F1 are accuracy, and share its interval.
-                if k.support == k.predicted == base.formula(k)[1] == sizes.counts.n and base.formula(k)[0] == k.tp:
+                if k.support == k.predicted == sizes.counts.n and base.formula(k) == (k.tp, k.support):
                     influence.proportion = value, float(sizes.counts.n), float
             if how in ("macro", "custom"):
                 influence.other_bias = lambda: self._fixed_size_bias(metric, value)
@@ -122,47 +121,46 @@ class LabelEvidence:
 
     @cached_property
     def _even_classes(self) -> tuple[LeaveOneOut, float] | None:
-        """Where every class has the same rows: each class losing one row, spread over its cells; and those rows."""
-        support, table = self.lines.counts.support, self.lines.table
+        """If all classes have equally many rows: a jackknife that takes one row from each class, and that number."""
+        support, table = self.cells.counts.support, self.cells.table
         rows = float(support.max())
         if rows < 2 or self.units.size > BIAS_IS_NOISE or ((support != rows) & (support > 0)).any():
             return None
-        return LeaveOneOut.of(self.lines, Units(Table({"cluster": self.lines.truth}, table.values)), 1 / rows), rows
+        return LeaveOneOut.of(self.cells, Units(Table({"cluster": self.cells.truth}, table.values)), 1 / rows), rows
 
     def _fixed_size_bias(self, metric: Summed, value: float) -> float:
-        """Equal classes are by design, so the part of the bias that comes from their sizes varying is not real."""
+        """Classes of equal size were chosen so, not sampled. This undoes the bias that varying sizes would cause."""
         if self._even_classes is None:
             return 0.0
-        removals, rows = self._even_classes
-        return -rows * float((metric.formula(removals.stack, removals.total) - value).sum())
+        left_out, rows = self._even_classes
+        return -rows * float((metric.formula(left_out.stack, left_out.total) - value).sum())
 
     def class_values(self, metric: ClassRatio) -> Array:
         if metric not in self._values:
-            self._values[metric] = metric.values(self.lines.counts)
+            self._values[metric] = metric.values(self.cells.counts)
         return self._values[metric]
 
     def class_changes(self, metric: ClassRatio) -> ClassChanges:
         with np.errstate(all="ignore"):
-            return self.removals.class_changes(metric)
+            return self.leave_one_out.class_changes(metric)
 
     def _class_facts(self, metric: ClassRatio) -> tuple[Array, tuple[Array, Array] | None]:
         """The rows behind each class's value, and its successes and trials if it is a plain proportion."""
         if metric not in self._facts:
-            k = self.lines.counts
-            rows = class_rows(metric, k, self.lines.squares)
+            k = self.cells.counts
+            rows = class_rows(metric, k, self.cells.squares)
             if self.units.clustered:
                 # A class found in only one or two clusters cannot show how much clusters differ.
-                clusters = np.bincount(self.removals.label[self.removals.support > 0], minlength=len(rows)).clip(1)
+                clusters = np.bincount(
+                    self.leave_one_out.label[self.leave_one_out.support > 0], minlength=len(rows)
+                ).clip(1)
                 rows = np.minimum(rows, clusters**2 * self.units.step_factor)
-            self._facts[metric] = (
-                rows,
-                self.proportions(metric),
-            )
+            self._facts[metric] = rows, self.proportions(metric)
         return self._facts[metric]
 
     def proportions(self, metric: ClassRatio) -> tuple[Array, Array] | None:
         """Each class's successes and trials, where the metric is a plain proportion."""
-        return metric.proportion(self.lines.counts) if metric.proportion and self.units.plain else None
+        return metric.proportion(self.cells.counts) if metric.proportion and self.units.plain else None
 
     def _of_class(self, metric: ClassRatio, index: int) -> Influence:
         def moments() -> tuple[float, float]:

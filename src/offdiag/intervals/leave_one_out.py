@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,6 +18,11 @@ from offdiag.tally.tasks import FALSE_ALARM, HIT, MISS
 
 # Up to this many classes times units, adding up every class beats working out what changed.
 FEW_STATES = 2000
+
+
+def _losses(weight: Array | float, outcome: Array) -> list[Array]:
+    """What a class's tp, support and predicted each lose when a row with this outcome leaves."""
+    return [weight * (outcome == HIT), weight * (outcome != FALSE_ALARM), weight * (outcome != MISS)]
 
 
 @dataclass(frozen=True)
@@ -36,27 +41,28 @@ class LeaveOneOut:
     copies: Array | None = None
 
     @classmethod
-    def of(cls, lines: Cells, units: Units, scale: float) -> LeaveOneOut:
+    def of(cls, cells: Cells, units: Units, scale: float) -> LeaveOneOut:
         """`scale` is the fraction of a unit that leaves: 1 for the jackknife, tiny for the delta method."""
-        touches = lines.touches
+        touches = cells.touches
         unit, label = touches.line, touches.label
-        weight = (lines.table.mass if units.clustered else units.row_weight)[unit] * scale
-        losses = [
-            weight * kept for kept in (touches.outcome == HIT, touches.outcome != FALSE_ALARM, touches.outcome != MISS)
-        ]
+        weight = (cells.table.mass if units.clustered else units.row_weight)[unit] * scale
+        losses = _losses(weight, touches.outcome)
         if units.clustered:
             groups, examples = number_rows([units.cluster[unit], label])
             unit, label = units.cluster[unit[examples]], label[examples]
             losses = [np.bincount(groups, loss, len(examples)) for loss in losses]
-        return cls(lines.counts, unit, label, losses[0], losses[1], losses[2], units.removed * scale)
+        return cls(cells.counts, unit, label, losses[0], losses[1], losses[2], units.removed * scale)
 
     @cached_property
-    def _shift(self) -> float:
+    def _typical_weight(self) -> float:
         return float(np.sort(self.removed)[len(self.removed) // 2])
 
     @cached_property
     def stack(self) -> Counts:
-        """Three runs: the classes as they are; with n a little smaller; and each touched one after its loss."""
+        """Three sets of counts, end to end, so that one call of a formula serves for all of them.
+
+        They are every class as it is; every class with n smaller by a typical unit; and each touch's class after it.
+        """
         k, size = self.counts, len(self.counts.tp)
         source = np.concatenate([np.arange(size), np.arange(size), self.label])
 
@@ -68,7 +74,7 @@ class LeaveOneOut:
             return stacked
 
         n = np.full(len(source), k.n)
-        n[size : 2 * size] -= self._shift
+        n[size : 2 * size] -= self._typical_weight
         n[2 * size :] -= self.removed[self.unit]
         margins = after(k.tp, self.tp), after(k.support, self.support), after(k.predicted, self.predicted)
         importance = k.importance[source] if np.ndim(k.importance) else k.importance
@@ -82,7 +88,7 @@ class LeaveOneOut:
         change = term[2 * size :] - base[self.label]
         if not slope.any():
             return base, None, change
-        slope /= self._shift
+        slope /= self._typical_weight
         change -= slope[self.label] * self.removed[self.unit]
         return base, slope, change
 
@@ -93,7 +99,7 @@ class LeaveOneOut:
     def _sources(self) -> Array | None:
         """For a few equal units: where in the stack each class stands once each unit has left."""
         size, units = len(self.counts.tp), len(self.removed)
-        if size * units > FEW_STATES or self.copies is not None or (self.removed != self._shift).any():
+        if size * units > FEW_STATES or self.copies is not None or (self.removed != self._typical_weight).any():
             return None
         sources = np.arange(size, 2 * size).repeat(units).reshape(size, units)
         sources[self.label, self.unit] = np.arange(2 * size, 2 * size + len(self.unit))
@@ -110,9 +116,8 @@ class LeaveOneOut:
     def class_changes(self, metric: ClassRatio) -> ClassChanges:
         values, size = metric.values(self.stack), len(self.counts.tp)
         # A value that becomes undefined has not moved.
-        values[size:] = np.where(
-            np.isnan(values[size:]), np.concatenate([values[:size], values[self.label]]), values[size:]
-        )
+        before = np.concatenate([values[:size], values[self.label]])
+        values[size:] = np.where(np.isnan(values[size:]), before, values[size:])
         _, slope, change = self.split(np.nan_to_num(values))
         return ClassChanges(self.unit, self.label, change, np.zeros(size) if slope is None else slope)
 
@@ -134,12 +139,8 @@ class ClassChanges:
 
     def sums(self, units: Units, divisor: float) -> tuple[Array, Array]:
         """For each class, the sum over units of its changes, and of their squares."""
-        size, many, removed, excess = (
-            len(self.slope),
-            units.multiplicity,
-            units.removed,
-            self.excess / divisor,
-        )
+        size, many, removed = len(self.slope), units.multiplicity, units.removed
+        excess = self.excess / divisor
         own = many[self.unit] * excess
         total = self.slope * (many @ removed) + np.bincount(self.label, own, size)
         crossed = own * (excess + 2 * self.slope[self.label] * removed[self.unit])
@@ -160,62 +161,58 @@ class ClassChanges:
 
 @dataclass(frozen=True)
 class Moves:
-    """A faster jackknife for many unweighted lines, exact but for terms that vanish as the lines grow.
+    """A faster jackknife for many unweighted cells, exact but for terms that vanish as the cells grow.
 
     A row moves each class that it touches in one of three ways. Each way is worked out once, and once for all
-    the classes with equal counts; a line's change is then the sum of its moves.
+    the classes with equal counts; a cell's change is then the sum of its moves.
     """
 
-    lines: Cells
+    cells: Cells
     scale: float
 
     @cached_property
     def _kinds(self) -> tuple[Array, Array]:
-        k = self.lines.counts
+        """Classes with equal counts are one kind. Gives the kind of each class, and a class of each kind."""
+        k = self.cells.counts
         traits = [k.tp, k.fn, k.fp, *([] if k.included.all() else [k.included])]
         traits += [np.unique(k.importance, return_inverse=True)[1]] if np.ndim(k.importance) else []
         return number_rows([trait.astype(np.int64) for trait in traits])
 
     @cached_property
-    def removals(self) -> LeaveOneOut:
-        """Unit `way * kinds + kind` makes one move, and the last unit touches no class."""
+    def leave_one_out(self) -> LeaveOneOut:
+        """Its units are the moves: each outcome for each kind of class, and a last one that touches no class."""
         kind, examples = self._kinds
-        k, size = self.lines.counts, len(examples)
-        merged = replace(
-            k,
-            **{
-                name: x[examples]
-                for name in ("tp", "support", "predicted", "included", "importance")
-                if np.ndim(x := getattr(k, name))
-            },
-        )
+        k, size = self.cells.counts, len(examples)
+        importance = k.importance[examples] if np.ndim(k.importance) else k.importance
+        margins = k.tp[examples], k.support[examples], k.predicted[examples]
+        merged = Counts(*margins, k.n, k.included[examples], importance, k.noise)
         way = np.repeat([HIT, MISS, FALSE_ALARM], size)
-        losses = [self.scale * kept for kept in (way == HIT, way != FALSE_ALARM, way != MISS)]
+        losses = _losses(self.scale, way)
         removed = np.full(3 * size + 1, self.scale)
         label, copies = np.tile(np.arange(size), 3), np.bincount(kind).astype(float)
         return LeaveOneOut(merged, np.arange(3 * size), label, losses[0], losses[1], losses[2], removed, copies)
 
     @cached_property
     def _made(self) -> tuple[Array, Array]:
-        """With one label a row, each line's two moves. With several, each touch's line and move."""
-        kind, size, lines = self._kinds[0], len(self._kinds[1]), self.lines
-        if not lines.sample.task.has_class_matrix:
-            return lines.touches.line, lines.touches.outcome.astype(np.intp) * size + kind[lines.touches.label]
-        kind, hits = kind.astype(np.int32), lines.right.nonzero()[0]
-        first, second = (kind + size).take(lines.truth), (kind + 2 * size).take(lines.pred)
+        """With one label a row, each cell's two moves. With several, each touch's cell and move."""
+        kind, size, cells = self._kinds[0], len(self._kinds[1]), self.cells
+        if not cells.sample.task.has_class_matrix:
+            return cells.touches.line, cells.touches.outcome.astype(np.intp) * size + kind[cells.touches.label]
+        kind, hits = kind.astype(np.int32), cells.right.nonzero()[0]
+        first, second = (kind + size).take(cells.truth), (kind + 2 * size).take(cells.pred)
         first[hits] -= size
         second[hits] = 3 * size
         return first, second
 
     def sums(self, changes: Array) -> tuple[float, float]:
         """From the change for each move, the sum over rows of their changes, and of the squares. One label a row."""
-        return kernel.pair_sums(*self._made, self.lines.table.mass, changes, changes - changes[-1])
+        return kernel.pair_sums(*self._made, self.cells.table.mass, changes, changes - changes[-1])
 
-    def by_line(self, changes: Array) -> Array:
-        """From the change for each move, the change when one row leaves each line."""
+    def by_cell(self, changes: Array) -> Array:
+        """From the change for each move, the change when one row leaves each cell."""
         further = changes - changes[-1]
-        if not self.lines.sample.task.has_class_matrix:
-            return np.bincount(self._made[0], further.take(self._made[1]), len(self.lines.table)) + changes[-1]  # type: ignore[no-any-return]
+        if not self.cells.sample.task.has_class_matrix:
+            return np.bincount(self._made[0], further.take(self._made[1]), len(self.cells.table)) + changes[-1]  # type: ignore[no-any-return]
         result = changes.take(self._made[0])
         result += further.take(self._made[1])
         return result

@@ -18,11 +18,15 @@ def proportion_limits(
     return (to_metric(low), to_metric(high)), "wilson" if classic else "agresti-coull"
 
 
+def _method(influence: Influence, *, classic: bool) -> str:
+    return "delong" if influence.pairwise else "delta" if classic else "jackknife"
+
+
 def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Limits, str]:
     units, value, bounds = influence.units, influence.value, influence.bounds
     if influence.proportion:
         return proportion_limits(*influence.proportion, quantile(level), classic=classic)
-    method = "delong" if influence.pairwise else "delta" if classic else "jackknife"
+    method = _method(influence, classic=classic)
     if units.size < 2:
         return bounds, method
     (bias, variance), z = influence.moments, quantile(level, units.freedom)
@@ -53,18 +57,20 @@ class Contrast:
     def slack(self) -> Limits:
         return self.second.slack[0] + self.first.slack[1], self.second.slack[1] + self.first.slack[0]
 
-    def limits(self, level: float, *, classic: bool) -> tuple[Limits, float]:
-        """The limits before any slack, and the p-value."""
+    def limits(self, level: float, *, classic: bool) -> tuple[Limits, str, float]:
+        """The limits before any slack, their method, and the p-value."""
+        method = f"paired {_method(self.first, classic=classic)}"
         units, value = self.first.units, self.second.value - self.first.value
         if units.size < 2:
-            return (-math.inf, math.inf), 1.0
+            return (-math.inf, math.inf), method, 1.0
         step = max(self.first.step, self.second.step) * units.step_factor
         bias, error = self.bias, math.sqrt(self.variance + step * step * (0.5 if self.first.pairwise else 2))
         if classic:
             bias, error = 0.0, math.sqrt(self.variance)
         low, high = around(value, bias, 0)
+        # How far the difference stays from 0, once its bias and slack are allowed for.
         clear = max(low - self.slack[0], -high - self.slack[1], 0.0)
         # AUC's p-value is DeLong's own, unless that has no variance to go by.
         tested = math.sqrt(self.variance) if self.first.pairwise and self.variance > 1e-30 else error
         p_value = two_sided(clear / tested, units.freedom) if tested else float(not clear)
-        return around(value, bias, quantile(level, units.freedom) * error), p_value
+        return around(value, bias, quantile(level, units.freedom) * error), method, p_value

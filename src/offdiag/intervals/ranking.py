@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -22,16 +23,8 @@ from offdiag.tally.scored import Scored
 
 
 @dataclass(frozen=True)
-class Column:
-    """One class's ranking, and the lines of the table that it covers."""
-
-    ranks: Slotted
-    lines: slice
-
-
-@dataclass(frozen=True)
 class Judged:
-    """One class's result. `slopes` holds the negative slots and then the positive."""
+    """One class's result. `slopes` and `rows` hold the negative side and then the positive."""
 
     value: float
     slopes: Array
@@ -50,53 +43,52 @@ class RankingEvidence:
 
     @cached_property
     def units(self) -> Units:
-        return self.row_units or Units(self.sample.raw("ranking").grouped(self._binned_keys))
-
-    @property
-    def _binned_keys(self) -> list[str]:
-        return ["column", *(key for key in self.sample.raw("ranking").keys if key != "column")]
+        if self.row_units:
+            return self.row_units
+        table = self.sample.raw("ranking")
+        # Sorted by score column first, so that each column's entries lie together.
+        return Units(table.grouped(dict.fromkeys(["column", *table.keys])))
 
     @cached_property
     def _column_of(self) -> dict[int, int]:
         """From a class's position to its score column. -1 is the class that a 1-D score speaks against."""
         classes, own = self.sample.classes, self.sample.layout.models[self.model].columns
         columns = {classes.position[label]: at for at, label in enumerate(own) if label in classes.position}
-        others = (
-            [at for at in range(classes.real) if classes.label(at) not in self.sample.options.ignore]
-            if len(own) == 1
-            else []
-        )
-        return dict.fromkeys(others, -1) | columns
+        if len(own) != 1:
+            return columns
+        counted = [at for at in range(classes.real) if classes.label(at) not in self.sample.options.ignore]
+        return dict.fromkeys(counted, -1) | columns
 
     @cached_property
-    def _columns(self) -> list[Column]:
+    def _rankings(self) -> list[Slotted]:
+        """One for each score column."""
         if self.scored is not None:
-            return [Column(ranks, slice(None)) for ranks in slotted(self.scored.ranked, *self.scored.hits)]
+            return slotted(self.scored.ranked, *self.scored.hits)
         keys, kind = self.units.table.keys, self.sample.layout.models[self.model].kind
         assert kind is not None
         size = len(edges_for(self.sample.options.bins or 0, kind)) + 1
         slots = (keys[of_model("step", self.model)] + size * keys["hit"].astype(np.int32)).astype(np.int32)
         starts = [*run_starts(keys["column"]).tolist(), len(slots)]
-        return [Column(Slotted(slots[lines], size), lines) for lines in map(slice, starts, starts[1:])]
+        return [Slotted(slots[entries], size, entries) for entries in map(slice, starts, starts[1:])]
 
     @cached_property
-    def _against(self) -> Column:
+    def _against(self) -> Slotted:
         if self.scored is None:
-            return Column(self._columns[0].ranks.mirrored(), self._columns[0].lines)
+            return self._rankings[0].mirrored()
         assert isinstance(self.scored.truth, np.ndarray)
         rows = (~self.scored.truth).nonzero()[0]
-        return Column(slotted(-self.scored.ranked, rows, np.zeros(len(rows), np.intp))[0], slice(None))
+        return slotted(-self.scored.ranked, rows, np.zeros(len(rows), np.intp))[0]
 
-    def column(self, index: int) -> Column | None:
-        at = self._column_of.get(index)
-        return None if at is None else self._against if at < 0 else self._columns[at]
+    def _ranking_of(self, index: int) -> Slotted:
+        column = self._column_of[index]
+        return self._against if column < 0 else self._rankings[column]
 
-    def _judge(self, metric: Ranking, columns: list[Column], units: Units, power: float) -> Judged | None:
-        """The metric over these columns, pooled. A pairwise one's slopes grow by (m / (m - 1)) ** power."""
+    def _judge(self, metric: Ranking, rankings: list[Slotted], units: Units, power: float) -> Judged | None:
+        """The metric of these rankings, pooled. A pairwise one's slopes over m rows grow by (m / (m - 1)) ** power."""
         table = units.table
 
         def sides(amounts: Array) -> Array:
-            return sum(np.array(column.ranks.sides(amounts[column.lines])) for column in columns)  # type: ignore[return-value]
+            return sum(np.array(ranking.sides(amounts)) for ranking in rankings)  # type: ignore[return-value]
 
         mass = sides(table.mass)
         negatives, positives = mass.sum(axis=1).tolist()
@@ -118,22 +110,19 @@ class RankingEvidence:
         table = self.units.table
         return float(table.square.sum() / table.mass.sum()) if table.weighted else 1.0
 
-    def _parts(self, columns: list[Column], slopes: list[Array], units: Units) -> Parts:
+    def _parts(self, rankings: list[Slotted], slopes: list[Array], units: Units) -> Parts:
         changes = np.zeros(len(units.table))
-        for column, table in zip(columns, slopes, strict=True):
-            kernel.add_from_slot(column.ranks.slots, table, changes[column.lines])
+        for ranking, own in zip(rankings, slopes, strict=True):
+            kernel.add_from_slot(ranking.slots, own, changes[ranking.entries])
         changes *= units.row_weight
         if self.scored is not None:
             # Undoes the jackknife's (n - 1) / n, which DeLong's variance does not have.
-            return [
-                (
-                    units,
-                    units.pooled(changes) * (1 if units.clustered else math.sqrt(units.size / max(units.size - 1, 1))),
-                )
-            ]
-        # Bins do not keep which entries share a row. But with one label a row, no two positives do.
+            factor = 1 if units.clustered else math.sqrt(units.size / max(units.size - 1, 1))
+            return [(units, units.pooled(changes) * factor)]
+        # Bins forget which scores shared a row, so each column is a part of its own. With one label a row,
+        # no two positives share a row, so they make one part together.
         keys = units.table.keys
-        alone = self.sample.task.decides_each_label or len({column.lines.start for column in columns}) == 1
+        alone = self.sample.task.decides_each_label or len({ranking.entries.start for ranking in rankings}) == 1
         group = keys["column"] if alone else np.where(keys["hit"] > 0, -1, keys["column"])
         order = np.argsort(group, kind="stable")
         pieces = np.split(order, run_starts(group[order])[1:])
@@ -141,19 +130,18 @@ class RankingEvidence:
 
     def of_class(self, metric: Ranking, index: int) -> Influence:
         scored, units = self.scored, self.units
-        one_plain_column = scored and scored.values.ndim == 1 and units.plain and "count" not in units.table.values
-        if metric.pairwise and one_plain_column and index in self._column_of:
+        if index not in self._column_of:
+            return Influence(math.nan, units)
+        if metric.pairwise and scored and scored.values.ndim == 1 and units.plain and not units.table.amounts:
             return self._plain_auc(metric, index)
-        column = self.column(index)
-        return self._single(metric, [column] if column else [])
+        return self._single(metric, [self._ranking_of(index)])
 
-    def _single(self, metric: Ranking, columns: list[Column]) -> Influence:
-        judged = self._judge(metric, columns, self.units, 0.5) if columns else None
+    def _single(self, metric: Ranking, rankings: list[Slotted]) -> Influence:
+        judged = self._judge(metric, rankings, self.units, 0.5) if rankings else None
         if judged is None:
             return Influence(math.nan, self.units)
         step = _auc_step(judged.rows) if metric.pairwise else 1 / judged.rows[1]
-        slopes = [judged.slopes] * len(columns)
-        parts = lambda: self._parts(columns, slopes, self.units)  # noqa: E731
+        parts = partial(self._parts, rankings, [judged.slopes] * len(rankings), self.units)
         return Influence(judged.value, self.units, (0, 1), step, parts, slack=judged.slack, pairwise=metric.pairwise)
 
     @cached_property
@@ -171,7 +159,7 @@ class RankingEvidence:
         value = wins / p / n
         spreads = positive_squares / n**2 / p - value**2, negative_squares / p**2 / n - value**2
         variance = max(0.0, spreads[0]) / max(p - 1, 1) + max(0.0, spreads[1]) / max(n - 1, 1)
-        parts = lambda: self._single(metric, [self.column(index) or self._against]).parts()  # noqa: E731
+        parts = lambda: self._single(metric, [self._ranking_of(index)]).parts()  # noqa: E731
         return Influence(value, self.units, (0, 1), _auc_step((n, p)), parts, lambda: (0.0, variance), pairwise=True)
 
     def of_average(self, metric: Ranking, how: Average) -> Influence:
@@ -182,20 +170,22 @@ class RankingEvidence:
             return self.of_class(metric, classes.positive or 0)
         if how == "micro":
             return self._single(metric, self._pooled(sorted(self._column_of[index] for index in chosen)))
-        units = self._balanced() if how == "ovo" else self.units
-        columns = {index: column for index in chosen if (column := self.column(index))}
-        indexes, lines = list(columns), len(units.table) if self.scored else 0
+        return self._mean_over(metric, chosen, how)
+
+    def _mean_over(self, metric: Ranking, indexes: list[int], how: Average) -> Influence:
+        classes, units = self.sample.classes, self._balanced() if how == "ovo" else self.units
+        rankings = {index: self._ranking_of(index) for index in indexes}
+        entries = len(units.table) if self.scored else 0
         found = spread_out(
-            lambda block: [(at, self._judge(metric, [columns[at]], units, 1)) for at in indexes[block]],
-            row_blocks(len(indexes), lines),
-            len(indexes) * lines,
+            lambda block: [(at, self._judge(metric, [rankings[at]], units, 1)) for at in indexes[block]],
+            row_blocks(len(indexes), entries),
+            len(indexes) * entries,
         )
         results = {index: judged for block in found for index, judged in block if judged}
         weights = np.array([judged.positive_weight if how == "weighted" else 1.0 for judged in results.values()])
         if how == "custom":
-            weights *= classes.spread("class_weight", self.sample.options.class_weight or (), 1.0, classes.included)[
-                list(results)
-            ]
+            importance = classes.spread("class_weight", self.sample.options.class_weight or (), 1.0, classes.included)
+            weights *= importance[list(results)]
         if not weights.sum() > 0:
             return Influence(math.nan, units)
         shares = weights / weights.sum()
@@ -203,20 +193,20 @@ class RankingEvidence:
 
         def parts() -> Parts:
             slopes = [judged.slopes * part for judged, part in zip(results.values(), shares.tolist(), strict=True)]
-            for table, judged in zip(slopes, results.values(), strict=True) if how == "weighted" else ():
+            if how == "weighted":
                 # A positive row that leaves also takes some of its class's weight.
-                table[len(table) // 2 :] += (value - judged.value) / weights.sum()
-            return self._parts([columns[index] for index in results], slopes, units)
+                for own, judged in zip(slopes, results.values(), strict=True):
+                    own[len(own) // 2 :] += (value - judged.value) / weights.sum()
+            return self._parts([rankings[index] for index in results], slopes, units)
 
         step = averaged_step(shares, np.array([judged.rows[1] for judged in results.values()])) / (1 + metric.pairwise)
         down, up = (shares @ np.array([judged.slack for judged in results.values()])).tolist()
         return Influence(value, units, (0, 1), step, parts, slack=(down, up), pairwise=metric.pairwise)
 
-    def _pooled(self, chosen: list[int]) -> list[Column]:
-        if self.scored is None or not chosen:
-            return [self._columns[at] for at in chosen]
-        ranks = slotted(self.scored.ranked, *self.scored.hits, pooled=True)
-        return [Column(ranks[at], slice(None)) for at in chosen]
+    def _pooled(self, columns: list[int]) -> list[Slotted]:
+        """These columns' rankings on common slots, which binned ones already have."""
+        rankings = slotted(self.scored.ranked, *self.scored.hits, pooled=True) if self.scored else self._rankings
+        return [rankings[at] for at in columns]
 
     def _balanced(self) -> Units:
         """One-vs-one AUC is one-vs-rest AUC with every class given the same total weight."""

@@ -1,4 +1,4 @@
-"""Seeded resamples of a tally's lines or clusters."""
+"""Seeded resamples of a tally's entries or clusters."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ RESAMPLES = 1000
 
 
 def in_fixed_order(sample: Sample, name: str) -> Sample:
-    """The sample with one table's lines sorted, so that seeded draws do not depend on the order of the rows."""
+    """The sample with one table's entries sorted, so that seeded draws do not depend on the order of the rows."""
     table = sample.raw(name)
     columns = [*table.keys.values(), table.count, table.mass]
     columns += [x if x.ndim == 1 else x @ np.arange(1, x.shape[1] + 1) for x in table.values.values()]
@@ -25,7 +25,7 @@ def in_fixed_order(sample: Sample, name: str) -> Sample:
 
 
 def with_factors(sample: Sample, name: str, factors: Array) -> Sample:
-    """The sample with each line of one table multiplied by its factor."""
+    """The sample with each entry of one table multiplied by its factor."""
     table = sample.raw(name)
     if table.weighted:
         scaled = {"weight": table.mass * factors, "square": table.square * factors}

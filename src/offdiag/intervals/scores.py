@@ -67,17 +67,14 @@ class ScoreEvidence:
 
     @cached_property
     def calibration(self) -> tuple[Array, Array, Units]:
-        """For each line, the stated probability and whether it came true."""
+        """For each entry, the stated probability and whether it came true."""
         if self.scored is not None:
             return *self.scored.calibration(), self._row_units
         stated, units = self._binned("calibration")
         step, right = (units.table.keys[of_model(key, self.model)] for key in ("step", "right"))
         # Rounding must not carry a bin's mean over its edge.
-        return (
-            stated.clip(np.nextafter(step / CALIBRATION_BINS, 1) * (step > 0), (step + 1) / CALIBRATION_BINS),
-            right > 0,
-            units,
-        )
+        floors = np.nextafter(step / CALIBRATION_BINS, 1) * (step > 0)
+        return stated.clip(floors, (step + 1) / CALIBRATION_BINS), right > 0, units
 
     def _calibration_error(self, bins: int) -> Influence:
         stated, right, units = self.calibration

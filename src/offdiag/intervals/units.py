@@ -18,10 +18,10 @@ BIAS_IS_NOISE = 1e10
 
 @dataclass(frozen=True)
 class Units:
-    """The lines of a table, each standing for some equal rows; or its clusters."""
+    """The entries of a table, each standing for some equal rows; or its clusters."""
 
     table: Table
-    # Groups of lines whose total weight is fixed, not sampled, as under `prevalence`.
+    # Groups of entries whose total weight is fixed, not sampled, as under `prevalence`.
     strata: Array | None = None
     # False for a piece of a larger sample, whose changes need not add up to nothing.
     whole: bool = True
@@ -40,7 +40,7 @@ class Units:
 
     @cached_property
     def rows(self) -> Array:
-        """A weighted line counts as W²/Q rows of weight Q/W, where W sums its weights and Q their squares."""
+        """A weighted entry counts as W²/Q rows of weight Q/W, where W sums its weights and Q their squares."""
         return share(self.table.mass**2, self.table.square) if self.table.weighted else self.table.mass
 
     @cached_property
@@ -67,6 +67,7 @@ class Units:
 
     @property
     def freedom(self) -> int | None:
+        """Degrees of freedom for Student's t, which only clusters need."""
         return max(1, int(self.size) - 1) if self.clustered else None
 
     @cached_property
@@ -85,7 +86,7 @@ class Units:
         return math.sqrt(sizes @ sizes / sizes.sum())
 
     def pooled(self, changes: Array) -> Array:
-        """From the change when one row leaves each line, the change when each unit leaves."""
+        """From the change when one row leaves each entry, the change when each unit leaves."""
         if not self.clustered:
             return changes
         total = self.removed.sum()
@@ -128,6 +129,7 @@ class Influence:
     bounds: tuple[float, float] = (0.0, 1.0)
     # About how far one row can move the value.
     step: float = 0.0
+    # Called only when an interval is wanted.
     parts: Callable[[], Parts] = list
     # The bias and the variance, where they can be had without the parts.
     shortcut: Callable[[], tuple[float, float]] | None = None
@@ -136,11 +138,12 @@ class Influence:
     # The lowest value that the margins allow, which sets the scale for the upper limit.
     floor: float | None = None
     # A change to the bias that the interval spans as well.
-    other_bias: Callable[[], float] = float
+    other_bias: Callable[[], float] = lambda: 0.0
     # How much further down and up the interval must reach, for errors that are not noise.
     slack: tuple[float, float] = (0.0, 0.0)
     # Whether its errors are even about the value, rather than shaped by the bounds.
     symmetric: bool = False
+    # Whether it is a mean over pairs of rows, as ROC AUC is.
     pairwise: bool = False
 
     @cached_property
@@ -149,7 +152,7 @@ class Influence:
 
 
 def mean_influence(values: Array, units: Units, bounds: tuple[float, float], reach: float) -> Influence:
-    """Of the mean over rows of each line's value. `reach` is how far apart two rows' values may well be."""
+    """For the mean over rows of each entry's value. `reach` is how far apart two rows' values may well be."""
     mass = units.table.mass
     total = float(mass.sum())
     mean = float(np.einsum("i,i", mass, values) / total)

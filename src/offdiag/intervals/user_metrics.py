@@ -24,7 +24,7 @@ MOST_CALLS = 100
 MOST_VALUES = 100_000_000
 
 
-def opaque_influence(metric: UserMetric, sample: Sample, model: int) -> Influence:
+def user_metric_influence(metric: UserMetric, sample: Sample, model: int) -> Influence:
     name = "cells" if metric.needs == "labels" else ROWS
     units = Units(sample.raw(name))
     value = _call(metric, sample, model)
@@ -41,7 +41,7 @@ def opaque_influence(metric: UserMetric, sample: Sample, model: int) -> Influenc
 
 
 def _leavers(units: Units) -> tuple[Units, Iterator[Array]]:
-    """The units that leave in turn, and the share of each line that stays each time."""
+    """The units that leave in turn, and the share of each entry that stays each time."""
     count, random = len(units.multiplicity), np.random.default_rng(SEED)
     if count <= MOST_CALLS and units.clustered:
         return units, (1.0 * (units.cluster != at) for at in range(count))
@@ -87,28 +87,24 @@ def _arguments(metric: UserMetric, sample: Sample, table: Table, model: int) -> 
     if table.weighted and not takes_weights:
         raise InputError(f"These rows are weighted, so {metric.name} needs a sample_weight parameter.")
     _check_size(metric, (len(table) if takes_weights else table.total) * sample.task.decisions_a_row)
-    lines = table.mass.nonzero()[0] if takes_weights else np.repeat(np.arange(len(table)), table.count)
-    given: dict[str, Any] = {"sample_weight": table.mass[lines]}
+    entries = table.mass.nonzero()[0] if takes_weights else np.repeat(np.arange(len(table)), table.count)
+    given: dict[str, Any] = {"sample_weight": table.mass[entries]}
     if metric.needs == "labels":
-        given |= {
-            "y_true": sample.task.as_given(table.keys["truth"][lines]),
-            "y_pred": sample.task.as_given(sample.pred(model)[lines]),
-        }
-    else:
-        scored, columns = sample.scored(model), sample.layout.models[model].columns
-        values = scored.probabilities() if PROBABILITIES & set(metric.parameters) else scored.ranked
-        if sample.task.decides_each_label:
-            values = values[:, [columns.index(label) for label in sample.classes.labels.tolist() if label in columns]]
-        elif len(columns) == 1 or scored.positive is not None:
-            values = values[:, scored.positive or 0]
-        values = values[lines]
-        truth = sample.row_classes
-        # One column of scores comes with a 0/1 truth, so that the function need not know the positive class.
-        given["y_true"] = (
-            sample.task.as_given(truth[lines]) if values.ndim == 2 else (truth[lines] == sample.classes.positive) * 1
-        )
-        given |= {name: values for name in metric.parameters if name not in given}
-    return {name: given[name] for name in metric.parameters}
+        given["y_true"] = sample.task.as_given(table.keys["truth"][entries])
+        given["y_pred"] = sample.task.as_given(sample.pred(model)[entries])
+        return {name: given[name] for name in metric.parameters}
+    truth, scores = sample.row_classes[entries], _scores(metric, sample, model)[entries]
+    # One column of scores comes with a 0/1 truth, so that the function need not know the positive class.
+    given["y_true"] = sample.task.as_given(truth) if scores.ndim == 2 else (truth == sample.classes.positive) * 1
+    return {name: given.get(name, scores) for name in metric.parameters}
+
+
+def _scores(metric: UserMetric, sample: Sample, model: int) -> Array:
+    scored, columns = sample.scored(model), sample.layout.models[model].columns
+    values = scored.probabilities() if PROBABILITIES & set(metric.parameters) else scored.ranked
+    if sample.task.decides_each_label:
+        return values[:, [columns.index(label) for label in sample.classes.labels.tolist() if label in columns]]
+    return values[:, scored.positive or 0] if len(columns) == 1 or scored.positive is not None else values
 
 
 def _check_size(metric: UserMetric, values: int) -> None:

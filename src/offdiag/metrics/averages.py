@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from offdiag.arrays import Array, share
-from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
-from offdiag.metrics.kinds import Average, ClassRatio, LineMean, Metric, Ranking, RankingAverage, Summed
+from offdiag.metrics.kinds import Average, CellMean, ClassRatio, Metric, Ranking, RankingAverage, Summed
 from offdiag.tally.tasks import OneLabel, SeveralLabels, Task
 
-# A small class with no errors may well be two rows from the truth, and then nothing else holds the interval open.
+# With weights, a class's rows count for more only beyond this factor: a small class that shows no errors may
+# well hide two.
 MARGIN = 2
 MEANINGS: dict[Average, str] = {
     "macro": "the plain mean over classes",
@@ -43,14 +44,9 @@ def averaged(base: Metric, how: Average) -> Metric:
         return RankingAverage(of=(base, how), **facts)
     assert isinstance(base, ClassRatio)
     if how == "samples":
-        return LineMean(formula=lambda lines: _by_row(base, lines), **facts)
+        return CellMean(formula=lambda cells: share(*base.formula(cells.within_rows())), **facts)
     if how == "micro":
-        return Summed(
-            formula=lambda k, total: share(*base.formula(pooled(k, total))),
-            step=lambda sizes: _micro_step(base, sizes),
-            of=(base, how),
-            **facts,
-        )
+        return Summed(formula=partial(_micro, base), step=partial(_micro_step, base), of=(base, how), **facts)
 
     def weights(k: Counts) -> Array:
         return k.averaged if how == "macro" else k.averaged_support if how == "weighted" else k.averaged * k.importance
@@ -81,9 +77,8 @@ def class_rows(base: ClassRatio, counts: Counts, squares: Counts) -> Array:
     rows = effective_rows(whole, base.formula(squares)[1])
     # The class's own rows may weigh far more or less than the others, which show in the whole only as errors.
     alike = _furthest_move(base, counts, whole / rows, whole / rows)
-    real = _furthest_move(
-        base, counts, share(squares.support, counts.support), share(squares.negatives, counts.negatives)
-    )
+    own_weight, other_weight = share(squares.support, counts.support), share(squares.negatives, counts.negatives)
+    real = _furthest_move(base, counts, own_weight, other_weight)
     factor = np.where((alike > 0) & (real > 0), share(alike, real), 1)
     return np.maximum(1, rows * np.maximum(factor / MARGIN, np.minimum(factor, 1)))  # type: ignore[no-any-return]
 
@@ -96,9 +91,9 @@ def _furthest_move(base: ClassRatio, k: Counts, own: Array, other: Array) -> Arr
     return np.nan_to_num(np.abs(after - base.values(k))).max(axis=0)  # type: ignore[no-any-return]
 
 
+def _micro(base: ClassRatio, k: Counts, total: Total) -> Array:
+    return share(*base.formula(pooled(k, total)))
+
+
 def _micro_step(base: ClassRatio, sizes: Sizes) -> float:
     return float(1 / class_rows(base, pooled(sizes.counts, sizes.total), pooled(sizes.squares, sizes.total)))
-
-
-def _by_row(base: ClassRatio, lines: Cells) -> Array:
-    return share(*base.formula(lines.within_rows(lines.sample.classes.included)))

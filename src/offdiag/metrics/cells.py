@@ -77,8 +77,9 @@ class Cells:
         noise = 1e-12 * n if self.table.weighted else 0.0
         return Counts(tp, support, predicted, n, classes.included.astype(float), importance, noise)
 
-    def within_rows(self, included: Array) -> Counts:
-        """For each cell, the counts over its own labels, taking only the included ones."""
+    def within_rows(self, *, excluded_too: bool = False) -> Counts:
+        """For each cell, the counts over its own labels."""
+        included = self.sample.classes.included | excluded_too
         touches = self.touches
         tp, fn, fp = _by_outcome(touches.outcome, touches.line, included[touches.label], len(self.table))
         return Counts(tp, tp + fn, tp + fp, float(included.sum()))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,7 @@ class Counts:
 
     @cached_property
     def rejected(self) -> Array:
+        """The rows not predicted as the class."""
         return self.snapped(self.n - self.predicted)
 
     @cached_property
@@ -68,14 +70,9 @@ class Counts:
         return np.where(np.abs(weight) > self.noise, weight, 0) if self.noise else weight
 
 
-class Total(Protocol):
-    """Sums a per-class term over the classes.
-
-    The caller decides what comes back: one sum, or the sum with each row left out, or the sum at each
-    threshold. So one formula gives a metric's value, its interval and its best threshold.
-    """
-
-    def __call__(self, term: Array, /) -> Any: ...
+# Sums a per-class term over the classes. The caller decides what comes back: one sum, or the sum with each row left
+# out, or the sum at each threshold. So one formula gives a metric's value, its interval and its best threshold.
+Total = Callable[[Array], Any]
 
 
 @dataclass(frozen=True)
@@ -91,7 +88,7 @@ class Sizes:
 
 
 def averaged_step(weights: Array, rows: Array, total: Total = np.sum) -> float:
-    """The step of a weighted mean of proportions, each over so many rows. Small classes dominate it."""
+    """How far one row can move a weighted mean of proportions, each over so many rows. Small classes dominate."""
     spread = weights * weights / rows
     scale = total(spread) * total(weights)
     return float(total(spread * weights / rows) / scale) if scale > 0 else 1.0

@@ -14,6 +14,7 @@ from offdiag.metrics.counts import Counts, Sizes, Total
 from offdiag.tally.tasks import Task
 
 Average = Literal["macro", "micro", "weighted", "custom", "samples", "ovo"]
+OVER_CLASSES: tuple[Average, ...] = ("macro", "micro", "weighted", "custom")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,11 +40,8 @@ class Metric:
     class_average: bool = False
     # Whether the order of the classes matters to it.
     ordinal: bool = False
-
-    @property
-    def averages(self) -> tuple[Average, ...]:
-        """The suffixes that it takes. A metric has some only if it has a value for each class."""
-        return ()
+    # The suffixes that it takes. A metric has some only if it has a value for each class.
+    averages: tuple[Average, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,10 +52,7 @@ class ClassRatio(Metric):
     # Successes and trials, if the metric is a rising function of a plain proportion; and that function.
     proportion: Callable[[Counts], tuple[Array, Array]] | None = None
     from_proportion: Callable[[float], float] = float
-
-    @property
-    def averages(self) -> tuple[Average, ...]:
-        return ("macro", "micro", "weighted", "custom", "samples")
+    averages: tuple[Average, ...] = (*OVER_CLASSES, "samples")
 
     def values(self, counts: Counts) -> Array:
         part, whole = self.formula(counts)
@@ -69,6 +64,7 @@ class Summed(Metric):
     """A function of sums over the classes."""
 
     formula: Callable[[Counts, Total], Any]
+    # About how far one row can move the value. It keeps an interval open when no error has been seen.
     step: Callable[[Sizes], float]
     # The lowest value that the margins allow, if that is above `low`.
     floor: Callable[[Counts, Total], float] | None = None
@@ -77,7 +73,7 @@ class Summed(Metric):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LineMean(Metric):
+class CellMean(Metric):
     """The mean over rows of a number that follows from a row's truth and prediction."""
 
     formula: Callable[[Cells], Array]
@@ -86,8 +82,8 @@ class LineMean(Metric):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LineRatio(Metric):
-    """Any other function of the matrix. It gives its value, its value less some weight from each line, and
+class CellRatio(Metric):
+    """Any other function of the matrix. It gives its value, its value less some weight from each cell, and
     how many times further than accuracy one row can move it."""
 
     formula: Callable[[Cells, Array], tuple[float, Array, float]]
@@ -120,10 +116,7 @@ class Ranking(Metric):
     # Whether it is a mean over pairs of one positive and one negative, which DeLong's variance suits.
     pairwise: bool = False
     needs: str = "ranking"
-
-    @property
-    def averages(self) -> tuple[Average, ...]:
-        return ("macro", "micro", "weighted", "custom", *(("ovo",) if self.pairwise else ()))
+    averages: tuple[Average, ...] = OVER_CLASSES
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

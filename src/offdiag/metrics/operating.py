@@ -55,13 +55,13 @@ class TwoByTwo:
     importance: Array
 
     @classmethod
-    def of(cls, lines: Cells) -> TwoByTwo:
-        classes, options, k = lines.sample.classes, lines.sample.options, lines.counts
+    def of(cls, cells: Cells) -> TwoByTwo:
+        classes, options, k = cells.sample.classes, cells.sample.options, cells.counts
         if classes.positive is None:
-            priced = options.costs and lines.sample.task.decides_each_label
-            return cls((0, lines.prices["fp"], lines.prices["fn"], 0) if priced else None, np.ones(2), np.ones(2))
+            priced = options.costs and cells.sample.task.decides_each_label
+            return cls((0, cells.prices["fp"], cells.prices["fn"], 0) if priced else None, np.ones(2), np.ones(2))
         pair = [negative_class(classes.labels, classes.positive_label, options), classes.positive]
-        prices = tuple(lines.prices.get((t, p), float(t != p)) for t in pair for p in pair) if options.costs else None
+        prices = tuple(cells.prices.get((t, p), float(t != p)) for t in pair for p in pair) if options.costs else None
         return cls(prices, k.included[pair], (k.importance * np.ones(len(classes)))[pair])
 
     def values(self, name: str, points: Points) -> Array:
@@ -88,5 +88,5 @@ class TwoByTwo:
             truth, pred = np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])
             return np.array([metric.function(y_true=truth, y_pred=pred, sample_weight=own) for own in cells.T], float)
         require_labels(metric)
-        hint = " Write it in terms of tp, fp, fn and tn, or let it take sample_weight." * isinstance(metric, UserMetric)
+        hint = "" if metric.built_in else " Write it in terms of tp, fp, fn and tn, or let it take sample_weight."
         raise InputError(f"{name} cannot be worked out from one label's 2x2 matrix.{hint}")

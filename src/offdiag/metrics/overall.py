@@ -10,17 +10,17 @@ import numpy as np
 from offdiag.arrays import Array, share
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
-from offdiag.metrics.kinds import LineMean, LineRatio, Summed
+from offdiag.metrics.kinds import CellMean, CellRatio, Summed
 from offdiag.metrics.registry import declare
 from offdiag.tally.tasks import OneLabel
 
 ONE_CLASS = "the truth and the predictions hold only one class"
 
 
-@declare(LineMean)
-def accuracy(lines: Cells) -> Array:
+@declare(CellMean)
+def accuracy(cells: Cells) -> Array:
     """The share of rows predicted rightly. In a multilabel task every label must match."""
-    return lines.right
+    return cells.right
 
 
 def _recall_step(sizes: Sizes) -> float:
@@ -93,14 +93,14 @@ def distance_to_all(mass: Array, power: int) -> Array:
     return at * (2 * mass.cumsum() - mass.sum()) - 2 * (at * mass).cumsum() + at @ mass  # type: ignore[no-any-return]
 
 
-def _weighted_kappa(lines: Cells, removed: Array, power: int) -> tuple[float, Array, float]:
-    k, mass, classes = lines.counts, lines.table.mass, lines.sample.classes
+def _weighted_kappa(cells: Cells, removed: Array, power: int) -> tuple[float, Array, float]:
+    k, mass, classes = cells.counts, cells.table.mass, cells.sample.classes
     if k.predicted[classes.real :].any() or np.count_nonzero(k.support + k.predicted) < 2:
         return math.nan, removed, 1.0
-    distance = np.abs(lines.truth - lines.pred.astype(float)) ** power
+    distance = np.abs(cells.truth - cells.pred.astype(float)) ** power
     to_predicted, to_true = distance_to_all(k.predicted, power), distance_to_all(k.support, power)
     observed, expected = distance @ mass, k.support @ to_predicted
-    expected_after = expected - removed * (to_predicted[lines.truth] + to_true[lines.pred] - removed * distance)
+    expected_after = expected - removed * (to_predicted[cells.truth] + to_true[cells.pred] - removed * distance)
     expected_after[expected_after < 1e-12 * expected] = np.nan
     after = 1 - (k.n - removed) * (observed - removed * distance) / expected_after
     by_chance = expected / k.n**2
@@ -108,24 +108,20 @@ def _weighted_kappa(lines: Cells, removed: Array, power: int) -> tuple[float, Ar
     return 1 - k.n * observed / expected, after, typical_error / by_chance
 
 
-ORDINAL: dict[str, Any] = {
-    "low": -1.0,
-    "ordinal": True,
-    "suits": OneLabel,
-    "undefined": "there is only one class, or a missing prediction has no place in their order",
-}
+NO_ORDER = "there is only one class, or a missing prediction has no place in their order"
+ORDINAL: dict[str, Any] = {"low": -1.0, "ordinal": True, "suits": OneLabel, "undefined": NO_ORDER}
 
 
-@declare(LineRatio, **ORDINAL)
-def kappa_linear(lines: Cells, removed: Array) -> tuple[float, Array, float]:
+@declare(CellRatio, **ORDINAL)
+def kappa_linear(cells: Cells, removed: Array) -> tuple[float, Array, float]:
     """Kappa for ordered classes, where an error costs its distance."""
-    return _weighted_kappa(lines, removed, 1)
+    return _weighted_kappa(cells, removed, 1)
 
 
-@declare(LineRatio, **ORDINAL)
-def kappa_quadratic(lines: Cells, removed: Array) -> tuple[float, Array, float]:
+@declare(CellRatio, **ORDINAL)
+def kappa_quadratic(cells: Cells, removed: Array) -> tuple[float, Array, float]:
     """Kappa for ordered classes, where an error costs its distance squared."""
-    return _weighted_kappa(lines, removed, 2)
+    return _weighted_kappa(cells, removed, 2)
 
 
 def _geometric_mean(recalls: Array, k: Counts, total: Total) -> Any:
@@ -147,31 +143,27 @@ def gmean(k: Counts, total: Total) -> Any:
     return _geometric_mean(share(k.tp, k.support), k, total)
 
 
-def _own_labels(lines: Cells) -> Counts:
-    return lines.within_rows(np.ones(len(lines.sample.classes), bool))
-
-
-@declare(LineMean, higher_is_better=False)
-def hamming_loss(lines: Cells) -> Array:
+@declare(CellMean, higher_is_better=False)
+def hamming_loss(cells: Cells) -> Array:
     """The share of labels that are wrong. With one label a row it is the error rate."""
-    if not lines.sample.task.decides_each_label:
-        return ~lines.right
-    k = _own_labels(lines)
+    if not cells.sample.task.decides_each_label:
+        return ~cells.right
+    k = cells.within_rows(excluded_too=True)
     return (k.fp + k.fn) / k.n  # type: ignore[no-any-return]
 
 
 def _cost_bounds(cells: Cells) -> tuple[float, float]:
     task, size, possible = cells.sample.task, len(cells.sample.classes), [0.0, *cells.prices.values()]
     if task.has_class_matrix and sum(true != pred for true, pred in cells.prices) < size * (size - 1):
-        possible.append(1.0)
+        possible.append(1.0)  # the cost of an error that has no price
     return min(possible) * task.decisions_a_row, max(possible) * task.decisions_a_row
 
 
-@declare(LineMean, low=-math.inf, high=math.inf, bounds=_cost_bounds, higher_is_better=False, option="costs")
+@declare(CellMean, low=-math.inf, high=math.inf, bounds=_cost_bounds, higher_is_better=False, option="costs")
 def cost(cells: Cells) -> Array:
     """The mean cost of a row, given costs=. An error that is not priced costs 1, and a hit 0."""
     if cells.sample.task.decides_each_label:
-        k = _own_labels(cells)
+        k = cells.within_rows(excluded_too=True)
         return k.fp * cells.prices["fp"] + k.fn * cells.prices["fn"]
     pairs = zip(cells.truth.tolist(), cells.pred.tolist(), strict=True)
     return np.array([cells.prices.get(pair, float(pair[0] != pair[1])) for pair in pairs])

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from offdiag.arrays import Array, share
-from offdiag.metrics.kinds import Calibration, Ranked, Ranking, ScoreMean
+from offdiag.metrics.kinds import OVER_CLASSES, Calibration, Ranked, Ranking, ScoreMean
 from offdiag.metrics.registry import declare, family, register
 from offdiag.tally.tasks import OneLabel
 
-ONE_SIDE = "it needs both positive and negative rows"
+BOTH = "it needs both positive and negative rows"
 
 
 def _auc_slack(negatives: Array, positives: Array) -> tuple[float, float]:
@@ -20,7 +20,7 @@ def _auc_slack(negatives: Array, positives: Array) -> tuple[float, float]:
     return tied, tied
 
 
-@declare(Ranking, slack=_auc_slack, pairwise=True, aliases=("auroc",), undefined=ONE_SIDE)
+@declare(Ranking, slack=_auc_slack, pairwise=True, averages=(*OVER_CLASSES, "ovo"), aliases=("auroc",), undefined=BOTH)
 def roc_auc(negatives: Array, positives: Array, row_weight: float) -> Ranked:
     """Area under the ROC curve: the chance that a positive row scores above a negative one."""
     negative_total, positive_total = negatives.sum(), positives.sum()

@@ -53,8 +53,8 @@ def binned(facet: str, base: Table, models: Mapping[int, Scored], bins: int | tu
             measure = getattr(scored, facet)()
             steps = measure if facet == "rank" else (np.sqrt(measure.clip(max=1e4)) * LOSS_STEPS).astype(np.int32)
         keys[of_model("step", model)] = steps
-        values[of_model("sum", model)] = measure * base.values.get("weight", base.values.get("count", 1.0))
-        values[of_model("sum", model)] = values[of_model("sum", model)].astype(np.float64)
+        weights = base.values.get("weight", base.values.get("count", 1.0))
+        values[of_model("sum", model)] = (measure * weights).astype(np.float64)
     return Table(keys, values).grouped()
 
 

@@ -29,14 +29,15 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
     if options.bins is None:
         for outputs in batch.models.values():
             check_exact_size(int(np.prod(getattr(outputs.scores, "shape", 0))) if outputs.kind else 0)
-    columns = _integer_columns(batch, options, streaming=streaming)
-    # They are reduced to their distinct pairs before anything else reads them.
-    distinct, name = columns and count_pairs(*columns), next(iter(batch.models))
-    if distinct:
-        batch = Batch(distinct[0], {name: Outputs(distinct[1])}, counts=distinct[2])
-    unchecked = not (options.labels or options.ignore or options.bins or options.task == "multilabel")
-    if columns and unchecked and options.threshold is None and (distinct or len(columns[0]) < WORTH_A_KERNEL):
-        return _plain_state(name, *(distinct or columns))
+    distinct = None
+    if columns := _integer_columns(batch, options, streaming=streaming):
+        # Reduced to their distinct pairs first, so that every later step has few rows to read.
+        name, distinct = next(iter(batch.models)), count_pairs(*columns)
+        if distinct:
+            batch = Batch(distinct[0], {name: Outputs(distinct[1])}, counts=distinct[2])
+        needs_reading = options.labels or options.ignore or options.bins or options.task == "multilabel"
+        if not needs_reading and options.threshold is None and (distinct or len(columns[0]) < WORTH_A_KERNEL):
+            return _plain_state(name, *(distinct or columns))
     rows = read_rows(batch, options, streaming=streaming)
     state = State(
         rows.layout, rows.vocab, ids=rows.ids, dropped=rows.dropped, orders=rows.orders, assumptions=rows.assumptions
@@ -61,6 +62,7 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
 
 
 def _pairs(layout: Layout) -> list[tuple[int, ...]]:
+    """The models that share a table: the first with each later one, or the only one."""
     return [(0, model) for model in range(1, len(layout.models))] or [(0,)]
 
 
@@ -79,7 +81,7 @@ def _integer_columns(batch: Batch, options: Options, *, streaming: bool) -> tupl
 
 
 def _plain_state(name: str, truth: Array, pred: Array, counts: Array | None = None) -> State:
-    """Of integer labels that no option checks or drops. With `counts`, their pairs are distinct."""
+    """The state of integer labels that no option checks or drops. With `counts`, their pairs are distinct."""
     coded = encode_integers(np.concatenate([truth, pred]))
     keys = {"truth": coded.codes[: len(truth)], of_model("pred", 0): coded.codes[len(truth) :]}
     cells = Table(keys, {}).grouped() if counts is None else Table(keys, {"count": counts})

@@ -37,7 +37,7 @@ def check_state(state: State, options: Options) -> None:
     if layout is None:
         _require(not state.tables)
         return
-    groups = [*map(slice_key, range(len(layout.by))), *["cluster"] * layout.clustered]
+    groups = [*map(slice_key, range(len(layout.by))), *(["cluster"] if layout.clustered else [])]
     _require(layout.models and set(state.vocab) == {"class", *groups} and layout.multilabel == (state.sets is not None))
     _require(all(isinstance(name, str) for name in [*layout.by, *(model.name for model in layout.models)]))
     classes = set(state.vocab["class"].tolist())
@@ -46,28 +46,32 @@ def check_state(state: State, options: Options) -> None:
         offsets, members = state.sets.offsets, state.sets.members
         _require(_within(offsets, 0, len(members) + 1) and offsets[0] == 0 and offsets[-1] == len(members))
         _require((state.sets.sizes >= 0).all() and (not len(members) or _within(members, 0, len(classes))))
-    for at, model in enumerate(layout.models):
-        _require(model.kind in (None, *SCORE_KINDS) and model.predictions in ("given", "derived", "absent"))
-        _require(bool(model.columns) == (model.kind not in (None, "confidence")) and set(model.columns) <= classes)
-        _require(
-            _is_vocabulary(vocabulary(model.columns, "labels")) and (model.columns or model.predictions == "given")
-        )
-        needed = {"cells": {"truth", of_model("pred", at), *groups}}
-        if model.kind and options.bins is None:
-            needed[ROWS] = needed["cells"]
-            scores = state.tables[ROWS].values[of_model("scores", at)]
-            shape = (len(model.columns),) if len(model.columns) > 1 else ()
-            _require(scores.shape[1:] == shape and scores.dtype.kind == "f" and not np.isnan(scores).any())
-        for facet in facets_of(layout, at) if options.bins is not None else ():
+    for at in range(len(layout.models)):
+        _check_model(state, layout, at, groups, options)
+    _require(all(name == ROWS or len(table) for name, table in state.tables.items()))
+
+
+def _check_model(state: State, layout: Layout, at: int, groups: list[str], options: Options) -> None:
+    model, classes = layout.models[at], set(state.vocab["class"].tolist())
+    _require(model.kind in (None, *SCORE_KINDS) and model.predictions in ("given", "derived", "absent"))
+    _require(bool(model.columns) == (model.kind not in (None, "confidence")) and set(model.columns) <= classes)
+    _require(_is_vocabulary(vocabulary(model.columns, "labels")) and (model.columns or model.predictions == "given"))
+    needed = {"cells": {"truth", of_model("pred", at), *groups}}
+    if options.bins is not None:
+        for facet in facets_of(layout, at):
             extra = {"ranking": ["column", "hit"], "calibration": [of_model("right", at)]}.get(facet, [])
             needed[facet] = {of_model("step", at), *extra, *groups}
-        for name, keys in needed.items():
-            table = state.table(name, at)
-            if table is None or not keys <= set(table.keys):
-                raise ValueError("a table or a column is absent")
-            _check_table(name, table, state, layout)
-            _check_model_columns(name, table, at, layout, options)
-    _require(all(name == ROWS or len(table) for name, table in state.tables.items()))
+    elif model.kind:
+        needed[ROWS] = needed["cells"]
+        scores = state.tables[ROWS].values[of_model("scores", at)]
+        shape = (len(model.columns),) if len(model.columns) > 1 else ()
+        _require(scores.shape[1:] == shape and scores.dtype.kind == "f" and not np.isnan(scores).any())
+    for name, keys in needed.items():
+        table = state.table(name, at)
+        if table is None or not keys <= set(table.keys):
+            raise ValueError("a table or a column is absent")
+        _check_table(name, table, state, layout)
+        _check_model_columns(name, table, at, layout, options)
 
 
 def _check_table(name: str, table: Table, state: State, layout: Layout) -> None:

@@ -36,6 +36,7 @@ def count_pairs(first: Array, second: Array) -> Pairs | None:
     for stride in (max(1, len(first) // 1024) | 1, 1):
         samples = first[::stride], second[::stride]
         low, high = min(int(x.min()) for x in samples), max(int(x.max()) for x in samples)
+        # Starting at 0 costs little when the lowest value is near it, and a rare 0 then needs no second pass.
         low = 0 if 0 < low <= (high - low) // 4 else low
         bits = max(1, (high - low).bit_length())
         if bits <= MOST_DENSE_BITS and 4**bits <= 8 * len(first):
@@ -45,6 +46,7 @@ def count_pairs(first: Array, second: Array) -> Pairs | None:
         else:
             return None
         if counted is not None:
+            # The kernels give offsets from `low`. Unsigned words wrap around, which restores negative labels too.
             word = np.dtype(f"u{kind.itemsize}")
             start = word.type(low % 256**kind.itemsize)
             rows, columns = (x.view(word) if x.itemsize == word.itemsize else x.astype(word) for x in counted[:2])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,20 +17,22 @@ PIECE = 1 << 18
 
 @dataclass(frozen=True)
 class Slotted:
-    """One class's scores as slots of rising rank. A positive line's slot is its rank plus `size`."""
+    """One class's scores as slots of rising rank. A positive entry's slot is its rank plus `size`."""
 
     slots: Array
     size: int
+    # The entries of the table that it covers: all of them, unless the scores are binned.
+    entries: slice = field(default_factory=lambda: slice(None))
 
     def sides(self, amounts: Array) -> tuple[Array, Array]:
         """The negative and the positive amount in each slot."""
         totals = np.zeros(2 * self.size)
-        kernel.add_by_slot(self.slots, amounts, totals)
+        kernel.add_by_slot(self.slots, amounts[self.entries], totals)
         return totals[: self.size], totals[self.size :]
 
     def mirrored(self) -> Slotted:
         """The other class of a binary task, which the same scores rank in reverse."""
-        return Slotted(np.int32(2 * self.size - 1) - self.slots, self.size)
+        return Slotted(np.int32(2 * self.size - 1) - self.slots, self.size, self.entries)
 
 
 def slotted(scores: Array, rows: Array, columns: Array, *, pooled: bool = False) -> list[Slotted]:
@@ -45,11 +47,8 @@ def slotted(scores: Array, rows: Array, columns: Array, *, pooled: bool = False)
     if pooled:
         cuts = [sorted_distinct(scores[rows, columns])] * width
         ends = np.array([0, len(cuts[0])])
-        spread_out(
-            lambda at: kernel.place(scores[:, at : at + 1], cuts[0], ends, slots[at : at + 1]),
-            range(width),
-            scores.size,
-        )
+        columns_apart = [slice(at, at + 1) for at in range(width)]
+        spread_out(lambda own: kernel.place(scores[:, own], cuts[0], ends, slots[own]), columns_apart, scores.size)
     else:
         cuts = [sorted_distinct(scores[own, at]) for at, own in enumerate(positives)]
         flat, offsets = np.concatenate(cuts), offsets_of(np.array([len(own) for own in cuts]))
@@ -70,7 +69,7 @@ def sorted_sides(scores: Array, hit: Array) -> tuple[Array, Array]:
 
 
 def placement_sums(positives: Array, negatives: Array) -> tuple[float, float, float]:
-    """The kernel of that name, run on separate ranges of scores side by side."""
+    """The pairs that a positive wins; and the sums of squares of each positive's wins and each negative's losses."""
     pivots = positives[PIECE::PIECE]
     rows, columns = (np.array([0, *side.searchsorted(pivots), len(side)]).tolist() for side in (positives, negatives))
     pieces = list(zip(rows, rows[1:], columns, columns[1:], strict=False))

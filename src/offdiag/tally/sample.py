@@ -124,28 +124,28 @@ class Slices(Mapping[Any, State]):
         assert state.layout is not None
         self._state = state
         self._columns = [slice_key(at) for at in range(len(state.layout.by))]
-        self._lines: dict[str, dict[tuple[int, ...], Array]] = {}
+        self._entries: dict[str, dict[tuple[int, ...], Array]] = {}
         cells = next(name for name in state.tables if name.startswith("cells"))
         values = [[*state.vocab[column].tolist(), None] for column in self._columns]
         found = {
             tuple(own[code] for own, code in zip(values, codes, strict=True)): codes
-            for codes in (self._lines_of(cells) if self._columns else ())
+            for codes in (self._entries_of(cells) if self._columns else ())
         }
         order = sorted(found, key=lambda key: [(value is None, natural_key(value)) for value in key])
         self._codes = {key if len(key) > 1 else key[0]: found[key] for key in order}
 
-    def _lines_of(self, name: str) -> dict[tuple[int, ...], Array]:
-        if name not in self._lines:
+    def _entries_of(self, name: str) -> dict[tuple[int, ...], Array]:
+        if name not in self._entries:
             columns = [self._state.tables[name].keys[column] for column in self._columns]
             groups, examples = number_rows(columns)
             order = np.argsort(groups.astype(np.min_scalar_type(len(examples))), kind="stable")
             codes = zip(*(column[examples].tolist() for column in columns), strict=True)
-            self._lines[name] = dict(zip(codes, np.split(order, run_starts(groups[order])[1:]), strict=True))
-        return self._lines[name]
+            self._entries[name] = dict(zip(codes, np.split(order, run_starts(groups[order])[1:]), strict=True))
+        return self._entries[name]
 
     def __getitem__(self, key: Any) -> State:
         codes = self._codes[key]
-        tables = {name: table.take(self._lines_of(name)[codes]) for name, table in self._state.tables.items()}
+        tables = {name: table.take(self._entries_of(name)[codes]) for name, table in self._state.tables.items()}
         assert self._state.layout is not None
         layout = replace(self._state.layout, by=())
         return replace(self._state, layout=layout, tables=tables, ids=None, dropped={}, assumptions=frozenset())

@@ -72,15 +72,17 @@ class Scored:
         return np.arange(len(self.truth)), self.truth
 
     def probabilities(self, block: slice = slice(None)) -> Array:
-        ranked = self.ranked[block]
-        return sigmoid(ranked) if self.kind == "logits" else np.minimum(ranked, 1, dtype=np.float64)
+        return self._as_probabilities(self.ranked[block])
+
+    def _as_probabilities(self, scores: Array) -> Array:
+        return sigmoid(scores) if self.kind == "logits" else np.minimum(scores, 1, dtype=np.float64)
 
     def _indicator(self, block: slice) -> Array:
         rows, columns = self.hits
         start, stop = rows.searchsorted([block.start, block.stop])
-        marked = np.zeros(self.ranked[block].shape, bool)
-        marked[rows[start:stop] - block.start, columns[start:stop]] = True
-        return marked
+        indicator = np.zeros(self.ranked[block].shape, bool)
+        indicator[rows[start:stop] - block.start, columns[start:stop]] = True
+        return indicator
 
     def _blocks(self) -> list[slice]:
         return row_blocks(len(self.ranked), self.ranked.shape[1], 1 << 17)
@@ -129,4 +131,4 @@ class Scored:
             return self.probabilities()[:, 0], self.truth
         column = self.ranked.argmax(axis=1) if self.positive is None else self.positive
         stated = self.ranked[np.arange(len(self.truth)), column]
-        return sigmoid(stated) if self.kind == "logits" else np.minimum(stated, 1, dtype=float), self.truth == column
+        return self._as_probabilities(stated), self.truth == column

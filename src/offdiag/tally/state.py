@@ -60,8 +60,8 @@ class State:
     @cached_property
     def size(self) -> int:
         """About how much work a merge of this state takes."""
-        lines = sum(map(len, self.tables.values())) + sum(map(len, self.vocab.values()))
-        return lines + (0 if self.ids is None else len(self.ids))
+        entries = sum(map(len, self.tables.values())) + sum(map(len, self.vocab.values()))
+        return entries + (0 if self.ids is None else len(self.ids))
 
 
 def check_exact_size(scores: int) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -64,17 +65,15 @@ def to_bytes(state: State, options: Options) -> bytes:
         chunks.append(stored.tobytes())
         return {"dtype": stored.dtype.str, "shape": stored.shape, "chunk": len(chunks) - 1}
 
+    def put_all(arrays: Mapping[str, Array]) -> dict[str, Any]:
+        return {name: put(array) for name, array in arrays.items()}
+
     header = {
         "options": asdict(options),
         "layout": state.layout and asdict(state.layout),
-        "vocab": {name: put(values) for name, values in state.vocab.items()},
+        "vocab": put_all(state.vocab),
         "tables": {
-            name: {
-                part: {key: put(x) for key, x in columns.items()}
-                for part, columns in vars(table).items()
-                if part in ("keys", "values")
-            }
-            for name, table in state.tables.items()
+            name: {"keys": put_all(table.keys), "values": put_all(table.values)} for name, table in state.tables.items()
         },
         "sets": state.sets and [put(state.sets.offsets), put(state.sets.members)],
         "ids": put(state.ids),
@@ -131,6 +130,9 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
         stored = np.frombuffer(chunk, entry["dtype"]).reshape(entry["shape"])
         return stored.astype(stored.dtype.newbyteorder("="))
 
+    def get_all(entries: dict[str, Any]) -> dict[str, Array]:
+        return {name: get(entry) for name, entry in entries.items()}
+
     given = {name: _tuples(value) for name, value in header["options"].items()}
     for name in ("names", "threshold", "class_weight", "prevalence", "costs"):
         if isinstance(given[name], tuple) and given[name] and isinstance(given[name][0], tuple):
@@ -141,11 +143,8 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
         layout = Layout(**{**layout, "models": models, "by": _tuples(layout["by"])})
     state = State(
         layout,
-        {name: get(entry) for name, entry in header["vocab"].items()},
-        {
-            name: Table(**{part: {key: get(x) for key, x in columns.items()} for part, columns in table.items()})
-            for name, table in header["tables"].items()
-        },
+        get_all(header["vocab"]),
+        {name: Table(**{part: get_all(x) for part, x in table.items()}) for name, table in header["tables"].items()},
         None if header["sets"] is None else LabelSets(*map(get, header["sets"])),
         None if header["ids"] is None else get(header["ids"]),
         {str(reason): int(rows) for reason, rows in header["dropped"].items()},

@@ -15,8 +15,10 @@ from offdiag.tally.pairs import count_pairs
 
 @dataclass(frozen=True)
 class Table:
+    """Each entry stands for the rows that share its keys."""
+
     keys: Mapping[str, Array]
-    # "count" (absent if every line is one row), "weight" and "square" if weighted, and any others.
+    # "count" (absent if every entry is one row), "weight" and "square" if weighted, and any others.
     values: Mapping[str, Array]
 
     def __len__(self) -> int:
@@ -24,7 +26,7 @@ class Table:
 
     @cached_property
     def count(self) -> Array:
-        """The rows behind each line."""
+        """The rows behind each entry."""
         return self.values["count"] if "count" in self.values else np.ones(len(self), np.int64)
 
     @cached_property
@@ -37,7 +39,7 @@ class Table:
 
     @cached_property
     def mass(self) -> Array:
-        """What each line counts for in a metric: its weight, or else its rows."""
+        """What each entry counts for in a metric: its weight, or else its rows."""
         if self.weighted:
             return self.values["weight"]
         return self.count.astype(np.float64) if "count" in self.values else np.ones(len(self))
@@ -46,18 +48,23 @@ class Table:
     def square(self) -> Array:
         return self.values["square"] if self.weighted else self.mass
 
-    def take(self, lines: Array | slice) -> Table:
+    @property
+    def amounts(self) -> dict[str, Array]:
+        """The values that say how many rows there are and what they weigh."""
+        return {name: column for name, column in self.values.items() if name in ("count", "weight", "square")}
+
+    def take(self, entries: Array | slice) -> Table:
         return Table(
-            {name: column[lines] for name, column in self.keys.items()},
-            {name: column[lines] for name, column in self.values.items()},
+            {name: column[entries] for name, column in self.keys.items()},
+            {name: column[entries] for name, column in self.values.items()},
         )
 
     def scaled(self, factors: Array) -> Table:
-        """With each row's weight multiplied by its line's factor."""
+        """With each row's weight multiplied by its entry's factor."""
         return Table(self.keys, {**self.values, "weight": self.mass * factors, "square": self.square * factors**2})
 
     def grouped(self, names: Iterable[str] | None = None) -> Table:
-        """One line for each distinct combination of the named keys."""
+        """One entry for each distinct combination of the named keys."""
         keys = {name: self.keys[name] for name in (self.keys if names is None else names)}
         if len(keys) == 2 and not self.values and (pairs := count_pairs(*keys.values())):
             return Table(dict(zip(keys, pairs[:2], strict=True)), {"count": pairs[2]})
@@ -69,7 +76,7 @@ class Table:
 
 
 def stacked(tables: Sequence[Table]) -> Table:
-    """The lines of several tables with the same columns."""
+    """The entries of several tables with the same columns."""
     if len(tables) == 1:
         return tables[0]
     values = {

@@ -65,9 +65,9 @@ class Task(ABC):
     def decisions_a_row(self) -> int:
         return len(self.classes) if self.decides_each_label else 1
 
-    @abstractmethod
     def keys(self, codes: Array) -> Array:
         """From a state's codes for some answers to their keys."""
+        return codes
 
     @abstractmethod
     def answers(self, keys: Array) -> Array | LabelSets:
@@ -134,9 +134,6 @@ class SeveralLabels(Task):
     @property
     def headline_metrics(self) -> list[str]:
         return ["f1_macro", "f1_micro", "accuracy", "hamming_loss"]
-
-    def keys(self, codes: Array) -> Array:
-        return codes
 
     def answers(self, keys: Array) -> LabelSets:
         assert self.sets is not None

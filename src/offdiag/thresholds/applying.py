@@ -30,11 +30,6 @@ def with_thresholds(sample: Sample, thresholds: Mapping[Label, float]) -> State:
         flagged = from_mask(ranked >= np.array([thresholds[label] for label in own.columns], ranked.dtype))
         numbers, sets = distinct_sets(LabelSets.joined([state.sets.take(keys["truth"]), flagged.recoded(codes)]))
         keys["truth"], keys[of_model("pred", 0)] = np.split(numbers, 2)
-    amounts = {name: column for name, column in rows.values.items() if name != of_model("scores", 0)}
-    tables = {of_model("cells", 0): Table(keys, amounts).grouped(), ROWS: Table(keys, rows.values)}
-    return replace(
-        state,
-        layout=replace(sample.layout, models=(replace(own, predictions="derived"),)),
-        tables=tables,
-        sets=sets,
-    )
+    tables = {of_model("cells", 0): Table(keys, rows.amounts).grouped(), ROWS: Table(keys, rows.values)}
+    layout = replace(sample.layout, models=(replace(own, predictions="derived"),))
+    return replace(state, layout=layout, tables=tables, sets=sets)

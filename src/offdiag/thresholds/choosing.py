@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -34,7 +33,7 @@ FULL_OPTIMISM = 1.5
 
 
 class NoUsefulThresholdError(InputError):
-    """In a multilabel task this is a note on one label; otherwise it is the answer."""
+    """No threshold helps this class. Where each label has its own, that is only a note, and the others go on."""
 
 
 def choose(
@@ -43,34 +42,25 @@ def choose(
     *,
     goal: str | None = None,
     subject_to: str | Sequence[str] | None = None,
-    costs: Any = None,
     notes: Sequence[str] = (),
     origin: str | None = None,
     source: RowSource | None = None,
 ) -> ThresholdChoice:
-    options = options if costs is None else options.changed(costs=costs)
     whole = Report(state, options)
     classes, each_label = whole._sample.classes, whole._sample.task.decides_each_label
     _check_task(whole)
     aim = _goal(whole, goal or ("cost" if options.costs else YOUDEN), subject_to)
-    chosen = (
-        [classes.find(label) for label in whole._sample.layout.models[0].columns]
-        if whole.positive is None
-        else [classes.find(whole.positive)]
-    )
+    labels = whole._sample.layout.models[0].columns if whole.positive is None else [whole.positive]
     cuts, remarks = [], list(notes)
-    for index in sorted(chosen):
-        name = classes.name(index)
+    for index in sorted(map(classes.find, labels)):
         try:
             cut, remark = _cut(whole, index, aim)
         except NoUsefulThresholdError as error:
             if not each_label:
                 raise InputError(str(error)) from None
             unknown = dict.fromkeys(_reported(aim, options), Estimate(math.nan, reason=str(error)))
-            cut, remark = (
-                Cut(classes.label(index), name, math.inf, unknown, unknown),
-                f"{error} It is never predicted.",
-            )
+            cut = Cut(classes.label(index), classes.name(index), math.inf, unknown, unknown)
+            remark = f"{error} It is never predicted."
         cuts.append(cut)
         remarks += filter(None, [remark])
     thresholds = {cut.label: cut.threshold for cut in cuts}
@@ -102,8 +92,8 @@ def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> G
     if sample.task.decides_each_label and how in ("macro", "weighted", "custom"):
         # Such an average is at its best when each label is.
         name = base
-    named = [*(rule.metric.name for rule in constraints), *[name] * (name != YOUDEN), *(sample.options.metrics or ())]
-    for metric in map(lookup, named):
+    goals = [] if name == YOUDEN else [name]
+    for metric in map(lookup, [*(rule.metric.name for rule in constraints), *goals, *(sample.options.metrics or ())]):
         require_labels(metric)
         spans_labels = metric.name == "accuracy" or _averaged(metric.name)[1] in MEANINGS
         if sample.task.decides_each_label and spans_labels:
@@ -123,11 +113,9 @@ def _averaged(name: str) -> tuple[str, str]:
 
 
 def _reported(goal: Goal, options: Options) -> list[str]:
-    asked = list(options.metrics or ())
-    names = [goal.name, *(rule.metric.name for rule in goal.constraints), "precision", "recall"]
-    return list(
-        dict.fromkeys(names + (asked or ["specificity", "f1", "accuracy", *["cost"] * bool(goal.matrix.prices)]))
-    )
+    usual = ["specificity", "f1", "accuracy", *(["cost"] if goal.matrix.prices else [])]
+    constrained = [rule.metric.name for rule in goal.constraints]
+    return list(dict.fromkeys([goal.name, *constrained, "precision", "recall", *(options.metrics or usual)]))
 
 
 def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
@@ -143,20 +131,15 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
             f"The scores do not separate {name} from the rest: no threshold does better than chance."
         )
     at, met = goal.best(points)
-    threshold = _typable(sweep.thresholds, at)
+    threshold, point, reported = _typable(sweep.thresholds, at), points.at([at]), _reported(goal, options)
     if not met:
-        reached = ", ".join(
-            f"{metric} {goal.matrix.values(metric, points.at([at]))[0]:.4g}" for metric in _reported(goal, options)[:4]
-        )
+        reached = ", ".join(f"{metric} {goal.matrix.values(metric, point)[0]:.4g}" for metric in reported[:4])
         rules = " and ".join(rule.text for rule in goal.constraints)
         raise InputError(f"No threshold gives {rules} for {name}. The nearest is {threshold!r}, with {reached}.")
-    expected_point = corrected(goal, points.at([at]), sweep.thresholds, scores, hit, table)
+    on_new_rows = corrected(goal, point, sweep.thresholds, scores, hit, table)
     there = _binary_report(hit, scores >= scores.dtype.type(threshold), table, goal, options)
-    measured = {metric: _estimate(there, metric) for metric in _reported(goal, options)}
-    expected = {
-        metric: _shifted(x, float(goal.matrix.values(metric, expected_point)[0]), metric)
-        for metric, x in measured.items()
-    }
+    measured = {metric: _estimate(there, metric) for metric in reported}
+    expected = {x: _shifted(measured[x], float(goal.matrix.values(x, on_new_rows)[0]), x) for x in reported}
     remark = None
     if at in (0, len(sweep.thresholds)):
         remark = f"The best {goal.name} comes from predicting {name} for {'every' if at else 'no'} row."
@@ -183,15 +166,13 @@ def _typable(thresholds: Array, at: int) -> float:
 
 def _binary_report(hit: Array, flagged: Array, table: Table, goal: Goal, options: Options) -> Report:
     """One class against the rest, as classes 1 and 0."""
-    amounts = {
-        name: table.values.get(key)
-        for name, key in [("counts", "count"), ("sample_weight", "weight"), ("weight_squares", "square")]
-    }
     batch = Batch(
         hit.view(np.int8),
         {ONLY_MODEL: Outputs(flagged.view(np.int8))},
         cluster=table.keys.get("cluster"),
-        **amounts,
+        counts=table.values.get("count"),
+        sample_weight=table.values.get("weight"),
+        weight_squares=table.values.get("square"),
     )
     own = Options.of(
         labels=[0, 1],

@@ -32,9 +32,8 @@ class Goal:
     def best(self, points: Points) -> tuple[int, bool]:
         """The best point, the first among equals, and whether it meets the constraints. If none does, the nearest."""
         shortfall = self.shortfall(points)
-        merit = self.matrix.values(self.name, points) * (
-            1 if self.name == YOUDEN or lookup(self.name).higher_is_better else -1
-        )
+        direction = 1 if self.name == YOUDEN or lookup(self.name).higher_is_better else -1
+        merit = self.matrix.values(self.name, points) * direction
         merit = np.where(shortfall <= shortfall.min(), np.nan_to_num(merit, nan=-1e300), -np.inf)
         at = int((merit >= merit.max() - 1e-13 * max(1.0, abs(merit.max()))).argmax())
         return at, not shortfall[at]

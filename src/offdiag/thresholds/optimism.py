@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from offdiag.arrays import Array, share
@@ -18,40 +20,32 @@ MOST_CANDIDATES = 5000
 
 def corrected(goal: Goal, chosen: Points, thresholds: Array, scores: Array, hit: Array, table: Table) -> Points:
     """The chosen point, less the mean gap between a retuned threshold's rates on a resample and on the data."""
-    candidates = thresholds[:: -(-len(thresholds) // MOST_CANDIDATES)][::-1]
-    keys: dict[str, Array] = {
-        "hit": hit.view(np.int8),
-        "slot": len(candidates) - candidates.searchsorted(scores, "right"),
-    }
-    keys |= {name: codes for name, codes in table.keys.items() if name == "cluster"}
-    lines = Table(
-        keys, {name: x for name, x in table.values.items() if name in ("count", "weight", "square")}
-    ).grouped()
-    units, side, size = Units(lines), lines.keys["hit"] > 0, len(candidates) + 2
+    candidates = thresholds[:: math.ceil(len(thresholds) / MOST_CANDIDATES)][::-1]
+    keys: dict[str, Array] = {name: codes for name, codes in table.keys.items() if name == "cluster"}
+    keys = {"hit": hit.view(np.int8), "slot": len(candidates) - candidates.searchsorted(scores, "right"), **keys}
+    entries = Table(keys, table.amounts).grouped()
+    units, side, size = Units(entries), entries.keys["hit"] > 0, len(candidates) + 2
+    positives, negatives = chosen.positives, chosen.negatives
 
     def points(mass: Array) -> Points:
-        fp, tp = np.bincount(side * size + lines.keys["slot"] + 1, mass, 2 * size).reshape(2, size).cumsum(axis=1)
-        return Points(
-            share(tp, tp[-1]) * chosen.positives,
-            share(fp, fp[-1]) * chosen.negatives,
-            chosen.positives,
-            chosen.negatives,
-        )
+        """At every candidate, scaled to the data's own numbers of positives and negatives."""
+        fp, tp = np.bincount(side * size + entries.keys["slot"] + 1, mass, 2 * size).reshape(2, size).cumsum(axis=1)
+        return Points(share(tp, tp[-1]) * positives, share(fp, fp[-1]) * negatives, positives, negatives)
 
     factors: Array
-    random, data, gaps = np.random.default_rng(SEED), points(lines.mass), []
+    random, data, gaps = np.random.default_rng(SEED), points(entries.mass), []
     for _ in range(RETUNINGS):
         if units.clustered:
             factors = random.multinomial(len(units.removed), units.multiplicity / units.size)[units.cluster]
         else:
-            factors = np.empty(len(lines))
+            factors = np.empty(len(entries))
             for own in (side, ~side):
                 rows = units.rows[own]
                 factors[own] = random.multinomial(max(1, round(rows.sum())), rows / rows.sum()) / rows
         if factors[side].any() and factors[~side].any():
-            resample = points(lines.mass * factors)
+            resample = points(entries.mass * factors)
             at, _ = goal.best(resample)
             gaps.append((resample.tp[at] - data.tp[at], resample.fp[at] - data.fp[at]))
     tp_gap, fp_gap = np.mean(gaps or [(0, 0)], axis=0)
-    tp, fp = (chosen.tp - tp_gap).clip(0, chosen.positives), (chosen.fp - fp_gap).clip(0, chosen.negatives)
-    return Points(tp, fp, chosen.positives, chosen.negatives)
+    tp, fp = (chosen.tp - tp_gap).clip(0, positives), (chosen.fp - fp_gap).clip(0, negatives)
+    return Points(tp, fp, positives, negatives)
