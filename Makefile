@@ -24,6 +24,7 @@ format: $(VENV)/.lint
 
 docs: $(VENV)/.installed
 	$(BIN)/python -m scripts.metric_reference
+	$(BIN)/python -m scripts.option_reference
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks

@@ -15,6 +15,8 @@ from pathlib import Path
 import pytest
 
 import offdiag as od
+from offdiag.api.options_table import OPTIONS
+from scripts import option_reference
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -77,6 +79,12 @@ def test_the_metric_reference_is_current():
     # In a fresh process, where no test has registered a metric of its own.
     script = "from scripts.metric_reference import *; page = PAGE.read_text('utf-8'); assert updated(page) == page"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0, "run `make docs`"
+
+
+def test_the_tables_of_options_are_current():
+    pages = [page.read_text("utf-8") for page in option_reference.PAGES]
+    assert list(map(option_reference.updated, pages)) == pages, "run `make docs`"
+    assert [name for name in OPTIONS if f"\n| `{name}` |" not in "".join(pages)] == []
 
 
 def test_the_api_page_matches_the_exports():

@@ -46,7 +46,7 @@ COLUMNS = (
     Option("show", "Columns to show beside the rows behind a cell.",
            Flag("COL", "Show this column with the rows behind a cell."), "html.md#the-rows-behind-a-cell"),
     Option("data", "A path, a data frame, or a Spark, Dask, Polars or DuckDB source. "
-           "Each option with a value for each row then names its columns, and the usual names are found without that.",
+           "The options with a value for each row then take column names. Columns with the usual names need none.",
            page="engines.md"),
 )
 

@@ -10,14 +10,14 @@ from typing import Any, TypeVar, cast
 from offdiag.api.options_table import OPTIONS
 from offdiag.errors import suggestion
 
-Target = TypeVar("Target", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 # The keywords of the call in progress, in the order written. The function itself cannot see that order.
 WRITTEN_KEYWORDS: ContextVar[Collection[str]] = ContextVar("written_keywords", default=())
 _SCIKIT_LEARN_NAMES = {"pos_label": "positive", "target_names": "names", "y_score": "scores", "y_prob": "proba"}
 _PARAMETERS_HEADING = "Parameters\n----------\n"
 
 
-def public(target: Target) -> Target:
+def public(target: Decorated) -> Decorated:
     """Decorate a function, a method or a class. Its docstring need only give the parameters that the table lacks."""
     function = cast(Any, target).__init__ if isinstance(target, type) else target
     parameters = inspect.signature(function).parameters
@@ -41,7 +41,7 @@ def public(target: Target) -> Target:
     if isinstance(target, type):
         cast(Any, target).__init__ = checked
         return target
-    return cast(Target, checked)
+    return cast(Decorated, checked)
 
 
 def _advice(name: str, called: str, parameters: Collection[str], owner: Any) -> str:

@@ -9,13 +9,13 @@ from typing import Any, Generic, Literal, Self, TypeVar, cast
 
 from offdiag.api.arguments import Given, among, given_options, one_model, options_of, several_models
 from offdiag.api.options_table import READING
-from offdiag.api.signatures import Target, public
+from offdiag.api.signatures import Decorated, public
 from offdiag.api.types import (
-    Class,
-    Classes,
-    Data,
+    ClassLabel,
+    DataSource,
     FilePath,
-    Interval,
+    IntervalMethod,
+    Labels,
     Metrics,
     Missing,
     Paths,
@@ -34,7 +34,7 @@ from offdiag.tally.state import Accumulator, State, merge
 Output = TypeVar("Output", PerRow, PerModel)
 
 
-def _buffered(update: Target) -> Target:
+def _buffered(update: Decorated) -> Decorated:
     """Sends plain integer batches straight to the buffer. Sorting out the options would cost more than they do."""
 
     @wraps(update)
@@ -46,7 +46,7 @@ def _buffered(update: Target) -> Target:
             self._flush()
         return self
 
-    return cast(Target, buffered)
+    return cast(Decorated, buffered)
 
 
 class _Counter(Generic[Output]):
@@ -57,19 +57,19 @@ class _Counter(Generic[Output]):
     def __init__(
         self,
         *,
-        labels: Classes | None = None,
+        labels: Labels | None = None,
         names: PerClass | None = None,
-        positive: Class | None = None,
+        positive: ClassLabel | None = None,
         threshold: float | PerClass | None = None,
-        ignore: Class | Classes | None = None,
-        exclude: Class | Classes | None = None,
+        ignore: ClassLabel | Labels | None = None,
+        exclude: ClassLabel | Labels | None = None,
         missing: Missing = "error",
         task: Task | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,
         metrics: Metrics | None = None,
-        interval: Interval | None = "auto",
+        interval: IntervalMethod | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
         label_separator: str | None = None,
@@ -95,7 +95,7 @@ class _Counter(Generic[Output]):
         y_true: PerRow | None = None,
         y_pred: Output | None = None,
         *,
-        data: Data | None = None,
+        data: DataSource | None = None,
         proba: Output | None = None,
         logits: Output | None = None,
         scores: Output | None = None,

@@ -15,7 +15,7 @@ class ArrayLike(Protocol):
     def __array__(self) -> Any: ...
 
 
-class Frame(Protocol):
+class DataFrame(Protocol):
     """A pandas, Polars, Dask or Spark data frame, an Arrow table or a DuckDB relation."""
 
     @property
@@ -36,17 +36,17 @@ class Sampler(Protocol):
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = FilePath | Iterable[FilePath]
-Values: TypeAlias = Iterable[object] | ArrayLike | Frame
+Values: TypeAlias = Iterable[object] | ArrayLike | DataFrame
 # A value for each row or, beside `data`, the name of a column.
 PerRow: TypeAlias = Values | str | int
-PerModel: TypeAlias = Mapping[Any, PerRow] | Frame | Iterable[str]
-Data: TypeAlias = Paths | Frame | Mapping[Any, Values | FilePath]
-Class: TypeAlias = Label | np.generic
-Classes: TypeAlias = Iterable[Class] | ArrayLike
+PerModel: TypeAlias = Mapping[Any, PerRow] | DataFrame | Iterable[str]
+DataSource: TypeAlias = Paths | DataFrame | Mapping[Any, Values | FilePath]
+ClassLabel: TypeAlias = Label | np.generic
+Labels: TypeAlias = Iterable[ClassLabel] | ArrayLike
 # A mapping from each class to a value, or the values in the classes' order.
 PerClass: TypeAlias = Mapping[Any, object] | Iterable[object] | ArrayLike
-Metric: TypeAlias = str | Callable[..., object]
-Metrics: TypeAlias = Metric | Iterable[Metric]
+MetricLike: TypeAlias = str | Callable[..., object]
+Metrics: TypeAlias = MetricLike | Iterable[MetricLike]
 Missing: TypeAlias = Literal["error", "drop", "wrong"]
-Interval: TypeAlias = Literal["auto", "classic", "bootstrap"]
+IntervalMethod: TypeAlias = Literal["auto", "classic", "bootstrap"]
 Folds: TypeAlias = int | Splitter | Iterable[tuple[Values, Values]]

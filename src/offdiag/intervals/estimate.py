@@ -4,25 +4,45 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 
-@dataclass(frozen=True, repr=False, init=False)
-class Estimate:
-    """A value with its interval. `float()` gives the value."""
+@dataclass(frozen=True, repr=False, init=False, eq=False)
+class Estimate(float):
+    """A float with its interval. It compares as its value alone, and arithmetic on it gives plain floats.
+
+    Parameters
+    ----------
+    value : float
+        The number itself. NaN if it is undefined.
+    low, high : float
+        The ends of the interval. NaN if there is none.
+    method : str or None
+        How the interval was made.
+    reason : str or None
+        Why the value is undefined, or why the interval is not reliable.
+    reliable : bool
+        Whether the interval can be trusted.
+    p_value : float or None
+        For a difference between two models, the two-sided p-value for "no difference".
+
+    Examples
+    --------
+    >>> accuracy = od.evaluate([0, 1, 1, 0], [0, 1, 1, 1])["accuracy"]
+    >>> accuracy > 0.7, 1 - accuracy, round(accuracy.low, 2)
+    (True, 0.25, 0.29)
+    """
 
     value: float
-    low: float = math.nan
-    high: float = math.nan
-    # How the interval was made; None if there is none.
-    method: str | None = None
-    # Why the value is undefined, or why the interval is not reliable.
-    reason: str | None = None
-    reliable: bool = True
-    # For a difference between two models: the two-sided p-value for "no difference".
-    p_value: float | None = None
+    low: float
+    high: float
+    method: str | None
+    reason: str | None
+    reliable: bool
+    p_value: float | None
 
-    def __init__(
-        self,
+    def __new__(
+        cls,
         value: float,
         low: float = math.nan,
         high: float = math.nan,
@@ -30,14 +50,17 @@ class Estimate:
         reason: str | None = None,
         reliable: bool = True,
         p_value: float | None = None,
-    ) -> None:
-        # Three times as fast as what a frozen dataclass generates, and reports make thousands.
+    ) -> Self:
+        self = float.__new__(cls, value)
+        # A frozen dataclass refuses plain assignment.
         vars(self).update(
-            value=value, low=low, high=high, method=method, reason=reason, reliable=reliable, p_value=p_value
+            value=float(value), low=low, high=high, method=method, reason=reason, reliable=reliable, p_value=p_value
         )
+        return self
 
-    def __float__(self) -> float:
-        return self.value
+    def __bool__(self) -> bool:
+        # `if estimate:` asks whether there is one, and an estimate of 0 is one.
+        return True
 
     def __format__(self, spec: str) -> str:
         return format(self.value, spec) if spec else str(self)
@@ -51,7 +74,7 @@ class Estimate:
         return f"Estimate({self}{'' if self.p_value is None else f', p={self.p_value:.3g}'})"
 
     def to_dict(self) -> dict[str, object]:
-        """Plain data for JSON, with None for what is undefined."""
+        """Plain data for JSON, with None for what is undefined. Compare these to compare whole intervals."""
         numbers = {"value": self.value, "low": self.low, "high": self.high}
         numbers |= {} if self.p_value is None else {"p_value": self.p_value}
         finite = {key: number if math.isfinite(number) else None for key, number in numbers.items()}

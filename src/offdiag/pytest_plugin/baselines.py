@@ -19,7 +19,7 @@ from offdiag.output import write_atomically
 
 FOLDER = "__baselines__"
 FORMAT, VERSION = "offdiag baseline", 1
-# Nobody reads wider rows of scores, so they are stored as base64, in under half the room.
+# Wider rows of scores are too long to read in a diff, so they are stored as base64, in under half the room.
 MOST_READABLE_COLUMNS = 20
 UPDATE = "To save a new baseline, run this test with --offdiag-update."
 
@@ -49,7 +49,7 @@ class Predictions:
 
 
 def path_for(test_file: Path, test: str, name: str | None) -> Path:
-    """The hash keeps apart names that differ only in case, in punctuation or past the cut."""
+    """The hash keeps apart names that differ only in case, in punctuation or past the 80th character."""
     digest = hashlib.sha256(json.dumps([test, name]).encode()).hexdigest()[:8]
     readable = re.sub(r"[^A-Za-z0-9_]+", "-", f"{test}-{name or ''}")[:80].strip("-")
     return test_file.parent / FOLDER / test_file.stem / f"{readable}-{digest}.jsonl"
@@ -88,7 +88,8 @@ def load(path: Path) -> Predictions:
         if header["kind"] not in SCORE_KINDS or header["dtype"] not in ("float32", "float64"):
             raise ValueError("its scores are of no known kind")
         scores = _read(columns["scores"], np.dtype(header["dtype"]))
-        if scores.shape[1:] != (len(header["classes"]),) * (len(header["classes"]) > 1):
+        width = len(header["classes"])
+        if scores.shape[1:] != ((width,) if width > 1 else ()):
             raise ValueError("its scores do not fit its classes")
         return replace(model, kind=header["kind"], columns=tuple(header["classes"]), scores=scores)
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:

@@ -13,7 +13,7 @@ from offdiag import gates
 from offdiag.api.arguments import Given, given_options
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import Class, Classes, Data, Interval, Metrics, Missing, Paths, PerClass, PerRow
+from offdiag.api.types import ClassLabel, DataSource, IntervalMethod, Labels, Metrics, Missing, Paths, PerClass, PerRow
 from offdiag.errors import InputError, quoted
 from offdiag.gates.rules import parse
 from offdiag.inputs.options import Task
@@ -45,7 +45,7 @@ class Checker:
         require: Rules | None = None,
         name: str | None = None,
         allow_inconclusive: bool = False,
-        data: Data | None = None,
+        data: DataSource | None = None,
         proba: PerRow | None = None,
         logits: PerRow | None = None,
         scores: PerRow | None = None,
@@ -56,19 +56,19 @@ class Checker:
         sample_weight: PerRow | None = None,
         counts: PerRow | None = None,
         show: PerRow | None = None,
-        labels: Classes | None = None,
+        labels: Labels | None = None,
         names: PerClass | None = None,
-        positive: Class | None = None,
+        positive: ClassLabel | None = None,
         threshold: float | PerClass | None = None,
-        ignore: Class | Classes | None = None,
-        exclude: Class | Classes | None = None,
+        ignore: ClassLabel | Labels | None = None,
+        exclude: ClassLabel | Labels | None = None,
         missing: Missing = "error",
         task: Task | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,
         metrics: Metrics | None = None,
-        interval: Interval | None = "auto",
+        interval: IntervalMethod | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
         truth_file: Paths | None = None,

@@ -34,12 +34,12 @@ def predictions_of(report: Report) -> Predictions:
             "does. Pass the predictions themselves."
         )
     sample, (model,) = report._sample, report._sample.models
-    own, labels, chunks = sample.layout.models[model], sample.classes.labels, list(reread(sample, report._source))
+    own, labels = sample.layout.models[model], sample.classes.labels
+    chunks = list(reread(sample, report._source))
+    predicts = own.predictions != "absent"
     found = Predictions(
         truth=[label for chunk in chunks for label in _spelt(chunk.truth, labels)],
-        pred=None
-        if own.predictions == "absent"
-        else [label for chunk in chunks for label in _spelt(chunk.preds[model], labels)],
+        pred=[label for chunk in chunks for label in _spelt(chunk.preds[model], labels)] if predicts else None,
         kind=own.kind,
         columns=own.columns,
         scores=own.kind and np.concatenate([chunk.scores[model] for chunk in chunks]),
@@ -78,6 +78,7 @@ def _labels(parts: Sequence[Any], what: str) -> Array:
 
 
 def _context(report: Report, places: Array | None) -> dict[str, Any]:
+    """The weights, clusters and slices of the rows at `places`, which both models share."""
     layout, context = report._sample.layout, dict[str, Any]()
     assert report._source is not None
     batches = [replace(by_pixel(batch), truth=None, models={}) for batch in report._source()]

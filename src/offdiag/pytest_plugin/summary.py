@@ -42,5 +42,6 @@ class Summary:
 
         # Sorted, since workers finish in any order.
         lines = sorted(self._lines, key=lambda line: line[0])
-        width = len(HEADER) - (not any(line[-1] for line in lines))
+        has_notes = any(line[-1] for line in lines)
+        width = len(HEADER) if has_notes else len(HEADER) - 1
         return Grid(None, HEADER[:width], [line[:width] for line in lines], range(width))

@@ -11,15 +11,15 @@ from offdiag.arrays import Array, sum_by
 from offdiag.metrics import overall, per_class
 from offdiag.metrics.counts import Counts
 from offdiag.sklearn.columns import read_labels
-from offdiag.sklearn.counting import Cells, count, count_single_label
 from offdiag.sklearn.exceptions import warn, warn_undefined
+from offdiag.sklearn.label_counts import LabelPairs, count_labels, count_single_label
 from offdiag.sklearn.parameters import expect, expect_choice, expect_flag, is_nan, within
 
 
 def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_weight: Any = None) -> float:
     """The share of rows predicted rightly, or their number. A multilabel row must match in full."""
     expect_flag("normalize", normalize)
-    counted = count(y_true, y_pred, sample_weight)
+    counted = count_labels(y_true, y_pred, sample_weight)
     amounts = counted.amounts
     right = float((amounts * counted.right).sum())
     return right / float(amounts.sum()) if normalize else right
@@ -30,9 +30,9 @@ def confusion_matrix(
 ) -> Array:
     """Counts with the truth in rows. `normalize` divides by each "true" row, "pred" column, or "all"."""
     expect_choice("normalize", normalize, (None, "true", "pred", "all"))
-    cells = _matrix_cells(y_true, y_pred, labels, sample_weight)
-    size = len(cells.classes)
-    matrix = sum_by(cells.truth * size + cells.pred, cells.amounts, size * size).reshape(size, size)
+    pairs = _matrix_pairs(y_true, y_pred, labels, sample_weight)
+    size = len(pairs.classes)
+    matrix = sum_by(pairs.truth * size + pairs.pred, pairs.amounts, size * size).reshape(size, size)
     if normalize is None:
         return matrix
     with np.errstate(all="ignore"):
@@ -44,7 +44,7 @@ def confusion_matrix(
 def balanced_accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False) -> float:
     """The mean recall of the classes that have rows. `adjusted` rescales it so that chance is 0."""
     expect_flag("adjusted", adjusted)
-    found, rows = per_class.recall.formula(_matrix_cells(y_true, y_pred, None, sample_weight).counts)
+    found, rows = per_class.recall.formula(_matrix_pairs(y_true, y_pred, None, sample_weight).counts)
     present = rows != 0
     if not present.all():
         warn("Some classes have no true rows, so balanced accuracy leaves them out of its mean.")
@@ -55,7 +55,7 @@ def balanced_accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = No
 
 def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
     """Matthews' correlation, and 0 where the truth or the predictions hold one class."""
-    k = _as_floats(_matrix_cells(y_true, y_pred, None, sample_weight).counts)
+    k = _as_floats(_matrix_pairs(y_true, y_pred, None, sample_weight).counts)
     if min(np.count_nonzero(k.support), np.count_nonzero(k.predicted)) < 2:
         return 0.0
     return float(overall.mcc.formula(k, np.sum))
@@ -74,8 +74,8 @@ def cohen_kappa_score(
     expect_choice("weights", weights, (None, "linear", "quadratic"))
     fallback = replace_undefined_by
     expect(is_nan(fallback) or within(fallback, -1, 1), "replace_undefined_by", fallback, "from -1 to 1, or NaN")
-    cells = _matrix_cells(y1, y2, labels, sample_weight, "y1")
-    k = _as_floats(cells.counts)
+    pairs = _matrix_pairs(y1, y2, labels, sample_weight, "y1")
+    k = _as_floats(pairs.counts)
     if not k.n or np.count_nonzero((k.support != 0) | (k.predicted != 0)) < 2:
         warn_undefined(
             f"Kappa has no value, because the rows counted hold fewer than two classes. It is given as "
@@ -85,17 +85,17 @@ def cohen_kappa_score(
     if weights is None:
         return float(overall.kappa.formula(k, np.sum))
     power = 1 if weights == "linear" else 2
-    observed = np.abs(cells.truth - cells.pred.astype(np.float64)) ** power @ cells.amounts
+    observed = np.abs(pairs.truth - pairs.pred.astype(np.float64)) ** power @ pairs.amounts
     return float(1 - k.n * observed / (k.support @ overall.distance_to_all(k.predicted, power)))
 
 
-def _matrix_cells(y_true: Any, y_pred: Any, labels: Any, sample_weight: Any, name: str = "y_true") -> Cells:
-    cells = count_single_label(y_true, y_pred, sample_weight)
+def _matrix_pairs(y_true: Any, y_pred: Any, labels: Any, sample_weight: Any, name: str = "y_true") -> LabelPairs:
+    pairs = count_single_label(y_true, y_pred, sample_weight)
     if labels is not None:
-        cells = cells.among(read_labels(labels), name)
-    if len(cells.classes) == 1:
+        pairs = pairs.among(read_labels(labels), name)
+    if len(pairs.classes) == 1:
         warn("There is only one class, so the confusion matrix is 1 by 1. Pass labels= to include the others.")
-    return cells
+    return pairs
 
 
 def _as_floats(k: Counts) -> Counts:

@@ -105,6 +105,7 @@ def _as_ranked(scores: Array) -> Array:
 
 
 def _won_share(positives: Array, negatives: Array) -> float:
+    """The share of (positive, negative) pairs in which the positive scores higher. A tie counts as half."""
     return placement_sums(positives, negatives)[0] / (len(positives) * len(negatives))
 
 

@@ -16,7 +16,7 @@ from offdiag.sklearn.parameters import expect_array
 
 
 @dataclass(frozen=True)
-class Column:
+class LabelColumn:
     """One label a row, as integers that the counting kernels take."""
 
     # The labels themselves, or positions in `table`.
@@ -47,7 +47,7 @@ class Indicator:
         return int(self.matrix.shape[0])
 
 
-def read_target(given: Any, name: str, *, sparse: bool = False) -> Column | Indicator:
+def read_target(given: Any, name: str, *, sparse: bool = False) -> LabelColumn | Indicator:
     if sparse and is_sparse(given):
         return _sparse(given, name)
     expect_array(name, given)
@@ -60,10 +60,10 @@ def read_target(given: Any, name: str, *, sparse: bool = False) -> Column | Indi
         return Indicator(array, _two_values(array, name))
     array = array.reshape(-1)
     if array.dtype.kind in "iubf":
-        return Column(_whole(array, name), array.dtype)
+        return LabelColumn(_whole(array, name), array.dtype)
     if array.dtype.kind in "MmT":
         table, codes = np.unique(array, return_inverse=True)
-        return Column(codes, table.dtype, table)
+        return LabelColumn(codes, table.dtype, table)
     if (column := _encoded(array, name)) is None:
         raise ArgumentError(
             f"{name} holds bytes, missing values, mixed types or numbers stored as objects. Make it all text, "
@@ -72,7 +72,7 @@ def read_target(given: Any, name: str, *, sparse: bool = False) -> Column | Indi
     return column
 
 
-def _encoded(given: Any, name: str) -> Column | None:
+def _encoded(given: Any, name: str) -> LabelColumn | None:
     """Text, categories and lists of integers, encoded without a NumPy copy. None for anything else."""
     if isinstance(given, list):
         suits = bool(given) and isinstance(given[0], str | int)
@@ -92,7 +92,7 @@ def _encoded(given: Any, name: str) -> Column | None:
     if found.codes.min() == MISSING or not (text or found.values.dtype.kind in "ib"):
         return None
     table = found.values.astype(str) if text else found.values
-    return Column(found.codes, table.dtype, table)
+    return LabelColumn(found.codes, table.dtype, table)
 
 
 def plain_array(given: Any, name: str) -> Array:

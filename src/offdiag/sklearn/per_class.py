@@ -13,8 +13,8 @@ from offdiag.errors import InputError, listed, quoted
 from offdiag.metrics import per_class
 from offdiag.metrics.counts import Counts
 from offdiag.sklearn.columns import read_labels
-from offdiag.sklearn.counting import Cells, Marks, count
 from offdiag.sklearn.exceptions import warn, warn_undefined
+from offdiag.sklearn.label_counts import LabelMatrices, LabelPairs, count_labels
 from offdiag.sklearn.parameters import (
     AVERAGES,
     expect,
@@ -35,7 +35,7 @@ def multilabel_confusion_matrix(
     """[[tn, fp], [fn, tp]] for each class against the rest, or for each multilabel row if `samplewise`."""
     expect_flag("samplewise", samplewise)
     chosen = None if labels is None else read_labels(labels)
-    k = _counts(count(y_true, y_pred, sample_weight), chosen, by_row=samplewise)
+    k = _counts(count_labels(y_true, y_pred, sample_weight), chosen, by_row=samplewise)
     return np.stack([k.tn, k.fp, k.fn, k.tp], axis=1).reshape(-1, 2, 2)
 
 
@@ -58,7 +58,7 @@ def precision_recall_fscore_support(
     expect(isinstance(warn_for, list | tuple | set), "warn_for", warn_for, "a list, a tuple or a set")
     expect_zero_division(zero_division)
     chosen = None if labels is None else read_labels(labels)
-    counted = count(y_true, y_pred, sample_weight)
+    counted = count_labels(y_true, y_pred, sample_weight)
     if average == "binary":
         chosen = _positive(counted, pos_label)
     elif pos_label not in (None, 1):
@@ -80,7 +80,7 @@ def precision_score(
     zero_division: str | float = "warn",
 ) -> Any:
     """Of the rows predicted as a class, the share that truly are. An array if `average` is None."""
-    return _single("precision", y_true, y_pred, 1, labels, pos_label, average, sample_weight, zero_division)
+    return _single("precision", locals())
 
 
 def recall_score(
@@ -94,7 +94,7 @@ def recall_score(
     zero_division: str | float = "warn",
 ) -> Any:
     """Of the rows that truly are a class, the share found. An array if `average` is None."""
-    return _single("recall", y_true, y_pred, 1, labels, pos_label, average, sample_weight, zero_division)
+    return _single("recall", locals())
 
 
 def f1_score(
@@ -108,7 +108,7 @@ def f1_score(
     zero_division: str | float = "warn",
 ) -> Any:
     """The harmonic mean of precision and recall. An array if `average` is None."""
-    return _single("f-score", y_true, y_pred, 1, labels, pos_label, average, sample_weight, zero_division)
+    return _single("f-score", locals())
 
 
 def fbeta_score(
@@ -123,35 +123,15 @@ def fbeta_score(
     zero_division: str | float = "warn",
 ) -> Any:
     """Like `f1_score`, with recall `beta` times as important as precision."""
-    return _single("f-score", y_true, y_pred, beta, labels, pos_label, average, sample_weight, zero_division)
+    return _single("f-score", locals())
 
 
-def _single(
-    name: str,
-    y_true: Any,
-    y_pred: Any,
-    beta: float,
-    labels: Any,
-    pos_label: Any,
-    average: str | None,
-    sample_weight: Any,
-    zero_division: str | float,
-) -> Any:
-    return precision_recall_fscore_support(
-        y_true,
-        y_pred,
-        beta=beta,
-        labels=labels,
-        pos_label=pos_label,
-        average=average,
-        warn_for=(name,),
-        sample_weight=sample_weight,
-        zero_division=zero_division,
-    )[MEASURES.index(name)]
+def _single(name: str, arguments: dict[str, Any]) -> Any:
+    return precision_recall_fscore_support(**arguments, warn_for=(name,))[MEASURES.index(name)]
 
 
 def measure(
-    counted: Cells | Marks,
+    counted: LabelPairs | LabelMatrices,
     labels: Array | None,
     average: str | None,
     zero_division: str | float,
@@ -160,7 +140,7 @@ def measure(
 ) -> tuple[Any, Any, Any, Array | None]:
     """`precision_recall_fscore_support` on rows that are already counted."""
     k = _counts(counted, labels, by_row=average == "samples")
-    # Summed from the cells, since a weighted support is printed to its last bit.
+    # Added up as scikit-learn does, since its report prints a weighted support with every digit.
     terms = [k.tp, k.tp + k.fn, k.tp + k.fp]
     tp, support, predicted = [term.sum(keepdims=True) for term in terms] if average == "micro" else terms
     k = Counts(tp, support, predicted, k.n)
@@ -169,11 +149,8 @@ def measure(
         values = np.full(len(part), 0.0 if isinstance(zero_division, str) else float(zero_division))
         np.divide(part, whole, out=values, where=whole != 0)
         if zero_division == "warn" and name in warn_for and not whole.all():
-            where = (
-                f"rows with no {LACKING[name]} labels"
-                if average == "samples"
-                else f"classes with no {LACKING[name]} rows"
-            )
+            things, lacked = ("rows", "labels") if average == "samples" else ("classes", "rows")
+            where = f"{things} with no {LACKING[name]} {lacked}"
             warn_undefined(f"{name.capitalize()} is 0/0 for {where}, and counts as 0. Set zero_division to choose.")
         return values
 
@@ -186,7 +163,7 @@ def measure(
         f_score = divide("f-score", (1 + ratio) * tp, ratio * support + predicted)
     if average is None:
         return precision, recall, f_score, support
-    weights = support if average == "weighted" else counted.weights if average == "samples" else None
+    weights = {"weighted": support, "samples": counted.weights}.get(average)
     return _mean(precision, weights), _mean(recall, weights), _mean(f_score, weights), None
 
 
@@ -200,20 +177,19 @@ def _mean(values: Array, weights: Array | None) -> float:
     return float(np.nanmean(values))
 
 
-def _counts(counted: Cells | Marks, labels: Array | None, *, by_row: bool) -> Counts:
+def _counts(counted: LabelPairs | LabelMatrices, labels: Array | None, *, by_row: bool) -> Counts:
     if not by_row:
         return counted.by_class(labels)
-    if isinstance(counted, Cells):
+    if isinstance(counted, LabelPairs):
         raise InputError("Scoring each row on its own needs multilabel matrices, and these rows have one class each.")
     return counted.by_row(labels)
 
 
-def _positive(counted: Cells | Marks, pos_label: Any) -> Array:
-    if isinstance(counted, Marks) or len(counted.classes) > 2:
-        found = (
-            "the data is multilabel" if isinstance(counted, Marks) else f"there are {len(counted.classes):,} classes"
-        )
-        choices = AVERAGES if isinstance(counted, Marks) else AVERAGES[:-1]
+def _positive(counted: LabelPairs | LabelMatrices, pos_label: Any) -> Array:
+    multilabel = isinstance(counted, LabelMatrices)
+    if multilabel or len(counted.classes) > 2:
+        found = "the data is multilabel" if multilabel else f"there are {len(counted.classes):,} classes"
+        choices = AVERAGES if multilabel else AVERAGES[:-1]
         raise InputError(f"average='binary' needs two classes, but {found}. Pass average= as one of {listed(choices)}.")
     require_known(pos_label, counted.classes)
     return np.array([pos_label])

@@ -7,15 +7,15 @@ from typing import Any
 
 from offdiag.errors import InputError
 from offdiag.sklearn.columns import plain_array, read_labels
-from offdiag.sklearn.counting import Cells, count
 from offdiag.sklearn.exceptions import warn
+from offdiag.sklearn.label_counts import LabelPairs, count_labels
 from offdiag.sklearn.parameters import expect, expect_array, expect_flag, expect_zero_division
 from offdiag.sklearn.per_class import measure
 
 COLUMNS = ("precision", "recall", "f1-score", "support")
 ACCURACY = "accuracy"
 # A name, then one number for each of COLUMNS.
-Line = tuple[Any, float, float, float, float]
+PrintedLine = tuple[Any, float, float, float, float]
 
 
 def classification_report(
@@ -34,19 +34,19 @@ def classification_report(
     expect_flag("output_dict", output_dict)
     expect_zero_division(zero_division)
     chosen = None if labels is None else read_labels(labels)
-    counted = count(_typed(y_true, "y_true"), _typed(y_pred, "y_pred"), sample_weight)
+    counted = count_labels(_typed(y_true, "y_true"), _typed(y_pred, "y_pred"), sample_weight)
     classes = counted.classes if chosen is None else chosen
     names = list(map(str, classes)) if target_names is None else _names(target_names, len(classes), chosen is None)
 
     *values, support = measure(counted, chosen, None, zero_division)
     assert support is not None
-    lines: list[Line] = list(zip(names, *(column.tolist() for column in (*values, support)), strict=False))
+    lines: list[PrintedLine] = list(zip(names, *(column.tolist() for column in (*values, support)), strict=False))
     headings = {how: f"{how} avg" for how in ("micro", "macro", "weighted")}
-    if not isinstance(counted, Cells):
+    if not isinstance(counted, LabelPairs):
         headings["samples"] = "samples avg"
     elif chosen is None or set(chosen.tolist()) >= set(counted.classes.tolist()):
         headings["micro"] = ACCURACY
-    averages: list[Line] = [
+    averages: list[PrintedLine] = [
         (heading, *measure(counted, chosen, how, zero_division)[:3], support.sum().item())
         for how, heading in headings.items()
     ]
@@ -72,7 +72,7 @@ def _names(target_names: Any, size: int, inferred: bool) -> list[Any]:
     return names
 
 
-def _as_dict(lines: list[Line], averages: list[Line]) -> dict[Any, Any]:
+def _as_dict(lines: list[PrintedLine], averages: list[PrintedLine]) -> dict[Any, Any]:
     table: dict[Any, Any] = {
         name: dict(zip(COLUMNS, map(float, numbers), strict=True)) for name, *numbers in lines + averages
     }
@@ -81,8 +81,8 @@ def _as_dict(lines: list[Line], averages: list[Line]) -> dict[Any, Any]:
     return table
 
 
-def _as_text(lines: list[Line], averages: list[Line], digits: int, width: int) -> str:
-    def cells(line: Line) -> list[str]:
+def _as_text(lines: list[PrintedLine], averages: list[PrintedLine], digits: int, width: int) -> str:
+    def cells(line: PrintedLine) -> list[str]:
         return [line[0], *(f"{ratio:.{digits}f}" for ratio in line[1:4]), str(line[4])]
 
     footer = list(map(cells, averages))

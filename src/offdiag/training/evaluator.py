@@ -12,7 +12,18 @@ from offdiag.api.arguments import given_options, options_of
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
-from offdiag.api.types import Class, Classes, Data, FilePath, Interval, Metrics, Missing, Paths, PerClass, PerRow
+from offdiag.api.types import (
+    ClassLabel,
+    DataSource,
+    FilePath,
+    IntervalMethod,
+    Labels,
+    Metrics,
+    Missing,
+    Paths,
+    PerClass,
+    PerRow,
+)
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.options import Task
 from offdiag.results.history import BestEpoch, Entry, Epoch, History
@@ -54,18 +65,18 @@ class Evaluator:
         *,
         log: FilePath | None = None,
         distributed: bool | None = None,
-        labels: Classes | None = None,
+        labels: Labels | None = None,
         names: PerClass | None = None,
-        positive: Class | None = None,
+        positive: ClassLabel | None = None,
         threshold: float | PerClass | None = None,
-        ignore: Class | Classes | None = None,
-        exclude: Class | Classes | None = None,
+        ignore: ClassLabel | Labels | None = None,
+        exclude: ClassLabel | Labels | None = None,
         missing: Missing = "error",
         task: Task | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,
-        interval: Interval | None = "auto",
+        interval: IntervalMethod | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
         label_separator: str | None = None,
@@ -89,7 +100,7 @@ class Evaluator:
         *,
         epoch: Epoch | None = None,
         split: str = VALIDATION,
-        data: Data | None = None,
+        data: DataSource | None = None,
         proba: PerRow | None = None,
         logits: PerRow | None = None,
         scores: PerRow | None = None,
@@ -139,7 +150,7 @@ class Evaluator:
         y_pred: PerRow | None = None,
         *,
         split: str = VALIDATION,
-        data: Data | None = None,
+        data: DataSource | None = None,
         proba: PerRow | None = None,
         logits: PerRow | None = None,
         scores: PerRow | None = None,

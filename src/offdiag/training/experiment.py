@@ -16,7 +16,7 @@ from offdiag.results.notes import counted
 from offdiag.training.extra import optional
 from offdiag.training.fitting import Fitter, row_count, take
 from offdiag.training.folds import group_codes, split, straddling
-from offdiag.training.outputs import Request, Target
+from offdiag.training.outputs import Request, TrueLabels
 
 
 class Experiment:
@@ -27,7 +27,7 @@ class Experiment:
         X, y, groups, params = arguments["X"], arguments["y"], arguments["groups"], arguments["params"] or {}
         given = given_options(arguments)
         self.options = options_of(given)
-        self.target = Target.of(y, self.options)
+        self.target = TrueLabels.of(y, self.options)
         self.settings = self.target.settings(among(SETTINGS, given))
         self.columns = among(COLUMNS, given)
         self._check_rows({"X": X, "y": y, "groups": groups, **self.columns}, params)

@@ -11,7 +11,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
 from offdiag.training.extra import optional
-from offdiag.training.outputs import Request, Target, outputs_of
+from offdiag.training.outputs import Request, TrueLabels, outputs_of
 
 _SAMPLERS = {"over": ("over_sampling", "RandomOverSampler"), "under": ("under_sampling", "RandomUnderSampler")}
 # The rows to train on, and each set of rows to predict.
@@ -33,7 +33,7 @@ def row_count(values: Any) -> int | None:
 class Fitter:
     estimator: Any
     X: Any
-    target: Target
+    target: TrueLabels
     request: Request
     resample: Any
     params: Mapping[str, Any]

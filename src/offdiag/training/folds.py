@@ -12,7 +12,7 @@ from offdiag.errors import InputError, quoted
 from offdiag.inputs.coding import encode
 from offdiag.inputs.containers import lone_column
 from offdiag.training.extra import optional
-from offdiag.training.outputs import Target
+from offdiag.training.outputs import TrueLabels
 
 Fold = tuple[Array, Array]
 
@@ -24,7 +24,7 @@ def group_codes(column: Any, what: str) -> Array:
     return codes
 
 
-def split(cv: Any, X: Any, target: Target, groups: Any) -> list[Fold]:
+def split(cv: Any, X: Any, target: TrueLabels, groups: Any) -> list[Fold]:
     """The training and validation rows of each fold. A number of folds is stratified, and keeps groups whole."""
     selection, y = optional("sklearn.model_selection"), target.values
     codes = None if groups is None else group_codes(groups, "groups")

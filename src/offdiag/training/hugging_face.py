@@ -10,7 +10,7 @@ import numpy as np
 from offdiag.api.arguments import given_options, options_of
 from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
-from offdiag.api.types import Class, Classes, Interval, Metrics, Missing, PerClass
+from offdiag.api.types import ClassLabel, IntervalMethod, Labels, Metrics, Missing, PerClass
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
 from offdiag.inputs.containers import as_array, unwrap
@@ -38,7 +38,8 @@ class TrainerMetrics:
 
     Examples
     --------
-    >>> od.TrainerMetrics("accuracy")(([[2.0, 0.0], [0.0, 1.0]], [0, 1]))
+    >>> import numpy as np
+    >>> od.TrainerMetrics("accuracy")((np.array([[2.0, 0.0], [0.0, 1.0]]), np.array([0, 1])))
     {'accuracy': 1.0}
     """
 
@@ -49,18 +50,18 @@ class TrainerMetrics:
         outputs: Literal["logits", "proba", "scores"] | None = None,
         next_token: bool | None = None,
         intervals: bool = False,
-        labels: Classes | None = None,
+        labels: Labels | None = None,
         names: PerClass | None = None,
-        positive: Class | None = None,
+        positive: ClassLabel | None = None,
         threshold: float | PerClass | None = None,
-        ignore: Class | Classes | None = None,
-        exclude: Class | Classes | None = None,
+        ignore: ClassLabel | Labels | None = None,
+        exclude: ClassLabel | Labels | None = None,
         missing: Missing = "error",
         task: Task | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,
-        interval: Interval | None = "auto",
+        interval: IntervalMethod | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
     ) -> None:

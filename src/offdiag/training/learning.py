@@ -11,7 +11,18 @@ import numpy as np
 
 from offdiag.api.calls import compare, evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import Class, Classes, Classifier, Folds, Interval, Metrics, Missing, PerClass, Sampler, Values
+from offdiag.api.types import (
+    Classifier,
+    ClassLabel,
+    Folds,
+    IntervalMethod,
+    Labels,
+    Metrics,
+    Missing,
+    PerClass,
+    Sampler,
+    Values,
+)
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
 from offdiag.inputs.options import Task
@@ -19,7 +30,7 @@ from offdiag.intervals.estimate import Estimate
 from offdiag.results.learning_curve import LearningCurve
 from offdiag.results.readings import readings
 from offdiag.training.experiment import Experiment
-from offdiag.training.outputs import Target
+from offdiag.training.outputs import TrueLabels
 
 DEFAULT_METRICS = ("accuracy", "f1_macro")
 
@@ -40,19 +51,19 @@ def learning_curve(
     progress: bool | None = None,
     cluster: Values | None = None,
     sample_weight: Values | None = None,
-    labels: Classes | None = None,
+    labels: Labels | None = None,
     names: PerClass | None = None,
-    positive: Class | None = None,
+    positive: ClassLabel | None = None,
     threshold: float | PerClass | None = None,
-    ignore: Class | Classes | None = None,
-    exclude: Class | Classes | None = None,
+    ignore: ClassLabel | Labels | None = None,
+    exclude: ClassLabel | Labels | None = None,
     missing: Missing = "error",
     task: Task | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,
     metrics: Metrics | None = None,
-    interval: Interval | None = "auto",
+    interval: IntervalMethod | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
 ) -> LearningCurve:
@@ -123,7 +134,7 @@ def _row_counts(train_sizes: Any, most: int) -> list[int]:
     return sorted({int(x) if isinstance(x, Integral) and not fractions else max(1, round(x * most)) for x in wanted})
 
 
-def _stratified(rows: Array, target: Target, random: np.random.Generator) -> Array:
+def _stratified(rows: Array, target: TrueLabels, random: np.random.Generator) -> Array:
     """The rows shuffled so that they open with one of each class, and any first part has the whole's mix."""
     rows = random.permutation(rows)
     if target.multilabel:

@@ -21,14 +21,14 @@ _BY_CLASS = ("names", "class_weight", "prevalence", "costs")
 
 
 @dataclass(frozen=True)
-class Target:
+class TrueLabels:
     """The true labels as an array, and the classes in order."""
 
     values: Array
     classes: tuple[Label, ...]
 
     @classmethod
-    def of(cls, y: Any, options: Options, fitted: Any = ()) -> Target:
+    def of(cls, y: Any, options: Options, fitted: Any = ()) -> TrueLabels:
         """`fitted` holds the classes that a model knows, which these rows may lack."""
         column = lone_column(y, "y")
         if is_sparse(column):
@@ -93,7 +93,7 @@ class Request:
         return cls(options.threshold is None, needed if needed or options.metrics else None)
 
 
-def outputs_of(model: Any, X: Any, target: Target, request: Request) -> dict[str, Array]:
+def outputs_of(model: Any, X: Any, target: TrueLabels, request: Request) -> dict[str, Array]:
     """`y_pred`, and `proba` or `scores` with a column for each of the target's classes."""
     outputs = {}
     if request.predictions:
@@ -121,7 +121,7 @@ def _scores_pairs(model: Any) -> bool:
     return "ovo" in shapes and len(model.classes_) > 2
 
 
-def _columns(scores: Any, model: Any, target: Target, absent: float) -> Array:
+def _columns(scores: Any, model: Any, target: TrueLabels, absent: float) -> Array:
     if target.multilabel and isinstance(scores, list):
         # One matrix for each label, with one column if training saw only one of 0 and 1.
         own = zip(scores, model.classes_, strict=True)

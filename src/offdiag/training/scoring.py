@@ -11,25 +11,25 @@ from typing import Any, Literal
 from offdiag.api.arguments import Given, given_options, options_of
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import Class, Classes, Metric, Missing, PerClass
+from offdiag.api.types import ClassLabel, Labels, MetricLike, Missing, PerClass
 from offdiag.errors import InputError
 from offdiag.inputs.options import Task
 from offdiag.metrics import custom, lookup
 from offdiag.training.extra import optional
-from offdiag.training.outputs import Request, Target, outputs_of
+from offdiag.training.outputs import Request, TrueLabels, outputs_of
 
 
 @public
 def scorer(
-    metric: Metric,
+    metric: MetricLike,
     *,
-    label: Class | None = None,
-    labels: Classes | None = None,
+    label: ClassLabel | None = None,
+    labels: Labels | None = None,
     names: PerClass | None = None,
-    positive: Class | None = None,
+    positive: ClassLabel | None = None,
     threshold: float | PerClass | None = None,
-    ignore: Class | Classes | None = None,
-    exclude: Class | Classes | None = None,
+    ignore: ClassLabel | Labels | None = None,
+    exclude: ClassLabel | Labels | None = None,
     missing: Missing = "error",
     task: Task | None = None,
     class_weight: PerClass | None = None,
@@ -92,7 +92,7 @@ class Scorer:
                 custom.metric(function, **facts)
         metric, settings = lookup(self.name), self.settings | {"metrics": [self.name], "interval": None}
         options = options_of(settings)
-        target = Target.of(y_true, options, getattr(estimator, "classes_", ()))
+        target = TrueLabels.of(y_true, options, getattr(estimator, "classes_", ()))
         outputs = target.arguments(outputs_of(estimator, X, target, Request.of(options)))
         report = evaluate(target.values, **outputs, sample_weight=sample_weight, **target.settings(settings))
         estimate = report.estimate(self.name, self.label)

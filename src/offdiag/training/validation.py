@@ -9,7 +9,18 @@ import numpy as np
 
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import Class, Classes, Classifier, Folds, Interval, Metrics, Missing, PerClass, Sampler, Values
+from offdiag.api.types import (
+    Classifier,
+    ClassLabel,
+    Folds,
+    IntervalMethod,
+    Labels,
+    Metrics,
+    Missing,
+    PerClass,
+    Sampler,
+    Values,
+)
 from offdiag.inputs.options import Task
 from offdiag.results.notes import counted
 from offdiag.results.report import Report
@@ -32,19 +43,19 @@ def cross_validate(
     by: Values | None = None,
     cluster: Values | None = None,
     sample_weight: Values | None = None,
-    labels: Classes | None = None,
+    labels: Labels | None = None,
     names: PerClass | None = None,
-    positive: Class | None = None,
+    positive: ClassLabel | None = None,
     threshold: float | PerClass | None = None,
-    ignore: Class | Classes | None = None,
-    exclude: Class | Classes | None = None,
+    ignore: ClassLabel | Labels | None = None,
+    exclude: ClassLabel | Labels | None = None,
     missing: Missing = "error",
     task: Task | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,
     metrics: Metrics | None = None,
-    interval: Interval | None = "auto",
+    interval: IntervalMethod | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
 ) -> Report:

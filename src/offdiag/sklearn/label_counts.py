@@ -13,13 +13,13 @@ from offdiag.inputs.coding import Coded
 from offdiag.inputs.containers import is_sparse
 from offdiag.lazy import cached_property
 from offdiag.metrics.counts import Counts
-from offdiag.sklearn.columns import Column, Indicator, locate, read_target, read_weights
+from offdiag.sklearn.columns import Indicator, LabelColumn, locate, read_target, read_weights
 from offdiag.tally.pairs import count_pairs
 
 
 @dataclass(frozen=True)
-class Cells:
-    """One class a row. A line is a distinct (truth, prediction) pair, or else a single row."""
+class LabelPairs:
+    """One class a row. Each entry is a distinct (truth, prediction) pair, or under weights a single row."""
 
     classes: Array
     truth: Array
@@ -37,7 +37,8 @@ class Cells:
     def counts(self) -> Counts:
         # scikit-learn's counts are floats under weights, and also when no row is right.
         exact = self.weights is None and self.right.any()
-        amounts, size = self.amounts if exact else self.amounts.astype(np.float64, copy=False), len(self.classes)
+        amounts = self.amounts if exact else self.amounts.astype(np.float64, copy=False)
+        size = len(self.classes)
         return Counts(
             sum_by(self.truth, amounts * self.right, size),
             sum_by(self.truth, amounts, size),
@@ -50,10 +51,11 @@ class Cells:
         if labels is None:
             return k
         at = locate(labels, self.classes)
+        # A label that no row has is at -1, where it finds the appended 0.
         tp, support, predicted = (np.append(term, 0)[at] for term in (k.tp, k.support, k.predicted))
         return Counts(tp, support, predicted, k.n)
 
-    def among(self, labels: Array, name: str) -> Cells:
+    def among(self, labels: Array, name: str) -> LabelPairs:
         """Only the rows whose truth and prediction are both listed, with the classes in the list's order."""
         at = locate(labels, self.classes)
         place = np.full(len(self.classes) + 1, -1)
@@ -66,13 +68,13 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Marks:
-    """Several labels a row, as two matrices that are both dense or both sparse. Any non-zero is a mark."""
+class LabelMatrices:
+    """Several labels a row, as two matrices that are both dense or both sparse. A row has each label that is not 0."""
 
     truth: Any
     pred: Any
     weights: Array | None
-    # The values of a matrix that has two, neither of them 0, so that it marks everything.
+    # The values of a matrix that has two, neither of them 0, which would give every row every label.
     unclear: frozenset[int] | None
 
     @property
@@ -134,23 +136,23 @@ def _sums(mask: Any, axis: int) -> Array:
     return sums
 
 
-def count(y_true: Any, y_pred: Any, sample_weight: Any) -> Cells | Marks:
+def count_labels(y_true: Any, y_pred: Any, sample_weight: Any) -> LabelPairs | LabelMatrices:
     truth, pred = read_target(y_true, "y_true", sparse=True), read_target(y_pred, "y_pred", sparse=True)
     if isinstance(truth, Indicator) and isinstance(pred, Indicator):
-        return _marks(truth, pred, read_weights(sample_weight, len(truth)))
+        return _matrices(truth, pred, read_weights(sample_weight, len(truth)))
     if isinstance(truth, Indicator) or isinstance(pred, Indicator):
         raise InputError("Only one of y_true and y_pred is a multilabel matrix. If it is one-hot, take its argmax.")
-    return _cells(truth, pred, sample_weight)
+    return _pairs(truth, pred, sample_weight)
 
 
-def count_single_label(y_true: Any, y_pred: Any, sample_weight: Any) -> Cells:
+def count_single_label(y_true: Any, y_pred: Any, sample_weight: Any) -> LabelPairs:
     truth, pred = read_target(y_true, "y_true"), read_target(y_pred, "y_pred")
     if isinstance(truth, Indicator) or isinstance(pred, Indicator):
         raise InputError("This metric needs one class a row, not a matrix. If it is one-hot, take its argmax.")
-    return _cells(truth, pred, sample_weight)
+    return _pairs(truth, pred, sample_weight)
 
 
-def _marks(true: Indicator, predicted: Indicator, weights: Array | None) -> Marks:
+def _matrices(true: Indicator, predicted: Indicator, weights: Array | None) -> LabelMatrices:
     truth, pred = true.matrix, predicted.matrix
     if truth.shape != pred.shape:
         raise InputError(f"y_true has shape {truth.shape}, but y_pred has shape {pred.shape}.")
@@ -158,10 +160,11 @@ def _marks(true: Indicator, predicted: Indicator, weights: Array | None) -> Mark
         from scipy.sparse import csr_array
 
         truth, pred = csr_array(truth), csr_array(pred)
-    return Marks(truth, pred, weights, next((x.values for x in (true, predicted) if len(x.values - {0}) > 1), None))
+    unclear = next((side.values for side in (true, predicted) if len(side.values - {0}) > 1), None)
+    return LabelMatrices(truth, pred, weights, unclear)
 
 
-def _cells(truth: Column, pred: Column, sample_weight: Any) -> Cells:
+def _pairs(truth: LabelColumn, pred: LabelColumn, sample_weight: Any) -> LabelPairs:
     if len(truth) != len(pred):
         raise InputError(f"y_true has {len(truth):,} rows, but y_pred has {len(pred):,}.")
     if (truth.dtype.kind in "iubf") != (pred.dtype.kind in "iubf"):
@@ -174,7 +177,7 @@ def _cells(truth: Column, pred: Column, sample_weight: Any) -> Cells:
     only_predicted = predicted.values[locate(predicted.values, true.values) < 0]
     classes = np.sort(np.concatenate([true.values, only_predicted])) if len(only_predicted) else true.values
     amounts = np.ones(len(truth), np.int64) if amounts is None else amounts
-    return Cells(classes, _codes(true, classes), _codes(predicted, classes), amounts, weights)
+    return LabelPairs(classes, _codes(true, classes), _codes(predicted, classes), amounts, weights)
 
 
 def _codes(coded: Coded, classes: Array) -> Array:

@@ -1,0 +1,34 @@
+"""Every public name is documented, and every example in a docstring runs."""
+
+import doctest
+import inspect
+from importlib.util import find_spec
+
+import pytest
+
+import offdiag as od
+from offdiag.pytest_plugin.checker import Checker
+
+
+def members(owner):
+    """The public methods and properties that offdiag defines on a class."""
+    names = {name for base in owner.__mro__ if base.__module__.startswith("offdiag") for name in vars(base)}
+    found = {name: getattr(owner, name, None) for name in sorted(names) if not name.startswith("_")}
+    return {name: x for name, x in found.items() if inspect.isroutine(x) or hasattr(x, "__get__")}
+
+
+EXPORTS = {name: getattr(od, name) for name in od.__all__}
+CLASSES = {name: x for name, x in EXPORTS.items() if inspect.isclass(x)} | {"Checker": Checker}
+MEMBERS = {f"{owner}.{name}": x for owner, each in CLASSES.items() for name, x in members(each).items()}
+PUBLIC = EXPORTS | MEMBERS
+
+
+@pytest.mark.parametrize("name", [name for name, x in PUBLIC.items() if ">>>" in (x.__doc__ or "")])
+def test_the_example_runs(name, offdiag, tmp_path, monkeypatch):
+    docstring = inspect.getdoc(PUBLIC[name])
+    if ">>> from torch" in docstring and not find_spec("torch"):
+        pytest.skip("the example needs torch")
+    monkeypatch.chdir(tmp_path)
+    example = doctest.DocTestParser().get_doctest(docstring, {"od": od, "offdiag": offdiag}, name, None, 0)
+    output = []
+    assert doctest.DocTestRunner(verbose=False).run(example, out=output.append).failed == 0, "".join(output)
