@@ -57,6 +57,8 @@ def _available(names: list[str], sample: Sample) -> list[str]:
 
 
 def _score_metrics(sample: Sample) -> list[str]:
+    if not any(model.kind for model in sample.layout.models):
+        return []
     if sample.classes.positive_label is not None:
         return ["roc_auc", "average_precision", "log_loss", "brier", "ece"]
     top = ["top5_accuracy"] if sample.classes.real >= 10 else []

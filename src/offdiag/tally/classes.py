@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label, object_array
-from offdiag.errors import InputError, listed, quoted, suggestion
+from offdiag.errors import InputError, listed, option, quoted, suggestion
 from offdiag.inputs.assumptions import ASSUMED_COLUMNS
 from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocabulary
 from offdiag.inputs.layout import Layout, of_model
@@ -73,7 +73,7 @@ class Classes:
         choices = [self.names.get(label, label) for label in self.labels[: min(self.real, 5000)].tolist()]
         raise InputError(f"There is no class {quoted(wanted)}. {suggestion(wanted, choices)}")
 
-    def spread(self, option: str, pairs: ByLabel[float], default: float, needed: Array) -> Array:
+    def spread(self, name: str, pairs: ByLabel[float], default: float, needed: Array) -> Array:
         """A per-class option as an array. Unknown keys are refused if a needed class then has none."""
         values, named = np.full(len(self), default), np.zeros(len(self), bool)
         for label, value in pairs:
@@ -82,8 +82,8 @@ class Classes:
         strays = [label for label, _ in pairs if label not in self.position]
         if strays and (needed & ~named).any():
             raise InputError(
-                f"{option} names {listed(strays)}, but not {listed(self.labels[needed & ~named])}. "
-                f"Pass a mapping from each class, or labels= to fix the order."
+                f"{name} names {listed(strays)}, but not {listed(self.labels[needed & ~named])}. "
+                f"Pass a mapping from each class, or {option('labels')} to fix the order."
             )
         return values
 
@@ -93,21 +93,10 @@ def classes_of(state: State, options: Options) -> Classes:
     if layout is None:
         gone = sum(state.dropped.values())
         raise InputError(f"There are no rows to evaluate{f': all {gone:,} were dropped' if gone else ''}.")
-    values = state.vocab["class"]
     seen = _seen(state, layout)
     notes = check_classes(state, options)
     _check_assumed_columns(state, layout, options)
-    scored = [label for model in layout.models for label in model.columns]
-    plain = not (options.labels or options.names or state.orders or scored or options.positive is not None)
-    if plain and not is_text(values):
-        labels = values[seen[:-2]]
-        lookup = None if seen[:-2].all() and not seen[MISSING] else np.cumsum(seen, dtype=np.int32) - 1
-    else:
-        labels = vocabulary(
-            _ordered(values[seen[:-2]].tolist(), scored, state, options), "The labels, with the options,"
-        )
-        position = {label: at for at, label in enumerate(labels.tolist())}
-        lookup = np.array([*(position.get(label, 0) for label in values.tolist()), 0, 0], np.int32)
+    labels, lookup = _labels_and_lookup(state, layout, options, seen)
     task, positive = _task(labels, layout, options)
     if seen[NEGATIVE] and lookup is not None:
         lookup[NEGATIVE] = negative_class(labels, positive, options)
@@ -127,6 +116,18 @@ def classes_of(state: State, options: Options) -> Classes:
     return classes
 
 
+def _labels_and_lookup(state: State, layout: Layout, options: Options, seen: Array) -> tuple[Array, Array | None]:
+    values, occurs = state.vocab["class"], seen[:-2]
+    scored = [label for model in layout.models for label in model.columns]
+    plain = not (options.labels or options.names or state.orders or scored or options.positive is not None)
+    if plain and not is_text(values):
+        # Numbers are already in order, which saves a loop over what may be millions of classes.
+        return values[occurs], None if occurs.all() and not seen[MISSING] else np.cumsum(seen, dtype=np.int32) - 1
+    labels = vocabulary(_ordered(values[occurs].tolist(), scored, state, options), "The labels, with the options,")
+    position = {label: at for at, label in enumerate(labels.tolist())}
+    return labels, np.array([*(position.get(label, 0) for label in values.tolist()), 0, 0], np.int32)
+
+
 def _seen(state: State, layout: Layout) -> Array:
     """Whether each class code occurs, with NEGATIVE and MISSING at the end."""
     seen = np.zeros(len(state.vocab["class"]) + 2, bool)
@@ -143,7 +144,7 @@ def _seen(state: State, layout: Layout) -> Array:
 
 
 def _check_assumed_columns(state: State, layout: Layout, options: Options) -> None:
-    """A stream's score columns were taken for 0, 1, 2...: each of those must have turned up by the end."""
+    """A stream's unnamed score columns were taken for the classes 0, 1, 2..., so each of those must have occurred."""
     for at, model in enumerate(layout.models if ASSUMED_COLUMNS in state.assumptions else ()):
         cells = state.table("cells", at)
         assert cells is not None
@@ -171,11 +172,16 @@ def _ordered(seen: list[Label], scored: list[Label], state: State, options: Opti
     counted = [label for label in declared + rest if label not in options.ignore]
     if len(counted) == 1 and scored:
         # Scores imply a second class, even where no row has it.
-        only = counted[0]
-        implied = f"not {only}" if isinstance(only, str) else not only if isinstance(only, bool) else int(not only)
-        other = next((label for label in scored if label != only), implied)
-        rest += [other] * (other not in declared + rest)
+        other = next((label for label in scored if label != counted[0]), _opposite(counted[0]))
+        if other not in declared + rest:
+            rest.append(other)
     return declared + sorted(rest, key=natural_key)
+
+
+def _opposite(label: Label) -> Label:
+    if isinstance(label, str):
+        return f"not {label}"
+    return not label if isinstance(label, bool) else int(not label)
 
 
 def negative_class(labels: Array, positive: Label, options: Options) -> int:
@@ -187,12 +193,12 @@ def negative_class(labels: Array, positive: Label, options: Options) -> int:
 
 
 def _check_names(named: set[Label], classes: Sequence[Label], options: Options) -> None:
-    """A class may go unnamed, but not beside names that are numbered in order or left over: those may be shifted."""
+    """A class may lack a name, unless the names came as a list or some match no class: they may then be shifted."""
     unnamed = [label for label in classes if label not in named and label not in options.ignore]
     if unnamed and (named == set(range(len(named))) or named - {*classes, *options.ignore}):
         raise InputError(
             f"names does not say which belongs to {listed(unnamed)}. Pass a mapping from each label to its "
-            f"name, or labels= to fix the order."
+            f"name, or {option('labels')} to fix the order."
         )
 
 
@@ -209,19 +215,23 @@ def _agreed_order(orders: frozenset[tuple[Label, ...]]) -> Sequence[Label]:
 def _task(labels: Array, layout: Layout, options: Options) -> tuple[Task, Label]:
     if layout.multilabel:
         return "multilabel", None
+    # Whether there are more than two is all that matters here, so the first few will do.
     counted = [label for label in labels[: 7 + len(options.ignore)].tolist() if label not in options.ignore]
     scored = {model.columns[0] for model in layout.models if len(model.columns) == 1}
     if len(scored) > 1:
-        raise InputError(f"The models' scores speak for different classes ({listed(scored)}). Pass positive=.")
+        raise InputError(
+            f"The models' scores speak for different classes ({listed(scored)}). Pass {option('positive')}."
+        )
     positive = next(iter(scored), options.positive)
     if positive is not None and len(counted) <= 2 and options.task != "multiclass":
         if positive in options.ignore:
-            raise InputError(f"The positive class, {quoted(positive)}, is ignored. Name the other with positive=.")
+            remedy = f"Name the other with {option('positive')}."
+            raise InputError(f"The positive class, {quoted(positive)}, is ignored. {remedy}")
         if positive not in counted:
             raise InputError(f"positive is {quoted(positive)}, which is no class. {suggestion(positive, counted)}")
         return "binary", positive
     if positive is not None or (options.task == "binary" and len(counted) > 2):
-        needs = "One column of scores" if scored else "task='binary'" if positive is None else "positive"
+        needs = "One column of scores" if scored else option("task", "binary") if positive is None else "positive"
         found = "task is 'multiclass'" if len(counted) <= 2 else f"the classes are {listed(labels)}"
         raise InputError(f"{needs} suits two classes, but {found}. A report gives each class's own results.")
     if len(counted) > 2 or options.task == "multiclass":
@@ -233,4 +243,5 @@ def _excluded(classes: Classes, label: Label) -> int:
     try:
         return classes.find(label)
     except InputError as error:
-        raise InputError(f"exclude: {error} If it is a class that these rows lack, list it in labels=.") from None
+        remedy = f"If it is a class that these rows lack, list it in {option('labels')}."
+        raise InputError(f"exclude: {error} {remedy}") from None
