@@ -33,12 +33,12 @@ AVERAGES = {
 def test_in_reports_rules_and_comparisons(alias, name):
     report = od.evaluate(TWO.truth, TWO.pred, proba=TWO.proba, metrics=[alias], by=np.arange(120) % 2)
     assert report.headline == {alias: report[name]}
-    assert report.slices[1][alias] == report.slices[1][name]
+    assert report.slices[1][alias].to_dict() == report.slices[1][name].to_dict()
     assert alias in str(report)
     (outcome,) = od.check(report, f"{alias} >= 0.99").outcomes
     assert outcome.findings[0].estimate == report[name]
     difference = od.compare(TWO.truth, proba={"a": TWO.proba, "b": TWO.proba[::-1]}, metrics=alias)["b"]
-    assert difference[alias] == difference[name]
+    assert difference[alias].to_dict() == difference[name].to_dict()
 
 
 @pytest.mark.parametrize(("alias", "name"), [("sensitivity", "recall"), ("auroc", "roc_auc")])
