@@ -53,6 +53,8 @@ def test_a_signature_has_its_options_with_their_defaults(call):
             assert not re.search(r"\bAny\b", parameter.annotation)
         if name in OPTIONS and name not in ("estimator", "X", "y"):
             assert parameter.default == OPTIONS[name].default
+        if name in settings | reading:
+            assert parameter.annotation == od.evaluate.__annotations__[name]
 
 
 @pytest.mark.parametrize(("group", "holder"), [(SETTINGS, Options), (READING, Reading)])

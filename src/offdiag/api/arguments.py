@@ -18,6 +18,8 @@ from offdiag.read import Counted, Reading, count_rows, files_by_model
 # The options that a caller set, by name.
 Given = dict[str, Any]
 _DEFAULTS = {option.name: option.default for option in (*COLUMNS, *SETTINGS, *READING)}
+# Built once, since building it is a twentieth of a small call.
+_DEFAULT_OPTIONS = Options()
 _SHARED_BY_MODELS = ("sample_weight", "counts", "by", "cluster", "id", "show")
 
 
@@ -38,6 +40,8 @@ def among(group: Iterable[Option], given: Given) -> Given:
 
 def options_of(given: Given) -> Options:
     settings = among(SETTINGS, given)
+    if not settings:
+        return _DEFAULT_OPTIONS
     if "metrics" in settings:
         from offdiag.metrics.custom import metric_names
 

@@ -7,18 +7,7 @@ from typing import Literal
 
 from offdiag.api.arguments import count_whole, given_options, one_model, several_models
 from offdiag.api.signatures import public
-from offdiag.api.types import (
-    ClassLabel,
-    DataSource,
-    IntervalMethod,
-    Labels,
-    Metrics,
-    Missing,
-    Paths,
-    PerClass,
-    PerModel,
-    PerRow,
-)
+from offdiag.api.types import ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerModel, PerRow
 from offdiag.inputs.options import Task
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
@@ -47,13 +36,13 @@ def evaluate(
     threshold: float | PerClass | None = None,
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
-    missing: Missing = "error",
+    missing: Literal["error", "drop", "wrong"] = "error",
     task: Task | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,
     metrics: Metrics | None = None,
-    interval: IntervalMethod | None = "auto",
+    interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
     truth_file: Paths | None = None,
@@ -104,13 +93,13 @@ def compare(
     threshold: float | PerClass | None = None,
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
-    missing: Missing = "error",
+    missing: Literal["error", "drop", "wrong"] = "error",
     task: Task | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,
     metrics: Metrics | None = None,
-    interval: IntervalMethod | None = "auto",
+    interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
     truth_file: Paths | None = None,
@@ -165,13 +154,13 @@ def choose_threshold(
     threshold: float | PerClass | None = None,
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
-    missing: Missing = "error",
+    missing: Literal["error", "drop", "wrong"] = "error",
     task: Task | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,
     metrics: Metrics | None = None,
-    interval: IntervalMethod | None = "auto",
+    interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
     truth_file: Paths | None = None,

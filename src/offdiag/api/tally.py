@@ -10,19 +10,7 @@ from typing import Any, Generic, Literal, Self, TypeVar, cast
 from offdiag.api.arguments import Given, among, given_options, one_model, options_of, several_models
 from offdiag.api.options_table import READING
 from offdiag.api.signatures import Decorated, public
-from offdiag.api.types import (
-    ClassLabel,
-    DataSource,
-    FilePath,
-    IntervalMethod,
-    Labels,
-    Metrics,
-    Missing,
-    Paths,
-    PerClass,
-    PerModel,
-    PerRow,
-)
+from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerModel, PerRow
 from offdiag.errors import InputError
 from offdiag.inputs.options import Options, Task
 from offdiag.read import Reading, count_rows
@@ -63,13 +51,13 @@ class _Counter(Generic[Output]):
         threshold: float | PerClass | None = None,
         ignore: ClassLabel | Labels | None = None,
         exclude: ClassLabel | Labels | None = None,
-        missing: Missing = "error",
+        missing: Literal["error", "drop", "wrong"] = "error",
         task: Task | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,
         metrics: Metrics | None = None,
-        interval: IntervalMethod | None = "auto",
+        interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
         label_separator: str | None = None,

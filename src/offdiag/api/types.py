@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -47,6 +47,4 @@ Labels: TypeAlias = Iterable[ClassLabel] | ArrayLike
 PerClass: TypeAlias = Mapping[Any, object] | Iterable[object] | ArrayLike
 MetricLike: TypeAlias = str | Callable[..., object]
 Metrics: TypeAlias = MetricLike | Iterable[MetricLike]
-Missing: TypeAlias = Literal["error", "drop", "wrong"]
-IntervalMethod: TypeAlias = Literal["auto", "classic", "bootstrap"]
 Folds: TypeAlias = int | Splitter | Iterable[tuple[Values, Values]]

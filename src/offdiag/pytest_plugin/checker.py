@@ -13,7 +13,7 @@ from offdiag import gates
 from offdiag.api.arguments import Given, given_options
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import ClassLabel, DataSource, IntervalMethod, Labels, Metrics, Missing, Paths, PerClass, PerRow
+from offdiag.api.types import ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerRow
 from offdiag.errors import InputError, quoted
 from offdiag.gates.rules import parse
 from offdiag.inputs.options import Task
@@ -62,13 +62,13 @@ class Checker:
         threshold: float | PerClass | None = None,
         ignore: ClassLabel | Labels | None = None,
         exclude: ClassLabel | Labels | None = None,
-        missing: Missing = "error",
+        missing: Literal["error", "drop", "wrong"] = "error",
         task: Task | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,
         metrics: Metrics | None = None,
-        interval: IntervalMethod | None = "auto",
+        interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
         truth_file: Paths | None = None,

@@ -12,18 +12,7 @@ from offdiag.api.arguments import given_options, options_of
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
-from offdiag.api.types import (
-    ClassLabel,
-    DataSource,
-    FilePath,
-    IntervalMethod,
-    Labels,
-    Metrics,
-    Missing,
-    Paths,
-    PerClass,
-    PerRow,
-)
+from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerRow
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.options import Task
 from offdiag.results.history import BestEpoch, Entry, Epoch, History
@@ -71,12 +60,12 @@ class Evaluator:
         threshold: float | PerClass | None = None,
         ignore: ClassLabel | Labels | None = None,
         exclude: ClassLabel | Labels | None = None,
-        missing: Missing = "error",
+        missing: Literal["error", "drop", "wrong"] = "error",
         task: Task | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,
-        interval: IntervalMethod | None = "auto",
+        interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
         label_separator: str | None = None,

@@ -10,7 +10,7 @@ import numpy as np
 from offdiag.api.arguments import given_options, options_of
 from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
-from offdiag.api.types import ClassLabel, IntervalMethod, Labels, Metrics, Missing, PerClass
+from offdiag.api.types import ClassLabel, Labels, Metrics, PerClass
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
 from offdiag.inputs.containers import as_array, unwrap
@@ -56,12 +56,12 @@ class TrainerMetrics:
         threshold: float | PerClass | None = None,
         ignore: ClassLabel | Labels | None = None,
         exclude: ClassLabel | Labels | None = None,
-        missing: Missing = "error",
+        missing: Literal["error", "drop", "wrong"] = "error",
         task: Task | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,
-        interval: IntervalMethod | None = "auto",
+        interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
     ) -> None:

@@ -11,18 +11,7 @@ import numpy as np
 
 from offdiag.api.calls import compare, evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import (
-    Classifier,
-    ClassLabel,
-    Folds,
-    IntervalMethod,
-    Labels,
-    Metrics,
-    Missing,
-    PerClass,
-    Sampler,
-    Values,
-)
+from offdiag.api.types import Classifier, ClassLabel, Folds, Labels, Metrics, PerClass, Sampler, Values
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
 from offdiag.inputs.options import Task
@@ -57,13 +46,13 @@ def learning_curve(
     threshold: float | PerClass | None = None,
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
-    missing: Missing = "error",
+    missing: Literal["error", "drop", "wrong"] = "error",
     task: Task | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,
     metrics: Metrics | None = None,
-    interval: IntervalMethod | None = "auto",
+    interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
 ) -> LearningCurve:

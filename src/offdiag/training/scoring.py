@@ -11,7 +11,7 @@ from typing import Any, Literal
 from offdiag.api.arguments import Given, given_options, options_of
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import ClassLabel, Labels, MetricLike, Missing, PerClass
+from offdiag.api.types import ClassLabel, Labels, MetricLike, PerClass
 from offdiag.errors import InputError
 from offdiag.inputs.options import Task
 from offdiag.metrics import custom, lookup
@@ -30,7 +30,7 @@ def scorer(
     threshold: float | PerClass | None = None,
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
-    missing: Missing = "error",
+    missing: Literal["error", "drop", "wrong"] = "error",
     task: Task | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,

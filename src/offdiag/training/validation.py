@@ -9,18 +9,7 @@ import numpy as np
 
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import (
-    Classifier,
-    ClassLabel,
-    Folds,
-    IntervalMethod,
-    Labels,
-    Metrics,
-    Missing,
-    PerClass,
-    Sampler,
-    Values,
-)
+from offdiag.api.types import Classifier, ClassLabel, Folds, Labels, Metrics, PerClass, Sampler, Values
 from offdiag.inputs.options import Task
 from offdiag.results.notes import counted
 from offdiag.results.report import Report
@@ -49,13 +38,13 @@ def cross_validate(
     threshold: float | PerClass | None = None,
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
-    missing: Missing = "error",
+    missing: Literal["error", "drop", "wrong"] = "error",
     task: Task | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,
     metrics: Metrics | None = None,
-    interval: IntervalMethod | None = "auto",
+    interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
 ) -> Report:
