@@ -10,8 +10,8 @@ from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
 import offdiag as od
-from offdiag.render.ordering import confusion_order
 from offdiag.render.plots.thinning import thinned
+from offdiag.results.ordering import confusion_order
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.integers(0, 4, 400)

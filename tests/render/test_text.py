@@ -23,7 +23,7 @@ def results():
     return [report, comparison, od.check(report, "recall[*] > 0.99", f"recall[{HOSTILE[0]}] > 0.5"), choice]
 
 
-@pytest.mark.parametrize("result", results(), ids=lambda result: result.view)
+@pytest.mark.parametrize("result", results(), ids=lambda result: type(result).__name__)
 def test_users_text_stays_text(result):
     for form in ("text", "markdown", "csv", "json"):
         assert all(line.isprintable() for line in result.render(form).split("\n"))
@@ -62,7 +62,7 @@ def test_the_report_fits_a_screen(classes):
     lines = str(report).splitlines()
     assert len(lines) <= 45
     assert max(map(len, lines)) <= 110
-    assert ("--all" in str(report)) == (classes > 20)
+    assert ("render(all_classes=True) lists all" in str(report)) == (classes > 20)
     assert all(name in report.render(all_classes=True) for name in names[:30])
 
 

@@ -37,7 +37,7 @@ def test_what_changed():
     new = np.where((ROWS.truth == 1) & (np.arange(600) % 2 == 0), 3, ROWS.pred)
     difference = od.compare(ROWS.truth, {"old": ROWS.pred, "new": new})["new"]
     assert (difference.fixed, difference.broken) == (0, np.sum((ROWS.pred == ROWS.truth) & (new != ROWS.truth)))
-    assert difference.class_changes("recall") == ([], [1])
+    assert difference.class_changes(metric="recall") == ([], [1])
     assert difference.worse_classes() == [1]
     assert od.compare(ROWS.truth, {"old": ROWS.pred, "new": damaged(100)})["new"].worse_classes() == []
     counts = [np.sum((ROWS.truth == 1) & (pred == 3)) for pred in (ROWS.pred, new)]

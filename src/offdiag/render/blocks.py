@@ -11,6 +11,8 @@ class Paragraph:
     lines: Sequence[str]
     # The first thing to read.
     lead: bool = False
+    # The verdict that it states, such as "fail" or "better", which a page colours.
+    status: str = ""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Grid:
     text_columns: Sequence[int] = (0,)
     # Whether plain text needs the header to make sense of the rows.
     headed: bool = True
+    # Whether it is the confusion matrix, which a page draws for itself.
+    is_matrix: bool = False
+    # The column, if any, that holds the outcomes of rules, which a page colours.
+    status_column: int | None = None
 
 
 @dataclass(frozen=True)
@@ -31,3 +37,20 @@ class Bullets:
 
 
 Block = Paragraph | Grid | Bullets
+
+
+@dataclass(frozen=True)
+class Document:
+    """What a result says: its conclusions, then its tables, then notes."""
+
+    opening: Sequence[Paragraph]
+    body: Sequence[Block] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def closing(self) -> list[Bullets]:
+        return [Bullets("Notes", self.notes)] if self.notes else []
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [*self.opening, *self.body, *self.closing]

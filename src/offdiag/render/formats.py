@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from offdiag.errors import InputError, listed
 from offdiag.output import write_atomically
-from offdiag.render.blocks import Block
+from offdiag.render.blocks import Document
 from offdiag.render.text import to_text
-from offdiag.results.base import Result
+from offdiag.results.base import Displayed, Result, view_of
 
 FORMATS = {
     ".txt": "text",
@@ -26,19 +25,23 @@ FORMATS = {
 IMAGES = (".png", ".svg", ".pdf")
 
 
-def document_of(result: Result, *, all_classes: bool = False) -> Sequence[Block]:
-    blocks: Sequence[Block] = import_module(f"offdiag.render.documents.{result.view}").document(result, all_classes)
-    return blocks
+def document_of(result: Displayed, all_classes: bool = False) -> Document:
+    document: Document = import_module(f"offdiag.render.documents.{view_of(result)}").document(result, all_classes)
+    return document
+
+
+def text(result: Displayed, all_classes: bool = False) -> str:
+    return to_text(document_of(result, all_classes).blocks)
 
 
 def render(result: Result, format: str, *, all_classes: bool = False) -> str:
     match format:
         case "text":
-            return to_text(document_of(result, all_classes=all_classes))
+            return text(result, all_classes)
         case "markdown":
             from offdiag.render.markdown import to_markdown
 
-            return to_markdown(document_of(result, all_classes=all_classes))
+            return to_markdown(document_of(result, all_classes).blocks)
         case "json":
             import json
 
@@ -50,7 +53,7 @@ def render(result: Result, format: str, *, all_classes: bool = False) -> str:
         case "html":
             from offdiag.render.html import page
 
-            return page(result, document_of(result, all_classes=all_classes), all_classes=all_classes)
+            return page(result, document_of(result, all_classes), all_classes=all_classes)
         case "junit":
             from offdiag.render.junit import to_junit
             from offdiag.results.verdict import Verdict
@@ -74,17 +77,11 @@ def save(result: Result, path: str | os.PathLike[str], *, kind: str | None, all_
         )
     if kind is not None or options:
         raise InputError(f"Plot options need an image file: one of {listed(IMAGES)}.")
-    text = render(result, FORMATS[suffix], all_classes=all_classes)
-    write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))
+    content = render(result, FORMATS[suffix], all_classes=all_classes)
+    write_atomically(path, f"{content}\n".encode(errors="backslashreplace"))
 
 
-def plot(result: Result, kind: str | None, ax: Any, **options: Any) -> Any:
-    from offdiag.render.plots import draw
-
-    return draw(result, kind, ax, **options)
-
-
-def notebook(result: Result) -> str:
+def notebook(result: Displayed) -> str:
     from offdiag.render.html import fragment
 
-    return fragment(document_of(result))
+    return fragment(document_of(result).blocks)

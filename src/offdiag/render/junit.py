@@ -10,18 +10,9 @@ from offdiag.results.verdict import Verdict
 
 
 def to_junit(verdict: Verdict) -> str:
-    tags = {
-        "pass": None,
-        "fail": "failure",
-        "inconclusive": "skipped" if verdict.allow_inconclusive else "failure",
-    }
+    tags = {"pass": None, "fail": "failure", "inconclusive": "skipped" if verdict.allow_inconclusive else "failure"}
     marks = [tags[outcome.status] for outcome in verdict.outcomes]
-    totals = {
-        "tests": len(marks),
-        "failures": marks.count("failure"),
-        "errors": 0,
-        "skipped": marks.count("skipped"),
-    }
+    totals = {"tests": len(marks), "failures": marks.count("failure"), "errors": 0, "skipped": marks.count("skipped")}
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", {"name": "offdiag"} | {key: str(n) for key, n in totals.items()})
     for outcome, mark in zip(verdict.outcomes, marks, strict=True):

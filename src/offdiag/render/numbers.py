@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterable
 from functools import cache
 
-from offdiag.intervals.estimate import Estimate
+from offdiag.results import Estimate
 
 MOST_DIGITS = 6
+SMALLEST_P = 0.001
 UNDEFINED = "-"
 UNRELIABLE = "?"
 
@@ -58,8 +59,4 @@ def amount(value: float) -> str:
 def p_value(value: float | None) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
-    return "<0.001" if value < 0.001 else f"{value:.3f}"
-
-
-def percent(level: float) -> str:
-    return f"{level * 100:.6g}%"
+    return f"<{SMALLEST_P}" if value < SMALLEST_P else f"{value:.3f}"

@@ -7,21 +7,33 @@ from typing import Any, Literal
 import numpy as np
 
 from offdiag.arrays import Array, Label, largest, sum_by
-from offdiag.errors import InputError
+from offdiag.errors import InputError, option
 from offdiag.inputs.layout import of_model
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
+from offdiag.results.base import Displayed, Library, data_frame
+from offdiag.tally.classes import NO_PREDICTION
 
 MOST_DENSE_CELLS = 100_000_000
+# As a position: the true class of a false alarm, and the predicted class of a miss, where labels are decided apart.
+ABSENT = -1
+CORNER = "true \\ predicted"
 Cell = tuple[Label, Label, float]
+Normalize = Literal["true", "pred", "all"] | None
 
 
-class Confusion:
-    """Counts are integers, or sums of weights. A multilabel task has a 2x2 matrix for each label."""
+class Confusion(Displayed):
+    """A report's matrix. Counts are integers, or sums of weights. A multilabel task has a 2x2 matrix for each label.
 
-    def __init__(self, lines: Cells) -> None:
-        self._lines = lines
-        self._classes = lines.sample.classes
+    >>> confusion = od.evaluate(["cat", "cat", "dog"], ["cat", "dog", "dog"]).confusion
+    >>> confusion.to_numpy().tolist(), confusion.top()
+    ([[1, 1], [0, 1]], [('cat', 'dog', 1)])
+    """
+
+    _view = "confusion"
+
+    def __init__(self, cells: Cells) -> None:
+        self._cells, self._sample, self._classes = cells, cells.sample, cells.sample.classes
 
     @property
     def labels(self) -> list[Label]:
@@ -30,41 +42,38 @@ class Confusion:
 
     @cached_property
     def entries(self) -> tuple[Array, Array, Array]:
-        """The row, column and count of each non-empty cell, in no set order.
-
-        If multilabel, a label's misses lie in column -1 and its false alarms in row -1.
-        """
-        lines, table = self._lines, self._lines.table
-        if not lines.sample.predicts:
+        """The row, column and count of each non-empty cell, in no set order. A row or a column may be ABSENT."""
+        table, pred = self._cells.table, of_model("pred", self._cells.model)
+        if not self._sample.predicts:
             return np.empty(0, int), np.empty(0, int), np.empty(0, int)
-        if lines.multilabel:
-            at, none = np.arange(len(self._classes)), np.full(len(self._classes), -1)
+        if not self._sample.task.has_class_matrix:
+            at, absent = np.arange(len(self._classes)), np.full(len(self._classes), ABSENT)
             amounts = self._by_outcome.ravel()
             kept = amounts > 0
-            return np.concatenate([at, at, none])[kept], np.concatenate([at, none, at])[kept], amounts[kept]
+            return np.concatenate([at, at, absent])[kept], np.concatenate([at, absent, at])[kept], amounts[kept]
         if len(table.keys) > 2:
-            table = table.grouped(["truth", of_model("pred", lines.model)])
-        return (
-            table.keys["truth"],
-            table.keys[of_model("pred", lines.model)],
-            table.mass if table.weighted else table.count,
-        )
+            table = table.grouped(["truth", pred])
+        return table.keys["truth"], table.keys[pred], table.mass if table.weighted else table.count
 
     @cached_property
     def _by_outcome(self) -> Array:
-        touches, table, size = self._lines.touches, self._lines.table, len(self._classes)
+        """Three rows: each class's hits, misses and false alarms."""
+        touches, table, size = self._cells.touches, self._cells.table, len(self._classes)
         amounts = (table.mass if table.weighted else table.count)[touches.line]
         return sum_by(touches.outcome.astype(np.intp) * size + touches.label, amounts, 3 * size).reshape(3, size)
 
-    def to_numpy(self, normalize: Literal["true", "pred", "all"] | None = None) -> Array:
-        """The dense matrix, or [[tn, fp], [fn, tp]] for each label. `normalize` gives shares in place of counts."""
+    def to_numpy(self, *, normalize: Normalize = None) -> Array:
+        """The dense matrix, or if multilabel [[tn, fp], [fn, tp]] for each label.
+
+        `normalize` gives shares in place of counts: of each row ("true"), of each column ("pred") or of "all".
+        """
         if normalize not in (None, "true", "pred", "all"):
             raise InputError(f"normalize is {normalize!r}. It must be 'true', 'pred', 'all' or None.")
         self._require_predictions()
-        size, table = len(self._classes), self._lines.table
-        if self._lines.multilabel:
+        size, table = len(self._classes), self._cells.table
+        if not self._sample.task.has_class_matrix:
             tp, fn, fp = self._by_outcome
-            tn = self._lines.counts.tn if table.weighted else table.total - tp - fn - fp
+            tn = self._cells.counts.tn if table.weighted else table.total - tp - fn - fp
             matrix = np.stack([tn, fp, fn, tp], axis=1).reshape(size, 2, 2)
         elif size * size > MOST_DENSE_CELLS:
             raise InputError(
@@ -77,34 +86,40 @@ class Confusion:
             matrix[rows, columns] = amounts
         if normalize is None:
             return matrix
-        totals = matrix.sum(axis={"true": (-1,), "pred": (-2,), "all": (-2, -1)}[normalize], keepdims=True)
-        return np.divide(matrix, totals, out=np.full(matrix.shape, np.nan), where=totals > 0)  # type: ignore[no-any-return]
+        summed_over = {"true": (-1,), "pred": (-2,), "all": (-2, -1)}[normalize]
+        return shares(matrix, matrix.sum(axis=summed_over, keepdims=True))
+
+    def to_frame(self, library: Library = "pandas", *, normalize: Normalize = None) -> Any:
+        """The dense matrix as a "pandas" or "polars" frame, as `library` says. `normalize` is as in `to_numpy`.
+
+        The true classes are pandas' index, or Polars' first column. If multilabel, the columns are tn, fp, fn and tp.
+        """
+        matrix, square = self.to_numpy(normalize=normalize), self._sample.task.has_class_matrix
+        names = [NO_PREDICTION if label is None else self._classes.names.get(label, label) for label in self.labels]
+        header = names if square else ["tn", "fp", "fn", "tp"]
+        frame = data_frame(library, matrix.reshape(len(names), -1))
+        if library == "polars":
+            # Polars refuses two columns of one name, and two classes may be shown alike.
+            alike = len(set(map(str, header))) < len(header)
+            frame.columns = [f"{name} #{at + 1}" if alike else str(name) for at, name in enumerate(header)]
+            named = data_frame(library, {CORNER if square else "label": list(map(str, names))})
+            return named.hstack(frame)
+        frame.index, frame.columns = names, header
+        return frame.rename_axis(index="true" if square else "label", columns="predicted" if square else None)
 
     def to_sparse(self) -> Any:
-        """A SciPy CSR array."""
+        """The matrix as a SciPy CSR array, at any size."""
         from scipy.sparse import csr_array
 
         self._require_predictions()
-        if self._lines.multilabel:
+        if not self._sample.task.has_class_matrix:
             raise InputError("A multilabel task has a 2x2 matrix for each label. to_numpy() gives them, at any size.")
         rows, columns, amounts = self.entries
         return csr_array((amounts, (rows, columns)), shape=(len(self._classes),) * 2)
 
-    def _require_predictions(self) -> None:
-        if not self._lines.sample.predicts:
-            raise InputError("These scores only rank, so there is no matrix. Pass threshold= or y_pred.")
-
-    def commonest(self, count: int) -> list[tuple[int, int, float]]:
-        """Like `top`, with positions in place of labels."""
-        rows, columns, amounts = self.entries
-        chosen = largest(amounts * (rows != columns), count)
-        found = zip(rows[chosen].tolist(), columns[chosen].tolist(), amounts[chosen].tolist(), strict=True)
-        return [cell for cell in found if cell[0] != cell[1]]
-
-    def top(self, count: int = 10) -> list[Cell]:
-        """The commonest errors, as (true label, predicted label, count)."""
-        label = self._classes.label
-        return [(label(t) if t >= 0 else None, label(p) if p >= 0 else None, n) for t, p, n in self.commonest(count)]
+    def top(self, *, count: int = 10) -> list[Cell]:
+        """The `count` commonest errors, as (true label, predicted label, count)."""
+        return [(self._label(true), self._label(pred), amount) for true, pred, amount in self._commonest(count)]
 
     def cells(self) -> list[Cell]:
         """Every non-empty cell, row by row, as (true label, predicted label, count)."""
@@ -113,5 +128,24 @@ class Confusion:
         ordered = zip(rows[order].tolist(), columns[order].tolist(), amounts[order].tolist(), strict=True)
         return [(labels[row], labels[column], amount) for row, column, amount in ordered]
 
-    def __repr__(self) -> str:
-        return f"Confusion({len(self._classes):,} classes, truth in rows; see to_numpy(), to_sparse() and top())"
+    def _commonest(self, count: int) -> list[tuple[int, int, float]]:
+        rows, columns, amounts = self.entries
+        chosen = largest(amounts * (rows != columns), count)
+        found = zip(rows[chosen].tolist(), columns[chosen].tolist(), amounts[chosen].tolist(), strict=True)
+        return [(true, pred, amount) for true, pred, amount in found if true != pred]
+
+    def _label(self, position: int) -> Label:
+        return None if position == ABSENT else self._classes.label(position)
+
+    def _require_predictions(self) -> None:
+        if not self._sample.predicts:
+            raise only_ranks("so there is no matrix")
+
+
+def shares(amounts: Array, totals: Array) -> Array:
+    """NaN where the total is 0."""
+    return np.divide(amounts, totals, out=np.full(amounts.shape, np.nan), where=totals > 0)  # type: ignore[no-any-return]
+
+
+def only_ranks(consequence: str) -> InputError:
+    return InputError(f"These scores only rank, {consequence}. Pass {option('threshold')} or {option('y_pred')}.")

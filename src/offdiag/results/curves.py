@@ -3,21 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from offdiag.arrays import Array, share
-from offdiag.errors import InputError
+from offdiag.arrays import Array, Label, share
+from offdiag.errors import InputError, listed
 from offdiag.inputs.layout import of_model
 from offdiag.intervals.analysis import Analysis
+from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.limits import agresti_coull, quantile
+from offdiag.metrics import lookup
+from offdiag.results.base import Displayed, Library, data_frame
+from offdiag.results.lookup import Measured, obstacle
 from offdiag.tally.binning import CALIBRATION_BINS, confidence_bins, edges_for
 from offdiag.tally.ranking import Sweep, sweep
 from offdiag.tally.table import Table
 
+CURVES = ("roc", "pr", "threshold", "reliability", "coverage")
+AREAS = {"roc": "roc_auc", "pr": "average_precision"}
 
-class Curve(Mapping[str, Array]):
-    """Named columns of equal length, by key or by attribute. `pandas.DataFrame(dict(curve))` makes a frame."""
+
+class Curve(Displayed, Mapping[str, Array]):
+    """Named columns of equal length, by key or by attribute. `Report.curve` makes these.
+
+    >>> curve = od.evaluate([0, 0, 1, 1], proba=[0.1, 0.6, 0.4, 0.9]).curve("roc")
+    >>> list(curve), curve.tpr.tolist()
+    (['fpr', 'tpr', 'threshold'], [0.0, 0.5, 0.5, 1.0, 1.0])
+    """
+
+    _view = "curve"
 
     def __init__(self, **columns: Array) -> None:
         vars(self).update(columns)
@@ -31,12 +46,52 @@ class Curve(Mapping[str, Array]):
     def __len__(self) -> int:
         return len(vars(self))
 
-    def __repr__(self) -> str:
-        return f"Curve({len(next(iter(self.values()))):,} points: {', '.join(self)})"
+    def to_frame(self, library: Library = "pandas") -> Any:
+        """A row for each point, as a "pandas" or "polars" frame, as `library` says."""
+        return data_frame(library, dict(self))
+
+
+class RankingChart(NamedTuple):
+    """One class's ROC or precision-recall curve, with what is drawn beside it."""
+
+    x: Array
+    y: Array
+    area: Estimate
+    # Where the model's own predictions lie, if it has any.
+    predicted: tuple[float, float] | None
+    # The class's share of the rows, which is the precision of a guess.
+    prevalence: float
+
+
+def curve_of(report: Measured, kind: str, label: Label, bins: int) -> Curve:
+    if kind not in CURVES:
+        raise InputError(f"There is no curve {kind!r}. The curves are {listed(CURVES)}.")
+    classes, overall = report._sample.classes, kind in ("reliability", "coverage")
+    if reason := obstacle(report, "ece" if overall else "roc_auc"):
+        raise InputError(f"The {kind} curve {reason}.")
+    if overall and label is not None:
+        raise InputError(f"The {kind} curve is for all classes together. Drop the label.")
+    if overall:
+        return _coverage(report._analysis) if kind == "coverage" else _reliability(report._analysis, bins)
+    label = classes.positive_label if label is None else label
+    if label is None:
+        raise InputError(f"Say which class the curve is for, as in report.curve({kind!r}, {classes.label(0)!r}).")
+    return ranking_curves(report._analysis, classes.find(label), kind)[0]
+
+
+def ranking_charts(report: Measured, index: int, *kinds: str) -> Iterator[RankingChart]:
+    """For the class at `index`. Each kind is "roc" or "pr"."""
+    analysis, counts = report._analysis, report._analysis.cells.counts
+    recall, specificity, precision = (analysis.value(lookup(x), index) for x in ("recall", "specificity", "precision"))
+    predicted = {"roc": (1 - specificity, recall), "pr": (recall, precision)} if report._sample.predicts else {}
+    for kind, curve in zip(kinds, ranking_curves(analysis, index, *kinds), strict=True):
+        x, y, _ = curve.values()
+        area = analysis.estimate(lookup(AREAS[kind]), index)
+        yield RankingChart(x, y, area, predicted.get(kind), counts.support[index] / counts.n)
 
 
 def class_scores(analysis: Analysis, index: int) -> tuple[Array, Array, Table]:
-    """One class's scores, whether each is a positive, and the lines that they belong to."""
+    """One class's scores, whether each is a positive, and the table whose entries they are."""
     sample = analysis.sample
     model, label = sample.models[-1], sample.classes.label(index)
     own, scored = sample.layout.models[model], analysis.scores[model].scored
@@ -58,34 +113,26 @@ def swept(scores: Array, hit: Array, table: Table) -> Sweep:
     return sweep(scores, hit, table.mass if table.values.keys() & {"count", "weight"} else None)
 
 
-def ranking_curve(analysis: Analysis, kind: str, index: int) -> Curve:
+def ranking_curves(analysis: Analysis, index: int, *kinds: str) -> list[Curve]:
+    """Curves of the class at `index` against the rest, from one sort of its scores."""
     points = swept(*class_scores(analysis, index))
-    if not points.positives or (kind == "roc" and not points.negatives):
-        raise InputError(
-            f"Class {analysis.sample.classes.name(index)} needs both positive and negative rows for a curve."
-        )
+    if not points.positives or ("roc" in kinds and not points.negatives):
+        name = analysis.sample.classes.name(index)
+        raise InputError(f"Class {name} needs both positive and negative rows for a curve.")
+    return [_ranking(points, kind) for kind in kinds]
+
+
+def _ranking(points: Sweep, kind: str) -> Curve:
+    tp, fp, thresholds = points.tp, points.fp, points.thresholds
     if kind == "roc":
-        return Curve(
-            fpr=np.append(0, points.fp / points.negatives),
-            tpr=np.append(0, points.tp / points.positives),
-            threshold=np.append(np.inf, points.thresholds),
-        )
+        fpr, tpr = np.append(0, fp / points.negatives), np.append(0, tp / points.positives)
+        return Curve(fpr=fpr, tpr=tpr, threshold=np.append(np.inf, thresholds))
     if kind == "pr":
-        return Curve(
-            recall=points.tp / points.positives,
-            precision=points.tp / (points.tp + points.fp),
-            threshold=points.thresholds,
-        )
-    return Curve(
-        threshold=points.thresholds,
-        tp=points.tp,
-        fp=points.fp,
-        fn=points.positives - points.tp,
-        tn=points.negatives - points.fp,
-    )
+        return Curve(recall=tp / points.positives, precision=tp / (tp + fp), threshold=thresholds)
+    return Curve(threshold=thresholds, tp=tp, fp=fp, fn=points.positives - tp, tn=points.negatives - fp)
 
 
-def reliability_curve(analysis: Analysis, bins: int) -> Curve:
+def _reliability(analysis: Analysis, bins: int) -> Curve:
     evidence = analysis.scores[analysis.sample.models[-1]]
     if bins < 1 or (evidence.scored is None and CALIBRATION_BINS % bins):
         raise InputError(
@@ -99,26 +146,26 @@ def reliability_curve(analysis: Analysis, bins: int) -> Curve:
     )
     observed, effective = share(hits, mass), share(mass * mass, square)
     if units.clustered:
-        within = np.bincount(
-            units.cluster * bins + where, table.mass * (right - observed[where]), len(units.removed) * bins
-        )
-        variance = share((within.reshape(-1, bins) ** 2).sum(axis=0), mass * mass)
-        effective = np.minimum(
-            effective,
-            np.where(variance > 0, share(observed * (1 - observed), variance), effective / units.step_factor),
-        )
+        # Rows of a cluster move together, so each bin counts as the fewer independent rows that would vary as much.
+        surplus = table.mass * (right - observed[where])
+        by_cluster = np.bincount(units.cluster * bins + where, surplus, len(units.removed) * bins).reshape(-1, bins)
+        variance = share((by_cluster**2).sum(axis=0), mass * mass)
+        independent = np.where(variance > 0, share(observed * (1 - observed), variance), effective / units.step_factor)
+        effective = np.minimum(effective, independent)
     filled, z = mass > 0, quantile(analysis.sample.options.level, units.freedom)
     low, high = np.array([agresti_coull(p, m, z) for p, m in zip(observed[filled], effective[filled], strict=True)]).T
-    return Curve(
-        stated=stated_sum[filled] / mass[filled],
-        observed=observed[filled],
-        low=low,
-        high=high,
-        rows=rows[filled].astype(np.int64),
-    )
+    mean_stated = stated_sum[filled] / mass[filled]
+    return Curve(stated=mean_stated, observed=observed[filled], low=low, high=high, rows=rows[filled].astype(np.int64))
 
 
-def coverage_curve(analysis: Analysis) -> Curve:
+def bin_shares(reliability: Curve, bins: int) -> tuple[Array, Array]:
+    """The centre of each of the curve's bins, and its share of the rows."""
+    # Rounding can carry a bin's mean just over its upper edge.
+    centres = (confidence_bins(reliability["stated"] - 1e-12, bins) + 0.5) / bins
+    return centres, reliability["rows"] / reliability["rows"].sum()
+
+
+def _coverage(analysis: Analysis) -> Curve:
     model = analysis.sample.models[-1]
     evidence = analysis.scores[model]
     stated, right, units = evidence.calibration

@@ -9,9 +9,9 @@ from typing import Any, overload
 
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.intervals.estimate import Estimate
-from offdiag.results.base import SCHEMA, Record
+from offdiag.metrics import as_named_in
+from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.readings import columns
-from offdiag.results.trend import Trend
 
 Epoch = int | float
 VALIDATION_NAMES = ("validation", "valid", "val", "dev", "eval")
@@ -34,7 +34,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class BestEpoch:
-    """The epoch with the best value, and the other epochs that cannot be told from it."""
+    """The `epoch` with the best `estimate` of `metric` on `split`, and in `ties` those that cannot be told from it."""
 
     metric: str
     split: str
@@ -48,21 +48,29 @@ class BestEpoch:
         return min((self.epoch, *self.ties))
 
 
-class History(Trend, Sequence[Record]):
-    """A list of records, one for each epoch and split. `Evaluator.history` and `od.read_history` make these."""
+class History(Result, Sequence[Record]):
+    """A list of records, one for each epoch and split. `Evaluator.history` and `od.read_history` make these.
 
-    view = "history"
+    `runs`, `splits` and `metrics` name what it holds.
+
+    >>> evaluator = od.Evaluator(metrics=["accuracy"])
+    >>> reports = [evaluator.evaluate([0, 1], pred, epoch=at) for at, pred in enumerate([[0, 0], [0, 1]])]
+    >>> evaluator.history.series("accuracy")[0].value, evaluator.history.best().epoch
+    (0.5, 1)
+    """
+
+    _view = "history"
 
     def __init__(self, entries: Iterable[Entry], notes: Iterable[str] = ()) -> None:
         entries = list(entries)
         self.runs = list(dict.fromkeys(entry.run for entry in entries))
-        self.entries = tuple(sorted(entries, key=lambda entry: (self.runs.index(entry.run), entry.epoch)))
+        self._entries = tuple(sorted(entries, key=lambda entry: (self.runs.index(entry.run), entry.epoch)))
         self.notes = list(notes)
         self.splits = list(dict.fromkeys(entry.split for entry in entries))
         self.metrics = list(dict.fromkeys(name for entry in entries for name in entry.metrics))
 
     def __len__(self) -> int:
-        return len(self.entries)
+        return len(self._entries)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, History | list) and self[:] == other[:]
@@ -74,16 +82,16 @@ class History(Trend, Sequence[Record]):
     def __getitem__(self, index: int | slice) -> Record | list[Record]:
         if isinstance(index, str):
             raise TypeError(f"A history is a list of records. For one metric, use .series({index!r}).")
-        found = self.entries[index]
+        found = self._entries[index]
         return _record(found) if isinstance(found, Entry) else list(map(_record, found))
 
     def select(self, *, metrics: Sequence[str] | None = None, splits: Sequence[str] | None = None) -> History:
-        """The history of some metrics or splits."""
-        kept = [_known("metric", name, self.metrics) for name in _names(metrics) or self.metrics]
+        """The history of only these `metrics` and `splits`. Either defaults to all."""
+        kept = [_known("metric", as_named_in(self.metrics, x), self.metrics) for x in _names(metrics) or self.metrics]
         shown = [_known("split", name, self.splits) for name in _names(splits) or self.splits]
         entries = (
             replace(entry, metrics=chosen)
-            for entry in self.entries
+            for entry in self._entries
             if entry.split in shown and (chosen := {x: entry.metrics[x] for x in kept if x in entry.metrics})
         )
         return History(entries, self.notes)
@@ -91,13 +99,13 @@ class History(Trend, Sequence[Record]):
     def series(
         self, metric: str | None = None, *, split: str | None = None, run: str | None = None
     ) -> dict[Epoch, Estimate]:
-        """One metric by epoch. The defaults are the first metric and the validation split."""
-        metric, entries = self._line(metric, split, run)
+        """One `metric` of one `split` by epoch: by default the first, on validation. `run` picks among several."""
+        metric, entries = self._series(metric, split, run)
         return {entry.epoch: entry.metrics[metric] for entry in entries}
 
     def best(self, metric: str | None = None, *, split: str | None = None, run: str | None = None) -> BestEpoch:
-        """The best epoch, the earliest among equals. The defaults are as for `series`."""
-        metric, entries = self._line(metric, split, run)
+        """The best epoch, the earliest among equals. `metric`, `split` and `run` are as in `series`."""
+        metric, entries = self._series(metric, split, run)
         sign = -1 if metric in entries[0].losses else 1
         defined = {x.epoch: x.metrics[metric] for x in entries if not math.isnan(x.metrics[metric].value)}
         if not defined:
@@ -106,27 +114,21 @@ class History(Trend, Sequence[Record]):
         ties = (epoch for epoch, x in defined.items() if epoch != top and not _apart(defined[top], x))
         return BestEpoch(metric, entries[0].split, top, defined[top], tuple(ties))
 
-    def held_out(self, run: str | None = None) -> list[str]:
-        """The splits that an epoch could be chosen by: validation, or else any but training."""
-        splits = list(dict.fromkeys(entry.split for entry in self.entries if entry.run == run))
-        validation = [split for split in splits if split.lower() in VALIDATION_NAMES]
-        return validation or [split for split in splits if not split.lower().startswith("train")] or splits
-
-    def _line(self, metric: str | None, split: str | None, run: str | None) -> tuple[str, list[Entry]]:
+    def _series(self, metric: str | None, split: str | None, run: str | None) -> tuple[str, list[Entry]]:
         run = self._run(run)
-        own = [entry for entry in self.entries if entry.run == run]
+        own = [entry for entry in self._entries if entry.run == run]
         if split is None:
-            split, *others = self.held_out(run)
+            split, *others = held_out(self, run)
             if others:
                 raise InputError(f"The splits {listed([split, *others])} could each be meant. Pass split=.")
         _known("split", split, list(dict.fromkeys(entry.split for entry in own)))
         own = [entry for entry in own if entry.split == split]
         names = list(dict.fromkeys(name for entry in own for name in entry.metrics))
-        metric = names[0] if metric is None else _known("metric", metric, names)
+        metric = names[0] if metric is None else _known("metric", as_named_in(names, metric), names)
         return metric, [entry for entry in own if metric in entry.metrics]
 
     def _run(self, run: str | None) -> str | None:
-        if not self.entries:
+        if not self._entries:
             raise InputError("The history is empty. Call evaluate, or update and then end_epoch.")
         if run is None and len(self.runs) > 1:
             raise InputError(f"The history holds the runs {listed(self.runs)}. Pass run=.")
@@ -136,8 +138,23 @@ class History(Trend, Sequence[Record]):
         return self[:]
 
     def to_dict(self) -> dict[str, Any]:
-        epochs = [{"run": entry.run} | entry_dict(entry) for entry in self.entries]
+        epochs = [{"run": entry.run} | entry_dict(entry) for entry in self._entries]
         return {"schema": SCHEMA, "epochs": epochs, "notes": self.notes}
+
+
+def entries_of(history: History) -> Sequence[Entry]:
+    return history._entries
+
+
+def is_training(split: str) -> bool:
+    return split.lower().startswith("train")
+
+
+def held_out(history: History, run: str | None) -> list[str]:
+    """The splits that an epoch could be chosen by: validation, or else any but training."""
+    splits = list(dict.fromkeys(entry.split for entry in history._entries if entry.run == run))
+    validation = [split for split in splits if split.lower() in VALIDATION_NAMES]
+    return validation or [split for split in splits if not is_training(split)] or splits
 
 
 def entry_dict(entry: Entry) -> dict[str, Any]:

@@ -13,11 +13,7 @@ from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 
 FEW_CLUSTERS = 10
-_DROPPED = {
-    "missing": "with a missing value",
-    "ignored": "whose true label is ignored",
-    "weightless": "of weight 0",
-}
+_DROPPED = {"missing": "with a missing value", "ignored": "whose true label is ignored", "weightless": "of weight 0"}
 
 
 def counted(amount: int, noun: str, plural: str | None = None) -> str:
@@ -52,24 +48,24 @@ def input_notes(sample: Sample) -> Iterator[str]:
 
 
 def model_notes(analysis: Analysis) -> Iterator[str]:
-    sample, k = analysis.sample, analysis.cells.counts
+    sample, counts = analysis.sample, analysis.cells.counts
     classes, predicts = sample.classes, sample.predicts
     if predicts and classes.real < len(classes) and (unanswered := int(analysis.cells.row_counts.predicted[-1])):
         yield f"Counted {counted(unanswered, 'row')} with no prediction as wrong."
-    if predicts and classes.task != "multilabel":
-        commonest, estimate = int(k.support.argmax()), analysis.estimate(accuracy)
-        if (guess := k.support[commonest] / k.n) < 1 and (estimate.value <= guess or estimate.low <= guess):
+    if predicts and sample.task.has_majority_baseline:
+        commonest, estimate = int(counts.support.argmax()), analysis.estimate(accuracy)
+        if (guess := counts.support[commonest] / counts.n) < 1 and (estimate.value <= guess or estimate.low <= guess):
             better = "no" if estimate.value <= guess else "not clearly"
             name = classes.name(commonest)[:40]
             yield f"Accuracy is {better} better than always guessing class {name} ({guess:.1%} of rows)."
-    if predicts and (never := (k.predicted == 0) & (k.supported > 0)).any():
+    if predicts and (never := (counts.predicted == 0) & (counts.supported > 0)).any():
         names = named(classes, never)
         yield f"Classes never predicted: {names}. Precision there is undefined, and counts as 0 in averages."
     scored = any(sample.layout.models[at].columns for at in sample.models)
-    if predicts and (phantom := (k.support == 0) & (k.averaged > 0)).any():
+    if predicts and (phantom := (counts.support == 0) & (counts.averaged > 0)).any():
         ranking = " Ranking averages leave such classes out." if scored else ""
         yield f"Classes never in the truth: {named(classes, phantom)}. Recall there counts as 0 in averages.{ranking}"
-    if (scored or classes.task == "multilabel") and (unseen := classes.included & (k.averaged == 0)).any():
+    if (scored or sample.task.decides_each_label) and (unseen := classes.included & (counts.averaged == 0)).any():
         yield f"Classes in no row, and so left out of the averages: {named(classes, unseen)}."
-    if sample.options.interval and (small := analysis.small & (k.support > 0)).any():
+    if sample.options.interval and (small := analysis.small & (counts.support > 0)).any():
         yield f"Classes too small to judge, with under {FEWEST_ROWS} rows: {named(classes, small)}."

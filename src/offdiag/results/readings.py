@@ -4,28 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup
-
-if TYPE_CHECKING:
-    from offdiag.results.report import Report
+from offdiag.results.lookup import Measured
 
 # MLflow takes 250 characters, which must hold a split, a metric and a class.
 LONGEST_PART = 70
 
 
-def readings(report: Report) -> dict[str, Estimate]:
+def readings(result: Measured) -> dict[str, Estimate]:
     """The headline. A per-class metric in `metrics` gives its macro average, and "recall[cat]" for each class."""
-    found, by_class = {}, {}
-    for name in report._sample.options.metrics or report.headline:
-        if name in report.headline:
-            found[name] = report.headline[name]
+    found, by_class, classes = {}, {}, result._sample.classes
+    for name in result._sample.options.metrics or result.headline:
+        if name in result.headline:
+            found[name] = result.headline[name]
         else:
-            found[f"{name}_macro"] = report[f"{name}_macro"]
-            for label, shown in zip(report.labels, report.names, strict=True):
-                by_class[f"{name}[{shown}]"] = report[name, label]
+            found[f"{name}_macro"] = result[f"{name}_macro"]
+            for at in range(classes.real):
+                by_class[f"{name}[{classes.name(at)}]"] = result[name, classes.label(at)]
     return found | by_class
 
 
@@ -34,11 +31,12 @@ def is_loss(reading: str) -> bool:
 
 
 def columns(metrics: Mapping[str, Estimate], *, intervals: bool = True) -> dict[str, float]:
-    return {
-        name + suffix: float(number)
-        for name, x in metrics.items()
-        for suffix, number in [("", x.value), *[("_low", x.low), ("_high", x.high)] * intervals]
-    }
+    numbers = {}
+    for name, x in metrics.items():
+        numbers[name] = float(x.value)
+        if intervals:
+            numbers |= {f"{name}_low": float(x.low), f"{name}_high": float(x.high)}
+    return numbers
 
 
 def flat(splits: Mapping[str, Mapping[str, Estimate]], *, intervals: bool) -> dict[str, float]:
@@ -47,7 +45,7 @@ def flat(splits: Mapping[str, Mapping[str, Estimate]], *, intervals: bool) -> di
     for split, metrics in splits.items():
         for name, estimate in metrics.items():
             metric, per_class, label = name.partition("[")
-            parts = [*filter(None, [split]), metric, *[label[:-1]] * bool(per_class)]
+            parts = [*filter(None, [split, metric]), *([label[:-1]] if per_class else [])]
             key = "/".join(re.sub(r"[^\w.-]|^\.|\.$", "_", part[:LONGEST_PART]) or "_" for part in parts)
             # The classes "<5" and ">5" must not overwrite each other.
             while (own := columns({key: estimate}, intervals=intervals)).keys() & numbers.keys():

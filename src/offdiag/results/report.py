@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from offdiag.arrays import Array, Label, sum_by
 from offdiag.errors import InputError, listed
@@ -17,19 +17,16 @@ from offdiag.lazy import cached_property
 from offdiag.metrics import lookup, selection
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion
-from offdiag.results.lookup import answer, split_key
+from offdiag.results.curves import Curve, curve_of
+from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.readings import flat, readings
-from offdiag.results.slices import SliceResults, slice_name, worse_than_rest
+from offdiag.results.slices import SliceResults, slice_name, slice_values, worse_than_rest
 from offdiag.tally.classes import Classes, classes_of
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
 
-if TYPE_CHECKING:
-    from offdiag.results.curves import Curve
-
 RowSource = Callable[[], Iterable[Batch]]
-CURVES = ("roc", "pr", "threshold", "reliability", "coverage")
 
 
 def checked_classes(state: State, options: Options, models: tuple[int, ...]) -> Classes:
@@ -38,21 +35,29 @@ def checked_classes(state: State, options: Options, models: tuple[int, ...]) -> 
     for name in options.metrics or ():
         selection.supported(name, sample)
     if options.prevalence or options.class_weight or options.costs:
-        lines = Analysis(sample).cells
-        absent = lines.counts.support == 0
+        cells = Analysis(sample).cells
+        absent = cells.counts.support == 0
         if options.prevalence and (lacking := absent & (sample.mix(~absent) > 0)).any():
             raise InputError(
                 f"prevalence gives a share to {listed(sample.classes.labels[lacking])}, but no row has it."
             )
         if options.costs:
-            _ = lines.prices
+            # Reading the prices checks them.
+            _ = cells.prices
     return sample.classes
 
 
-class Report(Result):
-    """How good one model is, and where it goes wrong. `od.evaluate` and `Tally.report` make these."""
+class Report(Measured, Result):
+    """How good one model is, and where it goes wrong. `od.evaluate` and `Tally.report` make these.
 
-    view = "report"
+    >>> report = od.evaluate(["cat", "cat", "dog", "dog"], ["cat", "dog", "dog", "dog"])
+    >>> report["accuracy"].value, report["recall", "cat"].value
+    (0.75, 0.5)
+    >>> "f1_macro" in report, "roc_auc" in report
+    (True, False)
+    """
+
+    _view = "report"
 
     def __init__(
         self,
@@ -65,45 +70,28 @@ class Report(Result):
         model: int = 0,
         classes: Classes | None = None,
     ) -> None:
-        """`source` reads the rows again, for `rows`. `classes` are the whole's, for a part of one."""
-        self._sample = Sample(state, classes or checked_classes(state, options, (model,)), options, (model,))
-        self._analysis = Analysis(self._sample)
+        # `source` reads the rows again. A slice is given the `classes` of the whole.
+        super().__init__(Sample(state, classes or checked_classes(state, options, (model,)), options, (model,)))
         self.origin, self._source, self._given_notes = origin, source, tuple(notes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         sample = self._sample
-        rebuild = partial(
-            Report,
-            notes=self._given_notes,
-            origin=self.origin,
-            model=sample.models[0],
-            classes=sample.classes,
-        )
-        return rebuild, (sample.state, sample.options)
-
-    def __getitem__(self, key: str | tuple[str, Any]) -> Estimate:
-        """`report["f1_macro"]`, or `report["recall", "cat"]` for one class."""
-        return answer(self._analysis, *split_key(key))
-
-    def estimate(self, metric: str, label: Any = None, *, level: float | None = None) -> Estimate:
-        """Like indexing, with an interval at any level."""
-        return answer(self._analysis, metric, label, level)
-
-    @property
-    def n(self) -> int:
-        """The rows counted."""
-        return self._sample.state.n
+        rebuild = partial(Report, notes=self._given_notes, origin=self.origin, model=sample.models[0])
+        return partial(rebuild, classes=sample.classes), (sample.state, sample.options)
 
     @property
     def task(self) -> Task:
+        """The kind of task: "binary", "multiclass" or "multilabel"."""
         return self._sample.classes.task
 
     @property
     def level(self) -> float:
+        """The confidence level of the intervals, such as 0.95."""
         return self._sample.options.level
 
     @property
     def labels(self) -> list[Label]:
+        """The classes, in the order of every table."""
         return list(self._sample.classes.labels[: self._sample.classes.real].tolist())
 
     @property
@@ -113,27 +101,23 @@ class Report(Result):
 
     @property
     def positive(self) -> Label:
+        """The positive class of a binary task, or None."""
         return self._sample.classes.positive_label
 
     @cached_property
     def support(self) -> Array:
         """The rows that truly have each of `labels`, or their weight."""
-        lines, size = self._analysis.cells, self._sample.classes.real
-        if lines.table.weighted or self.n < 2**53:
-            return lines.counts.support[:size].astype(float if lines.table.weighted else int)
-        if lines.multilabel:
-            sets = self._sample.label_sets(lines.truth)
-            return sum_by(sets.members, lines.table.count[sets.owners()], size)
-        return sum_by(lines.truth, lines.table.count, size)
+        cells, size = self._analysis.cells, self._sample.classes.real
+        if cells.table.weighted or self.n < 2**53:
+            return cells.counts.support[:size].astype(float if cells.table.weighted else int)
+        # A float could not hold these counts exactly.
+        owners, classes = self._sample.task.members(cells.truth)
+        return sum_by(classes, cells.table.count[owners], size)
 
     @cached_property
     def confusion(self) -> Confusion:
+        """The confusion matrix, with the truth in rows."""
         return Confusion(self._analysis.cells)
-
-    @cached_property
-    def headline(self) -> dict[str, Estimate]:
-        """The single numbers that the printed report leads with."""
-        return {name: self[name] for name in selection.headline(self._sample)}
 
     @cached_property
     def slices(self) -> SliceResults[Report]:
@@ -142,61 +126,65 @@ class Report(Result):
         build = partial(Report, options=sample.options, model=sample.models[0], classes=sample.classes)
 
         def test(parts: list[Report]) -> list[float]:
-            testable = sample.predicts
-            return worse_than_rest([part._analysis.cells for part in parts]) if testable else [1.0] * len(parts)
+            if not sample.predicts:
+                return [1.0] * len(parts)
+            return worse_than_rest([part._analysis.cells for part in parts])
 
         return SliceResults(sample.state, build, test, self.level)
 
     @property
     def notes(self) -> list[str]:
+        """What a careful colleague would point out, as sentences."""
         notes = [*self._given_notes, *input_notes(self._sample), *model_notes(self._analysis)]
         if self._sample.layout.by and (worse := self.slices.worse):
             notes.append(f"Accuracy is really lower than in the other rows in {listed(map(slice_name, worse))}.")
         return notes
 
-    def curve(self, kind: str, label: Any = None, *, bins: int = 10) -> Curve:
-        """A curve as data. "roc", "pr" and "threshold" are for one class, by default the positive.
+    def curve(self, kind: str, label: Label = None, *, bins: int = 10) -> Curve:
+        """A curve as data.
 
+        The `kind` "roc", "pr" or "threshold" is for the class `label` against the rest, by default the positive.
         "reliability" sets stated probability against outcome, in `bins` bins. "coverage" gives the accuracy
         when only the most confident rows are kept.
         """
-        from offdiag.results import curves
+        return curve_of(self, kind, label, bins)
 
-        if kind not in CURVES:
-            raise InputError(f"There is no curve {kind!r}. The curves are {listed(CURVES)}.")
-        overall = kind in ("reliability", "coverage")
-        if reason := selection.obstacle(lookup("ece" if overall else "roc_auc"), self._sample):
-            raise InputError(f"The {kind} curve {reason}.")
-        if overall and label is not None:
-            raise InputError(f"The {kind} curve is for all classes together. Drop the label.")
-        if overall:
-            return (
-                curves.coverage_curve(self._analysis)
-                if kind == "coverage"
-                else curves.reliability_curve(self._analysis, bins)
-            )
-        if label is None and self.positive is None:
-            raise InputError(f"Say which class the curve is for, as in report.curve({kind!r}, {self.labels[0]!r}).")
-        return curves.ranking_curve(
-            self._analysis, kind, self._sample.classes.find(self.positive if label is None else label)
-        )
+    def rows(self, true: Label = None, pred: Label = None, *, limit: int | None = 20) -> list[Record]:
+        """The rows whose class is `true` and that were predicted as `pred`, the most confident first.
 
-    def rows(self, true: Any = None, pred: Any = None, *, limit: int | None = 20) -> list[Record]:
-        """The rows behind a cell, most confident mistakes first. With no cell named, those behind all errors."""
+        With one of them or neither, the mistakes that match. At most `limit` rows come back, or with None all.
+
+        >>> od.evaluate(["cat", "cat", "dog"], ["cat", "dog", "dog"]).rows("cat")
+        [{'row': 1, 'true': 'cat', 'predicted': 'dog'}]
+        """
         from offdiag.results.rows import rows_behind
 
         return rows_behind(self, true, pred, limit)
 
     def _class_estimates(self) -> dict[str, list[Estimate]]:
-        ranking = [] if selection.obstacle(lookup("roc_auc"), self._sample) else ["roc_auc", "average_precision"]
+        ranking = [] if obstacle(self, "roc_auc") else ["roc_auc", "average_precision"]
         names = dict.fromkeys([*selection.TABLE_METRICS, *selection.table_metrics(self._sample), *ranking])
         return {name: self._analysis.class_estimates(lookup(name), range(self._sample.classes.real)) for name in names}
 
-    def _recorded(self, names: Iterable[str]) -> dict[str, Any]:
-        return {name: self[name].to_dict() for name in names}
-
     def to_dict(self) -> dict[str, Any]:
         by_class = self._class_estimates()
+        classes = [
+            {"label": label, "name": name, "support": support}
+            | {metric: estimates[at].to_dict() for metric, estimates in by_class.items()}
+            for at, (label, name, support) in enumerate(
+                zip(self.labels, self.names, self.support.tolist(), strict=True)
+            )
+        ]
+        slices = [
+            {
+                "slice": slice_name(key),
+                "by": dict(zip(self.slices.columns, slice_values(key), strict=True)),
+                "n": part.n,
+                "worse": key in self.slices.worse,
+                "metrics": {name: part[name].to_dict() for name in self},
+            }
+            for key, part in self.slices.items()
+        ]
         return {
             "schema": SCHEMA,
             "task": self.task,
@@ -204,41 +192,19 @@ class Report(Result):
             "level": self.level,
             "positive": self.positive,
             "origin": self.origin,
-            "metrics": self._recorded(selection.recorded(self._sample)),
-            "classes": [
-                {"label": label, "name": name, "support": support}
-                | {metric: estimates[at].to_dict() for metric, estimates in by_class.items()}
-                for at, (label, name, support) in enumerate(
-                    zip(self.labels, self.names, self.support.tolist(), strict=True)
-                )
-            ],
-            "confusion": {
-                "labels": self.confusion.labels,
-                "cells": [list(cell) for cell in self.confusion.cells()],
-            },
-            "slices": [
-                {
-                    "slice": slice_name(key),
-                    "by": dict(zip(self.slices.columns, key if isinstance(key, tuple) else (key,), strict=True)),
-                }
-                | {
-                    "n": part.n,
-                    "worse": key in self.slices.worse,
-                    "metrics": part._recorded(selection.recorded(self._sample)),
-                }
-                for key, part in self.slices.items()
-            ],
+            "metrics": {name: self[name].to_dict() for name in self},
+            "classes": classes,
+            "confusion": {"labels": self.confusion.labels, "cells": list(map(list, self.confusion.cells()))},
+            "slices": slices,
             "notes": self.notes,
         }
 
     def to_records(self) -> list[Record]:
-        def record(
-            metric: str, estimate: Estimate, rows: float, name: str | None = None, part: str | None = None
-        ) -> Record:
-            numbers = {"value": estimate.value, "low": estimate.low, "high": estimate.high}
+        def record(metric: str, x: Estimate, rows: float, name: str | None = None, part: str | None = None) -> Record:
+            numbers = {"value": x.value, "low": x.low, "high": x.high}
             return {"metric": metric, "class": name, "slice": part, **numbers, "support": rows}
 
-        overall, by_class = selection.recorded(self._sample), self._class_estimates()
+        overall, by_class = list(self), self._class_estimates()
         records = [record(name, self[name], self.n) for name in overall]
         for at, (name, support) in enumerate(zip(self.names, self.support.tolist(), strict=True)):
             records += [record(metric, estimates[at], support, name) for metric, estimates in by_class.items()]
@@ -246,7 +212,10 @@ class Report(Result):
             records += [record(name, part[name], part.n, part=slice_name(key)) for name in overall]
         return records
 
-    def flatten(self, prefix: str = "", *, intervals: bool = False) -> dict[str, float]:
-        """The chosen metrics as {name: float}, for experiment trackers. Undefined values are left out."""
+    def flatten(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
+        """The chosen metrics as {name: float}, for experiment trackers. Undefined values are left out.
+
+        `prefix` starts each name. `intervals` adds the limits, under names that end in _low and _high.
+        """
         numbers = flat({"": readings(self)}, intervals=intervals)
         return {prefix + name: number for name, number in numbers.items() if not math.isnan(number)}

@@ -90,7 +90,7 @@ def _settled(sample: Sample, piece: Batch) -> Options:
     given = [piece.truth, *(outputs.pred for outputs in piece.models.values())]
     indicated = any(map(_is_indicator, given))
     for model in sample.layout.models:
-        if len(model.columns) == 1 and not sample.layout.multilabel:
+        if len(model.columns) == 1 and not sample.task.decides_each_label:
             positive = model.columns[0]
         elif model.columns and labels is None and not indicated:
             labels = model.columns
@@ -181,16 +181,15 @@ def _chunk(rows: Rows, piece: Batch, sample: Sample, start: int, size: int) -> C
 
 
 def _counted_checksums(sample: Sample) -> tuple[int, int]:
-    cells, multilabel = sample.raw("cells"), sample.layout.multilabel
+    cells, answers = sample.raw("cells"), sample.task.answers
     codes = [cells.keys["truth"], *(cells.keys[of_model("pred", model)] for model in sample.models)]
-    labels = _checksum([sample.label_sets(own) if multilabel else own for own in codes], cells.count)
+    labels = _checksum(list(map(answers, codes)), cells.count)
     scored = [of_model("scores", at) for at in sample.models if sample.layout.models[at].kind]
     if not scored or sample.options.bins is not None:
         return labels, 0
     rows, scores = sample.raw(ROWS), 0
     for block in row_blocks(len(rows), max(rows.values[name][0].size for name in scored), ROWS_A_CHUNK):
-        truth = sample.label_sets(rows.keys["truth"][block]) if multilabel else sample.row_classes[block]
-        scores += _checksum([truth, *(rows.values[name][block] for name in scored)])
+        scores += _checksum([answers(sample.row_classes[block]), *(rows.values[name][block] for name in scored)])
     return labels, scores % 2**64
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -11,21 +11,19 @@ import numpy as np
 
 from offdiag.arrays import Array, object_array, run_starts
 from offdiag.errors import InputError, quoted
-from offdiag.inputs.containers import library_of
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.scores import log_odds
 from offdiag.results.base import Record
+from offdiag.results.confusion import ABSENT, only_ranks
 from offdiag.results.rereading import Answers, Chunk, reread
+from offdiag.results.row_records import records_of
 from offdiag.tally.classes import NO_PREDICTION, Classes
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import sigmoid
 
 if TYPE_CHECKING:
-    from offdiag.results.comparison import Difference
+    from offdiag.results.difference import Difference
     from offdiag.results.report import Report, RowSource
-
-# As in `Confusion.entries`: the true side of a multilabel false alarm, and the predicted side of a miss.
-ABSENT = -1
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Decisions:
         return Decisions(self.row[chosen], self.true[chosen], self.pred[chosen])
 
 
-# Puts each decision in a numbered group, or in none with -1.
+# Puts each decision in a numbered group, or in none with -1. So a mask minus 1 puts what it picks in group 0.
 Sorter = Callable[[Chunk, Decisions], Array]
 
 
@@ -90,14 +88,14 @@ def changed_rows(difference: Difference, change: str, label: Any, limit: int | N
     """The rows that only the baseline gets right ("broken"), or only the new model ("fixed")."""
     if change not in ("broken", "fixed"):
         raise InputError(f"change is {quoted(change)}. It must be 'broken' or 'fixed'.")
-    sample = difference._analysis.sample
+    sample = difference._sample
     right, erring = sample.models if change == "broken" else reversed(sample.models)
     at = None if label is None else sample.classes.find(label)
 
     def sort(chunk: Chunk, made: Decisions) -> Array:
         other = _decisions(chunk.truth, chunk.preds[right])
         ours, theirs = made.wrong, other.wrong
-        if at is not None and sample.layout.multilabel:
+        if at is not None and sample.task.decides_each_label:
             ours, theirs = ours & (made.label == at), theirs & (other.label == at)
         elif at is not None:
             ours = ours & (made.true == at)
@@ -120,7 +118,8 @@ def _gather(
     if limit is not None and (not isinstance(limit, Integral) or limit < 1):
         raise InputError(f"limit is {quoted(limit)}. It must be 1 or more, or None for all rows.")
     if not sample.predicts:
-        raise InputError("These scores only rank, and rows go by their predictions. Pass threshold= or y_pred.")
+        raise only_ranks("and rows go by their predictions")
+    # The group, the sureness and the record of the rows kept so far.
     held = [(np.empty(0, np.intp), np.empty(0), object_array([]))]
     # How sure a later row must be to enter each group: NaN while the group has room.
     bars = np.full(size, np.nan)
@@ -129,13 +128,14 @@ def _gather(
         groups = sort(chunk, made)
         made, groups = made.take(groups >= 0), groups[groups >= 0]
         stated, sureness = _confidence(sample, model, chunk.scores.get(model), made)
+        # Negated, so that every row passes a bar of NaN.
         chosen = np.flatnonzero(~(sureness <= bars[groups]))
-        if sample.layout.multilabel:
+        if sample.task.decides_each_label:
             chosen = _once_a_row(chosen, made.row.astype(np.int64) * size + groups, sureness)
         chosen = chosen[_best(groups[chosen], sureness[chosen], limit)[0]]
         if not len(chosen):
             continue
-        records = list(_records(sample, chunk, model, made.row[chosen], stated[chosen]))
+        records = list(records_of(sample, chunk, model, made.row[chosen], stated[chosen]))
         held.append((groups[chosen], sureness[chosen], object_array(records)))
         if limit is not None:
             groups, sureness, found = map(np.concatenate, zip(*held, strict=True))
@@ -183,6 +183,7 @@ def _confidence(sample: Sample, model: int, scores: Array | None, made: Decision
     own, classes = sample.layout.models[model], sample.classes
     if scores is None:
         return np.full(len(made.row), np.nan), np.zeros(len(made.row))
+    # Each class's score column, or -1. The extra last entry answers for ABSENT.
     column_of = np.full(len(classes) + 1, -1)
     column_of[[classes.position.get(label, -1) for label in own.columns]] = np.arange(len(own.columns))
     # Whether the answer is the class that the score speaks for.
@@ -191,11 +192,11 @@ def _confidence(sample: Sample, model: int, scores: Array | None, made: Decision
         values = np.where(made.pred < classes.real, scores[made.row].astype(float), np.nan)
         affirmed = affirmed if own.kind == "confidence" else column_of[made.pred] == 0
     else:
-        if sample.layout.multilabel:
+        if sample.task.decides_each_label:
             affirmed = made.pred != ABSENT
         elif own.kind == "logits":
             scores = log_odds(scores)
-        columns = column_of[made.label if sample.layout.multilabel else made.pred]
+        columns = column_of[made.label if sample.task.decides_each_label else made.pred]
         values = np.where(columns >= 0, scores[made.row, columns].astype(float), np.nan)
     if own.kind in ("proba", "confidence"):
         stated = sureness = np.where(affirmed, values, 1 - values).clip(0, 1)
@@ -204,63 +205,8 @@ def _confidence(sample: Sample, model: int, scores: Array | None, made: Decision
         with np.errstate(invalid="ignore"):
             stated = sigmoid(sureness)
     else:
+        # A raw score is surer the further it lies from the threshold.
         cut = sample.options.threshold
         beyond = values - (cut if isinstance(cut, float) and np.isfinite(cut) and scores.ndim == 1 else 0)
         stated, sureness = values, np.where(affirmed, beyond, -beyond)
     return stated, np.where(np.isnan(sureness), -np.inf, sureness)
-
-
-def _records(sample: Sample, chunk: Chunk, model: int, rows: Array, stated: Array) -> Iterator[Record]:
-    classes, places = sample.classes, chunk.kept[rows]
-    columns: dict[str, list[Any]] = {"row": (chunk.start + places).tolist()}
-    if chunk.ids is not None:
-        columns["id"] = _cells(chunk.ids, places)
-    sides = {"true": chunk.truth, "baseline": chunk.preds.get(0), "predicted": chunk.preds[sample.models[-1]]}
-    if len(sample.models) == 1:
-        del sides["baseline"]
-    for side, answers in sides.items():
-        assert answers is not None
-        columns[side] = _spelt(answers, rows, classes, classes.label)
-        if classes.names:
-            columns[f"{side}_name"] = _spelt(answers, rows, classes, classes.name)
-    if kind := sample.layout.models[model].kind:
-        name = "baseline_" * (model != sample.models[-1]) + ("score" if kind == "scores" else "confidence")
-        # Past seven digits there is only the noise of single precision, or of 1 - p.
-        columns[name] = [None if x != x else float(f"{x:.7g}") for x in stated.tolist()]
-    for name, column in chunk.shown.items():
-        while name in columns:
-            name = f"input_{name}"
-        columns[name] = _cells(column, places)
-    return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
-
-
-def _spelt(answers: Answers, rows: Array, classes: Classes, spell: Callable[[int], Any]) -> list[Any]:
-    # Input that changed may hold a new class. `reread` refuses it at the end.
-    last = len(classes) - 1
-    if isinstance(answers, LabelSets):
-        sets = answers.take(rows)
-        members = np.split(sets.members.clip(max=last), sets.offsets[1:-1])
-        return [[spell(at) for at in own.tolist()] for own in members]
-    return [spell(at) for at in answers[rows].clip(max=last).tolist()]
-
-
-def _cells(column: Any, places: Array) -> list[Any]:
-    """Some of a column's values, as numbers, text or None."""
-    library = library_of(column)
-    if library == "pyarrow":
-        values = column.take(places).to_pylist()
-    elif library == "polars":
-        values = column.gather(places).to_list()
-    elif library == "pandas":
-        values = column.take(places).tolist()
-    else:
-        values = [column[at] for at in places.tolist()]
-    return [_plain(value) for value in values]
-
-
-def _plain(value: Any) -> Any:
-    if getattr(value, "ndim", None) == 0 and not isinstance(value, np.datetime64 | np.timedelta64):
-        value = float(str(value)) if isinstance(value, np.floating) else value.item()
-    if value is None or isinstance(value, str | int | float):
-        return value if value == value else None
-    return None if str(value) in ("NaT", "<NA>") else str(value)

@@ -8,11 +8,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from offdiag.errors import InputError, quoted, suggestion
+from offdiag.errors import InputError, option, quoted, suggestion
 from offdiag.intervals.significance import holm, two_sided
 from offdiag.intervals.units import Units
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
+from offdiag.results.base import Displayed, Library, data_frame
+from offdiag.results.readings import columns, readings
 from offdiag.tally.sample import Slices
 from offdiag.tally.state import State
 
@@ -23,13 +25,23 @@ class UnknownSliceError(InputError, KeyError):
     __str__ = ValueError.__str__
 
 
+def slice_values(key: Any) -> tuple[Any, ...]:
+    return key if isinstance(key, tuple) else (key,)
+
+
 def slice_name(key: Any) -> str:
-    values = key if isinstance(key, tuple) else (key,)
-    return "/".join("(missing)" if value is None else str(value) for value in values)
+    return "/".join("(missing)" if value is None else str(value) for value in slice_values(key))
 
 
-class SliceResults(Mapping[Any, Part], Generic[Part]):
-    """Keys are the values of `by`, or tuples of them if it has several columns. Empty without `by`."""
+class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
+    """A result for each value of `by`, or each tuple of values if it has several `columns`. Empty without `by`.
+
+    >>> slices = od.evaluate([0, 1, 0, 1], [0, 1, 0, 0], by=["day", "day", "night", "night"]).slices
+    >>> list(slices), slices["night"]["accuracy"].value, slices.worse
+    (['day', 'night'], 0.5, {})
+    """
+
+    _view = "slices"
 
     def __init__(
         self,
@@ -37,10 +49,13 @@ class SliceResults(Mapping[Any, Part], Generic[Part]):
         build: Callable[[State], Part],
         test: Callable[[list[Part]], list[float]],
         level: float,
+        by_model: Mapping[str, SliceResults[Any]] | None = None,
     ) -> None:
+        # `test` gives each part's p-value for being worse. `by_model` holds the slices of a comparison's differences.
         assert state.layout is not None
         self.columns = state.layout.by
-        self._states, self._build, self.p_values, self._level = Slices(state), build, test, level
+        self._states, self._build, self._test = Slices(state), build, test
+        self._level, self._by_model = level, by_model
         self._built: dict[Any, Part] = {}
 
     def __getitem__(self, key: Any) -> Part:
@@ -48,7 +63,7 @@ class SliceResults(Mapping[Any, Part], Generic[Part]):
             try:
                 state = self._states[key]
             except KeyError:
-                hint = suggestion(key, self) if self.columns else "Pass by= to make slices."
+                hint = suggestion(key, self) if self.columns else f"Pass {option('by')} to make slices."
                 raise UnknownSliceError(f"There is no slice {quoted(key)}. {hint}") from None
             self._built[key] = self._build(state)
         return self._built[key]
@@ -59,37 +74,52 @@ class SliceResults(Mapping[Any, Part], Generic[Part]):
     def __len__(self) -> int:
         return len(self._states)
 
-    def __repr__(self) -> str:
-        return f"Slices({', '.join(map(slice_name, list(self)[:20]))}{', ...' * (len(self) > 20)})"
-
     @cached_property
     def worse(self) -> dict[Any, float]:
         """The slices that are really worse, each with its p-value after Holm's correction, surest first."""
-        adjusted = dict(zip(self, holm(self.p_values(list(self.values()))), strict=True)) if self else {}
+        adjusted = dict(zip(self, holm(self._test(list(self.values()))), strict=True)) if self else {}
         flagged = [key for key, p_value in adjusted.items() if p_value < 1 - self._level]
         return {key: adjusted[key] for key in sorted(flagged, key=adjusted.__getitem__)}
+
+    def to_frame(self, library: Library = "pandas") -> Any:
+        """A row for each slice, as a "pandas" or "polars" frame, as `library` says.
+
+        The columns are slice, n, worse, and each headline metric with its _low and _high. A comparison has rows
+        for each model but the baseline, named in a column model, and its numbers are differences.
+        """
+        records = [
+            ({} if model is None else {"model": model})
+            | {"slice": slice_name(key), "n": part.n, "worse": key in own.worse}
+            | columns(readings(part))
+            for model, own in each_model(self)
+            for key, part in own.items()
+        ]
+        return data_frame(library, records or {"slice": [], "n": [], "worse": []})
+
+
+def each_model(slices: SliceResults[Any]) -> list[tuple[str | None, SliceResults[Any]]]:
+    """A comparison's slices as those of each model's difference. Any others come back as they are, with no name."""
+    return list(slices._by_model.items()) if slices._by_model else [(None, slices)]
 
 
 def worse_than_rest(slices: list[Cells]) -> list[float]:
     """For each slice, the two-sided p-value of its accuracy against the other rows', or 1 if it is no lower."""
-    sizes = np.array([lines.table.mass.sum() for lines in slices])
-    errors = np.array([lines.table.mass @ ~lines.right for lines in slices])
+    sizes = np.array([cells.table.mass.sum() for cells in slices])
+    errors = np.array([cells.table.mass @ ~cells.right for cells in slices])
     rate = errors.sum() / sizes.sum()
     if len(slices) < 2 or not 0 < rate < 1:
         return [1.0] * len(slices)
     if Units(slices[0].table).plain and sizes.sum() < 1e9:
         from scipy.stats import hypergeom
 
-        tails = 2 * hypergeom.sf(errors - 1, sizes.sum(), errors.sum(), sizes)
-        return [
-            min(1.0, tail) if high else 1.0 for tail, high in zip(tails.tolist(), errors > rate * sizes, strict=True)
-        ]
-    # Measured about the common rate, so that a slice of one cluster or one heavy row proves nothing.
+        tails = np.minimum(1.0, 2 * hypergeom.sf(errors - 1, sizes.sum(), errors.sum(), sizes))
+        return list(np.where(errors > rate * sizes, tails, 1.0).tolist())
+    # A score test. Spread is taken about the common rate, so that one cluster or one heavy row proves nothing.
     spreads = []
-    for lines in slices:
-        units, surplus = Units(lines.table), ~lines.right - rate
-        within = np.bincount(units.cluster, lines.table.mass * surplus) if units.clustered else None
-        spreads.append(float(lines.table.square @ surplus**2 if within is None else within @ within))
+    for cells in slices:
+        units, surplus = Units(cells.table), ~cells.right - rate
+        within = np.bincount(units.cluster, cells.table.mass * surplus) if units.clustered else None
+        spreads.append(float(cells.table.square @ surplus**2 if within is None else within @ within))
     p_values = []
     for size, wrong, spread in zip(sizes.tolist(), errors.tolist(), spreads, strict=True):
         part = size / sizes.sum()

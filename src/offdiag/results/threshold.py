@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, quoted, suggestion
+from offdiag.errors import InputError, option, quoted, suggestion
 from offdiag.intervals.estimate import Estimate
+from offdiag.metrics import as_named_in
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion
 from offdiag.results.report import Report
@@ -17,7 +19,7 @@ from offdiag.results.report import Report
 
 @dataclass(frozen=True)
 class Cut:
-    """The threshold for one class, with each metric as measured here and as expected on new data."""
+    """The `threshold` for the class `label`, with each metric as `measured` here and as `expected` on new data."""
 
     label: Label
     name: str
@@ -28,31 +30,38 @@ class Cut:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ThresholdChoice(Result):
-    """`od.choose_threshold` makes these."""
+    """The threshold that is best for `goal`, `subject_to` some rules. `od.choose_threshold` makes these.
+
+    `cuts` has one `Cut` for a binary task, and one for each label if multilabel. `report` is the full report at the
+    chosen threshold, on the rows that it was tuned on.
+
+    >>> choice = od.choose_threshold([0, 0, 1, 1], proba=[0.1, 0.2, 0.4, 0.9], goal="f1")
+    >>> choice.threshold, choice.report["f1"].value
+    (0.3, 1.0)
+    """
 
     goal: str
     subject_to: tuple[str, ...]
-    # One for a binary task, and one for each label if multilabel.
     cuts: tuple[Cut, ...]
-    # The full report at the chosen threshold, on the rows that it was tuned on.
     report: Report
     notes: tuple[str, ...] = ()
 
-    view = "threshold"
+    _view = "threshold"
 
     @property
     def threshold(self) -> Any:
         """What to pass as `threshold=`: a float, or if multilabel a dict with one for each label."""
-        if self.report.task == "multilabel":
+        if self.report._sample.task.decides_each_label:
             return {cut.label: cut.threshold for cut in self.cuts}
         return self.cuts[0].threshold
 
     @property
     def confusion(self) -> Confusion:
+        """The confusion matrix at the chosen threshold."""
         return self.report.confusion
 
-    def expected(self, metric: str, label: Any = None) -> Estimate:
-        """A metric on new data, corrected for having tuned on these rows. Name the label if multilabel."""
+    def expected(self, metric: str, label: Label = None) -> Estimate:
+        """`metric` on new data, corrected for having tuned on these rows. Name the `label` if multilabel."""
         if label is None and len(self.cuts) > 1:
             raise InputError(
                 f"Each label has its own threshold. Name one, as in expected({metric!r}, {self.cuts[0].label!r})."
@@ -62,33 +71,37 @@ class ThresholdChoice(Result):
         known = next((cut.expected for cut in self.cuts if cut.label == wanted), None)
         if known is None:
             raise InputError(f"The threshold is for class {quoted(self.cuts[0].label)}, not {quoted(label)}.")
+        metric = as_named_in(known, metric)
         if metric not in known:
-            raise InputError(f"{quoted(metric)} was not estimated; name it in metrics=. {suggestion(metric, known)}")
+            hint = suggestion(metric, known)
+            raise InputError(f"{quoted(metric)} was not estimated; name it in {option('metrics')}. {hint}")
         return known[metric]
 
     def to_dict(self) -> dict[str, Any]:
         cuts = [
-            {
-                "label": cut.label,
-                "name": cut.name,
-                "threshold": cut.threshold if math.isfinite(cut.threshold) else None,
-            }
+            {"label": cut.label, "name": cut.name, "threshold": cut.threshold if math.isfinite(cut.threshold) else None}
             | {side: {name: x.to_dict() for name, x in getattr(cut, side).items()} for side in ("measured", "expected")}
             for cut in self.cuts
         ]
-        single = None if self.report.task == "multilabel" else cuts[0]["threshold"]
+        single = None if isinstance(self.threshold, dict) else cuts[0]["threshold"]
         head = {"schema": SCHEMA, "goal": self.goal, "subject_to": list(self.subject_to), "threshold": single}
         return head | {"cuts": cuts, "report": self.report.to_dict(), "notes": list(self.notes)}
 
     def to_records(self) -> list[Record]:
         return [
-            {
-                "class": cut.name,
-                "threshold": cut.threshold,
-                "metric": name,
-                "measured": cut.measured[name].value,
-            }
+            {"class": cut.name, "threshold": cut.threshold, "metric": name, "measured": cut.measured[name].value}
             | {"expected": estimate.value, "low": estimate.low, "high": estimate.high}
             for cut in self.cuts
             for name, estimate in cut.expected.items()
         ]
+
+
+def constrained_metrics(choice: ThresholdChoice) -> list[str]:
+    known = choice.cuts[0].expected
+    words = {as_named_in(known, word) for rule in choice.subject_to for word in re.split(r"[\s<>]", rule)}
+    return [name for name in known if name in words]
+
+
+def label_metrics(choice: ThresholdChoice) -> list[str]:
+    """The columns of the table of each label's threshold."""
+    return list(dict.fromkeys([choice.goal, "precision", "recall", *(choice.report._sample.options.metrics or ())]))

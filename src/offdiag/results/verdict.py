@@ -16,53 +16,61 @@ SEVERITY: tuple[Status, ...] = ("pass", "inconclusive", "fail")
 
 @dataclass(frozen=True)
 class Finding:
-    """One rule, held against one class, slice and model."""
+    """One rule, held against one class, slice and model.
 
-    # Which of them, where the rule covers several; otherwise empty.
+    `subject` says which of them, where the rule covers several; then the interval's `level` is stricter too.
+    If `status` is inconclusive, `rows_needed` is about how many rows in all would settle it.
+    """
+
     subject: str
     status: Status
     estimate: Estimate
-    # The interval's level, which is stricter where the rule covers several.
     level: float
-    # If inconclusive, about how many rows in all would settle it.
     rows_needed: int | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One rule's result. `findings` has the worst first."""
+    """One rule's result. `findings` has the worst first. `blame` names the classes most to blame for a miss."""
 
     rule: str
     findings: tuple[Finding, ...]
-    # The classes most to blame for a miss, each with its figure.
     blame: tuple[str, ...] = ()
 
     @property
     def status(self) -> Status:
+        """That of the worst finding."""
         return self.findings[0].status
 
     @property
     def estimate(self) -> Estimate:
+        """That of the worst finding."""
         return self.findings[0].estimate
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Verdict(Result):
-    """`od.check` makes these. It is true if `passed`."""
+    """The `outcomes` of some rules, held against `result`. `od.check` makes these. It is true if `passed`.
+
+    >>> verdict = od.check(od.evaluate([0, 1] * 50, [0, 1] * 50), "accuracy >= 0.9")
+    >>> verdict.passed, verdict.outcomes[0].status
+    (True, 'pass')
+    """
 
     result: Report | Comparison
     outcomes: tuple[Outcome, ...]
     allow_inconclusive: bool = False
 
-    view = "verdict"
+    _view = "verdict"
 
     @property
     def status(self) -> Status:
-        """The worst of the rules' outcomes."""
+        """The worst of the rules' outcomes: "pass", "inconclusive" or "fail"."""
         return max((outcome.status for outcome in self.outcomes), key=SEVERITY.index)
 
     @property
     def passed(self) -> bool:
+        """Whether every rule passed, or with `allow_inconclusive` none failed."""
         return self.status == "pass" or (self.status == "inconclusive" and self.allow_inconclusive)
 
     def __bool__(self) -> bool:
@@ -70,22 +78,12 @@ class Verdict(Result):
 
     def to_dict(self) -> dict[str, Any]:
         rules = [
-            {
-                "rule": outcome.rule,
-                "status": outcome.status,
-                **outcome.estimate.to_dict(),
-                "blame": list(outcome.blame),
-            }
+            {"rule": outcome.rule, "status": outcome.status, **outcome.estimate.to_dict(), "blame": list(outcome.blame)}
             | {"findings": [{**vars(finding), "estimate": finding.estimate.to_dict()} for finding in outcome.findings]}
             for outcome in self.outcomes
         ]
-        return {
-            "schema": SCHEMA,
-            "status": self.status,
-            "passed": self.passed,
-            "rules": rules,
-            "result": self.result.to_dict(),
-        }
+        head = {"schema": SCHEMA, "status": self.status, "passed": self.passed}
+        return head | {"rules": rules, "result": self.result.to_dict()}
 
     def to_records(self) -> list[Record]:
         return [

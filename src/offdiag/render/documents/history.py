@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
-from offdiag.render.documents.report import MOST_LISTED, NAME_WIDTH, SEE_ALL
-from offdiag.render.numbers import UNDEFINED, digits_for, doubts, percent, with_interval
-from offdiag.render.text import shortened
-from offdiag.results.history import BestEpoch, Entry, Epoch, History
+from offdiag.render.blocks import Document, Grid, Paragraph
+from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all, spread
+from offdiag.render.numbers import UNDEFINED, digits_for, doubts, with_interval
+from offdiag.results.facts import percent
+from offdiag.results.history import BestEpoch, Entry, Epoch, History, entries_of, held_out
 from offdiag.results.notes import counted
 
 MOST_METRICS = 3
@@ -18,48 +18,42 @@ EPOCHS_SHOWN = 10
 MOST_SPANS = 4
 
 
-def document(history: History, all_classes: bool) -> list[Block]:
-    if not history.entries:
-        return [Paragraph(["History: no epochs yet."], lead=True)]
-    estimates = [x for entry in history.entries for x in entry.metrics.values()]
-    levels = {entry.level for entry in history.entries if any(x.method for x in entry.metrics.values())}
-    epochs = counted(len({entry.epoch for entry in history.entries}), "epoch")
+def document(history: History, all_classes: bool) -> Document:
+    if not history:
+        return Document([Paragraph(["History: no epochs yet."], lead=True)])
+    entries, body = entries_of(history), []
+    levels = {entry.level for entry in entries if any(x.method for x in entry.metrics.values())}
+    epochs = counted(len({entry.epoch for entry in entries}), "epoch")
     runs = f"{len(history.runs)} runs, " * (len(history.runs) > 1)
     brackets = f" Brackets hold {' or '.join(map(percent, sorted(levels)))} intervals." * bool(levels)
-    blocks: list[Block] = [Paragraph([f"History: {runs}{epochs}.{brackets}"], lead=True)]
     for run in history.runs:
-        entries = [entry for entry in history.entries if entry.run == run]
+        own = [entry for entry in entries if entry.run == run]
         prefix = "" if run is None else f"{run}: "
-        blocks += [_best(history, entries, split, prefix, all_classes) for split in history.held_out(run)]
+        body += [_best(history, own, split, prefix, all_classes) for split in held_out(history, run)]
         if all_classes or len(history.runs) == 1:
-            blocks.append(_epochs(entries, prefix, all_classes))
-    notes = [*history.notes, *doubts(estimates)]
-    return [*blocks, Bullets("Notes", notes)] if notes else blocks
+            body.append(_epochs(own, prefix, all_classes))
+    notes = [*history.notes, *doubts(x for entry in entries for x in entry.metrics.values())]
+    return Document([Paragraph([f"History: {runs}{epochs}.{brackets}"], lead=True)], body, notes)
 
 
 def _defined(entries: Sequence[Entry], split: str) -> list[str]:
-    defined: dict[str, bool] = {}
-    for name, x in (pair for entry in entries if entry.split == split for pair in entry.metrics.items()):
-        defined[name] = defined.get(name) or not math.isnan(x.value)
-    return [name for name in defined if defined[name]]
+    """The split's metrics that have a value at some epoch."""
+    pairs = [pair for entry in entries if entry.split == split for pair in entry.metrics.items()]
+    defined = {name for name, x in pairs if not math.isnan(x.value)}
+    return [name for name in dict(pairs) if name in defined]
 
 
 def _best(history: History, entries: list[Entry], split: str, prefix: str, everything: bool) -> Grid:
     names, run = _defined(entries, split), entries[0].run
     title = f"{prefix}best on {split}" if prefix else f"Best on {split}"
     if len(names) > MOST_LISTED and not everything:
-        names, title = names[:MOST_LISTED], f"{title}: the first {MOST_LISTED} of {len(names):,} ({SEE_ALL})"
+        names, title = names[:MOST_LISTED], f"{title}: the first {MOST_LISTED} of {len(names):,} ({see_all()})"
     bests = [history.best(name, split=split, run=run) for name in names]
     digits = digits_for(best.estimate for best in bests)
-    rows = [
-        [
-            shortened(best.metric, NAME_WIDTH),
-            str(best.epoch),
-            with_interval(best.estimate, digits),
-            _ties(best, list(history.series(best.metric, split=split, run=run))),
-        ]
-        for best in bests
-    ]
+    rows = []
+    for best in bests:
+        ties = _ties(best, list(history.series(best.metric, split=split, run=run)))
+        rows.append([fitted(best.metric), str(best.epoch), with_interval(best.estimate, digits), ties])
     return Grid(title, ["metric", "epoch", "value", "epochs too close to call"], rows, (0, 2, 3))
 
 
@@ -81,20 +75,15 @@ def _epochs(entries: list[Entry], prefix: str, everything: bool) -> Grid:
     names = list(dict.fromkeys(name for entry in entries for name in entry.metrics))
     epochs, cuts = sorted({entry.epoch for entry in entries}), []
     if len(entries) > MOST_LISTED and len(epochs) > EPOCHS_SHOWN and not everything:
-        shown = {epochs[round(at * (len(epochs) - 1) / (EPOCHS_SHOWN - 1))] for at in range(EPOCHS_SHOWN)}
+        shown = {epochs[at] for at in spread(len(epochs), EPOCHS_SHOWN)}
         entries = [entry for entry in entries if entry.epoch in shown]
         cuts.append(f"{EPOCHS_SHOWN} of {len(epochs):,} epochs")
     if len(names) > MOST_METRICS and not everything:
         cuts.append(f"{MOST_METRICS} of {len(names):,} metrics")
         names = names[:MOST_METRICS]
-    rows = [
-        [
-            str(entry.epoch),
-            shortened(entry.split, NAME_WIDTH),
-            f"{entry.n:,}",
-            *(with_interval(entry.metrics[name]) if name in entry.metrics else UNDEFINED for name in names),
-        ]
-        for entry in entries
-    ]
-    title = f"{' and '.join(cuts)} ({SEE_ALL})" if cuts else f"{prefix}every epoch" if prefix else None
+    rows = []
+    for entry in entries:
+        figures = [with_interval(entry.metrics[name]) if name in entry.metrics else UNDEFINED for name in names]
+        rows.append([str(entry.epoch), fitted(entry.split), f"{entry.n:,}", *figures])
+    title = f"{' and '.join(cuts)} ({see_all()})" if cuts else f"{prefix}every epoch" if prefix else None
     return Grid(title, ["epoch", "split", "rows", *names], rows, [1, *range(3, 3 + len(names))])

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from offdiag.intervals.estimate import Estimate
-from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
-from offdiag.render.documents.report import SEE_ALL
-from offdiag.render.numbers import digits_for, doubts, percent, with_interval
+from offdiag.render.blocks import Document, Grid, Paragraph
+from offdiag.render.documents.grids import see_all
+from offdiag.render.numbers import digits_for, doubts, with_interval
+from offdiag.results import Estimate
+from offdiag.results.facts import percent
 from offdiag.results.learning_curve import LearningCurve
 from offdiag.results.notes import counted
 from offdiag.results.readings import is_loss
@@ -13,19 +14,19 @@ from offdiag.results.readings import is_loss
 MOST_METRICS = 4
 
 
-def document(curve: LearningCurve, all_classes: bool) -> list[Block]:
+def document(curve: LearningCurve, all_classes: bool) -> Document:
     names = list(curve.validation)[: None if all_classes else MOST_METRICS]
     shown = [x for name in names for x in (*curve.train[name], *curve.validation[name])]
     brackets = f" Brackets hold {percent(curve.level)} intervals." * any(x.method for x in shown)
     lead = f"Learning curve: {counted(len(curve.sizes), 'size')}, {counted(curve.folds, 'fold')}.{brackets}"
-    blocks: list[Block] = [Paragraph([lead], lead=True)]
+    body = []
     for name in names:
         digits = digits_for(curve.validation[name])
         rows = [
             [f"{size:,}", with_interval(train, digits), with_interval(validation, digits)]
             for size, train, validation in zip(curve.sizes, curve.train[name], curve.validation[name], strict=True)
         ]
-        blocks.append(Grid(name, ["training rows", "train", "validation"], rows, (1, 2)))
+        body.append(Grid(name, ["training rows", "train", "validation"], rows, (1, 2)))
     if curve.gain:
         digits = digits_for(curve.gain.values())
         rows = [
@@ -33,11 +34,11 @@ def document(curve: LearningCurve, all_classes: bool) -> list[Block]:
             for name, gain in curve.gain.items()
         ]
         title = f"On validation, from {curve.sizes[-2]:,} to {curve.sizes[-1]:,} training rows"
-        blocks.append(Grid(title, ["metric", "change", ""], rows, (0, 1, 2), headed=False))
+        body.append(Grid(title, ["metric", "change", ""], rows, (0, 1, 2), headed=False))
     notes = [*curve.notes, *doubts(shown)]
     if len(names) < len(curve.validation):
-        notes.append(f"These are the first {len(names)} of {len(curve.validation):,} metrics ({SEE_ALL}).")
-    return [*blocks, Bullets("Notes", notes)] if notes else blocks
+        notes.append(f"These are the first {len(names)} of {len(curve.validation):,} metrics ({see_all()}).")
+    return Document([Paragraph([lead], lead=True)], body, notes)
 
 
 def _call(gain: Estimate, loss: bool) -> str:

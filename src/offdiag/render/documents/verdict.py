@@ -4,42 +4,31 @@ from __future__ import annotations
 
 import math
 
-from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
+from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph
 from offdiag.render.documents.comparison import sentence
-from offdiag.render.documents.report import summary
-from offdiag.render.numbers import digits_for, percent, with_interval
+from offdiag.render.numbers import digits_for, with_interval
 from offdiag.results.comparison import Comparison
+from offdiag.results.facts import percent, summary
 from offdiag.results.notes import counted
 from offdiag.results.verdict import Finding, Outcome, Verdict
 
 MISSES_SHOWN = 5
 
 
-def document(verdict: Verdict, all_classes: bool) -> list[Block]:
-    result = verdict.result
+def document(verdict: Verdict, all_classes: bool) -> Document:
+    result, lines = verdict.result, [headline(verdict)]
     if isinstance(result, Comparison):
-        facts = [
-            *(sentence(result, own) for own in result.differences.values()),
-            *summary(result.reports[result.baseline]),
-        ]
-    else:
-        facts = list(summary(result))
-    rows = [
-        [outcome.status, outcome.rule, figure(outcome.findings[0]), outcome.findings[0].subject]
-        for outcome in verdict.outcomes
-    ]
-    where = "worst case" * any(row[3] for row in rows)
-    blocks: list[Block] = [
-        Paragraph([headline(verdict), *facts, *filter(None, [result.origin])], lead=True),
-        Grid(None, ["outcome", "rule", "measured", where], rows, (0, 1, 2, 3)),
-    ]
+        lines += [sentence(result, own) for own in result.differences.values()]
+    lines += summary(result.reports[result.baseline] if isinstance(result, Comparison) else result)
+    rows = [[x.status, x.rule, figure(x.findings[0]), x.findings[0].subject] for x in verdict.outcomes]
+    where = "worst case" if any(subject for *_, subject in rows) else ""
+    body: list[Block] = [Grid(None, ["outcome", "rule", "measured", where], rows, (0, 1, 2, 3), status_column=0)]
     for outcome in verdict.outcomes:
         if outcome.status != "pass":
-            blocks.append(
-                Bullets(outcome.rule, explanation(outcome, len(outcome.findings) if all_classes else MISSES_SHOWN))
-            )
-    notes = result.notes
-    return [*blocks, Bullets("Notes", notes)] if notes else blocks
+            most = len(outcome.findings) if all_classes else MISSES_SHOWN
+            body.append(Bullets(outcome.rule, explanation(outcome, most)))
+    opening = Paragraph([*lines, *filter(None, [result.origin])], lead=True, status=verdict.status)
+    return Document([opening], body, result.notes)
 
 
 def headline(verdict: Verdict) -> str:

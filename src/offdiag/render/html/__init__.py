@@ -8,13 +8,12 @@ from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from offdiag import __version__
-from offdiag.render.blocks import Block, Grid
-from offdiag.render.html.sections import outline
-from offdiag.render.html.tables import from_grid
+from offdiag.render.blocks import Block, Document
+from offdiag.render.html.sections import outline, plain
 from offdiag.render.text import printable
 from offdiag.results.base import Result
 
@@ -22,26 +21,21 @@ from offdiag.results.base import Result
 SCRIPTS = ("common", "tables", "rows", "charts", "threshold", "overview", "matrix", "main")
 
 
-def page(result: Result, blocks: Sequence[Block], *, all_classes: bool) -> str:
+def page(result: Result, document: Document, *, all_classes: bool) -> str:
     """The page's policy lets its own script run, and forbids every other script and every request."""
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in SCRIPTS)])
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            page=outline(result, blocks, all_classes),
-            style=_asset("page.css"),
-            script=Markup(script),
-            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-            version=__version__,
-        )
+    return _template("page.html").render(
+        page=outline(result, document, all_classes),
+        style=_asset("page.css"),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        version=__version__,
     )
 
 
 def fragment(blocks: Sequence[Block]) -> str:
     """No script, and no style that reaches outside it."""
-    parts = [from_grid(block) if isinstance(block, Grid) else block for block in blocks]
-    return _templates().get_template("fragment.html").render(parts=parts, style=_asset("fragment.css"))
+    return _template("fragment.html").render(parts=plain(blocks), style=_asset("fragment.css"))
 
 
 def _asset(name: str) -> Markup:
@@ -49,7 +43,7 @@ def _asset(name: str) -> Markup:
 
 
 @cache
-def _templates() -> Environment:
+def _template(name: str) -> Template:
     templates = Environment(
         loader=PackageLoader(__name__),
         autoescape=True,
@@ -60,4 +54,4 @@ def _templates() -> Environment:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False, "ensure_ascii": False}
     templates.filters["kind"] = lambda part: type(part).__name__
-    return templates
+    return templates.get_template(name)

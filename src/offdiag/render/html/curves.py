@@ -6,58 +6,51 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array, largest
-from offdiag.metrics import lookup, selection
+from offdiag.arrays import Array
 from offdiag.render.html.tables import figure, shown
+from offdiag.results.curves import ranking_charts
+from offdiag.results.facts import Facts
+from offdiag.results.lookup import obstacle
 from offdiag.results.report import Report
+from offdiag.results.worst import classes_by_value, defined_classes
 
 MOST_CURVES = 10
 POINTS = 300
-AREAS = ("roc_auc", "average_precision")
 
 Data = dict[str, Any]
 
 
 def curves(report: Report) -> Data | None:
-    ranking = [] if selection.obstacle(lookup("roc_auc"), report._sample) else _ranking(report)
-    calibrated = not selection.obstacle(lookup("ece"), report._sample)
-    if not ranking and not calibrated:
+    facts, calibrated = Facts(report), not obstacle(report, "ece")
+    chosen = [] if obstacle(report, "roc_auc") else defined_classes(report, "roc_auc")
+    if facts.positive is not None:
+        chosen = [at for at in chosen if at == facts.positive]
+    elif len(chosen) > MOST_CURVES:
+        chosen = classes_by_value(report, "roc_auc", MOST_CURVES)
+    if not chosen and not calibrated:
         return None
-    real, data = report._sample.classes.real, dict[str, Any](classes=ranking, reliability=None, coverage=None)
-    some = report.positive is None and 0 < len(ranking) < real and real > MOST_CURVES
-    data["remark"] = f"The {len(ranking)} of {real:,} with the lowest ROC AUC, each against the rest." * some
+    data: Data = {"classes": [_ranking(report, facts, at) for at in chosen], "reliability": None, "coverage": None}
+    some = report.positive is None and bool(chosen) and facts.class_count > MOST_CURVES
+    data["remark"] = (
+        f"The {len(chosen)} of {facts.class_count:,} with the lowest ROC AUC, each against the rest." * some
+    )
     if calibrated:
         bins, coverage = report.curve("reliability"), report.curve("coverage")
-        columns = ["stated", "observed", *["low", "high"] * (report._sample.options.interval is not None)]
+        columns = ["stated", "observed", "low", "high"] if facts.interval else ["stated", "observed"]
         data["reliability"] = np.column_stack([bins[name] for name in columns]).round(4).tolist()
         data["coverage"] = _thinned(coverage["kept"], coverage["accuracy"])
-        kind = report._sample.layout.models[report._sample.models[0]].kind
-        data["of_positive"] = report.positive is not None and kind != "confidence"
+        data["of_positive"] = facts.stated_class is not None
     return data
 
 
-def _ranking(report: Report) -> list[Data]:
-    classes, analysis = report._sample.classes, report._analysis
-    areas = analysis.class_values(lookup("roc_auc"))
-    chosen = np.flatnonzero(~np.isnan(areas))
-    if classes.positive is not None:
-        chosen = chosen[chosen == classes.positive]
-    elif len(chosen) > MOST_CURVES:
-        chosen = chosen[largest(-areas[chosen], MOST_CURVES)]
-    found = []
-    for at in chosen.tolist():
-        counts = report.curve("threshold", classes.label(at))
-        tp, fp = counts["tp"], counts["fp"]
-        recall = tp / tp[-1]
-        found.append(
-            {
-                "name": shown(classes.name(at)),
-                "roc": [[0, 0], *_thinned(fp / fp[-1], recall)],
-                "pr": _thinned(recall, tp / (tp + fp)),
-                "figures": [figure(analysis.estimate(lookup(name), at), (0, 1)) for name in AREAS],
-            }
-        )
-    return found
+def _ranking(report: Report, facts: Facts, index: int) -> Data:
+    roc, pr = ranking_charts(report, index, "roc", "pr")
+    return {
+        "name": shown(facts.name_of(index)),
+        "roc": [[0, 0], *_thinned(roc.x[1:], roc.y[1:])],
+        "pr": _thinned(pr.x, pr.y),
+        "figures": [figure(roc.area, (0, 1)), figure(pr.area, (0, 1))],
+    }
 
 
 def _thinned(x: Array, y: Array) -> list[list[float]]:

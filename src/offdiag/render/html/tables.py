@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_high
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from offdiag.arrays import Array, largest
-from offdiag.intervals.estimate import Estimate
-from offdiag.metrics import lookup, selection
 from offdiag.render.blocks import Grid
+from offdiag.render.documents.grids import see_all
 from offdiag.render.numbers import amount, digits_for, p_value, with_interval
 from offdiag.render.text import printable, shortened
-from offdiag.results.comparison import Difference
+from offdiag.results import Estimate, metric_named, tables
+from offdiag.results.difference import Difference
+from offdiag.results.facts import Facts
 from offdiag.results.report import Report
-from offdiag.results.slices import slice_name
+from offdiag.results.slices import SliceResults
+from offdiag.results.worst import classes_by_value, worst_slices
 
 NAME_WIDTH = 120
-# Up to this many lines keep their own order. More come worst first.
+# Up to this many rows keep their own order. More come worst first.
 MOST_IN_ORDER = 30
 MOST_SLICES = 300
 TONES = {
@@ -46,7 +45,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     title: str | None
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -80,15 +79,14 @@ def figure(estimate: Estimate, span: tuple[float, float] | None, digits: int | N
 
 
 def own_span(metric: str) -> tuple[float, float] | None:
-    return (0, 1) if lookup(metric).high == 1 else None
+    return (0, 1) if metric_named(metric).high == 1 else None
 
 
 def _column(metric: str, estimates: Sequence[Estimate]) -> list[Cell]:
     """Differences share one scale, with zero in its middle. One value that needs more digits has them alone."""
-    span, needed = own_span(metric), [digits_for([estimate]) for estimate in estimates]
+    span = _about_zero(estimates) if any(x.p_value is not None for x in estimates) else own_span(metric)
+    needed = [digits_for([estimate]) for estimate in estimates]
     usual = median_high(needed)
-    if any(estimate.p_value is not None for estimate in estimates):
-        span = _about_zero(estimates)
     return [figure(x, span, max(usual, digits)) for x, digits in zip(estimates, needed, strict=True)]
 
 
@@ -98,155 +96,75 @@ def _about_zero(estimates: Iterable[Estimate]) -> tuple[float, float]:
     return -reach, reach
 
 
-def from_grid(grid: Grid) -> Table:
+def from_grid(grid: Grid) -> PageTable:
     kinds = ["text" if at in grid.text_columns else "number" for at in range(len(grid.header))]
-    # Only these columns hold the product's own words. A class may be called "pass" too.
-    judged = [at == 0 and name == "outcome" for at, name in enumerate(grid.header)]
-    rows = [[badge(x) if own else Cell(x) for x, own in zip(row, judged, strict=True)] for row in grid.rows]
-    return Table(grid.title, grid.header, rows, kinds, headed=grid.headed)
+    rows = [[badge(x) if at == grid.status_column else Cell(x) for at, x in enumerate(row)] for row in grid.rows]
+    return PageTable(grid.title, grid.header, rows, kinds, headed=grid.headed)
 
 
-def worst_first(metric: str, values: Array, most: int) -> list[int]:
-    """The positions of up to `most` values, in their own order if they are few."""
-    if len(values) <= min(most, MOST_IN_ORDER):
-        return list(range(len(values)))
-    badness = -values if lookup(metric).higher_is_better else values
-    return list(largest(np.where(np.isnan(badness), -np.inf, badness), most).tolist())
+def model_names(names: Iterable[str]) -> list[str]:
+    return [shown(name, 40) for name in names]
 
 
-def _order_remark(listed: int, total: int, metric: str) -> str:
+def _sortable(table: tables.MetricTable, first: str, noun: str, total: int, metric: str) -> PageTable:
+    """`first` heads the names. The table lists some of `total` rows, ordered by `metric` or by its difference."""
+    listed, blanks = len(table.names), [Cell("")] * len(table.averages)
+    warnings = ["worse" if flagged else "" for flagged in table.worse] or [""] * listed
+    names = [*map(Cell, map(shown, table.names), warnings), *(Cell(f"{how} average") for how in table.averages)]
+    # Each column's heading, kind and cells.
+    columns = [(first, "name", names), (table.unit, "number", [*(Cell(amount(x)) for x in table.sizes), *blanks])]
+    for name, estimates in table.estimates.items():
+        columns.append((name, "difference" if table.sides else "estimate", _column(name, estimates)))
+    for name, estimates in zip(model_names(table.sides), table.sides.values(), strict=True):
+        columns.append((name, "estimate", _column(metric, estimates)))
+    for name, counts in table.counts.items():
+        columns.append((name, "number", [*(Cell(amount(x)) for x in counts), *blanks]))
+    header, kinds, cells = zip(*columns, strict=True)
+    rows, order = list(zip(*cells, strict=True)), "the difference" if table.sides else metric
+    remark = f"Worst first, by {order}." if total > MOST_IN_ORDER else ""
     if listed < total:
-        return f"The {listed:,} worst of {total:,} by {metric}. --all, or all_classes=True, lists them all."
-    return f"Worst first, by {metric}." if total > MOST_IN_ORDER else ""
+        remark = f"The {listed:,} worst of {total:,} by {order}. {see_all('them all')}."
+    return PageTable(None, header, rows[:listed], kinds, noun, rows[listed:], remark)
 
 
-def _class_columns(report: Report, chosen: list[int]) -> tuple[list[str], list[list[Cell]]]:
-    names = [Cell(shown(report._sample.classes.name(at))) for at in chosen]
-    sizes = [Cell(amount(size)) for size in report.support[chosen].tolist()]
-    weighted = report._analysis.cells.table.weighted
-    return ["label" if report.task == "multilabel" else "class", "weight" if weighted else "rows"], [names, sizes]
+def _class_order(result: Report | Difference, metric: str, most: int) -> list[int]:
+    size = Facts(result).class_count
+    return list(range(size)) if size <= MOST_IN_ORDER else classes_by_value(result, metric, most)
 
 
-def class_table(report: Report, most: int) -> Table:
-    sample, analysis = report._sample, report._analysis
-    metrics = selection.table_metrics(sample)
-    key = metrics[-1]
-    if sample.options.metrics is None and not selection.obstacle(lookup("roc_auc"), sample):
-        metrics = list(dict.fromkeys([*metrics, "roc_auc"]))
-    chosen = worst_first(key, analysis.class_values(lookup(key)), most)
-    header, columns = _class_columns(report, chosen)
-    averages = ["macro", "weighted"] * (report.positive is None)
-    averages += ["micro"] * (report.task == "multilabel" or bool(sample.options.exclude))
-    averages += ["custom"] * bool(sample.options.class_weight)
-    columns[0] += [Cell(f"{how} average") for how in averages]
-    columns[1] += [Cell("")] * len(averages)
-    for name in metrics:
-        metric = lookup(name)
-        own = [analysis.estimate(metric, at) for at in chosen]
-        means = [report[f"{name}_{how}"] if how in metric.averages else Estimate(math.nan) for how in averages]
-        columns.append(_column(name, own + means))
-    errors = ["missed", "false alarms"] if report.task == "multilabel" and sample.predicts else []
-    if errors:
-        matrices = report.confusion.to_numpy()[chosen]
-        for counts in (matrices[:, 1, 0], matrices[:, 0, 1]):
-            columns.append([Cell(amount(x)) for x in counts.tolist()] + [Cell("")] * len(averages))
-    rows = list(zip(*columns, strict=True))
-    return Table(
-        None,
-        header + metrics + errors,
-        rows[: len(chosen)],
-        ["name", "number", *["estimate"] * len(metrics), *["number"] * len(errors)],
-        "labels" if report.task == "multilabel" else "classes",
-        rows[len(chosen) :],
-        _order_remark(len(chosen), sample.classes.real, key),
-    )
+def classes(report: Report, most: int) -> PageTable:
+    facts, metric = Facts(report), tables.class_metrics(report)[-1]
+    table = tables.full_class_table(report, _class_order(report, metric, most), tables.class_metrics(report, wide=True))
+    return _sortable(table, facts.noun, facts.plural, facts.class_count, metric)
 
 
-def slice_table(report: Report, everything: bool) -> Table:
-    slices, metrics = report.slices, list(report.headline)
-    if report._sample.options.metrics is None:
-        metrics = [name for name in metrics if name.startswith(("accuracy", "f1", "roc_auc", "average_precision"))]
-    metrics = metrics[:4] or [f"{name}_macro" for name in selection.table_metrics(report._sample)[:4]]
-    keys = _slice_order(metrics[0], {key: part[metrics[0]] for key, part in slices.items()}, slices.worse, everything)
-    columns = _slice_columns({key: slices[key].n for key in keys}, slices.worse)
-    columns += [_column(name, [slices[key][name] for key in keys]) for name in metrics]
-    return Table(
-        None,
-        [shown(", ".join(slices.columns)), "rows", *metrics],
-        list(zip(*columns, strict=True)),
-        ["name", "number", *["estimate"] * len(metrics)],
-        "slices",
-        remark=_order_remark(len(keys), len(slices), metrics[0]),
-    )
+def class_changes(own: Difference, most: int) -> PageTable:
+    facts, metric = Facts(own), tables.class_metrics(own)[-1]
+    table = tables.class_change_table(own, _class_order(own, metric, most), metric)
+    page = _sortable(table, facts.noun, facts.plural, facts.class_count, metric)
+    remark = page.remark and f"{page.remark} Among so many, chance alone gives some large differences."
+    return replace(page, title=f"{metric} by {facts.noun}", remark=remark)
 
 
-def _slice_order(
-    metric: str, estimates: dict[object, Estimate], worse: Iterable[object], everything: bool
-) -> list[object]:
-    keys, flagged = list(estimates), set(worse)
-    worst = -np.inf if lookup(metric).higher_is_better else np.inf
-    values = np.array([estimate.value for estimate in estimates.values()])
-    most = len(keys) if everything else MOST_SLICES
-    if len(keys) > most:
-        # Small slices lie at the extremes by chance, and must not crowd out those that really are worse.
-        values[[key in flagged for key in keys]] = worst
-    return [keys[at] for at in worst_first(metric, values, most)]
+def slices(parts: SliceResults[Any], everything: bool) -> PageTable:
+    """Of a report or of a difference."""
+    keys, metrics = list(parts), tables.slice_metrics(parts, wide=True)
+    if len(keys) > MOST_SLICES and not everything:
+        keys = worst_slices(parts, metrics[0], MOST_SLICES, first=parts.worse)
+    elif len(keys) > MOST_IN_ORDER:
+        keys = worst_slices(parts, metrics[0], len(keys), first=())
+    table = tables.slice_table(parts, keys, metrics)
+    page = _sortable(table, shown(", ".join(parts.columns)), "slices", len(parts), metrics[0])
+    return replace(page, title=f"{metrics[0]} by slice") if table.sides else page
 
 
-def _slice_columns(sizes: dict[object, int], worse: Iterable[object]) -> list[list[Cell]]:
-    flagged = set(worse)
-    names = [Cell(shown(slice_name(key)), "worse" * (key in flagged)) for key in sizes]
-    return [names, [Cell(amount(size)) for size in sizes.values()]]
-
-
-def _sides(own: Difference, baseline: str) -> list[str]:
-    return [shown(baseline, 40), shown(own.name, 40)]
-
-
-def difference_table(own: Difference, baseline: str) -> Table:
-    headline = own.headline or {own.metric: own[own.metric]}
-    digits, rows = digits_for(headline.values()), []
-    for name, change in headline.items():
-        before, now = (figure(report[name], None, digits) for report in (own.baseline_report, own.report))
-        judged = badge(own.call(name) if change.method else "")
+def headline(own: Difference) -> PageTable:
+    changes, sides, rows = tables.headline_changes(own), tables.sides_of(own), []
+    digits = digits_for(changes.values())
+    for name, change in changes.items():
+        before, now = (figure(report[name], None, digits) for report in sides.values())
+        judged = badge(own.call(metric=name) if change.method else "")
         difference = figure(change, _about_zero([change]), digits)
         rows.append([Cell(name), difference, judged, Cell(p_value(change.p_value)), before, now])
     kinds = ["name", "difference", "text", "number", "estimate", "estimate"]
-    return Table(None, ["metric", "difference", "verdict", "p", *_sides(own, baseline)], rows, kinds)
-
-
-def class_change_table(own: Difference, baseline: str, most: int) -> Table:
-    sample = own._analysis.sample
-    name = selection.table_metrics(sample)[-1]
-    metric = lookup(name)
-    chosen = worst_first(name, own._analysis.class_values(metric), most)
-    header, columns = _class_columns(own.report, chosen)
-    for analysis in (own._analysis, own.baseline_report._analysis, own.report._analysis):
-        columns.append(_column(name, [analysis.estimate(metric, at) for at in chosen]))
-    remark = _order_remark(len(chosen), sample.classes.real, "the difference")
-    return Table(
-        f"{name} by {header[0]}",
-        [*header, "difference", *_sides(own, baseline)],
-        list(zip(*columns, strict=True)),
-        ["name", "number", "difference", "estimate", "estimate"],
-        "labels" if sample.layout.multilabel else "classes",
-        remark=remark and f"{remark} Among so many, chance alone gives some large differences.",
-    )
-
-
-def slice_change_table(own: Difference, baseline: str, everything: bool) -> Table:
-    slices, metric = own.slices, own.metric
-    keys = _slice_order(metric, {key: part[metric] for key, part in slices.items()}, slices.worse, everything)
-    parts = [slices[key] for key in keys]
-    columns = _slice_columns({key: slices[key].report.n for key in keys}, slices.worse)
-    columns.append(_column(metric, [part[metric] for part in parts]))
-    columns.append(_column(metric, [part.baseline_report[metric] for part in parts]))
-    columns.append(_column(metric, [part.report[metric] for part in parts]))
-    return Table(
-        f"{metric} by slice",
-        [shown(", ".join(slices.columns)), "rows", "difference", *_sides(own, baseline)],
-        list(zip(*columns, strict=True)),
-        ["name", "number", "difference", "estimate", "estimate"],
-        "slices",
-        remark=_order_remark(len(keys), len(slices), "the difference"),
-    )
+    return PageTable(None, ["metric", "difference", "verdict", "p", *model_names(sides)], rows, kinds)

@@ -1,7 +1,7 @@
 """Plots of results.
 
-A result's `view` names a module here. It has `KINDS`, a table of functions that each take
-`(result, canvas, *, options)`, and `default_kind(result)`.
+Each kind of result has a module here. Its `KINDS` is a table of functions that each take
+`(result, canvas, *, options)`. The first is the default, unless the module has `default_kind(result)`.
 """
 
 from __future__ import annotations
@@ -17,7 +17,9 @@ from matplotlib.axes import Axes
 
 from offdiag.errors import InputError, listed, quoted
 from offdiag.render.plots.canvas import Canvas
-from offdiag.results.base import Result
+from offdiag.results.base import Result, view_of
+from offdiag.results.history import History
+from offdiag.results.learning_curve import LearningCurve
 from offdiag.results.verdict import Verdict
 
 DPI = 150
@@ -48,8 +50,12 @@ def image(result: Result, kind: str | None, format: str, **options: Any) -> byte
 def _paint(result: Result, kind: str | None, canvas: Canvas, options: dict[str, Any]) -> Canvas:
     if isinstance(result, Verdict):
         result = result.result
-    module = import_module(f"{__name__}.{result.view}")
-    kind = module.default_kind(result) if kind is None else kind
+    if isinstance(result, History | LearningCurve) and kind is not None:
+        # These have one plot, and `kind` names its metric.
+        kind, options = None, dict(metric=kind, **options)
+    module = import_module(f"{__name__}.{view_of(result)}")
+    if kind is None:
+        kind = module.default_kind(result) if hasattr(module, "default_kind") else next(iter(module.KINDS))
     if not isinstance(kind, str) or kind not in module.KINDS:
         raise InputError(f"There is no plot {quoted(kind)}. The plots are {listed(module.KINDS, 20)}.")
     plot = module.KINDS[kind]

@@ -2,29 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from offdiag.arrays import largest
-from offdiag.intervals.estimate import Estimate
-from offdiag.metrics import selection
 from offdiag.render.plots import choices, curves
 from offdiag.render.plots.canvas import Canvas
-from offdiag.render.plots.dots import dot_rows, interval_note
+from offdiag.render.plots.dots import Remarks, Series, dot_rows, interval_note
 from offdiag.render.plots.style import short, short_names
+from offdiag.results import tables
 from offdiag.results.comparison import Comparison, Difference
-
-
-def default_kind(comparison: Comparison) -> str:
-    return "metrics"
+from offdiag.results.facts import Facts
+from offdiag.results.lookup import per_class_metric, require
+from offdiag.results.worst import largest_changes
 
 
 def headline(comparison: Comparison, canvas: Canvas, *, metrics: Any = None, models: Any = None) -> None:
     rivals = _rivals(comparison, models)
-    shared = {name: choices.leading(own._analysis.sample) for name, own in rivals.items()}
+    shared = {name: tables.leading_metrics(own) for name, own in rivals.items()}
     if metrics is None:
         names = list(dict.fromkeys(metric for own in shared.values() for metric in own))
     else:
@@ -35,12 +30,13 @@ def headline(comparison: Comparison, canvas: Canvas, *, metrics: Any = None, mod
         (name, row): call
         for name, own in rivals.items()
         for row, metric in enumerate(names)
-        if metric in shared[name] and (call := own.call(metric)) != "too close to call"
+        if metric in shared[name] and (call := own.call(metric=metric)) != "too close to call"
     }
-    note = (
-        "Where neither better nor worse is written, it is too close to call." if comparison._options.interval else None
-    )
-    _differences(comparison, canvas, list(map(choices.with_direction, names)), series, remarks, "", note)
+    has_intervals = Facts(comparison.reports[comparison.baseline]).interval
+    note = "Where neither better nor worse is written, it is too close to call." if has_intervals else None
+    dot_rows(canvas, list(map(choices.with_direction, names)), series, signed=True, remarks=remarks)
+    canvas.ax.set_xlabel("Difference")
+    _heading(comparison, canvas, series, "", note)
 
 
 def classes(
@@ -52,24 +48,15 @@ def classes(
     labels: Any = None,
     models: Any = None,
 ) -> None:
-    rivals, base = _rivals(comparison, models), comparison.reports[comparison.baseline]
-    samples = [own._analysis.sample for own in rivals.values()]
-    name = selection.table_metrics(samples[0])[-1] if metric is None else metric
-    found, *_ = [choices.class_metrics([name], sample)[0] for sample in samples]
-    note = None
-    if labels is not None:
-        chosen = choices.named_classes(base, labels, most)
-    elif comparison._classes.real <= (most := choices.count("most", choices.ROWS_SHOWN if most is None else most)):
-        chosen = list(range(comparison._classes.real))
-    else:
-        changes = np.nan_to_num([own._analysis.class_values(found) for own in rivals.values()])
-        top = largest(np.abs(changes).max(axis=0) * comparison._classes.included[: changes.shape[1]], most)
-        chosen = top[np.argsort(-changes[:, top].mean(axis=0), kind="stable")].tolist()
-        note = f"The {most} largest changes among {choices.of_all(base)}, so chance plays a part."
-    series = {name: [own._analysis.estimate(found, at) for at in chosen] for name, own in rivals.items()}
-    title = f"{found.name} of each {choices.noun(base)}"
-    _differences(comparison, canvas, choices.names_with_support(base, chosen), series, {}, title, note)
-    canvas.ax.set_xlabel(f"Difference in {choices.with_direction(found.name)}")
+    rivals = _rivals(comparison, models)
+    differences = list(rivals.values())
+    facts, metric = Facts(differences[0]), tables.class_metrics(differences[0])[-1] if metric is None else metric
+    for own in differences:
+        metric = per_class_metric(own, metric)
+    chosen, picked = choices.classes_shown(facts, labels, most, partial(largest_changes, differences, metric))
+    note = f"The {len(chosen)} largest changes among {facts.all_classes}, so chance plays a part." if picked else None
+    changes = {name: tables.class_change_table(own, chosen, metric) for name, own in rivals.items()}
+    _heading(comparison, canvas, _draw_changes(canvas, changes, metric), f": {metric} of each {facts.noun}", note)
 
 
 def slices(
@@ -82,18 +69,15 @@ def slices(
 ) -> None:
     rivals = _rivals(comparison, models)
     metric = next(iter(rivals.values())).metric if metric is None else metric
-    estimates = {name: {key: part[metric] for key, part in own.slices.items()} for name, own in rivals.items()}
     worse = {name: own.slices.worse if own.metric == metric else {} for name, own in rivals.items()}
-    parts, most = comparison.slices, choices.count("most", most)
-    ranked = [choices.worst_slices(estimates[name], metric, worse[name], most) for name in rivals]
+    ranked = [choices.slices_shown(own.slices, metric, most, worse[name]) for name, own in rivals.items()]
     # Each model in turn names its worst.
     keys = list(dict.fromkeys(key for turn in zip(*ranked, strict=True) for key in turn))[:most]
-    names = choices.slice_names({key: parts[key].n for key in keys})
-    series = {name: [own[key] for key in keys] for name, own in estimates.items()}
+    changes = {name: tables.slice_table(own.slices, keys, [metric]) for name, own in rivals.items()}
     remarks = {(name, row): "worse" for name in rivals for row, key in enumerate(keys) if key in worse[name]}
+    parts, series = comparison.slices, _draw_changes(canvas, changes, metric, remarks)
     note = f"The {len(keys)} worst of {len(parts):,}." if len(keys) < len(parts) else None
-    _differences(comparison, canvas, names, series, remarks, f"{metric} by {short(', '.join(parts.columns))}", note)
-    canvas.ax.set_xlabel(f"Difference in {choices.with_direction(metric)}")
+    _heading(comparison, canvas, series, f": {metric} by {short(', '.join(parts.columns))}", note)
 
 
 def _rivals(comparison: Comparison, models: Any) -> dict[str, Difference]:
@@ -103,21 +87,20 @@ def _rivals(comparison: Comparison, models: Any) -> dict[str, Difference]:
     return dict(zip(short_names(own.name for own in chosen), chosen, strict=True))
 
 
-def _differences(
-    comparison: Comparison,
-    canvas: Canvas,
-    names: Sequence[str],
-    series: Mapping[str, Sequence[Estimate | None]],
-    remarks: Mapping[tuple[str, int], str],
-    subject: str,
-    note: str | None,
-) -> None:
-    dot_rows(canvas, names, series, signed=True, remarks=remarks)
-    canvas.ax.set_xlabel("Difference")
+def _draw_changes(
+    canvas: Canvas, changes: Mapping[str, tables.MetricTable], metric: str, remarks: Remarks | None = None
+) -> Series:
+    series = {model: table.estimates["difference"] for model, table in changes.items()}
+    dot_rows(canvas, choices.names_with_sizes(next(iter(changes.values()))), series, signed=True, remarks=remarks)
+    canvas.ax.set_xlabel(f"Difference in {choices.with_direction(metric)}")
+    return series
+
+
+def _heading(comparison: Comparison, canvas: Canvas, series: Series, subject: str, note: str | None) -> None:
     who = next(iter(series)) if len(series) == 1 else "Each model"
     canvas.heading(
-        f"{who} minus {short(comparison.baseline)}{': ' * bool(subject)}{subject}",
-        choices.rows_note(comparison.reports[comparison.baseline]),
+        f"{who} minus {short(comparison.baseline)}{subject}",
+        choices.rows_note(Facts(comparison.reports[comparison.baseline])),
         interval_note(comparison.level, series),
         note,
     )
@@ -131,7 +114,7 @@ def _reports(comparison: Comparison, models: Any) -> curves.Models:
 def _ranking(kind: str, comparison: Comparison, canvas: Canvas, *, label: Any = None, models: Any = None) -> None:
     reports = _reports(comparison, models)
     for report in reports.values():
-        selection.supported("roc_auc", report._sample)
+        require(report, "roc_auc")
     curves.ranking(kind, reports, canvas, [choices.one_class(reports[comparison.baseline], label)], None)
 
 

@@ -11,15 +11,16 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from offdiag.errors import InputError
-from offdiag.metrics import lookup, selection
-from offdiag.render.numbers import percent, with_interval
+from offdiag.render.numbers import with_interval
 from offdiag.render.plots import choices
 from offdiag.render.plots.canvas import Canvas
 from offdiag.render.plots.style import COLOURS, DASHES, GREY, MARKERS, line_style, plain_numbers, short, short_names
 from offdiag.render.plots.thinning import thinned
-from offdiag.results.curves import ranking_curve
+from offdiag.results.curves import bin_shares, ranking_charts
+from offdiag.results.facts import Facts, percent
+from offdiag.results.lookup import require
 from offdiag.results.report import Report
-from offdiag.tally.binning import confidence_bins
+from offdiag.results.worst import worst_classes
 
 # Each model's report by its name. A lone report's name is empty.
 Models = Mapping[str, Report]
@@ -32,44 +33,38 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 3
 
 def classes_drawn(report: Report, labels: Any, most: int | None, metric: str) -> tuple[list[int], str | None]:
     """The positions of the classes that get a curve, and a note if some were left out."""
-    classes, ranking = report._sample.classes, selection.supported(metric, report._sample)
+    require(report, metric)
+    facts = Facts(report)
     if labels is not None:
-        return choices.named_classes(report, labels, most, MOST_LINES), None
-    if most is None and classes.positive_label is not None:
-        return [classes.find(classes.positive_label)], None
+        return choices.named_classes(facts, labels, most, MOST_LINES), None
+    if most is None and report.positive is not None:
+        return [facts.position_of(report.positive)], None
     if most is None:
-        most = ALL_DRAWN if classes.real <= ALL_DRAWN else len(COLOURS)
-    chosen = choices.worst_classes(report, ranking, choices.count("most", most, MOST_LINES))
+        most = ALL_DRAWN if facts.class_count <= ALL_DRAWN else len(COLOURS)
+    chosen = worst_classes(report, metric, choices.count("most", most, MOST_LINES))
     if not chosen:
         raise InputError("A curve needs a class with both positive and negative rows, and there is none.")
-    if classes.real > most:
-        return chosen, f"The {len(chosen)} worst of {choices.of_all(report)} by {metric}."
-    return sorted(chosen), None if len(chosen) == classes.real else "Excluded and empty classes are not drawn."
+    if facts.class_count > most:
+        return chosen, f"The {len(chosen)} worst of {facts.all_classes} by {metric}."
+    return sorted(chosen), None if len(chosen) == facts.class_count else "Excluded and empty classes are not drawn."
 
 
 def ranking(kind: str, models: Models, canvas: Canvas, chosen: list[int], note: str | None) -> None:
     """`kind` is "roc" or "pr"."""
-    metric, area = ("roc_auc", "AUC") if kind == "roc" else ("average_precision", "AP")
     ax, first = _unit_square(canvas), next(iter(models.values()))
-    lines = [(report, at) for report in models.values() for at in chosen]
-    names = short_names(models) if len(models) > 1 else choices.class_names(first, chosen)
+    facts, marked = Facts(first), False
+    charts = (chart for report in models.values() for at in chosen for chart in ranking_charts(report, at, kind))
+    names = short_names(models) if len(models) > 1 else choices.class_names(facts, chosen)
     entries: list[tuple[str, Artist]] = []
-    marked = False
-    for turn, (name, (report, at)) in enumerate(zip(names, lines, strict=True)):
-        estimate = report._analysis.estimate(selection.supported(metric, report._sample), at)
-        curve, style = ranking_curve(report._analysis, kind, at), _style(turn, models)
+    for turn, (name, chart) in enumerate(zip(names, charts, strict=True)):
+        (x, y), style = thinned(chart.x, chart.y), _style(turn, models)
         if kind == "roc":
-            (line,) = ax.plot(*thinned(curve["fpr"], curve["tpr"]), **style)
+            (line,) = ax.plot(x, y, **style)
         else:
             # Steps, whose area is the average precision. Straight lines between the points would promise more.
-            recall, precision = thinned(curve["recall"], curve["precision"])
-            (line,) = ax.plot(np.append(0, recall), np.append(precision[0], precision), ds="steps-pre", **style)
-        entries.append((f"{name}: {area} {with_interval(estimate)}", line))
-        if report._sample.predicts:
-            recall_at, specificity, precision_at = (
-                report._analysis.value(lookup(x), at) for x in ("recall", "specificity", "precision")
-            )
-            point = (1 - specificity, recall_at) if kind == "roc" else (recall_at, precision_at)
+            (line,) = ax.plot(np.append(0, x), np.append(y[0], y), ds="steps-pre", **style)
+        entries.append((f"{name}: {'AUC' if kind == 'roc' else 'AP'} {with_interval(chart.area)}", line))
+        if point := chart.predicted:
             ax.plot(*point, "o", color=style["color"], markeredgecolor="white", markersize=7.5, zorder=3, clip_on=False)
             marked = True
     if marked:
@@ -79,14 +74,17 @@ def ranking(kind: str, models: Models, canvas: Canvas, chosen: list[int], note: 
         ax.set(xlabel="False positive rate", ylabel="True positive rate (recall)")
     else:
         if len(chosen) == 1:
-            counts = first._analysis.cells.counts
-            entries.append(("chance", ax.axhline(counts.support[chosen[0]] / counts.n, **GUIDE)))
+            entries.append(("chance", ax.axhline(chart.prevalence, **GUIDE)))
         ax.set(xlabel="Recall", ylabel="Precision")
     canvas.legend(entries)
-    subject = f"Class {short(first._sample.classes.name(chosen[0]))}" if len(chosen) == 1 else "Each class"
-    against = f"{subject} against the rest." if first.task == "multiclass" or len(models) > 1 else None
-    title = "ROC curve" if kind == "roc" else "Precision and recall"
-    canvas.heading(title, choices.rows_note(first), against, note, _brackets(first))
+    subject = f"Class {short(facts.name_of(chosen[0]))}" if len(chosen) == 1 else "Each class"
+    canvas.heading(
+        "ROC curve" if kind == "roc" else "Precision and recall",
+        choices.rows_note(facts),
+        f"{subject} against the rest." if first.task == "multiclass" or len(models) > 1 else None,
+        note,
+        f"Brackets hold {percent(first.level)} intervals." if facts.interval else None,
+    )
 
 
 def reliability(models: Models, canvas: Canvas, bins: int) -> None:
@@ -94,39 +92,31 @@ def reliability(models: Models, canvas: Canvas, bins: int) -> None:
     error = "ece" if bins == ECE_BINS else f"ece{bins}"
     curves = [report.curve("reliability", bins=bins) for report in models.values()]
     ax, first = _unit_square(canvas), next(iter(models.values()))
+    facts = Facts(first)
     entries: list[tuple[str, Artist]] = []
     for turn, (name, report, curve) in enumerate(zip(short_names(models), models.values(), curves, strict=True)):
-        style: dict[str, Any] = _style(turn, models) | {
-            "linewidth": 1.2,
-            "marker": MARKERS[turn % len(MARKERS)],
-            "markersize": 4.5,
-        }
+        style = _style(turn, models)
+        style.update(linewidth=1.2, marker=MARKERS[turn % len(MARKERS)], markersize=4.5)
         (line,) = ax.plot(curve["stated"], curve["observed"], clip_on=False, **style)
-        if report._sample.options.interval:
+        if facts.interval:
             ax.vlines(curve["stated"], curve["low"], curve["high"], style["color"], linewidth=1.2)
         entries.append((f"{name}{': ' * bool(name)}{error} {with_interval(report[error])}", line))
     entries.append(("perfectly calibrated", ax.plot([0, 1], [0, 1], **GUIDE)[0]))
     if len(models) == 1:
-        shares = curves[0]["rows"] / curves[0]["rows"].sum()
-        # Rounding can carry a bin's mean just over its upper edge.
-        centres = (confidence_bins(curves[0]["stated"] - 1e-12, bins) + 0.5) / bins
-        bars = ax.bar(centres, shares, 0.92 / bins, color=GREY, alpha=0.18, zorder=0.6)
+        bars = ax.bar(*bin_shares(curves[0], bins), 0.92 / bins, color=GREY, alpha=0.18, zorder=0.6)
         entries.append(("share of rows in the bin", bars[0]))
-    kind = first._sample.layout.models[first._sample.models[0]].kind
-    if first.positive is not None and kind != "confidence":
-        positive = short(first._sample.classes.names.get(first.positive, str(first.positive)), 24)
-        ax.set(xlabel=f"Stated probability of {positive}", ylabel=f"Share that are {positive}")
-    else:
+    if facts.stated_class is None:
         ax.set(xlabel="Confidence in the predicted class", ylabel="Share that are right")
+    else:
+        positive = short(facts.stated_class, 24)
+        ax.set(xlabel=f"Stated probability of {positive}", ylabel=f"Share that are {positive}")
     canvas.legend(entries)
     canvas.heading(
         "Reliability",
-        choices.rows_note(first),
+        choices.rows_note(facts),
         f"{bins} bins." if bins > 1 else None,
         "Below the diagonal, the stated probability is too high.",
-        f"Upright lines and brackets hold {percent(first.level)} intervals."
-        if first._sample.options.interval
-        else None,
+        f"Upright lines and brackets hold {percent(first.level)} intervals." if facts.interval else None,
     )
 
 
@@ -144,9 +134,8 @@ def coverage(models: Models, canvas: Canvas) -> None:
     ax.ticklabel_format(axis="y", style="plain", useOffset=False)
     if len(models) > 1:
         canvas.legend(zip(short_names(models), handles, strict=True))
-    canvas.heading(
-        "Accuracy when the least confident rows are set aside", choices.rows_note(next(iter(models.values())))
-    )
+    facts = Facts(next(iter(models.values())))
+    canvas.heading("Accuracy when the least confident rows are set aside", choices.rows_note(facts))
 
 
 def _style(turn: int, models: Models) -> dict[str, Any]:
@@ -160,7 +149,3 @@ def _unit_square(canvas: Canvas) -> Axes:
     ax = canvas.axes(SIDE, SIDE)
     ax.set(xlim=(-0.015, 1.015), ylim=(-0.015, 1.015))
     return ax
-
-
-def _brackets(report: Report) -> str | None:
-    return f"Brackets hold {percent(report.level)} intervals." if report._sample.options.interval else None

@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 from matplotlib.lines import Line2D
 
-from offdiag.intervals.estimate import Estimate
-from offdiag.render.numbers import digits_for, percent, with_interval
+from offdiag.render.numbers import digits_for, with_interval
 from offdiag.render.plots.canvas import POINTS, Canvas
 from offdiag.render.plots.style import COLOURS, FAINT, GREY, MARKERS, SMALL, TEXT
+from offdiag.results import Estimate
+from offdiag.results.facts import percent
 
 # With more dots than this, writing each one's figures would make the plot too tall.
 MOST_WRITTEN = 45
+# By name, an estimate for each row; None where that series has none.
+Series = Mapping[str, Sequence[Estimate | None]]
+# By series and row, a word to follow that dot's figures.
+Remarks = Mapping[tuple[str, int], str]
 
 
 def dot_rows(
-    canvas: Canvas,
-    names: Sequence[str],
-    series: Mapping[str, Sequence[Estimate | None]],
-    *,
-    signed: bool = False,
-    remarks: Mapping[tuple[str, int], str] | None = None,
+    canvas: Canvas, names: Sequence[str], series: Series, *, signed: bool = False, remarks: Remarks | None = None
 ) -> None:
-    """`signed` is for differences. A remark, keyed by series and row, follows that dot's figures."""
+    """`signed` is for differences."""
     written = len(names) * len(series) <= MOST_WRITTEN or bool(remarks)
     row_points = 12.5 * len(series) + 8 if written else 6 * len(series) + 9
     ax = canvas.axes(5.2, max(1.2, len(names) * row_points / POINTS), grid="x")
@@ -49,15 +49,8 @@ def dot_rows(
                 place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center_baseline"}
                 ax.text(0.01, y, "undefined", fontsize=6.5, color=colour, **place)
             if written:
-                figures = with_interval(x, digits, signed=signed)
-                ax.text(
-                    1.02,
-                    y,
-                    f"{figures}  {(remarks or {}).get((name, row), '')}".rstrip(),
-                    transform=ax.get_yaxis_transform(),
-                    va="center_baseline",
-                    fontsize=SMALL * min(1.0, scale * 1.3),
-                )
+                figures = f"{with_interval(x, digits, signed=signed)}  {(remarks or {}).get((name, row), '')}"
+                write_beside(canvas, y, figures.rstrip(), SMALL * min(1.0, scale * 1.3))
     if signed:
         ax.axvline(0, color=GREY, linewidth=1)
     if len(series) > 1:
@@ -70,6 +63,10 @@ def dot_rows(
     name_rows(canvas, names)
 
 
+def write_beside(canvas: Canvas, row: float, text: str, size: float) -> None:
+    canvas.ax.text(1.02, row, text, transform=canvas.ax.get_yaxis_transform(), va="center_baseline", fontsize=size)
+
+
 def name_rows(canvas: Canvas, names: Sequence[str]) -> None:
     """Name rows 0, 1, 2 and so on from the top."""
     ax = canvas.ax
@@ -79,8 +76,8 @@ def name_rows(canvas: Canvas, names: Sequence[str]) -> None:
     ax.spines["left"].set_visible(False)
 
 
-def interval_note(level: float, series: Mapping[str, Sequence[Estimate | None]]) -> str | None:
+def interval_note(level: float, series: Series) -> str | None:
     """What the lines mean, if there are any."""
     drawn = [x for estimates in series.values() for x in estimates if x and x.method]
     doubt = "" if all(x.reliable for x in drawn) else "; dotted ones are not reliable"
-    return f"Cells are {percent(level)} intervals{doubt}." if drawn else None
+    return f"Lines are {percent(level)} intervals{doubt}." if drawn else None

@@ -165,7 +165,7 @@ def _colour_bar(canvas: Canvas, picture: AxesImage, scale: str, shares: bool) ->
 
 
 def _name(axis: Axis, names: Sequence[str], interest: Array, cell: float) -> bool:
-    """Name every line if they fit, or else the most interesting that leave each other room."""
+    """Name every row or column if they fit, or else the most interesting that leave each other room."""
     fits = cell >= SMALLEST_NAME * 1.1
     ticks = list(range(len(names)))
     if not fits:

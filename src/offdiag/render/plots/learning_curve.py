@@ -15,7 +15,3 @@ def sizes(curve: LearningCurve, canvas: Canvas, *, metric: str | None = None) ->
 
 
 KINDS = {"learning_curve": sizes}
-
-
-def default_kind(curve: LearningCurve) -> str:
-    return "learning_curve"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -12,34 +11,30 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from offdiag.errors import InputError, quoted
-from offdiag.render.numbers import percent, with_interval
+from offdiag.render.documents.threshold import CORRECTED, aim
+from offdiag.render.numbers import with_interval
 from offdiag.render.plots import choices, curves
 from offdiag.render.plots import report as report_plots
 from offdiag.render.plots.canvas import POINTS, Canvas
 from offdiag.render.plots.dots import dot_rows, interval_note
 from offdiag.render.plots.style import COLOURS, short, short_names
 from offdiag.render.plots.sweep import MOST_METRICS, sweep_lines
-from offdiag.results.threshold import Cut, ThresholdChoice
-
-
-def default_kind(choice: ThresholdChoice) -> str:
-    return "threshold"
+from offdiag.results.facts import Facts, percent
+from offdiag.results.threshold import Cut, ThresholdChoice, constrained_metrics
 
 
 def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, label: Any = None) -> None:
-    report, find = choice.report, choice.report._sample.classes.find
-    aim = f"the best {choice.goal}" + (f" with {' and '.join(choice.subject_to)}" if choice.subject_to else "")
-    spread = f", with {percent(report.level)} intervals" if report._sample.options.interval else ""
-    dots = f"Cells are for these rows. Dots are what to expect on new data{spread}."
+    report, facts = choice.report, Facts(choice.report)
+    spread = f", with {percent(report.level)} intervals" if facts.interval else ""
+    dots = f"Lines are for these rows. Dots are what to expect on new data{spread}."
     if len(choice.cuts) > 1 and label is None and metrics is None:
-        _each_label(choice, canvas, aim, dots)
+        _each_label(choice, canvas, dots)
         return
     index = choices.one_class(report, choice.cuts[0].label if label is None and len(choice.cuts) == 1 else label)
-    cut = next((cut for cut in choice.cuts if find(cut.label) == index), None)
+    cut = next((cut for cut in choice.cuts if facts.position_of(cut.label) == index), None)
     if cut is None or not math.isfinite(cut.threshold):
         raise InputError(f"No threshold was chosen for {quoted(label)}.")
-    constrained = [name for name in cut.expected for rule in choice.subject_to if name in re.split(r"[\s<>]", rule)]
-    leading = list(dict.fromkeys([choice.goal, *constrained, "precision", "recall"]))
+    leading = list(dict.fromkeys([choice.goal, *constrained_metrics(choice), "precision", "recall"]))
     names = choices.several("metrics", leading[:MOST_METRICS] if metrics is None else metrics, MOST_METRICS)
     canvas.axes().set_ylabel("Value")
     lines = sweep_lines(report, canvas, index, names)
@@ -51,26 +46,27 @@ def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, l
     chosen = canvas.ax.axvline(cut.threshold, **curves.GUIDE)
     canvas.legend([*entries, ("chosen threshold", chosen)])
     canvas.heading(
-        f"Threshold {cut.threshold!r} gives {aim}",
+        f"Threshold {cut.threshold!r} gives {aim(choice)}",
         f"Predicting {short(cut.name)} where its score is at least the threshold.",
         dots,
     )
 
 
-def _each_label(choice: ThresholdChoice, canvas: Canvas, aim: str, dots: str) -> None:
-    report, find = choice.report, choice.report._sample.classes.find
+def _each_label(choice: ThresholdChoice, canvas: Canvas, dots: str) -> None:
+    report, facts = choice.report, Facts(choice.report)
     useful = [cut for cut in choice.cuts if math.isfinite(cut.threshold)]
     if not useful:
         raise InputError("No label has a threshold that does better than chance, so there is none to plot.")
     cuts = useful if len(useful) <= curves.ALL_DRAWN else useful[: len(COLOURS)]
     canvas.axes().set_ylabel(choice.goal)
-    lines = [sweep_lines(report, canvas, find(cut.label), [choice.goal], at)[0] for at, cut in enumerate(cuts)]
+    positions = [facts.position_of(cut.label) for cut in cuts]
+    lines = [sweep_lines(report, canvas, at, [choice.goal], turn)[0] for turn, at in enumerate(positions)]
     for cut, line in zip(cuts, lines, strict=True):
         _mark(canvas, cut, choice.goal, line)
     names = short_names(cut.name for cut in cuts)
     canvas.legend((f"{name}: {cut.threshold!r}", line) for name, cut, line in zip(names, cuts, lines, strict=True))
-    part = f"{len(cuts)} of {choices.of_all(report)}; label= picks another." * (len(cuts) < len(choice.cuts))
-    canvas.heading(f"A threshold for each label, for {aim}", dots, part)
+    part = f"{len(cuts)} of {facts.all_classes}; label= picks another." * (len(cuts) < len(choice.cuts))
+    canvas.heading(f"A threshold for each label, for {aim(choice)}", dots, part)
 
 
 def _mark(canvas: Canvas, cut: Cut, metric: str, line: Line2D, aside: float = 0) -> None:
@@ -96,15 +92,10 @@ def expected(choice: ThresholdChoice, canvas: Canvas, *, most: int = choices.ROW
         cuts, title = choice.cuts[:most], "Expected on new data, at each label's threshold"
         names = short_names(cut.name for cut in cuts)
         series = {x: [cut.expected[x] for cut in cuts] for x in (choice.goal, "precision", "recall")}
-        note = f"The first {most} of {choices.of_all(choice.report)}." if most < len(choice.cuts) else None
+        note = f"The first {most} of {Facts(choice.report).all_classes}." if most < len(choice.cuts) else None
     dot_rows(canvas, names, series)
     canvas.ax.set_xlabel("Value")
-    canvas.heading(
-        title,
-        "Expected values are corrected for having tuned on these rows.",
-        note,
-        interval_note(choice.report.level, series),
-    )
+    canvas.heading(title, CORRECTED, note, interval_note(choice.report.level, series))
 
 
 def _of_report(plot: Callable[..., None]) -> Callable[..., None]:

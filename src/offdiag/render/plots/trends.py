@@ -9,10 +9,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from offdiag.errors import InputError, quoted, suggestion
-from offdiag.intervals.estimate import Estimate
-from offdiag.render.numbers import percent
 from offdiag.render.plots.canvas import Canvas
 from offdiag.render.plots.style import COLOURS, DASHES, line_style, plain_numbers, short
+from offdiag.results import Estimate
+from offdiag.results.facts import percent
+from offdiag.results.history import is_training
 
 MOST_MARKED = 30
 
@@ -47,7 +48,7 @@ def draw_lines(canvas: Canvas, lines: Sequence[Line], title: str, across: str, l
     metrics = list(dict.fromkeys(line.metric for line in lines))
     groups = list(dict.fromkeys((line.run, line.metric) for line in lines))
     # Training comes last, so that the solid line is the one that counts.
-    splits = sorted({line.split for line in lines}, key=lambda name: (name.lower().startswith("train"), name))
+    splits = sorted({line.split for line in lines}, key=lambda name: (is_training(name), name))
     entries = []
     for line in lines:
         group, split = groups.index((line.run, line.metric)), splits.index(line.split)

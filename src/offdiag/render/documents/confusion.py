@@ -1,0 +1,68 @@
+"""What a confusion matrix says: every cell if they fit a screen, or else the commonest errors."""
+
+from __future__ import annotations
+
+from offdiag.render.blocks import Document, Grid, Paragraph
+from offdiag.render.documents.grids import MOST_LISTED, fitted
+from offdiag.render.numbers import amount
+from offdiag.render.text import LINE_WIDTH, shortened, width
+from offdiag.results.confusion import CORNER, Confusion
+from offdiag.results.facts import Facts
+from offdiag.results.matrix import commonest_mistakes, outcomes
+from offdiag.results.worst import most_errors
+
+MOST_IN_MATRIX = 12
+LONG_NAME = 34
+
+
+def document(confusion: Confusion, all_classes: bool) -> Document:
+    facts = Facts(confusion)
+    lines, body = [f"Confusion matrix: {facts.all_rows}, {facts.all_classes}."], []
+    if not facts.predicts:
+        lines.append("These scores only rank, so it is empty.")
+    elif facts.has_class_matrix:
+        body = error_grids(confusion, facts, MOST_LISTED)
+        if not any(grid.is_matrix for grid in body):
+            lines.append(
+                "cells() lists every cell, and to_frame() gives the matrix." if body else "There are no errors."
+            )
+    else:
+        body = [_outcome_grid(confusion, facts)]
+    return Document([Paragraph(lines, lead=True)], body)
+
+
+def matrix_grid(confusion: Confusion, facts: Facts, *, numbered: bool = False) -> Grid:
+    """`numbered` heads each column with a number, where the names would be too wide."""
+    names = header = [fitted(facts.name_of(at)) for at in range(facts.column_count)]
+    if numbered:
+        header = [f"({at + 1})" for at in range(len(names))]
+        names = [f"{mark} {name}" for mark, name in zip(header, names, strict=True)]
+    rows = [[name, *map(amount, row)] for name, row in zip(names, confusion.to_numpy().tolist(), strict=True)]
+    return Grid(None, [CORNER, *header], rows, is_matrix=True)
+
+
+def error_grids(confusion: Confusion, facts: Facts, most: int = 6) -> list[Grid]:
+    """The matrix if it fits, or else up to `most` confusions if there are any."""
+    if facts.column_count <= MOST_IN_MATRIX:
+        grid = matrix_grid(confusion, facts)
+        widest = max(len(cell) for row in grid.rows for cell in row[1:])
+        margin = max(map(width, grid.header))
+        if margin + sum(2 + max(widest, width(name)) for name in grid.header[1:]) <= LINE_WIDTH:
+            return [grid]
+        if margin + 5 + facts.column_count * (2 + max(widest, 4)) <= LINE_WIDTH + 20:
+            return [matrix_grid(confusion, facts, numbered=True)]
+    rows = [
+        [shortened(str(x.true), LONG_NAME), shortened(str(x.pred), LONG_NAME), amount(x.amount), f"{x.share:.1%}"]
+        for x in commonest_mistakes(confusion, most)
+    ]
+    header = ["true", "predicted", facts.unit, "of the true class"]
+    return [Grid("Commonest confusions", header, rows, (0, 1))] if rows else []
+
+
+def _outcome_grid(confusion: Confusion, facts: Facts) -> Grid:
+    chosen, title = list(range(facts.class_count)), None
+    if len(chosen) > MOST_LISTED:
+        chosen, title = most_errors(confusion, MOST_LISTED), f"The {MOST_LISTED} with the most errors"
+    counts = outcomes(confusion, chosen).T.tolist()
+    rows = [[fitted(facts.name_of(at)), *map(amount, own)] for at, own in zip(chosen, counts, strict=True)]
+    return Grid(title, [facts.noun, "found", "missed", "false alarms"], rows)

@@ -1,0 +1,66 @@
+"""Lays out the results' tables as grids of text, and sets how much of each fits a screen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from offdiag.errors import option
+from offdiag.render.blocks import Grid
+from offdiag.render.numbers import amount, doubts, number, with_interval
+from offdiag.render.text import shortened
+from offdiag.results.slices import SliceResults
+from offdiag.results.tables import MetricTable, slice_metrics, slice_table
+from offdiag.results.worst import worst_slices
+
+MOST_LISTED = 20
+WORST_SHOWN = 10
+NAME_WIDTH = 26
+
+
+def see_all(what: str = "all") -> str:
+    typed = option("all_classes", True)
+    return f"{'--all' if typed.startswith('--') else f'render({typed})'} lists {what}"
+
+
+def fitted(name: str) -> str:
+    return shortened(name, NAME_WIDTH)
+
+
+def spread(size: int, most: int) -> list[int]:
+    """Up to `most` positions, evenly from the first to the last."""
+    return list(range(size)) if size <= most else [round(at * (size - 1) / (most - 1)) for at in range(most)]
+
+
+def metric_grid(
+    title: str | None, first: str, table: MetricTable, *, digits: int = 3, spell: Callable[[str], str] = fitted
+) -> Grid:
+    """`first` heads the column of names, which `spell` writes."""
+    blanks = [""] * len(table.averages)
+    columns = [
+        [first, *map(spell, table.names), *(f"({how} average)" for how in table.averages)],
+        [table.unit, *map(amount, table.sizes), *blanks],
+    ]
+    columns += [[fitted(model), *(number(x.value) for x in own)] for model, own in table.sides.items()]
+    text_columns = [0]
+    for name, estimates in table.estimates.items():
+        text_columns.append(len(columns))
+        columns.append([name, *(with_interval(x, digits, signed=bool(table.sides)) for x in estimates)])
+    columns += [[name, *map(amount, counts), *blanks] for name, counts in table.counts.items()]
+    if table.worse:
+        text_columns.append(len(columns))
+        columns.append(["", *("worse" if flagged else "" for flagged in table.worse)])
+    header, *rows = zip(*columns, strict=True)
+    return Grid(title, header, rows, text_columns)
+
+
+def slice_grid(slices: SliceResults[Any], all_classes: bool, hint: str | None = None) -> tuple[Grid, list[str]]:
+    """Of a report or a difference, with the note for any mark of doubt in it. `hint` says how to see every slice."""
+    keys, metrics, cut = list(slices), slice_metrics(slices), ""
+    if len(keys) > MOST_LISTED and not all_classes:
+        keys = worst_slices(slices, metrics[0], WORST_SHOWN, slices.worse)
+        cut = f": the {WORST_SHOWN} worst of {len(slices):,} ({hint or see_all()})"
+    table = slice_table(slices, keys, metrics)
+    title = f"{metrics[0] + ' by' if table.sides else 'By'} {', '.join(slices.columns)}{cut}"
+    grid = metric_grid(title, "slice", table, spell=str if all_classes and not table.sides else fitted)
+    return grid, doubts(x for row in zip(*table.estimates.values(), strict=True) for x in row)

@@ -1,0 +1,152 @@
+"""One model of a comparison, set against the baseline."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from offdiag.arrays import Label, largest
+from offdiag.errors import InputError, option
+from offdiag.intervals.estimate import Estimate
+from offdiag.intervals.significance import holm, rows_to_settle
+from offdiag.lazy import cached_property
+from offdiag.metrics import lookup, selection
+from offdiag.results.base import Record
+from offdiag.results.lookup import Measured, answer, obstacle, per_class_metric
+from offdiag.results.slices import SliceResults
+from offdiag.results.worst import direction
+from offdiag.tally.sample import Sample
+from offdiag.tally.table import Table
+
+if TYPE_CHECKING:
+    from offdiag.results.comparison import Comparison
+
+# Only the classes that lost most are tested, though the correction is for all of them.
+MOST_TESTED = 1000
+Call = Literal["better", "worse", "too close to call"]
+
+
+class Difference(Measured):
+    """The model `name` minus the baseline, paired row by row. Index it as a report; each estimate has a `p_value`.
+
+    `report` and `baseline_report` hold the two models' own numbers.
+    """
+
+    def __init__(self, comparison: Comparison, name: str, sample: Sample) -> None:
+        super().__init__(sample)
+        self.name, self._comparison = name, comparison
+        self.baseline_report, self.report = comparison.reports[comparison.baseline], comparison.reports[name]
+
+    def estimate(self, metric: str, label: Label = None, *, level: float | None = None) -> Estimate:
+        """The difference in `metric`, for the class `label` if given. `level`, such as 0.99, is the interval's.
+
+        The p-value is Holm-corrected across the models.
+        """
+        own = super().estimate(metric, label, level=level)
+        rivals = [x for x in self._comparison.differences.values() if x is not self and not obstacle(x, metric)]
+        return replace(own, p_value=_corrected([own, *(answer(x._analysis, metric, label) for x in rivals)])[0])
+
+    @cached_property
+    def metric(self) -> str:
+        """The metric that the verdict rests on: the first of `metrics`, or else the usual one for the task."""
+        sample, options = self._sample, self._sample.options
+        names = selection.headline(sample)
+        if not names and options.metrics:
+            return f"{options.metrics[0]}_macro"
+        if not names:
+            remedy = f"Pass {option('threshold')}, or scores for both."
+            raise InputError(f"{self.name!r} and the baseline have no metric in common. {remedy}")
+        only_scores = all(sample.layout.models[at].predictions != "given" for at in sample.models)
+        nothing_chosen = options.metrics is None and options.threshold is None
+        return "roc_auc" if only_scores and nothing_chosen and "roc_auc" in names else names[0]
+
+    def call(self, *, metric: str | None = None) -> Call:
+        """The verdict, or the call on another `metric`.
+
+        It is "better" or "worse" only where the interval excludes 0 and the corrected p-value agrees.
+        """
+        metric = metric or self.metric
+        estimate = self[metric]
+        if not (estimate.low > 0 or estimate.high < 0) or not (estimate.p_value or 0) < 1 - self._comparison.level:
+            return "too close to call"
+        return "better" if estimate.value * direction(metric) > 0 else "worse"
+
+    @property
+    def rows_needed(self) -> int | None:
+        """About how many rows in all would tell, if the verdict is too close to call and there is a difference."""
+        if self.call() != "too close to call":
+            return None
+        strict = self.estimate(self.metric, level=1 - (1 - self._comparison.level) / len(self._comparison.differences))
+        reach = strict.value - strict.low if strict.value > 0 else strict.high - strict.value
+        return rows_to_settle(self.n, abs(strict.value), reach)
+
+    @property
+    def fixed(self) -> int | None:
+        """How many rows the baseline gets wrong and this model right. None where scores only rank."""
+        return self._analysis.discordant[1] if self._sample.predicts else None
+
+    @property
+    def broken(self) -> int | None:
+        """How many rows the baseline gets right and this model wrong. None where scores only rank."""
+        return self._analysis.discordant[0] if self._sample.predicts else None
+
+    def class_changes(self, *, metric: str = "f1", count: int = 3) -> tuple[list[Label], list[Label]]:
+        """The `count` classes that gained most in `metric`, and those that lost most."""
+        classes = self._sample.classes
+        changes = np.nan_to_num(self._analysis.class_values(lookup(per_class_metric(self, metric))))
+        gains = changes * classes.included[: classes.real] * direction(metric)
+        gained = [classes.label(at) for at in largest(gains, count).tolist() if gains[at] > 1e-12]
+        lost = [classes.label(at) for at in largest(-gains, count).tolist() if gains[at] < -1e-12]
+        return gained, lost
+
+    def worse_classes(self, *, metric: str = "recall") -> list[Label]:
+        """The classes that really lost in `metric`, after Holm's correction for their number. Largest loss first."""
+        _, lost = self.class_changes(metric=metric, count=MOST_TESTED)
+        tested = max(len(lost), int(np.count_nonzero(self._analysis.cells.counts.averaged)))
+        p_values = _corrected([answer(self._analysis, metric, label) for label in lost], tested)
+        return [label for label, p in zip(lost, p_values, strict=True) if p < 1 - self._comparison.level]
+
+    def new_confusions(self, *, count: int = 5) -> list[tuple[Label, Label, float, float]]:
+        """The `count` errors that grew most, as (true label, predicted label, count before, count now)."""
+        if not self._sample.predicts:
+            return []
+        before, now = self.baseline_report.confusion, self.report.confusion
+        true, pred, amounts = map(np.concatenate, zip(before.entries, now.entries, strict=True))
+        earlier = np.arange(len(true)) < len(before.entries[0])
+        cells = Table({"true": true, "pred": pred}, {"old": amounts * earlier, "new": amounts * ~earlier}).grouped()
+        true, pred, old, new = cells.keys["true"], cells.keys["pred"], cells.values["old"], cells.values["new"]
+        growth = (new - old) * (true != pred)
+        grown = [at for at in largest(growth, count).tolist() if growth[at] > 0]
+        return [(now._label(true[at]), now._label(pred[at]), old.item(at), new.item(at)) for at in grown]
+
+    def rows(
+        self, change: Literal["broken", "fixed"] = "broken", label: Label = None, *, limit: int | None = 20
+    ) -> list[Record]:
+        """The rows that this model has "broken" or "fixed", as `change` says, the most confident mistakes first.
+
+        `label` keeps one true class. At most `limit` rows come back, or with None all.
+        """
+        from offdiag.results.rows import changed_rows
+
+        return changed_rows(self, change, label, limit)
+
+    @cached_property
+    def slices(self) -> SliceResults[Difference]:
+        """The difference in each slice. `.worse` names those where this model really is worse than the baseline."""
+
+        def test(parts: list[Difference]) -> list[float]:
+            estimates = [part[self.metric] for part in parts]
+            return [1.0 if x.p_value is None or x.value * direction(self.metric) >= 0 else x.p_value for x in estimates]
+
+        whole = self._comparison
+        return SliceResults(whole._state, lambda state: whole._part(state)[self.name], test, whole.level)
+
+    def __repr__(self) -> str:
+        return f"Difference({self.name} minus {self._comparison.baseline}: {self.metric} {self[self.metric]})"
+
+
+def _corrected(estimates: list[Estimate], tests: int | None = None) -> list[float]:
+    return holm([math.nan if x.p_value is None else x.p_value for x in estimates], tests)

@@ -1,0 +1,69 @@
+"""What was evaluated, and how: as plain values, and as the sentences that open a report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from offdiag.inputs.layout import ModelLayout
+from offdiag.results.confusion import Confusion
+from offdiag.results.lookup import Measured
+from offdiag.results.notes import counted, named
+from offdiag.tally.sample import Sample
+
+DEFAULT_THRESHOLDS: dict[str | None, float] = {"proba": 0.5, "logits": 0}
+
+
+class Facts:
+    """What a table or a plot needs to know about the rows and classes. Tables give a class by its position."""
+
+    def __init__(self, result: Measured | Confusion) -> None:
+        sample = result._sample
+        classes, task = sample.classes, sample.task
+        self.noun, self.plural = task.noun, task.plural
+        self.has_class_matrix, self.predicts = task.has_class_matrix, sample.predicts
+        self.name_of, self.label_of, self.position_of = classes.name, classes.label, classes.find
+        self.positive, self.sliced = classes.positive, bool(sample.layout.by)
+        # The matrix has one more column where some predictions are missing.
+        self.class_count, self.column_count = classes.real, len(classes)
+        # As in "1,000 classes" and "50 weighted rows".
+        self.all_classes = counted(classes.real, task.noun, task.plural)
+        self.all_rows = counted(sample.state.n, "weighted row" if sample.layout.weighted else "row")
+        self.weighted, self.reweighted = sample.cells.weighted, bool(sample.options.prevalence)
+        self.unit = "weight" if self.weighted else "rows"
+        self.interval, self.score_kind = sample.options.interval, own_model(sample).kind
+        # The name of the class whose probability the model states, unless it states that of its own answer.
+        label = None if self.score_kind == "confidence" else classes.positive_label
+        self.stated_class = None if label is None else classes.names.get(label, str(label))
+
+
+def own_model(sample: Sample) -> ModelLayout:
+    return sample.layout.models[sample.models[-1]]
+
+
+def percent(level: float) -> str:
+    return f"{level * 100:.6g}%"
+
+
+def summary(report: Measured) -> Iterator[str]:
+    sample, facts = report._sample, Facts(report)
+    classes, options, own = sample.classes, sample.options, own_model(sample)
+    parts = [facts.all_rows]
+    if sample.layout.clustered:
+        parts[0] += f" in {counted(int(report._analysis.labels[sample.models[0]].units.size), 'cluster')}"
+    if classes.positive_label is None:
+        parts.append(facts.all_classes)
+    else:
+        name = classes.positive_label if classes.positive is None else classes.name(classes.positive)
+        parts.append(f"positive class {name}")
+    by_threshold = len(own.columns) == 1 or sample.task.decides_each_label or options.threshold is not None
+    if own.predictions == "derived" and by_threshold:
+        cut = DEFAULT_THRESHOLDS.get(own.kind) if options.threshold is None else options.threshold
+        parts.append("a threshold for each label" if isinstance(cut, tuple) else f"threshold {cut}")
+    method = "" if options.interval == "auto" else f"{options.interval} "
+    brackets = f" Brackets hold {percent(options.level)} {method}intervals." if options.interval else ""
+    yield f"{classes.task.capitalize()}: {', '.join(parts)}.{brackets}"
+    if options.prevalence:
+        mix = "equally common" if options.prevalence == "balanced" else "the given mix of"
+        yield f"Results are as they would be with {mix} true classes."
+    if options.exclude:
+        yield f"Averages leave out {named(classes, ~classes.included[: classes.real])}."

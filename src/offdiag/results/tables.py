@@ -1,0 +1,121 @@
+"""The tables of metrics, classes and slices that text, pages and plots share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from offdiag.arrays import Label
+from offdiag.intervals.estimate import Estimate
+from offdiag.metrics import lookup, selection
+from offdiag.results.difference import Difference
+from offdiag.results.facts import Facts
+from offdiag.results.lookup import Measured, obstacle
+from offdiag.results.matrix import outcomes
+from offdiag.results.report import Report
+from offdiag.results.slices import SliceResults, slice_name
+
+
+@dataclass(frozen=True)
+class MetricTable:
+    """A row for each of some classes or slices."""
+
+    names: list[str]
+    # Each one's number of rows, or their weight, if `weighted`.
+    sizes: list[float]
+    weighted: bool
+    # By metric. A table of changes has the one column "difference", and in `sides` each model's own estimates.
+    estimates: dict[str, list[Estimate]]
+    sides: dict[str, list[Estimate]] = field(default_factory=dict)
+    # Further columns, of plain counts.
+    counts: dict[str, list[float]] = field(default_factory=dict)
+    # The kinds of average, such as "macro". Each adds one estimate to the end of every column of `estimates`.
+    averages: Sequence[str] = ()
+    # For slices, whether each really is worse.
+    worse: Sequence[bool] = ()
+
+    @property
+    def unit(self) -> str:
+        return "weight" if self.weighted else "rows"
+
+
+def leading_metrics(result: Measured) -> list[str]:
+    """The single numbers to show unless told."""
+    return selection.headline(result._sample) or [f"{name}_macro" for name in class_metrics(result)]
+
+
+def class_metrics(result: Measured, *, wide: bool = False) -> list[str]:
+    """The columns of the table of classes. The last of the narrow table's says which classes are worst."""
+    names = selection.table_metrics(result._sample)
+    if wide and result._sample.options.metrics is None and not obstacle(result, "roc_auc"):
+        return list(dict.fromkeys([*names, "roc_auc"]))
+    return names
+
+
+def slice_metrics(slices: SliceResults[Any], *, wide: bool = False) -> list[str]:
+    """The columns of the table of slices. The first says which slices are worst."""
+    part = next(iter(slices.values()))
+    if isinstance(part, Difference):
+        return [part.metric]
+    names, chosen = leading_metrics(part), part._sample.options.metrics is not None
+    if wide and not chosen:
+        names = [name for name in names if name.startswith(("accuracy", "f1", "roc_auc", "average_precision"))]
+    elif part._sample.predicts and not chosen:
+        f1 = next(name for name in names if name.startswith("f1"))
+        names = ["accuracy", f1, *(name for name in names if name.startswith("roc_auc"))]
+    return names[: 4 if wide else 3]
+
+
+def class_table(report: Report, positions: list[int], metrics: Sequence[str]) -> MetricTable:
+    facts = Facts(report)
+    estimates = {name: report._analysis.class_estimates(lookup(name), positions) for name in metrics}
+    names, sizes = list(map(facts.name_of, positions)), report.support[positions].tolist()
+    return MetricTable(names, sizes, facts.weighted, estimates)
+
+
+def full_class_table(report: Report, positions: list[int], metrics: Sequence[str]) -> MetricTable:
+    """With the averages, and with each class's errors where no matrix shows them."""
+    sample, table = report._sample, class_table(report, positions, metrics)
+    averages = ["macro", "weighted"] if report.positive is None else []
+    if sample.options.exclude or not sample.task.micro_is_accuracy:
+        averages.append("micro")
+    if sample.options.class_weight:
+        averages.append("custom")
+    for name, column in table.estimates.items():
+        column += [report[f"{name}_{how}"] for how in averages]
+    if sample.predicts and not sample.task.has_class_matrix:
+        _, table.counts["missed"], table.counts["false alarms"] = outcomes(report.confusion, positions).tolist()
+    return replace(table, averages=averages)
+
+
+def class_change_table(difference: Difference, positions: list[int], metric: str) -> MetricTable:
+    def column(result: Measured) -> list[Estimate]:
+        return result._analysis.class_estimates(lookup(metric), positions)
+
+    sides = {name: column(report) for name, report in sides_of(difference).items()}
+    table = class_table(difference.report, positions, [])
+    return replace(table, estimates={"difference": column(difference)}, sides=sides)
+
+
+def slice_table(slices: SliceResults[Any], keys: list[Any], metrics: Sequence[str], label: Label = None) -> MetricTable:
+    """Of a report's slices, or of a difference's in one metric."""
+    parts = [slices[key] for key in keys]
+    estimates = {name: [part.estimate(name, label) for part in parts] for name in metrics}
+    sides = {}
+    if isinstance(parts[0], Difference):
+        (metric,) = metrics
+        estimates = {"difference": estimates[metric]}
+        sides = {name: [sides_of(part)[name][metric] for part in parts] for name in sides_of(parts[0])}
+    sizes, worse = [part.n for part in parts], [key in slices.worse for key in keys]
+    return MetricTable(list(map(slice_name, keys)), sizes, False, estimates, sides, worse=worse)
+
+
+def headline_changes(difference: Difference) -> dict[str, Estimate]:
+    """The differences that a comparison leads with. They are never empty."""
+    return difference.headline or {difference.metric: difference[difference.metric]}
+
+
+def sides_of(difference: Difference) -> dict[str, Report]:
+    """The baseline's report and the other model's, by name."""
+    return {difference._comparison.baseline: difference.baseline_report, difference.name: difference.report}

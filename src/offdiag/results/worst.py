@@ -1,0 +1,64 @@
+"""Picks the classes and slices to show where there is no room for all. Classes come back as positions."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array, Label, largest
+from offdiag.metrics import lookup
+from offdiag.results.confusion import Confusion
+from offdiag.results.lookup import Measured
+
+
+def direction(metric: str) -> int:
+    return 1 if lookup(metric).higher_is_better else -1
+
+
+def _badness(result: Measured, metric: str) -> Array:
+    """Each class's value, signed so that more is worse. Minus infinity where it is undefined."""
+    values = result._analysis.class_values(lookup(metric))
+    return np.where(np.isnan(values), -np.inf, -direction(metric) * values)
+
+
+def defined_classes(result: Measured, metric: str) -> list[int]:
+    return list(np.flatnonzero(_badness(result, metric) > -np.inf).tolist())
+
+
+def classes_by_value(result: Measured, metric: str, most: int) -> list[int]:
+    """Worst first and undefined last, as sorting a table by that column would give them."""
+    return list(largest(_badness(result, metric), most).tolist())
+
+
+def worst_classes(report: Measured, metric: str, most: int, *, fill: bool = False) -> list[int]:
+    """The classes most worth a look. Excluded and undefined ones come only to `fill` the list up to `most`."""
+    classes = report._sample.classes
+    support = report._analysis.cells.counts.support[: classes.real]
+    # Among equals, the class with more rows matters more.
+    badness = _badness(report, metric) + support * (1e-9 / support.max(initial=1))
+    badness[~classes.included[: classes.real]] = -np.inf
+    return [at for at in largest(badness, most).tolist() if fill or badness[at] > -np.inf]
+
+
+def most_errors(confusion: Confusion, most: int) -> list[int]:
+    """The classes with the most misses and false alarms."""
+    counts = confusion._cells.counts
+    return list(largest(counts.fn + counts.fp, most).tolist())
+
+
+def largest_changes(differences: Sequence[Measured], metric: str, most: int) -> list[int]:
+    """The classes that changed most in any of the models, from the largest rise to the largest fall."""
+    classes = differences[0]._sample.classes
+    changes = np.nan_to_num([own._analysis.class_values(lookup(metric)) for own in differences])
+    top = largest(np.abs(changes).max(axis=0) * classes.included[: classes.real], most)
+    return list(top[np.argsort(-changes[:, top].mean(axis=0), kind="stable")].tolist())
+
+
+def worst_slices(
+    slices: Mapping[Any, Measured], metric: str, most: int, first: Container[Any], label: Label = None
+) -> list[Any]:
+    """Those in `first` lead: small slices lie at the extremes by chance, and must not crowd out the really worse."""
+    merit = {key: part.estimate(metric, label).value * direction(metric) for key, part in slices.items()}
+    return sorted(slices, key=lambda key: (key not in first, np.nan_to_num(merit[key], nan=np.inf)))[:most]
