@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
+from itertools import repeat
 
 from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
 
@@ -69,7 +70,7 @@ def _grid(grid: Grid) -> list[str]:
         joined, pad = "".join(cells), str.ljust if at in grid.text_columns else str.rjust
         if joined.isascii() and joined.isprintable():
             widest = max(map(len, cells))
-            columns.append([pad(cell, widest) for cell in cells])
+            columns.append(list(map(pad, cells, repeat(widest))))
         else:
             safe = list(map(printable, cells))
             widest = max(map(width, safe))

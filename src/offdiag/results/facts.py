@@ -27,13 +27,17 @@ class Facts:
         self.class_count, self.column_count = classes.real, len(classes)
         # As in "1,000 classes" and "50 weighted rows".
         self.all_classes = counted(classes.real, task.noun, task.plural)
-        self.all_rows = counted(sample.state.n, "weighted row" if sample.layout.weighted else "row")
+        self.all_rows = _all_rows(sample)
         self.weighted, self.reweighted = sample.cells.weighted, bool(sample.options.prevalence)
         self.unit = "weight" if self.weighted else "rows"
         self.interval, self.score_kind = sample.options.interval, own_model(sample).kind
         # The name of the class whose probability the model states, unless it states that of its own answer.
         label = None if self.score_kind == "confidence" else classes.positive_label
         self.stated_class = None if label is None else classes.names.get(label, str(label))
+
+
+def _all_rows(sample: Sample) -> str:
+    return counted(sample.state.n, "weighted row" if sample.layout.weighted else "row")
 
 
 def own_model(sample: Sample) -> ModelLayout:
@@ -45,13 +49,13 @@ def percent(level: float) -> str:
 
 
 def summary(report: Measured) -> Iterator[str]:
-    sample, facts = report._sample, Facts(report)
+    sample = report._sample
     classes, options, own = sample.classes, sample.options, own_model(sample)
-    parts = [facts.all_rows]
+    parts = [_all_rows(sample)]
     if sample.layout.clustered:
         parts[0] += f" in {counted(int(report._analysis.labels[sample.models[0]].units.size), 'cluster')}"
     if classes.positive_label is None:
-        parts.append(facts.all_classes)
+        parts.append(counted(classes.real, sample.task.noun, sample.task.plural))
     else:
         name = classes.positive_label if classes.positive is None else classes.name(classes.positive)
         parts.append(f"positive class {name}")

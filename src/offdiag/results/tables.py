@@ -10,7 +10,6 @@ from offdiag.arrays import Label
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup, selection
 from offdiag.results.difference import Difference
-from offdiag.results.facts import Facts
 from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.matrix import outcomes
 from offdiag.results.report import Report
@@ -68,10 +67,9 @@ def slice_metrics(slices: SliceResults[Any], *, wide: bool = False) -> list[str]
 
 
 def class_table(report: Report, positions: list[int], metrics: Sequence[str]) -> MetricTable:
-    facts = Facts(report)
     estimates = {name: report._analysis.class_estimates(lookup(name), positions) for name in metrics}
-    names, sizes = list(map(facts.name_of, positions)), report.support[positions].tolist()
-    return MetricTable(names, sizes, facts.weighted, estimates)
+    names, sizes = list(map(report._sample.classes.name, positions)), report.support[positions].tolist()
+    return MetricTable(names, sizes, report._sample.cells.weighted, estimates)
 
 
 def full_class_table(report: Report, positions: list[int], metrics: Sequence[str]) -> MetricTable:

@@ -42,10 +42,10 @@ def metric_grid(
         [table.unit, *map(amount, table.sizes), *blanks],
     ]
     columns += [[fitted(model), *(number(x.value) for x in own)] for model, own in table.sides.items()]
-    text_columns = [0]
+    text_columns, signed = [0], bool(table.sides)
     for name, estimates in table.estimates.items():
         text_columns.append(len(columns))
-        columns.append([name, *(with_interval(x, digits, signed=bool(table.sides)) for x in estimates)])
+        columns.append([name, *[with_interval(x, digits, signed=signed) for x in estimates]])
     columns += [[name, *map(amount, counts), *blanks] for name, counts in table.counts.items()]
     if table.worse:
         text_columns.append(len(columns))

@@ -18,4 +18,4 @@ def document(slices: SliceResults[Any], all_classes: bool) -> Document:
     grids, doubts = zip(
         *(slice_grid(own, all_classes, "to_frame() lists all") for _, own in each_model(slices)), strict=True
     )
-    return Document([Paragraph([lead], lead=True)], grids, max(doubts))
+    return Document([Paragraph([lead], lead=True)], grids, next(filter(None, doubts), []))
