@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import re
 from importlib.util import find_spec
 
 import pytest
@@ -21,6 +22,7 @@ EXPORTS = {name: getattr(od, name) for name in od.__all__}
 CLASSES = {name: x for name, x in EXPORTS.items() if inspect.isclass(x)} | {"Checker": Checker}
 MEMBERS = {f"{owner}.{name}": x for owner, each in CLASSES.items() for name, x in members(each).items()}
 PUBLIC = EXPORTS | MEMBERS
+MADE_BY_USERS = (od.Tally, od.ComparisonTally, od.Evaluator, od.TrainerMetrics, od.Estimate)
 
 
 @pytest.mark.parametrize("name", [name for name, x in PUBLIC.items() if ">>>" in (x.__doc__ or "")])
@@ -32,3 +34,19 @@ def test_the_example_runs(name, offdiag, tmp_path, monkeypatch):
     example = doctest.DocTestParser().get_doctest(docstring, {"od": od, "offdiag": offdiag}, name, None, 0)
     output = []
     assert doctest.DocTestRunner(verbose=False).run(example, out=output.append).failed == 0, "".join(output)
+
+
+def parameters_of(target):
+    """Users do not create results, so their constructors are not public."""
+    if inspect.isclass(target) and target not in MADE_BY_USERS:
+        return []
+    return [name for name in inspect.signature(target).parameters if name != "self"] if callable(target) else []
+
+
+@pytest.mark.parametrize("name", MEMBERS)
+def test_it_has_a_docstring_that_names_each_parameter(name):
+    docstring = inspect.getdoc(PUBLIC[name])
+    assert docstring
+    headings = re.findall(r"(?m)^(\*{0,2}\w[\w, ]*?)(?: : .*)?\n {4}\S", docstring)
+    named = set(re.findall(r"\w+", " ".join(headings))) | set(re.findall(r"`(\w+)", docstring))
+    assert [each for each in parameters_of(PUBLIC[name]) if each not in named] == []
