@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import offdiag as od
-from tests.sources.cases import TABLE, assert_same
+from tests.read.cases import TABLE, assert_same
 
 ORDER = ["cat", "unused", "ant", "bee"]
 ORDERED = pl.from_arrow(TABLE).with_columns(pl.col("truth").cast(pl.Enum(ORDER)))

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import offdiag as od
-from tests.sources.cases import TABLE, assert_same, in_memory
+from tests.read.cases import TABLE, assert_same, in_memory
 
 FRAMES = {"pandas": TABLE.to_pandas(), "polars": pl.from_arrow(TABLE), "arrow": TABLE, "dict": TABLE.to_pydict()}
 

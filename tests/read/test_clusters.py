@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import offdiag as od
-from tests.sources.cases import TABLE, assert_same, in_memory
+from tests.read.cases import TABLE, assert_same, in_memory
 
 
 def test_spark_ml_predictions(spark):

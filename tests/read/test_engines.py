@@ -7,7 +7,7 @@ import pyarrow.csv
 import pytest
 
 import offdiag as od
-from tests.sources.cases import CLASSES, TABLE, assert_same, in_memory
+from tests.read.cases import CLASSES, TABLE, assert_same, in_memory
 
 WIDE = ["p_cat", "p_ant", "p_bee"]
 LABEL_CASES = {
