@@ -55,6 +55,11 @@ def option(name: str, value: object = ...) -> str:
     return f"--{flag} {quote('none' if value is None else str(value))}"
 
 
+def called(name: str) -> str:
+    """An option as the subject of a sentence: `y_true` in Python, `--truth` in the command."""
+    return option(name).removesuffix("=")
+
+
 def listed(values: Iterable[object], most: int = 6) -> str:
     """The first few values, quoted, with a count of the rest."""
     items = values if isinstance(values, Sized) else list(values)

@@ -43,10 +43,19 @@ def parameters_of(target):
     return [name for name in inspect.signature(target).parameters if name != "self"] if callable(target) else []
 
 
-@pytest.mark.parametrize("name", MEMBERS)
+@pytest.mark.parametrize("name", PUBLIC)
 def test_it_has_a_docstring_that_names_each_parameter(name):
     docstring = inspect.getdoc(PUBLIC[name])
     assert docstring
     headings = re.findall(r"(?m)^(\*{0,2}\w[\w, ]*?)(?: : .*)?\n {4}\S", docstring)
     named = set(re.findall(r"\w+", " ".join(headings))) | set(re.findall(r"`(\w+)", docstring))
     assert [each for each in parameters_of(PUBLIC[name]) if each not in named] == []
+
+
+@pytest.mark.parametrize("name", [name for name, x in EXPORTS.items() if inspect.isfunction(x) or x in MADE_BY_USERS])
+def test_what_users_call_has_its_sections_and_no_open_keywords(name):
+    target = EXPORTS[name]
+    sections = re.findall(r"(?m)^(\w+)\n-+$", inspect.getdoc(target))
+    assert {"Parameters", "Examples"} <= set(sections)
+    assert "Returns" in sections or inspect.isclass(target)
+    assert inspect.Parameter.VAR_KEYWORD not in [each.kind for each in inspect.signature(target).parameters.values()]

@@ -16,7 +16,6 @@ from offdiag import kernels
 from offdiag.cli import run
 from offdiag.cli.flags import OptionFlags
 from offdiag.cli.loading import model_names
-from offdiag.cli.terminal import with_flags
 from offdiag.inputs.options import Options
 from offdiag.metrics import catalogue
 
@@ -368,10 +367,13 @@ def test_no_escape_code_reaches_the_terminal(offdiag, flags):
     assert not {"\x1b", "\x07", "\x9b"} & set(done.out + done.err)
 
 
-def test_messages_name_flags_and_leave_quoted_text_alone():
-    assert with_flags("Pass missing='drop', sample_weight= or positive='a b'. It holds 'by=x' in id=3/p.csv") == (
-        "Pass --missing drop, --sample-weight or --positive 'a b'. It holds 'by=x' in id=3/p.csv"
+def test_a_message_names_an_option_as_its_caller_types_it_and_leaves_the_users_text_alone(offdiag):
+    Path("id=3 by=x.csv").write_text("y_true,y_pred\na,a\nb,\n")
+    assert (
+        "of id=3 by=x.csv, the column 'y_pred' is empty. Pass --missing drop" in offdiag("report", "id=3 by=x.csv").err
     )
+    with pytest.raises(od.InputError, match=r"of id=3 by=x\.csv, the column 'y_pred' is empty\. Pass missing='drop'"):
+        od.evaluate(data="id=3 by=x.csv")
 
 
 def test_version_help_and_metrics(offdiag):

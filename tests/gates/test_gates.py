@@ -136,7 +136,7 @@ def test_deltas_are_paired_and_blame_the_class_that_fell():
     assert [outcome.status for outcome in verdict.outcomes] == ["fail", "fail", "pass", "pass"]
     assert verdict.outcomes[0].blame[0].startswith("2 (recall -0.1")
     assert verdict.outcomes[1].findings[0].subject == "class 2"
-    assert verdict.outcomes[3].estimate == result.reports["new"]["accuracy"]
+    assert verdict.outcomes[3].estimate.to_dict() == result.reports["new"]["accuracy"].to_dict()
 
 
 def test_rules_come_from_pyproject(tmp_path, monkeypatch):

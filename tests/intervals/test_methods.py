@@ -146,7 +146,9 @@ def test_the_bootstrap_matches_scipys_and_ignores_row_order():
         for way in (1, -1)
     ]
     for name in ("f1", "mcc", "brier"):
-        assert reports[0][name] == reports[1][name] or numbers(reports[0][name]) == close(numbers(reports[1][name]))
+        assert reports[0][name].to_dict() == reports[1][name].to_dict() or numbers(reports[0][name]) == close(
+            numbers(reports[1][name])
+        )
     theirs = stats.bootstrap((rows.truth == rows.pred,), np.mean, method="percentile", rng=0).confidence_interval
     assert numbers(reports[0]["accuracy"])[1:] == close(list(theirs), 0.011)
 

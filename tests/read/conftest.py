@@ -81,7 +81,7 @@ def to_polars():
 @pytest.fixture
 def small_chunks(monkeypatch):
     """So that even a short table is counted in parts that each lack some classes."""
-    monkeypatch.setattr("offdiag.sources.partitions.VALUES_A_CHUNK", 300)
+    monkeypatch.setattr("offdiag.read.pipeline.VALUES_A_CHUNK", 300)
 
 
 @pytest.fixture(params=["duckdb", "polars", "dask", "spark"])

@@ -40,7 +40,7 @@ def test_a_spark_stream_is_refused(spark):
 
 def test_spark_without_arrow_says_what_to_install(spark, monkeypatch):
     frame = spark.range(3)
-    monkeypatch.delitem(sys.modules, "offdiag.sources.spark_engine", raising=False)
+    monkeypatch.delitem(sys.modules, "offdiag.read.engines.spark_frame", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(ImportError, match=r"offdiag\[spark\]"):
         od.evaluate("id", "id", data=frame)

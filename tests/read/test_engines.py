@@ -54,6 +54,12 @@ def test_exact_scores(load_locally, truth, pred, arguments):
     assert_same(report, in_memory(TABLE, truth, pred, **arguments))
 
 
+@pytest.mark.parametrize(("truth", "pred", "arguments"), list(SCORE_CASES.values())[::4], ids=list(SCORE_CASES)[::4])
+def test_the_rows_of_binned_scores(load, truth, pred, arguments):
+    rows = od.evaluate(truth, pred, data=load(TABLE), show="site", bins=50, **arguments).rows(limit=None)
+    assert rows == in_memory(TABLE, truth, pred, show=["site"], **arguments).rows(limit=None)
+
+
 @pytest.mark.parametrize(("truth", "pred", "arguments"), SCORE_CASES.values(), ids=SCORE_CASES)
 def test_the_rows_behind_the_errors(load_locally, truth, pred, arguments):
     rows = od.evaluate(truth, pred, data=load_locally(TABLE), show="site", **arguments).rows(limit=None)
@@ -152,7 +158,7 @@ def test_null_lists_and_null_scores_in_lists_are_missing(load, first):
 
 
 def test_too_many_exact_scores_are_refused(load_locally, monkeypatch):
-    monkeypatch.setattr("offdiag.sources.counting.MAX_EXACT_SCORES", 3 * len(TABLE) - 1)
+    monkeypatch.setattr("offdiag.read.limits.MAX_EXACT_SCORES", 3 * len(TABLE) - 1)
     with pytest.raises(od.InputError, match="bins="):
         od.evaluate("truth", proba="vector", data=load_locally(TABLE))
     assert od.evaluate("truth", proba="vector", data=load_locally(TABLE.slice(1))).n == len(TABLE) - 1
@@ -168,12 +174,10 @@ def test_what_needs_the_rows_is_refused_on_a_cluster(load_remotely):
     frame = load_remotely(TABLE)
     with pytest.raises(od.InputError, match="bins="):
         od.evaluate("truth", proba="vector", data=frame)
-    with pytest.raises(od.InputError, match="Drop show="):
-        od.evaluate("truth", "pred", show="site", data=frame)
     with pytest.raises(od.InputError, match="Drop id="):
         od.Tally().update("truth", "pred", id="id", data=frame)
-    with pytest.raises(od.InputError, match="never come to the driver"):
-        od.evaluate("truth", "pred", data=frame).rows()
+    assert "The rows are on a cluster" in od.evaluate("truth", "pred", data=frame).render("html")
+    assert "The rows are on a cluster" not in od.evaluate("truth", "pred", show="site", data=frame).render("html")
 
 
 def test_published_values(load, data):

@@ -42,9 +42,10 @@ def test_pandas_names_need_not_be_text():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({}, "y_true=. The data has 'truth', 'pred'"),
-        ({"y_true": "truth"}, "y_pred=, or the scores with proba="),
-        ({"y_true": "Truth", "y_pred": "pred"}, "y_true: the data has no column 'Truth'. Did you mean 'truth'"),
+        (
+            {"y_true": "truths", "y_pred": "pred"},
+            "y_true: there is no column 'truths' in the data. Did you mean 'truth'",
+        ),
         ({"y_true": "truth", "proba": ["p_ant", "p_bea"]}, "proba: .* Did you mean 'p_bee'"),
         ({"y_true": "truth", "proba": ["p_ant", "p_ant"]}, "each once"),
         ({"y_true": "truth", "y_pred": "pred", "by": []}, "one or more columns"),

@@ -61,7 +61,7 @@ def test_metrics_choose_what_is_shown_and_others_remain():
     assert list(report.headline) == ["gmean"]
     assert "jaccard" in str(report)
     assert "mcc" not in str(report)
-    assert report["mcc"] == REPORTS["multiclass"]["mcc"]
+    assert report["mcc"].to_dict() == REPORTS["multiclass"]["mcc"].to_dict()
 
 
 def test_a_report_needs_only_numpy():

@@ -83,7 +83,7 @@ def test_multilabel():
     choice = od.choose_threshold(truth, proba=rows.proba, goal="f1")
     alone = [od.choose_threshold(truth[:, at], proba=rows.proba[:, at], goal="f1") for at in range(3)]
     assert choice.threshold == {**{at: one.threshold for at, one in enumerate(alone)}, 3: math.inf}
-    assert choice.expected("f1", 1) == alone[1].expected("f1")
+    assert choice.expected("f1", 1).to_dict() == alone[1].expected("f1").to_dict()
     assert "never predicted" in choice.notes[0]
     again = od.evaluate(truth, proba=rows.proba, threshold=choice.threshold)
     assert again.confusion.to_numpy().tolist() == choice.confusion.to_numpy().tolist()

@@ -8,7 +8,7 @@ from typing import Literal
 from offdiag.api.arguments import count_whole, given_options, one_model, several_models
 from offdiag.api.signatures import public
 from offdiag.api.types import ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerModel, PerRow
-from offdiag.inputs.options import Task
+from offdiag.inputs.options import TaskName
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.threshold import ThresholdChoice
@@ -37,7 +37,7 @@ def evaluate(
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
-    task: Task | None = None,
+    task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,
@@ -94,7 +94,7 @@ def compare(
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
-    task: Task | None = None,
+    task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,
@@ -155,7 +155,7 @@ def choose_threshold(
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
-    task: Task | None = None,
+    task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,

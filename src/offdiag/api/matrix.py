@@ -15,7 +15,7 @@ from offdiag.arrays import Array, object_array
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.containers import as_numbers, is_default_index, is_sparse, library_of, unwrap
-from offdiag.inputs.options import Options, Task
+from offdiag.inputs.options import Options, TaskName
 from offdiag.read import Reading, count_rows
 from offdiag.results.report import Report
 
@@ -32,7 +32,7 @@ def from_confusion(
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
-    task: Task | None = None,
+    task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,

@@ -12,7 +12,7 @@ from offdiag.api.options_table import READING
 from offdiag.api.signatures import Decorated, public
 from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerModel, PerRow
 from offdiag.errors import InputError
-from offdiag.inputs.options import Options, Task
+from offdiag.inputs.options import Options, TaskName
 from offdiag.read import Reading, count_rows
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
@@ -52,7 +52,7 @@ class _Counter(Generic[Output]):
         ignore: ClassLabel | Labels | None = None,
         exclude: ClassLabel | Labels | None = None,
         missing: Literal["error", "drop", "wrong"] = "error",
-        task: Task | None = None,
+        task: TaskName | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,

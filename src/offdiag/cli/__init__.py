@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from offdiag.errors import InputError
+from offdiag.errors import InputError, options_as_flags
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -19,13 +19,15 @@ def run(arguments: Sequence[str]) -> int:
     import typer
 
     from offdiag.cli.app import build_app
-    from offdiag.cli.terminal import complain, with_flags
+    from offdiag.cli.terminal import complain
+    from offdiag.read.formats.paths import pipes_kept
 
     arguments = list(arguments) or ["--help"]
     try:
-        status = build_app(arguments[0])(arguments, prog_name="offdiag", standalone_mode=False)
+        with options_as_flags(), pipes_kept():
+            status = build_app(arguments[0])(arguments, prog_name="offdiag", standalone_mode=False)
     except InputError as error:
-        complain(with_flags(str(error)))
+        complain(str(error))
     except typer.TyperException as error:
         complain(f"{error.format_message().removesuffix('.')}. See `offdiag --help`.".replace("?. ", "? "))
     except MemoryError:

@@ -16,8 +16,8 @@ from offdiag.cli.loading import load_models, load_one
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import Destination, check_outputs, write_text
 from offdiag.errors import InputError
-from offdiag.files import Counted
-from offdiag.files.labels import Spelling
+from offdiag.read import Counted
+from offdiag.read.labels import Spelling
 from offdiag.render.formats import FORMATS
 from offdiag.render.spreadsheet import to_csv
 from offdiag.results.comparison import Comparison

@@ -10,7 +10,7 @@ from offdiag.cli.flags import ColumnFlags, FileFlags, InputFlags, OptionFlags, O
 from offdiag.cli.loading import model_names
 from offdiag.cli.values import items
 from offdiag.cli.writing import Destination, check_outputs
-from offdiag.files.paths import expand
+from offdiag.read.formats.paths import expand
 
 _NO_INPUT_FLAGS = InputFlags(ColumnFlags(), OptionFlags(), FileFlags())
 

@@ -12,13 +12,15 @@ from offdiag.cli.flags import ColumnFlags, InputFlags, given
 from offdiag.cli.terminal import progress
 from offdiag.cli.values import items, option_values
 from offdiag.errors import InputError, listed
-from offdiag.files import Counted, Reading, Workspace, count_files
-from offdiag.files.labels import Spelling
-from offdiag.files.opening import reading_errors
-from offdiag.files.paths import STANDARD_INPUT, expand
 from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS, Batch, Outputs
 from offdiag.inputs.options import Options
 from offdiag.metrics import lookup
+from offdiag.metrics.registry import find
+from offdiag.read import Counted, Reading, count_rows
+from offdiag.read.formats.opening import reading_errors
+from offdiag.read.formats.paths import STANDARD_INPUT, PathsByModel, expand
+from offdiag.read.labels import Spelling
+from offdiag.read.workspace import query_progress
 from offdiag.tally import storage
 from offdiag.tally.state import merge
 
@@ -32,7 +34,7 @@ def load_one(
     """One model's predictions, from files that are shards of one table or from saved tallies."""
     if tallies := _tallies_among(paths):
         return _merged(tallies, flags)
-    return _count({ONLY_MODEL: paths}, {ONLY_MODEL: _outputs(flags.columns)}, flags, metrics, streaming)
+    return _count(paths, {ONLY_MODEL: _outputs(flags.columns)}, flags, metrics, streaming)
 
 
 def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Sequence[str] = ()) -> Counted:
@@ -42,7 +44,9 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
     outputs = _outputs(flags.columns)
     if len(sources) > 1:
         names = model_names([paths[0] for paths in sources])
-        return _count(dict(zip(names, sources, strict=True)), dict.fromkeys(names, outputs), flags, metrics, False)
+        return _count(
+            PathsByModel(zip(names, sources, strict=True)), dict.fromkeys(names, outputs), flags, metrics, False
+        )
     preds, scores = outputs.pred or [], outputs.scores or []
     # One model alone is no comparison, so `--pred old,new` is two.
     preds, scores = (items(each) if len(each) == 1 else each for each in (preds, scores))
@@ -58,7 +62,7 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
         )
         for at, name in enumerate(names)
     }
-    return _count(dict.fromkeys(models, sources[0]), models, flags, metrics, False)
+    return _count(sources[0], models, flags, metrics, False)
 
 
 def model_names(paths: Sequence[str]) -> list[str]:
@@ -79,23 +83,19 @@ def _outputs(columns: ColumnFlags) -> Outputs:
 
 
 def _count(
-    files: Mapping[str, Any],
-    models: Mapping[str, Outputs],
-    flags: InputFlags,
-    metrics: Sequence[str],
-    streaming: bool,
+    data: Any, models: Mapping[str, Outputs], flags: InputFlags, metrics: Sequence[str], streaming: bool
 ) -> Counted:
-    paths = [path for source in {id(each): each for each in files.values()}.values() for path in source]
-    if [*paths, flags.files.truth_file].count(STANDARD_INPUT) > 1:
-        raise InputError("Standard input can stand for only one file.")
     options = Options.of(**option_values(flags.options, flags.files.encoding))
     for name in options.metrics or ():
         lookup(name)
     named = {name: value for name, value in given(flags.columns).items() if name not in ("truth", "pred", *SCORE_KINDS)}
     columns = Batch(flags.columns.truth, models, **named)
-    reading, space = Reading(**given(flags.files), metrics=metrics), Workspace()
-    with progress(space.connection.query_progress):
-        return count_files(files, columns, options, reading, space, streaming=streaming)
+    needs_scores = any(metric.needs != "labels" for metric in filter(None, map(find, metrics)))
+    reading = Reading(**given(flags.files))
+    with progress(query_progress):
+        return count_rows(
+            columns, data, options, reading, streaming=streaming, needs_scores=needs_scores, options_are_text=True
+        )
 
 
 def _tallies_among(paths: Sequence[str]) -> list[Path]:

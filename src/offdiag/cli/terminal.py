@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -14,23 +13,6 @@ from offdiag.errors import InputError
 from offdiag.render.text import printable
 
 SECONDS_BEFORE_PROGRESS = 1.0
-# An option as Python spells it, outside any quoted text from the user's file.
-_KEYWORD = re.compile(
-    r"""(?<!\w)'(?:[^'\\]|\\.)*'|"[^"]*"|(?<![\w/\\.-])(proba|logits|scores|confidence|labels|names|positive"""
-    r"|threshold|sample_weight|counts|class_weight|prevalence|ignore|exclude|missing|by|cluster|id|task|metrics"
-    r"|interval|level|costs|bins|goal|subject_to|allow_inconclusive|show)=(?:'([\w-]+)'|(True)|(?=(['\w])(?!\S*/))|(?![\w/]))"
-)
-
-
-def with_flags(message: str) -> str:
-    """A message from the library, with `missing='drop'` written as `--missing drop`."""
-
-    def flag(match: re.Match[str]) -> str:
-        if not match[1]:
-            return match[0]
-        return f"--{match[1].replace('_', '-')}" + (f" {match[2]}" if match[2] else " " if match[4] else "")
-
-    return _KEYWORD.sub(flag, message)
 
 
 def say(message: str) -> None:

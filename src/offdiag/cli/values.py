@@ -12,9 +12,9 @@ import numpy as np
 
 from offdiag.cli.flags import OptionFlags, given
 from offdiag.errors import InputError, quoted
-from offdiag.files import cells
-from offdiag.files.mapping import parse_json, read_mapping
 from offdiag.inputs.options import MOST_BINS
+from offdiag.read import cells
+from offdiag.read.formats.mapping import parse_json, read_mapping
 
 # Commas part the items, except inside quotes or brackets: `Cause(e1,e2),"tench, Tinca"` is two.
 _ITEM = re.compile(r'(?:"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|[^,])+')

@@ -12,9 +12,9 @@ from offdiag.cli.flags import InputFlags, OutputFlags
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.values import option_files, plot_options
 from offdiag.errors import InputError, listed, quoted
-from offdiag.files import Counted
-from offdiag.files.paths import STANDARD_INPUT, expand
 from offdiag.output import write_atomically
+from offdiag.read import Counted
+from offdiag.read.formats.paths import STANDARD_INPUT, expand
 from offdiag.render.formats import FORMATS, IMAGES
 from offdiag.results.base import Result
 

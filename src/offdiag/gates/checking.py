@@ -45,9 +45,13 @@ def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconc
     allow_inconclusive : bool, default False
         Whether the verdict passes when a rule is missed by less than noise could explain.
 
+    Returns
+    -------
+    Verdict
+        Each rule's outcome. It is true if all pass.
+
     Examples
     --------
-    >>> import offdiag as od
     >>> report = od.evaluate([0, 0, 1, 1], [0, 0, 1, 0])
     >>> od.check(report, "accuracy >= 0.8").status
     'inconclusive'
@@ -72,12 +76,20 @@ def require(result: Report | Comparison, *rules: str | Iterable[str], allow_inco
 
     Parameters
     ----------
-    result, *rules, allow_inconclusive
-        As in `check`: a report or a comparison, its rules, and whether a miss within noise passes.
+    result : Report or Comparison
+        What the rules are held against.
+    *rules : str, or lists of them
+        As for `check`.
+    allow_inconclusive : bool, default False
+        Whether a miss that noise could explain passes.
+
+    Returns
+    -------
+    Verdict
+        The passing verdict.
 
     Examples
     --------
-    >>> import offdiag as od
     >>> od.require(od.evaluate([0, 0, 1, 1], [0, 0, 1, 0]), "accuracy >= 0.7").passed
     True
     """
@@ -194,7 +206,7 @@ def _worst(badness: Array, above: float = 0) -> list[int]:
 
 def _confusions_of(measured: Report | Difference, index: int) -> Iterator[str]:
     report = measured.report if isinstance(measured, Difference) else measured
-    (true, pred, amounts), name = report.confusion.entries, report._sample.classes.name
+    (true, pred, amounts), name = report.confusion._entries, report._sample.classes.name
     for at in _worst(amounts * ((true == index) != (pred == index))):
         if pred[at] < 0:
             error = f"{name(true[at])} missed"

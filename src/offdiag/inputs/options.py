@@ -16,7 +16,7 @@ from offdiag.inputs.coding import plain_label, vocabulary
 from offdiag.inputs.containers import as_array, library_of, lone_column
 from offdiag.lazy import cached_property
 
-Task = Literal["binary", "multiclass", "multilabel"]
+TaskName = Literal["binary", "multiclass", "multilabel"]
 Value = TypeVar("Value")
 ByLabel = tuple[tuple[Label, Value], ...]
 MOST_BINS = 100_000
@@ -38,7 +38,7 @@ class Options:
     missing: Literal["error", "drop", "wrong"] = "error"
     # Keys are (true, predicted) pairs, or "fp" and "fn".
     costs: tuple[tuple[tuple[Label, Label] | str, float], ...] | None = None
-    task: Task | None = None
+    task: TaskName | None = None
     metrics: tuple[str, ...] | None = None
     interval: Literal["auto", "classic", "bootstrap"] | None = "auto"
     level: float = 0.95

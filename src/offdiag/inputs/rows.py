@@ -90,7 +90,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     lengths |= {entry.what: len(entry.values) for entry in scores if entry and len(entry.values) != lengths["y_true"]}
     size = _common_length(lengths | {wanted[key][0]: len(column.codes) for key, column in groups.items()})
     targets = read_targets(given, scores, options, streaming=streaming)
-    amounts = row_amounts(batch, size, len(_values(targets.columns[0])))
+    amounts = row_amounts(batch, size, len(values_of(targets.columns[0])))
     _check_options(targets, scores, batch, options)
     for key in groups.keys() & {"cluster", "id"}:
         if (absent := absent_rows(groups[key])) is not None:
@@ -101,7 +101,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     if kept is not None and not len(kept):
         return Rows(ids=ids, dropped=dropped, kept=kept)
     # Ignored labels still count as seen, since they may own a score column.
-    before = [_values(column) for column in targets.columns if column is not None]
+    before = [values_of(column) for column in targets.columns if column is not None]
     if kept is not None:
         targets = replace(targets, columns=[column and _take(column, kept) for column in targets.columns])
         scores = [entry and _take_scores(entry, kept) for entry in scores]
@@ -143,7 +143,7 @@ def _assemble(
     if options.labels is None and targets.matrix_labels is not None:
         # Bare score columns follow the indicator matrix's.
         options = replace(options, labels=targets.matrix_labels)
-    classes = _used(seen, targets, options) if any(scores) else []
+    classes = classes_to_score(seen, targets, options) if any(scores) else []
     models = []
     for name, pred, entry in zip(batch.models, given, scores, strict=True):
         if entry and not targets.multilabel:
@@ -157,7 +157,7 @@ def _assemble(
             raise InputError(f"The scores speak for {listed(odd)}, which labels does not list.")
     sets = None
     if targets.multilabel:
-        parts = [column.sets.recoded(positions(_values(column), values)) for column in columns.values()]
+        parts = [column.sets.recoded(positions(values_of(column), values)) for column in columns.values()]
         sets, size = LabelSets.joined(parts), len(parts[0])
         keys = {key: np.arange(at * size, (at + 1) * size) for at, key in enumerate(columns)}
     else:
@@ -183,7 +183,7 @@ def _common_length(lengths: Mapping[str, int]) -> int:
     return size
 
 
-def _values(column: Coded | SetColumn) -> Array:
+def values_of(column: Coded | SetColumn) -> Array:
     return column.values if isinstance(column, Coded) else vocabulary(column.labels or (), "The labels")
 
 
@@ -263,11 +263,11 @@ def _in_rows(columns: list[Any]) -> set[Label]:
     labels: set[Label] = set()
     for column in filter(None, columns):
         codes = column.codes if isinstance(column, Coded) else column.sets.members
-        labels.update(_values(column)[np.unique(codes[codes != MISSING])].tolist())
+        labels.update(values_of(column)[np.unique(codes[codes != MISSING])].tolist())
     return labels
 
 
-def _used(seen: Array, targets: Targets, options: Options) -> list[Label]:
+def classes_to_score(seen: Array, targets: Targets, options: Options) -> list[Label]:
     """The classes that score columns have to fit, sorted. A categorical's unused ones are not among them."""
     if not any(getattr(column, "order", None) for column in targets.columns):
         return list(seen.tolist())

@@ -58,10 +58,6 @@ class Estimate(float):
         )
         return self
 
-    def __bool__(self) -> bool:
-        # `if estimate:` asks whether there is one, and an estimate of 0 is one.
-        return True
-
     def __format__(self, spec: str) -> str:
         return format(self.value, spec) if spec else str(self)
 

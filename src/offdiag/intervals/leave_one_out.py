@@ -44,7 +44,7 @@ class LeaveOneOut:
     def of(cls, cells: Cells, units: Units, scale: float) -> LeaveOneOut:
         """`scale` is the fraction of a unit that leaves: 1 for the jackknife, tiny for the delta method."""
         touches = cells.touches
-        unit, label = touches.line, touches.label
+        unit, label = touches.cell, touches.label
         weight = (cells.table.mass if units.clustered else units.row_weight)[unit] * scale
         losses = _losses(weight, touches.outcome)
         if units.clustered:
@@ -197,7 +197,7 @@ class Moves:
         """With one label a row, each cell's two moves. With several, each touch's cell and move."""
         kind, size, cells = self._kinds[0], len(self._kinds[1]), self.cells
         if not cells.sample.task.has_class_matrix:
-            return cells.touches.line, cells.touches.outcome.astype(np.intp) * size + kind[cells.touches.label]
+            return cells.touches.cell, cells.touches.outcome.astype(np.intp) * size + kind[cells.touches.label]
         kind, hits = kind.astype(np.int32), cells.right.nonzero()[0]
         first, second = (kind + size).take(cells.truth), (kind + 2 * size).take(cells.pred)
         first[hits] -= size

@@ -35,10 +35,6 @@ class Cells:
     def pred(self) -> Array:
         return self.sample.pred(self.model)
 
-    @property
-    def multilabel(self) -> bool:
-        return self.sample.layout.multilabel
-
     @cached_property
     def right(self) -> Array:
         result: Array = self.truth == self.pred
@@ -70,7 +66,7 @@ class Cells:
             support, predicted = np.bincount(self.truth, amounts, size), np.bincount(self.pred, amounts, size)
             n = support.sum()
         else:
-            tp, fn, fp = _by_outcome(self.touches.outcome, self.touches.label, amounts[self.touches.line], size)
+            tp, fn, fp = _by_outcome(self.touches.outcome, self.touches.label, amounts[self.touches.cell], size)
             support, predicted, n = tp + fn, tp + fp, amounts.sum()
         weights = self.sample.options.class_weight
         importance = 1.0 if weights is None else classes.spread("class_weight", weights, 1.0, classes.included)
@@ -81,7 +77,7 @@ class Cells:
         """For each cell, the counts over its own labels."""
         included = self.sample.classes.included | excluded_too
         touches = self.touches
-        tp, fn, fp = _by_outcome(touches.outcome, touches.line, included[touches.label], len(self.table))
+        tp, fn, fp = _by_outcome(touches.outcome, touches.cell, included[touches.label], len(self.table))
         return Counts(tp, tp + fn, tp + fp, float(included.sum()))
 
     @cached_property

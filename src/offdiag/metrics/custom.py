@@ -54,9 +54,13 @@ def metric(
     higher_is_better : bool, default True
         False for a loss.
 
+    Returns
+    -------
+    callable
+        The function, or a decorator if none is given.
+
     Examples
     --------
-    >>> import offdiag as od
     >>> @od.metric(range=(0, 1), higher_is_better=False)
     ... def miss_rate(tp, fn):
     ...     return fn / (tp + fn)

@@ -16,7 +16,7 @@ from offdiag.api.signatures import public
 from offdiag.api.types import ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerRow
 from offdiag.errors import InputError, quoted
 from offdiag.gates.rules import parse
-from offdiag.inputs.options import Task
+from offdiag.inputs.options import TaskName
 from offdiag.pytest_plugin import baselines
 from offdiag.pytest_plugin.pairing import CURRENT, predictions_of, with_baseline
 from offdiag.pytest_plugin.summary import LINES
@@ -63,7 +63,7 @@ class Checker:
         ignore: ClassLabel | Labels | None = None,
         exclude: ClassLabel | Labels | None = None,
         missing: Literal["error", "drop", "wrong"] = "error",
-        task: Task | None = None,
+        task: TaskName | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,

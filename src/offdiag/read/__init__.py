@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from offdiag.files.counting import Counted
+from offdiag.inputs.assumptions import CLASSES_UNCHECKED, NEVER_JOINED
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.options import Options
-from offdiag.read.reading import Reading
+from offdiag.read.reading import Counted, Reading, Request
 from offdiag.tally.counting import count
 
 __all__ = ["Counted", "Reading", "count_rows", "files_by_model"]
+
+_NOTHING_SAID = Reading()
 
 
 def files_by_model(data: Any) -> dict[str, Any] | None:
@@ -23,19 +26,23 @@ def files_by_model(data: Any) -> dict[str, Any] | None:
 
 
 def count_rows(
-    batch: Batch, data: Any, options: Options, reading: Reading, *, streaming: bool, needs_scores: bool = False
+    batch: Batch,
+    data: Any,
+    options: Options,
+    reading: Reading,
+    *,
+    streaming: bool,
+    needs_scores: bool = False,
+    options_are_text: bool = False,
 ) -> Counted:
-    """Count the batch's own columns, or the columns of `data` that it names."""
-    if data is None:
-        return Counted(count(batch, options, streaming=streaming), options, source=lambda: [batch])
-    paths = data if isinstance(data, list | tuple) and data else [data]
-    if files_by_model(data) or all(isinstance(path, str | os.PathLike) for path in paths):
-        from offdiag import files
+    """Count the batch's own columns, or the columns of `data` that it names. `Request` explains the rest."""
+    if data is None and reading == _NOTHING_SAID:
+        counted = Counted(count(batch, options, streaming=streaming), options, source=lambda: [batch])
+    else:
+        # Plain arrays are counted without loading the rest of the reader.
+        from offdiag.read.routes import count_arrays, count_data
 
-        how = files.Reading(**vars(reading), metrics=["roc_auc"] * needs_scores)
-        by_model = files_by_model(data) or dict.fromkeys(batch.models, data)
-        return files.count_files(by_model, batch, options, how, files.Workspace(), streaming=streaming)
-    from offdiag.sources import batches, count_source
-
-    state = count_source(data, batch, options, streaming=streaming)
-    return Counted(state, options, source=lambda: batches(data, batch))
+        request = Request(batch, options, reading, streaming, needs_scores, options_are_text)
+        counted = count_arrays(request) if data is None else count_data(data, request)
+    assumed = {CLASSES_UNCHECKED, NEVER_JOINED} if reading.label_separator == "none" else {CLASSES_UNCHECKED}
+    return replace(counted, state=replace(counted.state, assumptions=counted.state.assumptions | assumed))

@@ -1,14 +1,20 @@
-"""The options that say how to read the input, as opposed to how to score it."""
+"""What a caller asks of the reader, and what it gets back."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from offdiag.errors import InputError, called, quoted
+from offdiag.inputs.batch import Batch
+from offdiag.inputs.options import Options
+from offdiag.tally.state import State
 
 
 @dataclass(frozen=True)
 class Reading:
-    """None leaves a thing to be found."""
+    """The options that say how to read the input, as opposed to how to score it. None leaves one to be found."""
 
     truth_file: Any = None
     row_order: bool = False
@@ -18,3 +24,38 @@ class Reading:
     sheet: str | None = None
     label_separator: str | None = None
     ignore_case: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("encoding", "separator", "sheet", "label_separator"):
+            if (value := getattr(self, name)) is not None and not (value and isinstance(value, str)):
+                raise InputError(f"{called(name)} takes text, but it is {quoted(value)}.")
+        for name in ("row_order", "header", "ignore_case"):
+            if not isinstance(value := getattr(self, name), bool | None):
+                raise InputError(f"{called(name)} is {quoted(value)}. It must be True or False.")
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that one call asks of its data."""
+
+    # Its fields hold the names of columns, or None for those to be found.
+    given: Batch
+    options: Options
+    reading: Reading
+    # Whether more batches may follow, so that nothing may be guessed from this one.
+    streaming: bool
+    # Whether the caller will ask for a metric of scores.
+    needs_scores: bool
+    # Whether labels in the options are text from a command line, and so take the data's type.
+    options_are_text: bool
+
+
+@dataclass(frozen=True)
+class Counted:
+    state: State
+    # As given, with labels in the data's own type, and `bins` if the scores had to be binned.
+    options: Options
+    notes: Sequence[str] = ()
+    origin: str | None = None
+    # Opens the input anew and reads its rows in order, with their ids and the columns to show.
+    source: Callable[[], Iterable[Batch]] | None = None

@@ -41,7 +41,7 @@ class Confusion(Displayed):
         return list(self._classes.labels.tolist())
 
     @cached_property
-    def entries(self) -> tuple[Array, Array, Array]:
+    def _entries(self) -> tuple[Array, Array, Array]:
         """The row, column and count of each non-empty cell, in no set order. A row or a column may be ABSENT."""
         table, pred = self._cells.table, of_model("pred", self._cells.model)
         if not self._sample.predicts:
@@ -59,7 +59,7 @@ class Confusion(Displayed):
     def _by_outcome(self) -> Array:
         """Three rows: each class's hits, misses and false alarms."""
         touches, table, size = self._cells.touches, self._cells.table, len(self._classes)
-        amounts = (table.mass if table.weighted else table.count)[touches.line]
+        amounts = (table.mass if table.weighted else table.count)[touches.cell]
         return sum_by(touches.outcome.astype(np.intp) * size + touches.label, amounts, 3 * size).reshape(3, size)
 
     def to_numpy(self, *, normalize: Normalize = None) -> Array:
@@ -81,7 +81,7 @@ class Confusion(Displayed):
                 f"Use to_sparse(), or top() for the commonest confusions."
             )
         else:
-            rows, columns, amounts = self.entries
+            rows, columns, amounts = self._entries
             matrix = np.zeros((size, size), amounts.dtype)
             matrix[rows, columns] = amounts
         if normalize is None:
@@ -114,7 +114,7 @@ class Confusion(Displayed):
         self._require_predictions()
         if not self._sample.task.has_class_matrix:
             raise InputError("A multilabel task has a 2x2 matrix for each label. to_numpy() gives them, at any size.")
-        rows, columns, amounts = self.entries
+        rows, columns, amounts = self._entries
         return csr_array((amounts, (rows, columns)), shape=(len(self._classes),) * 2)
 
     def top(self, *, count: int = 10) -> list[Cell]:
@@ -123,13 +123,13 @@ class Confusion(Displayed):
 
     def cells(self) -> list[Cell]:
         """Every non-empty cell, row by row, as (true label, predicted label, count)."""
-        rows, columns, amounts = self.entries
+        rows, columns, amounts = self._entries
         order, labels = np.lexsort((columns, rows)), [*self.labels, None]
         ordered = zip(rows[order].tolist(), columns[order].tolist(), amounts[order].tolist(), strict=True)
         return [(labels[row], labels[column], amount) for row, column, amount in ordered]
 
     def _commonest(self, count: int) -> list[tuple[int, int, float]]:
-        rows, columns, amounts = self.entries
+        rows, columns, amounts = self._entries
         chosen = largest(amounts * (rows != columns), count)
         found = zip(rows[chosen].tolist(), columns[chosen].tolist(), amounts[chosen].tolist(), strict=True)
         return [(true, pred, amount) for true, pred, amount in found if true != pred]

@@ -114,8 +114,8 @@ class Difference(Measured):
         if not self._sample.predicts:
             return []
         before, now = self.baseline_report.confusion, self.report.confusion
-        true, pred, amounts = map(np.concatenate, zip(before.entries, now.entries, strict=True))
-        earlier = np.arange(len(true)) < len(before.entries[0])
+        true, pred, amounts = map(np.concatenate, zip(before._entries, now._entries, strict=True))
+        earlier = np.arange(len(true)) < len(before._entries[0])
         cells = Table({"true": true, "pred": pred}, {"old": amounts * earlier, "new": amounts * ~earlier}).grouped()
         true, pred, old, new = cells.keys["true"], cells.keys["pred"], cells.values["old"], cells.values["new"]
         growth = (new - old) * (true != pred)

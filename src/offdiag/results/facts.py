@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from offdiag.errors import InputError, option
 from offdiag.inputs.layout import ModelLayout
 from offdiag.results.confusion import Confusion
 from offdiag.results.lookup import Measured
 from offdiag.results.notes import counted, named
 from offdiag.tally.sample import Sample
+
+if TYPE_CHECKING:
+    from offdiag.results.report import Report
 
 DEFAULT_THRESHOLDS: dict[str | None, float] = {"proba": 0.5, "logits": 0}
 
@@ -38,6 +43,12 @@ class Facts:
 
 def _all_rows(sample: Sample) -> str:
     return counted(sample.state.n, "weighted row" if sample.layout.weighted else "row")
+
+
+def require_rows_at_hand(report: Report) -> None:
+    """A page lists rows unasked only where they are cheap to read."""
+    if getattr(report._source, "only_on_request", False):
+        raise InputError(f"The rows are on a cluster. To fetch some for this page, pass {option('show')}.")
 
 
 def own_model(sample: Sample) -> ModelLayout:

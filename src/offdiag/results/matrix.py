@@ -24,7 +24,7 @@ class MatrixPart:
     """The cells among the classes at some positions. Missing predictions, if there are any, add a last column."""
 
     def __init__(self, confusion: Confusion, positions: Array) -> None:
-        classes, (true, pred, amounts) = confusion._classes, confusion.entries
+        classes, (true, pred, amounts) = confusion._classes, confusion._entries
         self.positions = np.append(positions, np.arange(classes.real, len(classes)))
         self.shape = len(positions), len(self.positions)
         place = np.full(len(classes), -1)

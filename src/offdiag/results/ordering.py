@@ -30,7 +30,7 @@ def confusion_order(confusion: Confusion, most: int) -> Array:
 
 def _pairs(confusion: Confusion, size: int) -> tuple[Array, Array, Array]:
     """The errors between each pair, both ways together. One with no other class pairs a class with itself."""
-    rows, columns, amounts = confusion.entries
+    rows, columns, amounts = confusion._entries
     wrong = (rows != columns) & (amounts > 0)
     rows, columns = rows[wrong].astype(np.int64), columns[wrong].astype(np.int64)
     rows = np.where(rows < 0, columns, rows)

@@ -10,7 +10,7 @@ from typing import Any
 from offdiag.arrays import Array, Label, sum_by
 from offdiag.errors import InputError, listed
 from offdiag.inputs.batch import Batch
-from offdiag.inputs.options import Options, Task
+from offdiag.inputs.options import Options, TaskName
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.lazy import cached_property
@@ -80,7 +80,7 @@ class Report(Measured, Result):
         return partial(rebuild, classes=sample.classes), (sample.state, sample.options)
 
     @property
-    def task(self) -> Task:
+    def task(self) -> TaskName:
         """The kind of task: "binary", "multiclass" or "multilabel"."""
         return self._sample.classes.task
 

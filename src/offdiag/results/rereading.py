@@ -13,11 +13,10 @@ from offdiag.errors import InputError
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.containers import (
     check_indexes,
-    is_sparse,
-    library_of,
     lone_column,
     one_or_several,
     row_count,
+    take_rows,
     unwrap,
 )
 from offdiag.inputs.label_sets import LabelSets, holds_sets, read_sets
@@ -126,16 +125,18 @@ def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
     widest = max(1, *(len(model.columns) for model in sample.layout.models))
     step = max(1, min(ROWS_A_CHUNK, SCORES_A_CHUNK // widest))
     if any(map(_holds_lists, [truth, *preds])):
-        # Only the whole column shows whether a list such as [0, 1] holds labels or marks.
+        # Only the whole column shows whether a list such as [0, 1] holds labels or indicators.
         step = max(size, 1)
     for start in range(0, size, step):
         part = slice(start, start + step)
         # After a threshold was chosen, the predictions follow from the scores whatever the input holds.
         models = {
-            own.name: Outputs(_cut(pred, part) if own.predictions == "given" else None, _cut(x, part), own.kind)
+            own.name: Outputs(
+                take_rows(pred, part) if own.predictions == "given" else None, take_rows(x, part), own.kind
+            )
             for own, pred, x in zip(sample.layout.models, preds, scores, strict=True)
         }
-        piece = Batch(_cut(truth, part), models, show=_cut(shown, part), **_cut(others, part))
+        piece = Batch(take_rows(truth, part), models, show=take_rows(shown, part), **take_rows(others, part))
         yield piece, min(step, size - start)
 
 
@@ -145,16 +146,6 @@ def _shown_columns(batch: Batch) -> dict[str, Any]:
     columns = one_or_several(batch.show, "show")
     check_indexes({"y_true": batch.truth} | {f"show ({name})": column for name, column in columns.items()})
     return {name: lone_column(column, f"show ({name})") for name, column in columns.items()}
-
-
-def _cut(column: Any, part: slice) -> Any:
-    if column is None:
-        return None
-    if isinstance(column, dict):
-        return {name: _cut(unwrap(own, str(name)), part) for name, own in column.items()}
-    if is_sparse(column):
-        return column.tocsr()[part]
-    return column.iloc[part] if library_of(column) == "pandas" and hasattr(column, "iloc") else column[part]
 
 
 def _chunk(rows: Rows, piece: Batch, sample: Sample, start: int, size: int) -> Chunk:

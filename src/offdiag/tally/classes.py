@@ -13,7 +13,7 @@ from offdiag.errors import InputError, listed, option, quoted, suggestion
 from offdiag.inputs.assumptions import ASSUMED_COLUMNS
 from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocabulary
 from offdiag.inputs.layout import Layout, of_model
-from offdiag.inputs.options import ByLabel, Options, Task
+from offdiag.inputs.options import ByLabel, Options, TaskName
 from offdiag.inputs.scores import columns_do_not_fit, default_positive
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
@@ -27,7 +27,7 @@ NO_PREDICTION = "(none)"
 class Classes:
     # In display order. Where missing predictions count as misses, a last label, None, collects them.
     labels: Array
-    task: Task
+    task: TaskName
     # From the state's class codes, NEGATIVE and MISSING included, to positions in `labels`. None if the same.
     lookup: Array | None
     names: dict[Label, str]
@@ -212,7 +212,7 @@ def _agreed_order(orders: frozenset[tuple[Label, ...]]) -> Sequence[Label]:
     return longest
 
 
-def _task(labels: Array, layout: Layout, options: Options) -> tuple[Task, Label]:
+def _task(labels: Array, layout: Layout, options: Options) -> tuple[TaskName, Label]:
     if layout.multilabel:
         return "multilabel", None
     # Whether there are more than two is all that matters here, so the first few will do.

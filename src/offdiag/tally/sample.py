@@ -10,7 +10,6 @@ import numpy as np
 
 from offdiag.arrays import Array, run_starts, share
 from offdiag.errors import InputError, listed, option
-from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, model_of, of_model, slice_key
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import natural_key
@@ -20,7 +19,7 @@ from offdiag.tally.counting import scored_rows
 from offdiag.tally.scored import Scored
 from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.table import Table, number_rows
-from offdiag.tally.tasks import SeveralLabels, Task, task_of
+from offdiag.tally.tasks import Task, task_of
 
 
 @dataclass(frozen=True)
@@ -85,11 +84,6 @@ class Sample:
 
     def pred(self, model: int) -> Array:
         return self.cells.keys[of_model("pred", model)]
-
-    def label_sets(self, codes: Array) -> LabelSets:
-        """The multilabel sets that a key column stands for."""
-        assert isinstance(self.task, SeveralLabels)
-        return self.task.answers(codes)
 
     def scored(self, model: int) -> Scored:
         return scored_rows(self.layout, model, self.state.vocab["class"], self.raw(ROWS), self.state.sets, self.options)

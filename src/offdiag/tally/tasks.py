@@ -20,7 +20,7 @@ HIT, MISS, FALSE_ALARM = range(3)
 class Touches:
     """Every class that a cell bears on: the cell's place, the class, and HIT, MISS or FALSE_ALARM."""
 
-    line: Array
+    cell: Array
     label: Array
     outcome: Array
 

@@ -14,7 +14,7 @@ from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
 from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerRow
 from offdiag.errors import InputError, listed, quoted
-from offdiag.inputs.options import Task
+from offdiag.inputs.options import TaskName
 from offdiag.results.history import BestEpoch, Entry, Epoch, History
 from offdiag.results.readings import flat, is_loss, readings
 from offdiag.results.report import Report
@@ -61,7 +61,7 @@ class Evaluator:
         ignore: ClassLabel | Labels | None = None,
         exclude: ClassLabel | Labels | None = None,
         missing: Literal["error", "drop", "wrong"] = "error",
-        task: Task | None = None,
+        task: TaskName | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,

@@ -14,7 +14,7 @@ from offdiag.api.types import ClassLabel, Labels, Metrics, PerClass
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
 from offdiag.inputs.containers import as_array, unwrap
-from offdiag.inputs.options import Task
+from offdiag.inputs.options import TaskName
 from offdiag.results.readings import flat, readings
 from offdiag.results.report import Report
 
@@ -57,7 +57,7 @@ class TrainerMetrics:
         ignore: ClassLabel | Labels | None = None,
         exclude: ClassLabel | Labels | None = None,
         missing: Literal["error", "drop", "wrong"] = "error",
-        task: Task | None = None,
+        task: TaskName | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
         costs: PerClass | None = None,

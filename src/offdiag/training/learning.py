@@ -14,7 +14,7 @@ from offdiag.api.signatures import public
 from offdiag.api.types import Classifier, ClassLabel, Folds, Labels, Metrics, PerClass, Sampler, Values
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
-from offdiag.inputs.options import Task
+from offdiag.inputs.options import TaskName
 from offdiag.intervals.estimate import Estimate
 from offdiag.results.learning_curve import LearningCurve
 from offdiag.results.readings import readings
@@ -47,7 +47,7 @@ def learning_curve(
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
-    task: Task | None = None,
+    task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,

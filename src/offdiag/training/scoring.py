@@ -13,7 +13,7 @@ from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.types import ClassLabel, Labels, MetricLike, PerClass
 from offdiag.errors import InputError
-from offdiag.inputs.options import Task
+from offdiag.inputs.options import TaskName
 from offdiag.metrics import custom, lookup
 from offdiag.training.extra import optional
 from offdiag.training.outputs import Request, TrueLabels, outputs_of
@@ -31,7 +31,7 @@ def scorer(
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
-    task: Task | None = None,
+    task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,

@@ -10,7 +10,7 @@ import numpy as np
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.types import Classifier, ClassLabel, Folds, Labels, Metrics, PerClass, Sampler, Values
-from offdiag.inputs.options import Task
+from offdiag.inputs.options import TaskName
 from offdiag.results.notes import counted
 from offdiag.results.report import Report
 from offdiag.training.experiment import Experiment, pooled_order
@@ -39,7 +39,7 @@ def cross_validate(
     ignore: ClassLabel | Labels | None = None,
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
-    task: Task | None = None,
+    task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     costs: PerClass | None = None,

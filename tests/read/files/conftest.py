@@ -1,12 +1,15 @@
 from collections import Counter
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pytest
 
-from offdiag.files import Counted, Reading, Workspace, count_files
+from offdiag.errors import options_as_flags
 from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS, Batch, Outputs
 from offdiag.inputs.options import Options
+from offdiag.read import Counted, Reading, count_rows
+from offdiag.read.formats.paths import PathsByModel
+from offdiag.tally.misreadings import check_classes
 
 
 @dataclass
@@ -58,7 +61,7 @@ def write(tmp_path):
 
 @pytest.fixture
 def read(write):
-    """Counts a path, or text saved as one, with column names, reading flags and options as keywords."""
+    """Counts a path, or text saved as one, with column names, reading flags and options as the command would."""
 
     def read(data, *, truth=None, pred=None, streaming=False, **given):
         def saved(content, name):
@@ -76,6 +79,12 @@ def read(write):
             Batch(truth, dict.fromkeys(files, outputs), **taken(Batch)),
             Reading(**taken(Reading)),
         )
-        return Read(count_files(files, columns, Options.of(**given), reading, Workspace(), streaming=streaming))
+        options = Options.of(**given)
+        with options_as_flags():
+            counted = count_rows(
+                columns, PathsByModel(files), options, reading, streaming=streaming, options_are_text=True
+            )
+            doubts = check_classes(counted.state, counted.options)
+        return Read(replace(counted, notes=[*counted.notes, *doubts]))
 
     return read

@@ -115,7 +115,7 @@ def test_all_the_scores_in_one_cell(read, form):
 
 
 @pytest.mark.parametrize(
-    ("cell", "cause"), [("about 0.5", "should be a number"), ("1.5", "between 0 and 1"), ("", "is empty")]
+    ("cell", "cause"), [("about 0.5", "should be a number"), ("1.5", r"outside \[0, 1\]"), ("", "is empty")]
 )
 def test_a_faulty_score_is_named_by_its_line(read, cell, cause):
     with pytest.raises(InputError, match=f"line 4 .*{cause}"):

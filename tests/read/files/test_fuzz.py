@@ -1,4 +1,4 @@
-"""Whatever is in a file, reading it gives counts or an InputError."""
+"""Whatever is in a file, reading it gives counts that account for its rows, or an InputError."""
 
 import gzip
 import io
@@ -6,13 +6,13 @@ import json
 import os
 import random
 import zipfile
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from offdiag.errors import InputError
+from offdiag.inputs.containers import row_count
 
 # Set it higher for a long run.
 ROUNDS = int(os.environ.get("OFFDIAG_FUZZ_ROUNDS", "40"))
@@ -102,8 +102,15 @@ def damaged(content, rng):
 
 
 def attempt(read, *args, **given):
-    with suppress(InputError):
-        list(read(*args, **given).counted.source())
+    """The rows that were counted or reported as dropped, or None if the file is refused."""
+    try:
+        counted = read(*args, **given).counted
+    except InputError:
+        return None
+    batches = list(counted.source())
+    rows = sum(row_count(batch.truth) if batch.counts is None else sum(batch.counts) for batch in batches)
+    assert counted.state.n + sum(counted.state.dropped.values()) == rows
+    return sum(row_count(batch.truth) for batch in batches)
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -118,12 +125,16 @@ def test_a_sound_archive_around_a_damaged_workbook(read, write):
     rng = random.Random(0)
     with zipfile.ZipFile(io.BytesIO(SAMPLES["p.xlsx"]())) as book:
         members = {member: book.read(member) for member in book.namelist()}
+    outcomes = []
     for _ in range(ROUNDS):
         victim = rng.choice(["xl/worksheets/sheet1.xml", rng.choice(list(members))])
         with zipfile.ZipFile(path := write("", "p.xlsx"), "w") as book:
             for member, content in members.items():
                 book.writestr(member, damaged(content, rng) if member == victim else content)
-        attempt(read, path)
+        outcomes.append(attempt(read, path))
+    # Most parts of a workbook hold no cells.
+    assert outcomes.count(3) > ROUNDS / 5
+    assert None in outcomes
 
 
 def odd_table(rng, rows):
@@ -135,7 +146,7 @@ def odd_table(rng, rows):
 
 
 def test_odd_columns_cells_and_flags(read):
-    rng = random.Random(0)
+    rng, accepted = random.Random(0), 0
     for _ in range(3 * ROUNDS):
         rows = rng.randint(1, 5)
         names, content = odd_table(rng, rows)
@@ -154,11 +165,15 @@ def test_odd_columns_cells_and_flags(read):
         }
         given |= {"truth_file": odd_table(rng, rows)[1], "header": False, "label_separator": ";"}
         chosen = dict(rng.sample(sorted(given.items()), rng.randint(0, 3)))
-        attempt(
+        found = attempt(
             read,
             {"old": content, "new": odd_table(rng, rows)[1]} if rng.random() < 0.15 else content,
             **chosen,
         )
+        accepted += found is not None
+        # The first line may be taken for a header or for a record.
+        assert found in (None, content.count("\n") - 1, content.count("\n"))
+    assert accepted > ROUNDS / 8
 
 
 def odd_json(rng, depth):
@@ -174,5 +189,10 @@ def odd_json(rng, depth):
 
 def test_odd_json(read, write):
     rng = random.Random(0)
-    for _ in range(2 * ROUNDS):
-        attempt(read, write(json.dumps(odd_json(rng, rng.randint(1, 3))), "p.json"))
+    for _ in range(ROUNDS):
+        odd = odd_json(rng, rng.randint(1, 3))
+        attempt(read, write(json.dumps(odd), "p.json"))
+        # Under a key that plays no role, it must change nothing.
+        records = [{"y_true": "a", "y_pred": "b", "extra": odd}, {"y_true": "b", "y_pred": "b"}]
+        found = read(write(json.dumps(records), "p.json"), truth="y_true", pred="y_pred")
+        assert found.cells == {("a", "b"): 1, ("b", "b"): 1}

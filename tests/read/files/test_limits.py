@@ -14,7 +14,7 @@ import pytest
 
 import offdiag as od
 from offdiag.errors import InputError
-from offdiag.files import counting, staging
+from offdiag.read import limits, pipeline
 
 # The cap is on writable memory. Threads reserve some each, so the test runs on two cores.
 CAPPED = """
@@ -108,8 +108,8 @@ def test_label_metrics_of_a_file_larger_than_the_cap(tmp_path):
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    monkeypatch.setattr(counting, "MAX_UNASKED_ROWS", 10)
-    monkeypatch.setattr(staging, "_VALUES_A_BATCH", 30)
+    monkeypatch.setattr(limits, "MAX_UNASKED_ROWS", 10)
+    monkeypatch.setattr(pipeline, "VALUES_A_CHUNK", 30)
 
 
 def test_scores_that_must_give_the_predictions_are_binned_in_a_large_file(read, small_limits):
@@ -130,7 +130,7 @@ def test_a_large_file_keeps_the_scores_that_are_asked_for(read, small_limits, mo
     content = "y_true,y_pred,proba\n" + "0,0,0.25\n1,1,0.75\n" * 10
     assert read(content).model.kind is None
     assert read(content, bins=10).model.kind == read(content, metrics=["roc_auc"]).model.kind == "proba"
-    monkeypatch.setattr(counting, "MAX_EXACT_SCORES", 19)
+    monkeypatch.setattr(limits, "MAX_EXACT_SCORES", 19)
     with pytest.raises(InputError, match="--bins"):
         read(content, metrics=["roc_auc"])
 
@@ -146,7 +146,7 @@ def test_a_tally_keeps_the_same_of_a_large_file_as_of_a_small_one(tmp_path, smal
         od.Tally().update(data=large) + od.Tally().update(data=small),
     ):
         assert (tally.n, tally.report()["roc_auc"].value) == (36, 0.5)
-    monkeypatch.setattr(counting, "MAX_UNASKED_SCORES", 20)
+    monkeypatch.setattr(limits, "MAX_UNASKED_SCORES", 20)
     tally = od.Tally().update(data=small)
     with pytest.raises(InputError, match="bins=2000"):
         tally.update(data=large)

@@ -175,3 +175,28 @@ def test_index_columns_and_commented_headers(read, content):
 def test_a_file_with_nothing_in_it(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "encodings"),
+    [("猫", "狗", "gbk utf-16-be"), ("café", "thé", "cp1252 utf-16-le"), ("±§¶", "×÷¿", "utf-8-sig")],
+)
+def test_each_encoding_is_found(read, one, other, encodings):
+    content = table(3, rows=[(one, one), (other, one)])
+    for encoding in ["utf-8", "utf-16", *encodings.split()]:
+        assert read(content.encode(encoding)).cells == {(one, one): 3, (other, one): 3}
+
+
+def test_text_that_fails_to_decode_past_the_guess_names_the_option(read, monkeypatch):
+    monkeypatch.setattr("offdiag.read.formats.text.GUESSED_FROM_BYTES", 4096)
+    content = (table(20_000) + "café,café\n" + "cat,cat\n").encode("cp1252")
+    with pytest.raises(InputError, match="--encoding"):
+        read(content)
+    assert read(content, encoding="cp1252").cells["café", "café"] == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
+@pytest.mark.parametrize("size", range(1000, 1006))
+def test_the_guess_is_not_misled_by_a_character_cut_in_two(read, monkeypatch, encoding, size):
+    monkeypatch.setattr("offdiag.read.formats.text.GUESSED_FROM_BYTES", size)
+    assert read(table(200, rows=[("猫咪", "猫咪"), ("小狗", "猫咪")]).encode(encoding)).cells["小狗", "猫咪"] == 200

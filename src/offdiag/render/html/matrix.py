@@ -45,6 +45,7 @@ def matrix(report: Report, room: int) -> Data | None:
     keys = sorted(cells, key=lambda key: (cells[key][0] == cells[key][1], -cells[key][2]))
     limit = rows_a_list(room, [report.n / len(keys) if facts.weighted else cells[key][2] for key in keys])
     rows = sampled(
+        report,
         lambda: dict(zip(keys, rows_by_cell(report, [cells[key][:2] for key in keys], limit), strict=True)),
         room,
         ("true", "predicted") if facts.has_class_matrix else (),

@@ -9,6 +9,8 @@ from typing import Any
 from offdiag.errors import InputError
 from offdiag.render.html.tables import shown
 from offdiag.results.base import Record
+from offdiag.results.facts import require_rows_at_hand
+from offdiag.results.report import Report
 
 MOST_A_LIST = 50
 TEXT_WIDTH = 400
@@ -16,9 +18,12 @@ TEXT_WIDTH = 400
 SMALLEST_ROW = 30
 
 
-def sampled(read: Callable[[], Mapping[str, list[Record]]], room: int, hidden: Collection[str] = ()) -> dict[str, Any]:
+def sampled(
+    report: Report, read: Callable[[], Mapping[str, list[Record]]], room: int, hidden: Collection[str] = ()
+) -> dict[str, Any]:
     """Lists of rows by key, within about `room` bytes, or why there are none. `hidden` columns go without saying."""
     try:
+        require_rows_at_hand(report)
         lists = read()
     except InputError as error:
         return {"why": shown(str(error), TEXT_WIDTH)}

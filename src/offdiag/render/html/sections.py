@@ -132,7 +132,10 @@ def _difference(own: Difference, everything: bool, models: int) -> Iterator[Part
     yield tables.headline(own)
     if own.fixed is not None:
         counts = {"fixed": own.fixed, "broken": own.broken}
-        rows = {change: sampled(partial(_changed, own, change), ROOM_FOR_ROWS // models // 4) for change in counts}
+        rows = {
+            change: sampled(own.report, partial(_changed, own, change), ROOM_FOR_ROWS // models // 4)
+            for change in counts
+        }
         yield Widget("changes", {"name": shown(own.name), "counts": counts, "rows": rows})
     yield tables.class_changes(own, _most_classes(models, everything))
     yield from map(tables.from_grid, grown_confusions(own, 10, tables.model_names(sides_of(own)), shown))

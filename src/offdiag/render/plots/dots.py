@@ -32,7 +32,7 @@ def dot_rows(
     ax = canvas.axes(5.2, max(1.2, len(names) * row_points / POINTS), grid="x")
     scale = min(1.0, canvas.room[1] / len(names) / row_points)
     step = (12.5 if written else 6) / row_points
-    digits = digits_for([x for estimates in series.values() for x in estimates if x])
+    digits = digits_for([x for estimates in series.values() for x in estimates if x is not None])
     handles = []
     for at, (name, estimates) in enumerate(series.items()):
         colour = COLOURS[at % len(COLOURS)]
@@ -78,6 +78,6 @@ def name_rows(canvas: Canvas, names: Sequence[str]) -> None:
 
 def interval_note(level: float, series: Series) -> str | None:
     """What the lines mean, if there are any."""
-    drawn = [x for estimates in series.values() for x in estimates if x and x.method]
+    drawn = [x for estimates in series.values() for x in estimates if x is not None and x.method]
     doubt = "" if all(x.reliable for x in drawn) else "; dotted ones are not reliable"
     return f"Lines are {percent(level)} intervals{doubt}." if drawn else None

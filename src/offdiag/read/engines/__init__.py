@@ -1,0 +1,1 @@
+"""Each engine makes a `Source` of its own kind of data, and is imported only when such data arrives."""

@@ -1,0 +1,131 @@
+"""One `File` from a file of any format, or from the shards of one."""
+
+from __future__ import annotations
+
+import gzip
+import shutil
+import sys
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+import duckdb
+
+from offdiag.errors import InputError, listed
+from offdiag.read.formats.delimited import read_delimited
+from offdiag.read.formats.excel import read_excel
+from offdiag.read.formats.file import File, Scan
+from offdiag.read.formats.json_text import looks_like_json, read_json
+from offdiag.read.formats.npy import read_npy, read_npz
+from offdiag.read.formats.parquet import read_parquet
+from offdiag.read.formats.paths import PIPE_COPIES, STANDARD_INPUT, Shard, Shards, stamp_of
+from offdiag.read.formats.stacking import stacked
+from offdiag.read.formats.text import GZIP, TextFile
+from offdiag.read.reading import Reading
+from offdiag.read.workspace import Workspace
+
+_PARQUET, _NPY, _ZIP = b"PAR1", b"\x93NUMPY", b"PK\x03\x04"
+_REFUSED = {
+    (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, which is never loaded since it can run code",
+    (b"\xd0\xcf\x11\xe0",): "an old or password-protected Excel workbook",
+    (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "compressed with something other than gzip",
+    (b"ARROW1",): "an Arrow or Feather file",
+    (b"\x89HDF",): "an HDF5 file",
+    (b"version https://git-lfs",): "a Git LFS pointer, not the data (run `git lfs pull`)",
+}
+_FORMATS = "offdiag reads CSV and other text, gzip, JSON, JSON Lines, Parquet, xlsx, npy and npz."
+
+
+def open_file(shards: Shards, reading: Reading, wanted: Collection[str], space: Workspace) -> File:
+    """`wanted` holds the column names that the user gave, which help to find the header."""
+    files = []
+    # A worker that was given no rows leaves an empty shard.
+    for shard in [each for each in shards.each if each.stamp is None or each.stamp[0]] or shards.each[:1]:
+        with reading_errors(shard.name):
+            files.append(_open(shard, reading, wanted, space))
+    with reading_errors(files[0].name):
+        file = files[0] if len(shards.each) == 1 else stacked(files, len(shards.each), space)
+        if not file.columns[0].head:
+            raise InputError(f"{file.name} has a header but no rows.")
+        tidied = file.tidied
+        return replace(file, scan=Scan("FROM " + space.view(file.scan.sql, tidied and (lambda: tidied().scan.sql))))
+
+
+@contextmanager
+def reading_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        # This is how DuckDB reports Ctrl-C.
+        raise (KeyboardInterrupt() if "Query interrupted" in str(error) else error) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, UnicodeError) as error:
+        raise InputError(f"{name} is damaged or cut off: {error}") from None
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
+    except duckdb.Error as error:
+        raise InputError(f"{name} cannot be read. {str(error).splitlines()[0][:300]}") from None
+
+
+def _open(shard: Shard, reading: Reading, wanted: Collection[str], space: Workspace) -> File:
+    """The format is known by the content, so a wrong or missing extension does no harm."""
+    name, path = shard.name, _copy_of_pipe(shard, space) if shard.is_pipe else shard.path
+    is_json = not {".json", ".jsonl", ".ndjson"}.isdisjoint(suffix.lower() for suffix in Path(name).suffixes[-2:])
+    with path.open("rb") as stream:
+        text = TextFile(name, path, gzipped=stream.read(2) == GZIP)
+    with text.open() as stream:
+        start = stream.read(1024)
+        if text.gzipped and start.startswith((_PARQUET, _NPY, _ZIP)):
+            stream.seek(0)
+            path = _copied(stream, space.new_file())
+    for marks, what in _REFUSED.items():
+        if start.startswith(marks):
+            raise InputError(f"{name} is {what}. {_FORMATS}")
+    if start.startswith(_PARQUET) and not start[4:5].isalnum():
+        return read_parquet(name, path, shard.folders, space)
+    if start.startswith(_NPY):
+        return read_npy(name, path, space)
+    if start.startswith(_ZIP):
+        return _open_archive(name, path, reading, wanted, space)
+    text = text.decoded(reading.encoding)
+    if is_json or looks_like_json(start):
+        return read_json(text, space)
+    return read_delimited(text, reading, wanted, space)
+
+
+def _open_archive(name: str, path: Path, reading: Reading, wanted: Collection[str], space: Workspace) -> File:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.namelist()
+            if "xl/workbook.xml" in members:
+                return read_excel(name, path, archive, reading, wanted, space)
+            if all(member.endswith(".npy") for member in members):
+                return read_npz(name, archive, space)
+    except (NotImplementedError, RuntimeError) as error:
+        # zipfile raises these for an unknown method and for a password.
+        raise InputError(f"{name} cannot be unpacked: {error}") from None
+    raise InputError(f"{name} is a zip archive of {listed(members, 3)}. Unpack it first. {_FORMATS}")
+
+
+def _copy_of_pipe(shard: Shard, space: Workspace) -> Path:
+    keeper = PIPE_COPIES.get()
+    path = (
+        space.new_file()
+        if keeper is None
+        else Path(keeper.enter_context(TemporaryDirectory(prefix="offdiag-")), "pipe")
+    )
+    with nullcontext(sys.stdin.buffer) if str(shard.path) == STANDARD_INPUT else shard.path.open("rb") as pipe:
+        _copied(pipe, path)
+    if keeper is not None:
+        shard.path, shard.stamp = path, stamp_of(path)
+    return path
+
+
+def _copied(stream: IO[bytes], path: Path) -> Path:
+    with path.open("wb") as file:
+        shutil.copyfileobj(stream, file, 2**20)
+    return path

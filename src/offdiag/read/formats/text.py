@@ -1,0 +1,110 @@
+"""A file's bytes as lines of text."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, cast
+
+from offdiag.errors import InputError, option
+
+MAX_LINE_BYTES = 8 * 2**20
+GUESSED_FROM_BYTES = 4 * 2**20
+GZIP = b"\x1f\x8b"
+_TAIL = 2**20
+# Left to choose among every code page, charset-normalizer takes short Western text for exotic ones.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+# In each of those, these bytes may be the first part of a character.
+_MAY_CONTINUE = bytes(range(0x30, 0x100))
+
+
+@dataclass(frozen=True)
+class TextFile:
+    name: str
+    path: Path
+    gzipped: bool
+    encoding: str = "utf-8"
+    guessed: bool = False
+
+    def open(self) -> IO[bytes]:
+        return cast("IO[bytes]", gzip.open(self.path) if self.gzipped else self.path.open("rb"))
+
+    def decoded(self, given: str | None) -> TextFile:
+        """This file with its encoding settled. One that is `given` is for the files that are not UTF-8."""
+        codec = given and _codec(given)
+        with self.open() as stream:
+            start = stream.read(GUESSED_FROM_BYTES)
+        if start.isascii() and 0 not in start:
+            return replace(self, encoding=codec or self.encoding)
+        from charset_normalizer import from_bytes
+
+        if len(start) == GUESSED_FROM_BYTES:
+            start = start.rstrip(_MAY_CONTINUE)
+            start = start[: len(start) // 2 * 2]
+        matches = from_bytes(start, cp_isolation=_ENCODINGS, threshold=5, preemptive_behaviour=False)
+        # Text full of symbols looks no likelier in UTF-8, but hardly any other text is valid in it.
+        best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset or 0 in start, default=None)
+        is_utf8 = best is not None and "utf_8" in best.could_be_from_charset
+        if codec and not is_utf8:
+            return replace(self, encoding=codec)
+        if best is None:
+            raise InputError(
+                f"{self.name} is neither text nor a format that offdiag reads (CSV, JSON, Parquet, xlsx, npy, "
+                f"npz). If it is text, name its encoding with {option('encoding')}."
+            )
+        return self if is_utf8 else replace(self, encoding=_codec(best.encoding), guessed=not best.bom)
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """Any line ending reads as a newline."""
+        with io.TextIOWrapper(self.open(), self.encoding) as stream:
+            try:
+                yield stream
+            except UnicodeError:
+                raise InputError(
+                    f"{self.name} is not valid {self.encoding} text throughout. Name its encoding with "
+                    f"{option('encoding')}, such as cp1252 or gbk."
+                ) from None
+
+    def lines(self) -> Generator[str]:
+        with self.text() as stream:
+            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), ""), 1):
+                if len(line) > MAX_LINE_BYTES:
+                    raise InputError(
+                        f"Line {number:,} of {self.name} is longer than the limit of {MAX_LINE_BYTES >> 20} MB."
+                    )
+                yield line.removeprefix("\ufeff")
+
+    def last_line(self) -> str:
+        """The last line of UTF-8 text that holds something; empty unless line feeds end the lines before it."""
+        tail = b""
+        with self.open() as stream:
+            if not self.gzipped:
+                stream.seek(max(0, self.path.stat().st_size - _TAIL))
+            while block := stream.read(_TAIL):
+                if len(block) == _TAIL and b"\n" not in block:
+                    return ""
+                tail = tail[-_TAIL:] + block
+        _, line_feed, last = tail.rstrip(b"\r\n").rpartition(b"\n")
+        return last.decode(errors="replace") if line_feed and b"\r" not in last else ""
+
+    @property
+    def details(self) -> tuple[str, ...]:
+        if self.encoding == "utf-8":
+            return ()
+        return (
+            f"read as {self.encoding}" + (f", a guess that {option('encoding')} overrides" if self.guessed else ""),
+        )
+
+
+def _codec(encoding: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except (LookupError, ValueError):
+        raise InputError(f"{option('encoding', encoding)} is not an encoding. Try cp1252 or gbk.") from None
+    return codecs.lookup(encoding).name

@@ -1,0 +1,330 @@
+"""The labels that cells spell. The truth and the predictions are settled together, so that they agree."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from offdiag.arrays import Array, Label, object_array
+from offdiag.errors import InputError, listed, option, quoted
+from offdiag.inputs.coding import encode, plain_label, vocabulary
+from offdiag.inputs.containers import as_list, is_row
+from offdiag.inputs.label_sets import holds_sets
+from offdiag.inputs.options import Options
+from offdiag.inputs.spelling import SEPARATORS, are_printed_lists, folded, joined_values, parts
+from offdiag.read import cells
+from offdiag.read.reading import Reading
+
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
+_WITH_POINT = re.compile(r"-?(0|[1-9][0-9]{0,30})\.0+")
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+# A cell holds one label, one label in brackets, a list in brackets, or labels with a separator between them.
+Form = Literal["plain", "wrapped", "bracketed", "joined"]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Turns text into labels of one type. Text that was typed as text is not `parsed`, and stays as it is."""
+
+    parsed: bool = True
+    kind: type = str
+    numeric: bool = False
+    ignore_case: bool = False
+
+    @classmethod
+    def of_texts(cls, texts: Iterable[str], *, ignore_case: bool = False) -> Spelling:
+        """Integers or booleans if every text is one, else text."""
+        filled = {text for text in texts if not _is_empty(text) and not cells.is_missing_number(text)}
+        booleans = {text for text in filled if text.lower() in cells.BOOLEANS}
+        numeric = bool(filled) and all(cells.number(text) is not None for text in filled - booleans)
+        wholes = {cells.whole(text) for text in filled - booleans} if numeric else {None}
+        if None in wholes or (booleans and not wholes <= {0, 1}):
+            return cls(True, str, numeric, ignore_case)
+        return cls(True, int if wholes else bool, numeric, ignore_case)
+
+    @classmethod
+    def of_labels(cls, labels: Iterable[Label]) -> Spelling:
+        """The spelling of labels that already have a type, in which "1" is text."""
+        kinds = set(map(type, labels))
+        if str in kinds:
+            return cls(parsed=False)
+        return cls(True, float if float in kinds else bool if kinds == {bool} else int, numeric=True)
+
+    def label(self, text: str) -> Label:
+        if self.parsed:
+            if _is_empty(text) or (self.numeric and cells.is_missing_number(text)):
+                return None
+            if self.kind is not str and (value := cells.BOOLEANS.get(text.lower(), cells.whole(text))) is not None:
+                return bool(value) if self.kind is bool and value in (0, 1) else value
+            if self.kind is float and (fraction := cells.number(text)) is not None:
+                return fraction
+            if _WITH_POINT.fullmatch(text):
+                return text.partition(".")[0]
+        return (folded(text) or text) if self.ignore_case else text
+
+    def given(self, label: Label) -> Label:
+        """A label that the user gave, in the data's own type: `--positive 1` is the class 1."""
+        found = self.label(cells.plain(str(label)) if self.parsed else str(label))
+        return label if found is None else found
+
+    def respelled(self, options: Options) -> Options:
+        changes: dict[str, Any] = {
+            "labels": options.labels and list(map(self.given, options.labels)),
+            "positive": None if options.positive is None else self.given(options.positive),
+            "ignore": list(map(self.given, options.ignore)),
+            "exclude": list(map(self.given, options.exclude)),
+        }
+        for name in ("names", "threshold", "class_weight", "prevalence", "costs"):
+            pairs = getattr(options, name)
+            if isinstance(pairs, tuple) and pairs and isinstance(pairs[0], tuple):
+                changes[name] = {self._key(name, key): value for key, value in pairs}
+        return replace(options, labels=None).changed(**changes)
+
+    def _key(self, name: str, key: Any) -> Any:
+        if name != "costs":
+            return self.given(key)
+        # A cost is for a pair of classes, or for "fp" or "fn".
+        return key if isinstance(key, str) else tuple(map(self.given, key))
+
+
+def _is_empty(text: str) -> bool:
+    return not text or (text[0] == "#" and bool(_SPREADSHEET_ERROR.fullmatch(text)))
+
+
+def distinct_cells(column: Any) -> tuple[list[Any], Array]:
+    """A column's distinct values, with a tuple for a list and None if one is missing; and which each row has."""
+    if holds_sets(column):
+        rows = [_as_tuple(row) if is_row(row) else None for row in as_list(column)]
+        numbers = {row: at for at, row in enumerate(dict.fromkeys(rows))}
+        return list(numbers), np.array([numbers[row] for row in rows], np.intp)
+    coded = encode(column, "The labels")
+    missing = [None] if coded.codes.min(initial=0) < 0 else []
+    return [*coded.values.tolist(), *missing], coded.codes
+
+
+def _as_tuple(row: Any) -> tuple[Label, ...]:
+    return tuple(plain_label(item, "The labels") for item in row)
+
+
+@dataclass(frozen=True)
+class LabelReader:
+    """Turns any part of a column into labels, or lists of them, as was settled from the whole."""
+
+    spelling: Spelling
+    form: Form = "plain"
+    separator: str = ""
+
+    def texts(self, cell: Any) -> str | list[str] | None:
+        """The text of the cell's label, or of each of its labels."""
+        if isinstance(cell, tuple):
+            return [self._text(item) for item in cell]
+        if cell is None and not self.spelling.parsed:
+            return None
+        text = self._text(cell)
+        if self.form == "plain":
+            return text
+        if self.form == "joined":
+            return parts(text, self.separator)
+        if not cells.is_list(text):
+            return ""
+        return cells.items(text)[0] if self.form == "wrapped" else cells.items(text)
+
+    def _text(self, value: Any) -> str:
+        return cells.plain(cells.as_text(value)) if self.spelling.parsed else str(value)
+
+    def __call__(self, column: Any) -> Array:
+        distinct, codes = distinct_cells(column)
+        if self.form == "plain" and self.spelling.kind is int and _are_plain_integers(distinct):
+            return np.array(list(map(int, distinct)), np.int64).take(codes)
+        label = self.spelling.label
+        meanings: list[Any] = [
+            list(map(label, text)) if isinstance(text, list) else None if text is None else label(text)
+            for text in map(self.texts, distinct)
+        ]
+        # Integers and booleans count fastest in an array of their own type.
+        numeric = all(isinstance(meaning, int) for meaning in meanings)
+        return (vocabulary(meanings, "The labels") if numeric else object_array(meanings)).take(codes)
+
+
+def _are_plain_integers(values: Iterable[Any]) -> bool:
+    """These need no cleaning, which would take seconds on a million classes."""
+    return all(isinstance(value, str) and _PLAIN_INTEGER.fullmatch(value) for value in values)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How the label columns are read. Those that have no reader are taken as they are."""
+
+    spelling: Spelling | None = None
+    readers: Mapping[str, LabelReader] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    def orders(self, known: set[tuple[Label, ...]], column: Any) -> set[tuple[Label, ...]]:
+        """A categorical column's orders, its own or those `known`, in the labels that its values are read as."""
+        if self.spelling is None or self.joined or holds_sets(column):
+            return set()
+        own = None if known or isinstance(column, np.ndarray) else encode(column, "The labels").order
+        return {tuple(dict.fromkeys(map(self.spelling.given, order))) for order in known or filter(None, [own])}
+
+    @property
+    def joined(self) -> bool:
+        return any(reader.form != "plain" for reader in self.readers.values())
+
+
+def settle_labels(
+    columns: Mapping[str, Any], truth: str | None, options: Options, reading: Reading, *, untyped: bool
+) -> Vocabulary:
+    """`columns` hold every distinct label. `truth` names the true one, unless the truth is a matrix."""
+    separator = None if reading.label_separator == "none" else reading.label_separator
+    if not (untyped or separator or reading.ignore_case):
+        return Vocabulary()
+    distinct = {name: distinct_cells(column)[0] for name, column in columns.items()}
+    if not untyped:
+        distinct = {name: found for name, found in distinct.items() if _holds_text(found)}
+        untyped = bool(separator) and any(map(_holds_printed_lists, distinct.values()))
+    if not distinct:
+        return Vocabulary()
+    declared = [cells.plain(str(label)) for label in options.labels or ()]
+    single = options.task != "multilabel" and not separator
+    if untyped and single and all(map(_are_plain_integers, [declared, *distinct.values()])):
+        integers = Spelling(kind=int, numeric=True)
+        return Vocabulary(integers, dict.fromkeys(distinct, LabelReader(integers)))
+    spelling = Spelling(parsed=untyped, ignore_case=reading.ignore_case)
+    notes: list[str] = []
+    if untyped:
+        readers, notes = _readers_of_text(distinct, truth, options, reading)
+        texts = {name: set(_flat(map(readers[name].texts, found))) for name, found in distinct.items()}
+        spelling = Spelling.of_texts(set().union(declared, *texts.values()), ignore_case=reading.ignore_case)
+    else:
+        readers = dict.fromkeys(distinct, LabelReader(spelling, "joined" if separator else "plain", separator or ""))
+    return Vocabulary(spelling, {name: replace(each, spelling=spelling) for name, each in readers.items()}, notes)
+
+
+def slice_reader(column: Any) -> LabelReader:
+    """For a text column of slices, given with every distinct value."""
+    return LabelReader(Spelling.of_texts(cells.plain(cell or "") for cell in distinct_cells(column)[0]))
+
+
+def _flat(values: Iterable[Any]) -> Iterable[Any]:
+    return (item for value in values for item in (value if isinstance(value, list | tuple) else [value]))
+
+
+def _holds_text(distinct: Iterable[Any]) -> bool:
+    return any(isinstance(value, str) for value in _flat(distinct))
+
+
+def _holds_printed_lists(distinct: Iterable[Any]) -> bool:
+    return are_printed_lists({value for value in distinct if isinstance(value, str)})
+
+
+def _readers_of_text(
+    distinct: Mapping[str, list[Any]], truth: str | None, options: Options, reading: Reading
+) -> tuple[dict[str, LabelReader], list[str]]:
+    """The form of each column's cells, and a note if they are split unasked."""
+    reader = LabelReader(Spelling())
+    # `(other)` and `[PAD]` among plain labels are labels.
+    bare: dict[str, set[str]] = {}
+    sizes: set[int] = set()
+    for name, found in distinct.items():
+        texts = [text for text in map(reader.texts, found) if isinstance(text, str)]
+        filled = [text for text in texts if not cells.is_missing_number(text)]
+        lists = [cell for cell in found if isinstance(cell, tuple)]
+        if lists or (filled and all(map(cells.is_list, filled))):
+            sizes |= set(map(len, lists or map(cells.items, filled)))
+        else:
+            bare[name] = set(texts)
+    multilabel = options.task == "multilabel"
+    if sizes == {1} and not multilabel:
+        return {name: reader if name in bare else replace(reader, form="wrapped") for name in distinct}, []
+    separator, notes = reading.label_separator, []
+    if separator is None:
+        everything = set().union(*bare.values())
+        separator = _label_separator(everything, bare.get(truth or "", everything), multilabel)
+        if separator and any(separator in text for text in everything):
+            notes.append(f"Cells were split into labels at {quoted(separator)}; an empty cell has none.")
+    unbracketed = reader if separator in (None, "none") else LabelReader(Spelling(), "joined", str(separator))
+    return {name: unbracketed if name in bare else replace(reader, form="bracketed") for name in distinct}, notes
+
+
+def _label_separator(texts: set[str], true: set[str], multilabel: bool) -> str | None:
+    """What joins the labels in cells such as `cat;dog`, where the truth has such cells and their parts are labels."""
+    for separator in SEPARATORS.strip():
+        if multilabel and any(separator in text for text in texts):
+            return separator
+        joined, recurring, of_classes = joined_values(texts, separator)
+        if true.isdisjoint(joined):
+            continue
+        if len(of_classes) * 2 >= len(joined):
+            return separator
+        if separator != "," and len(recurring) * 2 > len(joined):
+            raise _unclear_cells(recurring[0], separator)
+    joined, _, of_classes = joined_values(texts, " ")
+    if multilabel and len(of_classes) * 2 > len(joined):
+        raise _unclear_cells(of_classes[0], " ")
+    return ";" if multilabel else None
+
+
+def _unclear_cells(example: str, separator: str) -> InputError:
+    return InputError(
+        f"Cells such as {quoted(example)} could each be one class or a list of labels. Pass "
+        f"{option('label_separator', separator)} for lists, or {option('label_separator', 'none')}."
+    )
+
+
+def check_text_labels(truth: tuple[str, set[str]], predictions: Mapping[str, set[str]], options: Options) -> None:
+    """Refuse what only text can hide, given each column's name and cells: a repeated header, and numbers that
+    are no classes. Parsing leaves `0.25` and `cat` alike as text, where types would tell them apart."""
+    true_name, true = truth
+    columns = {true_name: true, **predictions}
+    # `true` and `target` are also classes, so one column that holds its own name is not enough.
+    echoes = [name for name, found in columns.items() if name in found and cells.number(name) is None]
+    if len(echoes) > 1 or any(_all_numbers(columns[name] - {name}) for name in echoes):
+        raise InputError(
+            f"The column {quoted(echoes[0])} holds its own name as a value, so the header is probably "
+            "repeated inside the file. Give the parts as separate files, or delete the repeats."
+        )
+    if options.labels is not None:
+        return
+    true_fractions = _fractions(true)
+    if true_fractions and _all_numbers(true):
+        alike = all(len(said & true) >= len(said) / 2 for said in predictions.values())
+        if len(true) > 100 or not predictions or not alike:
+            raise InputError(
+                f"The truth, {quoted(true_name)}, holds numbers such as {listed(true_fractions, 3)}. That looks like "
+                "regression or scores, and offdiag evaluates classes. If they are classes, list them in "
+                f"{option('labels')}."
+            )
+    for name, said in predictions.items():
+        if not true_fractions and (fractions := _fractions(said)):
+            raise InputError(
+                f"{quoted(name)} holds {listed(fractions, 3)}, which are not labels like the truth's. Name "
+                f"probabilities with {option('proba')}, and other scores with {option('logits')} or {option('scores')}."
+            )
+        if true and said and true.isdisjoint(said) and _all_numbers(true) != _all_numbers(said):
+            raise InputError(
+                f"The truth, {quoted(true_name)}, holds {listed(sorted(true), 3)}, and {quoted(name)} holds "
+                f"{listed(sorted(said), 3)}. They share no class. Choose columns that spell the classes alike."
+            )
+
+
+def check_same_encoding(true: set[str], said: set[str]) -> None:
+    """A wrong guess at one file's encoding would spell a class in two ways."""
+    ours, theirs = (sorted(text for text in side if not text.isascii()) for side in (true - said, said - true))
+    if ours and theirs:
+        raise InputError(
+            f"One file has {listed(ours, 3)} and another {listed(theirs, 3)}, perhaps because an encoding was "
+            f"guessed wrongly. Name it with {option('encoding')}."
+        )
+
+
+def _all_numbers(texts: set[str]) -> bool:
+    return bool(texts) and all(cells.number(text) is not None for text in texts)
+
+
+def _fractions(texts: set[str]) -> list[str]:
+    return sorted(text for text in texts if (cells.number(text) or 0) % 1)

@@ -1,0 +1,152 @@
+"""The plan of one reading: which column plays which part. Names are matched, and the rest found, only here."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from offdiag.errors import InputError, option, quoted
+from offdiag.inputs.batch import Batch, Outputs
+from offdiag.inputs.containers import as_numbers
+from offdiag.inputs.options import Options
+from offdiag.read.binding import label_fields, score_fields
+from offdiag.read.fields import Field, columns_of, described, is_index, look_up, one_column
+from offdiag.read.labels import distinct_cells
+from offdiag.read.names import words
+from offdiag.read.roles.labels import RoleFinder
+from offdiag.read.source import Column, Grouping, Inputs, Source
+from offdiag.read.survey import Survey
+from offdiag.tally.table import number_rows
+
+_KIND_WORDS = {"proba": "probability", "logits": "logits", "scores": "scores", "confidence": "confidence"}
+_COUNT_NAMES = [("count",), ("counts",), ("cnt",), ("n",), ("freq",), ("frequency",)]
+_WEIGHT_NAMES = [("weight",), ("weights",), ("sample", "weight"), ("sample", "weights")]
+
+
+@dataclass(frozen=True)
+class Plan:
+    # Its fields hold columns.
+    batch: Batch
+    # The truth as the other models' files give it, which must agree.
+    other_truths: Sequence[Field]
+    # Whether the user named the scores, or asked for something that needs them.
+    scores_wanted: bool
+    # Whether any column was found rather than named.
+    guessed: bool
+    notes: tuple[str, ...]
+
+    @property
+    def has_scores(self) -> bool:
+        return bool(score_fields(self.batch))
+
+    @property
+    def scores_optional(self) -> bool:
+        """Whether nobody asked for the scores, and the predictions do not need them."""
+        return self.has_scores and None not in label_fields(self.batch) and not self.scores_wanted
+
+    @property
+    def outputs(self) -> list[Column]:
+        """The columns of truth, predictions and scores."""
+        return columns_of(*label_fields(self.batch), *self.other_truths, *score_fields(self.batch))
+
+    def noting(self, note: str) -> Plan:
+        return replace(self, notes=(*self.notes, note))
+
+    def without_scores(self, note: str) -> Plan:
+        models = {name: Outputs(outputs.pred) for name, outputs in self.batch.models.items()}
+        return replace(self, batch=replace(self.batch, models=models)).noting(note)
+
+    def score_names(self) -> str:
+        return "; ".join(dict.fromkeys(map(described, score_fields(self.batch))))
+
+    def roles(self, source: Source) -> list[str]:
+        """Which columns were taken for what."""
+        batch, home = self.batch, source.dataset_of(columns_of(self.batch.truth)[0])
+        parts = [f"truth {described(batch.truth)}" + ("" if home is source.datasets[0] else f" in {home.name}")]
+        said = {name: _said(outputs) for name, outputs in batch.models.items()}
+        parts += set(said.values()) if len(set(said.values())) == 1 else [f"{x}: {text}" for x, text in said.items()]
+        others = {"weight": batch.sample_weight, "counts": batch.counts, "by": batch.by, "cluster": batch.cluster}
+        return parts + [f"{role} {described(field)}" for role, field in others.items() if field is not None]
+
+
+def _said(outputs: Outputs) -> str:
+    parts = [] if outputs.pred is None else [f"prediction {described(outputs.pred)}"]
+    if outputs.kind:
+        parts.append(f"{_KIND_WORDS[outputs.kind]} {described(outputs.scores)}")
+    return "; ".join(parts)
+
+
+def named_extras(inputs: Inputs, given: Batch) -> Batch:
+    """The columns that the user named beside the labels and the scores."""
+    datasets = inputs.source.datasets
+    extras: dict[str, Any] = {"id": inputs.ids[0] if inputs.ids else None}
+    for what in ("sample_weight", "counts", "cluster"):
+        extras[what] = one_column(getattr(given, what), datasets, what)
+    for what in ("by", "show"):
+        named = getattr(given, what)
+        found = look_up(named, datasets, what)
+        extras[what] = (found if isinstance(named, Mapping) else {x.name: x for x in found.values()}) or None
+    return Batch(None, {}, **extras)
+
+
+def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, options: Options) -> Plan:
+    """`given` holds the names that the user gave."""
+    roles = {name: finder.find(dataset, given.models[name]) for name, dataset in inputs.models.items()}
+    truth, *other_truths = {tuple(columns_of(each.truth)): each.truth for each in roles.values()}.values()
+    models = {name: Outputs(each.pred, each.scores.field, each.scores.kind) for name, each in roles.items()}
+    if (
+        len(models) == 1
+        and inputs.source.has_places
+        and set(columns_of(truth)) & set(columns_of(*(x.pred for x in models.values())))
+    ):
+        raise InputError(f"{described(truth)} is named as both the truth and the prediction.")
+    notes = list(dict.fromkeys(each.scores.note for each in roles.values() if each.scores.note))
+    if notes and (finder.needs_scores or options.threshold is not None or options.bins is not None):
+        raise InputError(f"Scores are needed, and it is unclear what the data's are. {notes[0]}")
+    batch = replace(extras, truth=truth, models=models)
+    wanted = finder.needs_scores or any(outputs.kind for outputs in given.models.values())
+    guessed = given.truth is None or any(_was_found(given.models[name], models[name]) for name in models)
+    plan = Plan(batch, other_truths, wanted, guessed, tuple(notes))
+    if len(inputs.source.datasets) == 1 and batch.counts is None and batch.sample_weight is None:
+        plan = _with_counts(plan, finder.survey)
+    if plan.scores_optional and len({outputs.kind for outputs in models.values()}) > 1:
+        return plan.without_scores(f"Not used: {plan.score_names()}, as the models have no scores of one kind.")
+    return plan
+
+
+def _was_found(given: Outputs, used: Outputs) -> bool:
+    return (given.pred is None and used.pred is not None) or given.kind != used.kind
+
+
+def _with_counts(plan: Plan, survey: Survey) -> Plan:
+    """Takes a third column for the counts, if the table is a confusion matrix with one row for each cell."""
+    source, labels = survey.source, label_fields(plan.batch)
+    [dataset] = source.datasets
+    rest = [column for column in dataset.columns if column not in labels and not is_index(column, dataset)]
+    if len(rest) != 1 or words(rest[0].name) not in _COUNT_NAMES or not rest[0].numbers:
+        return plan
+    used_otherwise = rest[0] in columns_of(plan.batch.by, plan.batch.cluster, plan.batch.id, *score_fields(plan.batch))
+    if used_otherwise or not all(isinstance(field, Column) and field.matrix is None for field in labels):
+        return plan
+    keys = list(dict.fromkeys(source.alias(column, "label") for column in labels))
+    groups = source.grouped(Grouping(keys))
+    _, cells = number_rows([distinct_cells(groups[key])[1] for key in keys])
+    if len(cells) < as_numbers(groups["rows"], "rows").sum():
+        return replace(plan, guessed=True)
+    return replace(plan, batch=replace(plan.batch, counts=rest[0]), guessed=True)
+
+
+def unused_amounts(plan: Plan, source: Source) -> list[str]:
+    """Notes on columns that look like weights or counts, where none is used."""
+    batch = plan.batch
+    if len(source.datasets) > 1 or batch.counts is not None or batch.sample_weight is not None:
+        return []
+    remedies = dict.fromkeys(_WEIGHT_NAMES, f"To weigh the rows, give it as {option('sample_weight')}")
+    remedies |= dict.fromkeys(_COUNT_NAMES, f"If each row stands for that many, give it as {option('counts')}")
+    used = [*plan.outputs, *columns_of(batch.by, batch.cluster, batch.id)]
+    return [
+        f"The column {quoted(column.name)} was not used. {remedies[words(column.name)]}."
+        for column in source.columns
+        if words(column.name) in remedies and column.numbers and column not in used
+    ]

@@ -1,0 +1,1 @@
+"""Finds the columns that the user did not name."""

@@ -1,0 +1,271 @@
+"""Which columns hold the truth and the predictions: a guess from the names, checked against the values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from offdiag.errors import InputError, listed, option, quoted
+from offdiag.inputs.batch import Batch, Outputs
+from offdiag.read.fields import (
+    Field,
+    NoSuchColumnError,
+    as_field,
+    columns_of,
+    described,
+    is_copy,
+    is_fractional,
+    is_index,
+    is_indicator,
+    label_pairs,
+    labels_in,
+    look_up,
+    role_family,
+)
+from offdiag.read.names import same_name, without_role, words
+from offdiag.read.reading import Request
+from offdiag.read.roles.scores import FoundScores, find_scores, holds_vectors
+from offdiag.read.source import Column, Dataset, Inputs
+from offdiag.read.survey import Survey
+
+# `correct_prediction` says whether the prediction was right, not what it was.
+_VERDICTS = {"correct", "correctly", "incorrect", "wrong", "error", "ok"}
+
+
+@dataclass(frozen=True)
+class Roles:
+    truth: Field
+    pred: Field | None
+    scores: FoundScores
+
+
+class RoleFinder:
+    def __init__(
+        self, inputs: Inputs, extras: Batch, survey: Survey, request: Request, is_large: Callable[[], bool]
+    ) -> None:
+        """`is_large` says whether scores beside predictions would be left out, and so are not worth a survey."""
+        self.survey, self.needs_scores = survey, request.needs_scores
+        self._inputs, self._request, self._is_large = inputs, request, is_large
+        # Ids, weights and the like play no other part. A class can be a slice, though.
+        self._reserved = {*inputs.ids, *columns_of(extras.sample_weight, extras.counts, extras.cluster)}
+        self._reserved |= {column for column in columns_of(extras.by) if column.role.role in (None, "id")}
+        if len(inputs.source.datasets) > 1 and not inputs.ids:
+            self._reserved |= {column for column in inputs.source.columns if column.role.role == "id"}
+
+    def _free(self, dataset: Dataset, *taken: Field | None) -> list[Column]:
+        used = self._reserved | set(columns_of(*taken))
+        return [column for column in dataset.columns if column not in used and not is_index(column, dataset)]
+
+    def _has_truth(self, dataset: Dataset) -> bool:
+        if self._request.given.truth is None:
+            return len(self._free(dataset)) > 1 and bool(_truth_candidates(self._free(dataset), None))
+        try:
+            return bool(look_up(self._request.given.truth, [dataset], "y_true"))
+        except NoSuchColumnError:
+            return False
+
+    def _home_of_truth(self, own: Dataset) -> Dataset:
+        """A model's file that lacks the truth takes it from the first that has it."""
+        datasets = self._inputs.source.datasets
+        if self._inputs.truth is not None or len(datasets) == 1:
+            return self._inputs.truth or own
+        return next(filter(self._has_truth, [own, *datasets]), own)
+
+    def find(self, dataset: Dataset, given: Outputs) -> Roles:
+        """The roles of one model, whose outputs are in `dataset`."""
+        home = self._home_of_truth(dataset)
+        truth = self._named_labels(self._request.given.truth, home, "y_true")
+        pred = self._named_labels(given.pred, dataset, "y_pred")
+        named = look_up(given.scores, [dataset], given.kind or "")
+        # A mapping says which class even a lone column speaks for.
+        scores = (
+            FoundScores(named if isinstance(given.scores, Mapping) else as_field(named), given.kind)
+            if named
+            else FoundScores()
+        )
+        seeks_pred = pred is None and scores.kind in (None, "confidence")
+        if truth is None or seeks_pred:
+            truth, pred = self._guessed_labels(dataset, home, truth, pred, scores.field, seeks_pred=seeks_pred)
+        if given.pred is None and not named:
+            scores = self._guessed_scores(dataset, truth, pred)
+            # A threshold asks for predictions that follow from the scores.
+            if self._request.options.threshold is not None and scores.kind not in (None, "confidence"):
+                pred = None
+        if pred is None and scores.kind in (None, "confidence"):
+            remedy = f"{option('y_pred')}, or scores with {option('proba')}, {option('logits')} or {option('scores')}"
+            raise _not_found("predictions", dataset, remedy)
+        return Roles(truth, pred, scores)
+
+    def _named_labels(self, given: Any, dataset: Dataset, what: str) -> Field | None:
+        found = look_up(given, [dataset], what)
+        columns = list(found.values())
+        if len(columns) == 1 and self._request.options.task == "multilabel" and is_indicator(columns[0]):
+            return found if columns[0].storage != "text" else columns[0]
+        # In `cat_true` and `dog_true`, the labels are what lies between the shared affixes.
+        bare = role_family(columns, ("truth", "label", "pred"))
+        if len(bare) == len(found) and list(found) == [column.key for column in columns]:
+            found = bare
+        return as_field(found) if found else None
+
+    def _guessed_labels(
+        self,
+        dataset: Dataset,
+        home: Dataset,
+        truth: Field | None,
+        pred: Field | None,
+        scores: Field | None,
+        *,
+        seeks_pred: bool,
+    ) -> tuple[Field, Field | None]:
+        free, free_at_home = (self._free(each, truth, pred, scores) for each in (dataset, home))
+        apart = dataset is not home
+        suspects = [
+            c for c in free + free_at_home if c.role.role in ("truth", "label", "pred") and not holds_vectors(c)
+        ]
+        # Beside a file of the truth, a file's one or two columns may have any name.
+        suspects += [c for own in (free, free_at_home) if apart and len(own) <= 2 for c in own if not holds_vectors(c)]
+        self.survey.labels([*columns_of(truth, pred), *suspects])
+        truths = [truth] if truth else _truth_candidates(free_at_home, free if apart else None)
+        if not truths:
+            elsewhere = f", or give {option('truth_file')}" if self._inputs.source.has_places and not apart else ""
+            raise _not_found("the truth", home, option("y_true") + elsewhere)
+        preds = _pred_candidates(free, truths, apart) if seeks_pred else [pred] if pred else []
+        return _choose(truths, preds, dataset)
+
+    def _guessed_scores(self, dataset: Dataset, truth: Field, pred: Field | None) -> FoundScores:
+        columns = self._free(dataset, truth, pred)
+        self.survey.labels([field for field in (truth, pred) if isinstance(field, Column)])
+        surveyed = None if pred is not None and self._is_large() else self.survey
+        return find_scores(columns, truth, pred, self._request.options, surveyed)
+
+
+def _not_found(what: str, dataset: Dataset, remedy: str) -> InputError:
+    columns = [
+        f"{quoted(column.name) if column.named else column.name} (such as {listed(column.head[:1])})"
+        for column in dataset.columns[:10]
+    ]
+    more = f" and {len(dataset.columns) - 10:,} more" if len(dataset.columns) > 10 else ""
+    return InputError(
+        f"No column of {dataset.name} is clearly {what}. Its columns are {', '.join(columns)}{more}. "
+        f"Name one with {remedy}."
+    )
+
+
+def _with_role(columns: Sequence[Column], role: str, *, bare: bool) -> list[Column]:
+    return [column for column in columns if column.role.role == role and bare != bool(column.role.rest)]
+
+
+def _label_columns(columns: Sequence[Column]) -> list[Column]:
+    """`label` and its like. `category` or `outcome` beside it is something else."""
+    weak = _with_role(columns, "label", bare=True)
+    return [c for c in weak if not {"label", "labels", "class", "y"}.isdisjoint(words(c.name))] or weak
+
+
+def _truth_candidates(columns: Sequence[Column], other_file: Sequence[Column] | None) -> list[Field]:
+    """What could be the truth, among a file's own columns or in a file apart from the predictions."""
+    strong, weak = _with_role(columns, "truth", bare=True), _label_columns(columns)
+    outputs = [c for c in columns if c.role.role not in (None, "truth", "label", "id")]
+    if strong:
+        # `label` may be the name that goes with the number in `target`.
+        return [*strong, *(c for c in weak if outputs and _equivalent(c, strong[0]))]
+    indicators = [column for column in columns if is_indicator(column)]
+    if wide := role_family(indicators, ("truth",)) or ({} if weak else role_family(indicators, ("label",))):
+        return [wide]
+    loose = [column for column in _with_role(columns, "truth", bare=False) if not is_fractional(column)]
+    if weak or loose:
+        return list(loose if loose and not outputs and other_file is None else weak + loose)
+    if other_file is None:
+        predicted = role_family(columns, ("pred",)) or role_family(columns, ("proba", "scores", "logits"))
+        bare = {column.name: column for column in indicators if column.name in predicted}
+        if bare and len(bare) == len(predicted):
+            return [bare]
+        # `species` beside `predicted_species`.
+        subjects = {without_role(column.name) for column in _with_role(columns, "pred", bare=False)}
+        return [column for column in columns if column.role.role is None and column.name in subjects]
+    if len(columns) == 1:
+        return [columns[0]]
+    theirs = {name for column in other_file for name in (column.name, without_role(column.name))}
+    shared = [column for column in columns if column.name in theirs]
+    if len(indicators) > 1:
+        return [as_field({column.name: column for column in indicators})]
+    return [shared[0]] if len(shared) == 1 else []
+
+
+def _pred_candidates(columns: Sequence[Column], truths: Sequence[Field], apart: bool) -> list[Field]:
+    truth = truths[0]
+    own = [column for each in truths for column in columns_of(each)]
+    fractions = any(map(is_fractional, own))
+    labels = [c for c in columns if c not in own and not holds_vectors(c) and (fractions or not is_fractional(c))]
+    bare = _with_role(labels, "pred", bare=True)
+    if bare and isinstance(truth, Column):
+        return list(bare)
+    indicators = [column for column in labels if is_indicator(column)]
+    if not isinstance(truth, Column) or truth.matrix is not None:
+        if wide := role_family(indicators, ("pred",)):
+            return [wide]
+        if apart and len(indicators) > 1 and not any(map(is_fractional, columns)):
+            return [as_field({column.name: column for column in indicators})]
+    qualified = [c for c in _with_role(labels, "pred", bare=False) if _VERDICTS.isdisjoint(c.role.rest)]
+    if loose := bare or [c for c in qualified if any(_overlap(t, c) for t in truths)]:
+        return list(loose)
+    if apart:
+        return _pred_in_own_file(columns, labels, own)
+    # `label` beside a stronger name is the prediction, unless it merely repeats the truth.
+    return [
+        column
+        for column in _label_columns(labels)
+        if isinstance(truth, Column) and _overlap(truth, column) and not is_copy(column, truth)
+    ]
+
+
+def _pred_in_own_file(columns: Sequence[Column], labels: Sequence[Column], truths: Sequence[Column]) -> list[Field]:
+    """With the truth in another file, predictions go by any name, even the truth's."""
+    if len(columns) == 1:
+        return list(labels)
+    scored = [column.role.role for column in columns if column not in labels]
+    weak, strong = _label_columns(labels), _with_role(labels, "truth", bare=True)
+    alike = [c for c in labels if any(c.named and same_name(c.name, truth.name) for truth in truths)]
+    rest = [column for column in labels if column.role.role in (None, "label")] if len(columns) == 2 else []
+    found = weak if strong and weak else alike or weak or rest
+    if not scored:
+        return list(found)
+    # Beside scores, such a column may be a copy of the truth, which would score as perfect.
+    copies = [c for c in found if any(is_copy(c, truth) for truth in truths)]
+    return [] if "pred" in scored else [c for c in found if c not in copies and c not in strong]
+
+
+def _overlap(truth: Field, pred: Field) -> bool:
+    if not isinstance(truth, Column) or not isinstance(pred, Column):
+        return True
+    return not labels_in(truth).isdisjoint(labels_in(pred))
+
+
+def _equivalent(one: Field | None, other: Field | None) -> bool:
+    """Whether two columns say the same thing: identical, or a number and a name for each class."""
+    if not isinstance(one, Column) or not isinstance(other, Column):
+        return one is other
+    pairs = label_pairs(one, other)
+    one_to_one = len(pairs) == len({ours for ours, _ in pairs}) == len({theirs for _, theirs in pairs})
+    return is_copy(one, other) or (one_to_one and not _overlap(one, other))
+
+
+def _choose(truths: Sequence[Field], preds: Sequence[Field], dataset: Dataset) -> tuple[Field, Field | None]:
+    pairs: list[tuple[Field, Field | None]] = [*product(truths, preds)] or [(each, None) for each in truths]
+    pairs = [(truth, pred) for truth, pred in pairs if pred is None or _overlap(truth, pred)] or pairs
+    pairs = [(truth, pred) for truth, pred in pairs if _rest(truth) == _rest(pred) != ()] or pairs
+    for side, what, name in ((0, "the truth", "y_true"), (1, "the prediction", "y_pred")):
+        rivals: list[Any] = list({id(pair[side]): pair[side] for pair in pairs}.values())
+        if not all(_equivalent(rivals[0], rival) for rival in rivals[1:]):
+            shown = ", ".join(map(described, rivals[:8]))
+            raise InputError(
+                f"For {dataset.name}, several columns could be {what}: {shown}. Choose with {option(name)}."
+            )
+    # Names read better than numbers, but score columns in order follow the numbers.
+    by_number = any(holds_vectors(c) or (c.role.rest[-1:] or "x")[0].isdigit() for c in dataset.columns)
+    return min(pairs, key=lambda pair: (columns_of(pair[0])[0].numbers is None) == by_number)
+
+
+def _rest(field: Field | None) -> tuple[str, ...]:
+    return field.role.rest if isinstance(field, Column) else ()

@@ -1,0 +1,118 @@
+"""Takes one request through the reader, from opening its data to the counts and the line that says what was read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from offdiag.errors import InputError
+from offdiag.inputs.batch import Batch
+from offdiag.inputs.containers import is_sparse
+from offdiag.inputs.rows import label_columns
+from offdiag.metrics import lookup
+from offdiag.read.binding import mapped, score_fields
+from offdiag.read.fields import columns_of
+from offdiag.read.formats.paths import ModelFiles, model_files
+from offdiag.read.labels import settle_labels
+from offdiag.read.limits import is_large, within_limits
+from offdiag.read.opening import opened, refuse_file_options
+from offdiag.read.pipeline import Pipeline, extras_to_group, score_widths
+from offdiag.read.plan import make_plan, named_extras, unused_amounts
+from offdiag.read.reading import Counted, Request
+from offdiag.read.roles.labels import RoleFinder
+from offdiag.read.schema import with_order
+from offdiag.read.source import Inputs
+from offdiag.read.survey import Survey
+from offdiag.tally.counting import count
+
+
+def count_data(data: Any, request: Request) -> Counted:
+    asked = any(lookup(name).needs != "labels" for name in request.options.metrics or ())
+    request = replace(request, needs_scores=request.needs_scores or asked)
+    files = model_files(data, request.given.models, request.reading.truth_file)
+    data = files or data
+    with opened(data, request) as inputs:
+        source, pipeline = inputs.source, _pipeline(inputs, request)
+        source.check(pipeline.plan.batch, pipeline.plan.outputs)
+        unusable_scores = None
+        try:
+            state = pipeline.count()
+        except InputError as error:
+            if not pipeline.plan.scores_optional or pipeline.request.options.bins is not None:
+                raise
+            # If the scores were not the cause, the same error comes again.
+            unusable_scores = str(error).partition(". ")[0].removesuffix(".")
+            pipeline = _without_scores(pipeline, unusable_scores)
+            state = pipeline.count()
+        plan, origin = pipeline.plan, None
+        notes = [*plan.notes, *pipeline.vocabulary.notes]
+        if files or plan.guessed:
+            notes += unused_amounts(plan, source)
+            origin = source.origin(plan.roles(source))
+        rows = Rereader(data, request, unusable_scores, only_on_request=source.remote and request.given.show is None)
+        return Counted(state, pipeline.options, notes, origin, rows)
+
+
+def _pipeline(inputs: Inputs, request: Request) -> Pipeline:
+    source, options = inputs.source, request.options
+    extras = named_extras(inputs, request.given)
+    survey = Survey(source, *extras_to_group(source, extras))
+    keeps_scores = (
+        request.needs_scores or request.streaming or options.bins is not None or options.threshold is not None
+    )
+    finder = RoleFinder(inputs, extras, survey, request, lambda: not keeps_scores and is_large(source))
+    plan = make_plan(inputs, request.given, extras, finder, options)
+    widths = score_widths(plan, source)
+    width = max((sum(widths.get(x, 1) for x in columns_of(field)) for field in score_fields(plan.batch)), default=1)
+    plan, options = within_limits(plan, source, width, options, streaming=request.streaming)
+    return Pipeline(survey, plan, replace(request, options=options), widths if plan.has_scores else {})
+
+
+def _without_scores(pipeline: Pipeline, cause: str) -> Pipeline:
+    note = f"Not used as scores: {pipeline.plan.score_names()}. {cause[0].upper()}{cause[1:]}."
+    return replace(pipeline, plan=pipeline.plan.without_scores(note), widths={})
+
+
+@dataclass(frozen=True)
+class Rereader:
+    """What a result keeps in order to show rows: the data or its paths, and no connection or scratch file."""
+
+    data: Any
+    request: Request
+    # Why counting left the scores out, if it did.
+    unusable_scores: str | None
+    # Rows on a cluster are fetched only when asked for, and not for a page that would merely list some.
+    only_on_request: bool
+
+    def __call__(self) -> Iterator[Batch]:
+        if isinstance(self.data, ModelFiles):
+            self.data.check_rereadable()
+        with opened(self.data, self.request) as inputs:
+            pipeline = _pipeline(inputs, self.request)
+            if self.unusable_scores is not None:
+                pipeline = _without_scores(pipeline, self.unusable_scores)
+            yield from pipeline.batches()
+
+
+def count_arrays(request: Request) -> Counted:
+    """Arrays whose text is to be split, or taken in any letter case."""
+    refuse_file_options(request.reading)
+    columns = label_columns(request.given, request.options, streaming=request.streaming)
+    lone = {what: x for what, x in columns.items() if not (x is None or isinstance(x, dict) or is_sparse(x))}
+    lone = {what: column for what, column in lone.items() if getattr(column, "ndim", 1) == 1}
+    vocabulary = settle_labels(lone, "y_true", request.options, request.reading, untyped=False)
+    readers, spelling = vocabulary.readers, vocabulary.spelling
+
+    def respelled(what: str, given: Any) -> Any:
+        if spelling and isinstance(columns.get(what), dict):
+            return {spelling.given(name): column for name, column in columns[what].items()}
+        return readers[what](lone[what]) if what in readers else given
+
+    batch, options = (
+        mapped(request.given, respelled),
+        spelling.respelled(request.options) if spelling else request.options,
+    )
+    orders = next(filter(None, (vocabulary.orders(set(), lone[what]) for what in readers)), set())
+    state = with_order(count(batch, options, streaming=request.streaming), orders)
+    return Counted(state, options, source=lambda: [batch])
