@@ -67,7 +67,7 @@ def test_a_tally_keeps_its_defaults_for_each_update(copied, write):
     tally, data = copied(od.Tally(ignore_case=True)), write("mixed.csv", MIXED_CASE)
     assert tally.update(data=data).report()["accuracy"] == 0.75
     with pytest.raises(od.InputError, match=r"ignore.case"):
-        tally.update(data=data, ignore_case=False)
+        copied(od.Tally(ignore_case=True)).update(data=data, ignore_case=False).report()
 
 
 def test_integer_batches_do_not_go_round_the_defaults(monkeypatch):

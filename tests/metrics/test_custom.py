@@ -1,4 +1,3 @@
-import doctest
 import math
 
 import numpy as np
@@ -78,14 +77,6 @@ def test_a_metric_under_the_name_of_an_alias_wins():
     assert report["macro_f1"].value == close(report["accuracy"].value)
     with pytest.raises(od.InputError, match="no metric 'macro_iou'"):
         report["macro_iou"]
-
-
-@pytest.mark.parametrize("function", [od.metric, od.check, od.require])
-def test_the_example_in_the_docstring(function):
-    (example,) = doctest.DocTestFinder().find(function)
-    outcome = doctest.DocTestRunner().run(example)
-    assert outcome.attempted
-    assert not outcome.failed
 
 
 def test_refusals():

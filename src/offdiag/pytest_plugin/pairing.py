@@ -28,10 +28,10 @@ BASELINE, CURRENT = "baseline", "current"
 
 def predictions_of(report: Report) -> Predictions:
     """Predictions that follow from scores are spelt out, so that a change of threshold counts as a change."""
-    if report._source is None:
+    if report._source is None or getattr(report._source, "only_on_request", False):
         raise InputError(
-            "A baseline needs each row's prediction. This report holds only counts, as that of a tally or a slice "
-            "does. Pass the predictions themselves."
+            "A baseline needs each row's prediction. This report holds only counts, as that of a tally, a slice or a "
+            "cluster does. Pass the predictions themselves."
         )
     sample, (model,) = report._sample, report._sample.models
     own, labels = sample.layout.models[model], sample.classes.labels

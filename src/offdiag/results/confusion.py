@@ -62,7 +62,7 @@ class Confusion(Displayed):
         amounts = (table.mass if table.weighted else table.count)[touches.cell]
         return sum_by(touches.outcome.astype(np.intp) * size + touches.label, amounts, 3 * size).reshape(3, size)
 
-    def to_numpy(self, *, normalize: Normalize = None) -> Array:
+    def to_numpy(self, normalize: Normalize = None) -> Array:
         """The dense matrix, or if multilabel [[tn, fp], [fn, tp]] for each label.
 
         `normalize` gives shares in place of counts: of each row ("true"), of each column ("pred") or of "all".
@@ -117,7 +117,7 @@ class Confusion(Displayed):
         rows, columns, amounts = self._entries
         return csr_array((amounts, (rows, columns)), shape=(len(self._classes),) * 2)
 
-    def top(self, *, count: int = 10) -> list[Cell]:
+    def top(self, count: int = 10) -> list[Cell]:
         """The `count` commonest errors, as (true label, predicted label, count)."""
         return [(self._label(true), self._label(pred), amount) for true, pred, amount in self._commonest(count)]
 

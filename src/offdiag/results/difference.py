@@ -63,7 +63,7 @@ class Difference(Measured):
         nothing_chosen = options.metrics is None and options.threshold is None
         return "roc_auc" if only_scores and nothing_chosen and "roc_auc" in names else names[0]
 
-    def call(self, *, metric: str | None = None) -> Call:
+    def call(self, metric: str | None = None) -> Call:
         """The verdict, or the call on another `metric`.
 
         It is "better" or "worse" only where the interval excludes 0 and the corrected p-value agrees.
@@ -93,7 +93,7 @@ class Difference(Measured):
         """How many rows the baseline gets right and this model wrong. None where scores only rank."""
         return self._analysis.discordant[0] if self._sample.predicts else None
 
-    def class_changes(self, *, metric: str = "f1", count: int = 3) -> tuple[list[Label], list[Label]]:
+    def class_changes(self, metric: str = "f1", count: int = 3) -> tuple[list[Label], list[Label]]:
         """The `count` classes that gained most in `metric`, and those that lost most."""
         classes = self._sample.classes
         changes = np.nan_to_num(self._analysis.class_values(lookup(per_class_metric(self, metric))))
@@ -102,14 +102,14 @@ class Difference(Measured):
         lost = [classes.label(at) for at in largest(-gains, count).tolist() if gains[at] < -1e-12]
         return gained, lost
 
-    def worse_classes(self, *, metric: str = "recall") -> list[Label]:
+    def worse_classes(self, metric: str = "recall") -> list[Label]:
         """The classes that really lost in `metric`, after Holm's correction for their number. Largest loss first."""
         _, lost = self.class_changes(metric=metric, count=MOST_TESTED)
         tested = max(len(lost), int(np.count_nonzero(self._analysis.cells.counts.averaged)))
         p_values = _corrected([answer(self._analysis, metric, label) for label in lost], tested)
         return [label for label, p in zip(lost, p_values, strict=True) if p < 1 - self._comparison.level]
 
-    def new_confusions(self, *, count: int = 5) -> list[tuple[Label, Label, float, float]]:
+    def new_confusions(self, count: int = 5) -> list[tuple[Label, Label, float, float]]:
         """The `count` errors that grew most, as (true label, predicted label, count before, count now)."""
         if not self._sample.predicts:
             return []

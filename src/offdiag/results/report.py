@@ -212,7 +212,7 @@ class Report(Measured, Result):
             records += [record(name, part[name], part.n, part=slice_name(key)) for name in overall]
         return records
 
-    def flatten(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
+    def flatten(self, prefix: str = "", *, intervals: bool = False) -> dict[str, float]:
         """The chosen metrics as {name: float}, for experiment trackers. Undefined values are left out.
 
         `prefix` starts each name. `intervals` adds the limits, under names that end in _low and _high.

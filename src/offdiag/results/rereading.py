@@ -88,6 +88,8 @@ def _settled(sample: Sample, piece: Batch) -> Options:
     # An indicator matrix names the classes itself, and in its own order.
     given = [piece.truth, *(outputs.pred for outputs in piece.models.values())]
     indicated = any(map(_is_indicator, given))
+    for order in sample.state.orders if indicated and labels is None else ():
+        labels = order if len(order) == sample.classes.real else None
     for model in sample.layout.models:
         if len(model.columns) == 1 and not sample.task.decides_each_label:
             positive = model.columns[0]

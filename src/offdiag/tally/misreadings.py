@@ -183,12 +183,17 @@ def _check_numbering(sides: Sides, true: set[Label], said: set[Label], state: St
 
 
 def _check_disjoint(sides: Sides, true: set[Label], said: set[Label]) -> None:
-    """Sides that share no class are refused if each prediction mostly stands for one true class."""
+    """Among many classes, a bad model may miss them all. Two vocabularies show in how the sides go together."""
+    rows = sides.counts.sum()
+    if min(len(true), len(said)) < 2 or rows < 2 * max(len(true), len(said)):
+        return
     commonest = np.zeros(len(sides.values) + 2, np.int64)
     np.maximum.at(commonest, sides.pred, sides.counts)
-    rows, majority = sides.counts.sum(), np.bincount(sides.truth, sides.counts).max()
-    recurring = len(true) > 1 and len(said) > 1 and rows >= 2 * max(len(true), len(said))
-    if recurring and commonest.sum() - majority >= (rows - majority) / 4:
+    # The accuracy if each prediction stood for its commonest true class. Its first row proves nothing.
+    translated = (commonest.sum() - len(said)) / (rows - len(said))
+    majority = np.bincount(sides.truth, sides.counts).max() / rows
+    as_many_names = is_text(sides.values) and len(true) == len(said) and rows >= 10 * len(true)
+    if as_many_names or translated > (1 + majority) / 2:
         raise InputError(
             f"The truth holds {listed(sorted(true, key=str), 3)}, and the predictions "
             f"{listed(sorted(said, key=str), 3)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from offdiag.api.tally import Tally
 from offdiag.api.types import ClassLabel, Labels, Metrics, PerClass
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
+from offdiag.inputs.assumptions import CLASSES_UNCHECKED
 from offdiag.inputs.containers import as_array, unwrap
 from offdiag.inputs.options import TaskName
 from offdiag.results.readings import flat, readings
@@ -87,7 +89,9 @@ class TrainerMetrics:
         if not compute_result:
             self._tally = tally
             return {}
-        self.report = tally.report()
+        # The model is trained on these very ids, so the two sides cannot number the classes differently.
+        state = tally._state()
+        self.report = Report(replace(state, assumptions=state.assumptions - {CLASSES_UNCHECKED}), tally._options)
         # NaN stays in: Trainer never takes it for the best, but stops if metric_for_best_model is absent.
         return flat({"": readings(self.report)}, intervals=self._intervals)
 
