@@ -21,7 +21,6 @@ from offdiag.read.reading import Reading
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 _WITH_POINT = re.compile(r"-?(0|[1-9][0-9]{0,30})\.0+")
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 # A cell holds one label, one label in brackets, a list in brackets, or labels with a separator between them.
 Form = Literal["plain", "wrapped", "bracketed", "joined"]
@@ -138,9 +137,9 @@ class LabelReader:
         return cells.plain(cells.as_text(value)) if self.spelling.parsed else str(value)
 
     def __call__(self, column: Any) -> Array:
+        if self.form == "plain" and self.spelling.kind is int and _are_integers(column):
+            return np.asarray(column)
         distinct, codes = distinct_cells(column)
-        if self.form == "plain" and self.spelling.kind is int and _are_plain_integers(distinct):
-            return np.array(list(map(int, distinct)), np.int64).take(codes)
         label = self.spelling.label
         meanings: list[Any] = [
             list(map(label, text)) if isinstance(text, list) else None if text is None else label(text)
@@ -151,9 +150,9 @@ class LabelReader:
         return (vocabulary(meanings, "The labels") if numeric else object_array(meanings)).take(codes)
 
 
-def _are_plain_integers(values: Iterable[Any]) -> bool:
+def _are_integers(column: Any) -> bool:
     """These need no cleaning, which would take seconds on a million classes."""
-    return all(isinstance(value, str) and _PLAIN_INTEGER.fullmatch(value) for value in values)
+    return isinstance(column, np.ndarray) and column.dtype.kind == "i"
 
 
 @dataclass(frozen=True)
@@ -183,6 +182,10 @@ def settle_labels(
     separator = None if reading.label_separator == "none" else reading.label_separator
     if not (untyped or separator or reading.ignore_case):
         return Vocabulary()
+    single = options.task != "multilabel" and not separator
+    if untyped and single and options.labels is None and all(map(_are_integers, columns.values())):
+        integers = Spelling(kind=int, numeric=True)
+        return Vocabulary(integers, dict.fromkeys(columns, LabelReader(integers)))
     distinct = {name: distinct_cells(column)[0] for name, column in columns.items()}
     if not untyped:
         distinct = {name: found for name, found in distinct.items() if _holds_text(found)}
@@ -190,10 +193,6 @@ def settle_labels(
     if not distinct:
         return Vocabulary()
     declared = [cells.plain(str(label)) for label in options.labels or ()]
-    single = options.task != "multilabel" and not separator
-    if untyped and single and all(map(_are_plain_integers, [declared, *distinct.values()])):
-        integers = Spelling(kind=int, numeric=True)
-        return Vocabulary(integers, dict.fromkeys(distinct, LabelReader(integers)))
     spelling = Spelling(parsed=untyped, ignore_case=reading.ignore_case)
     notes: list[str] = []
     if untyped:

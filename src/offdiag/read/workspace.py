@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -119,16 +119,21 @@ class Workspace:
         rows = self.run(sql)
         return rows[0][0] if rows else None
 
-    def staged(self, relation: Any, rows: int | None) -> Generator[Chunk]:
+    def staged(self, relation: Any, rows: int | None, untyped: Collection[str]) -> Generator[Chunk]:
         """A query's result in chunks. Meanwhile DuckDB holds it, and spills to disk."""
         table = self.new_name()
         self._allow_columns(len(relation.columns))
         self._executed(lambda: relation.create(table))
-        yield from self.chunks(table, relation.columns, rows)
+        yield from self.chunks(table, relation.columns, rows, untyped)
         self.run(f"DROP TABLE {table}")
 
-    def chunks(self, table: str, names: Sequence[str], rows: int | None) -> Generator[Chunk]:
-        """At least one chunk, of a table or a view that numbers its rows in `rowid`."""
+    def chunks(
+        self, table: str, names: Sequence[str], rows: int | None, untyped: Collection[str] = ()
+    ) -> Generator[Chunk]:
+        """At least one chunk, of a table or a view that numbers its rows in `rowid`.
+
+        Labels in `untyped` columns may come as integers, if that is all that their text spells.
+        """
         total = self.value(f"SELECT count(*) FROM {table}")
         selected = self.connection.sql(f"SELECT {', '.join(names)} FROM {table}")
         types = dict(zip(names, map(str, selected.types), strict=True))
@@ -137,7 +142,12 @@ class Workspace:
         # Labels leave DuckDB as small integers, so that each distinct text becomes a Python object only once.
         texts: dict[str, Array] = {}
         for name in names if total > _ROWS_WORTH_CODING else ():
-            if types[name] == "VARCHAR" and name.startswith(("label", "slice")):
+            if types[name] != "VARCHAR" or not name.startswith(("label", "slice")):
+                continue
+            is_integer = f"coalesce(try_cast({name} AS BIGINT)::VARCHAR = {name}, false)"
+            if name in untyped and not self.value(f"SELECT 1 FROM {table} WHERE NOT {is_integer} LIMIT 1"):
+                plain[name] = f"{name}::BIGINT AS {name}"
+            else:
                 kind = f"{table}_{name}"
                 self.run(f"CREATE TYPE {kind} AS ENUM (SELECT DISTINCT {name} FROM {table} WHERE {name} NOT NULL)")
                 texts[name] = object_array([*self.value(f"SELECT enum_range(NULL::{kind})"), None])

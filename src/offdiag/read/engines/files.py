@@ -70,7 +70,8 @@ class Files(Source):
 
     def _staged(self, relation: Any, rows: int | None) -> Generator[Chunk]:
         try:
-            for chunk in self._space.staged(relation, rows):
+            untyped = [x for x in relation.columns if x.startswith("label") and self.column(x).storage == "text"]
+            for chunk in self._space.staged(relation, rows, untyped):
                 yield {name: self._with_matrix(name, values) for name, values in chunk.items()}
         except duckdb.ConversionException:
             for column in self._parsed:

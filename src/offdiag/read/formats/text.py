@@ -80,6 +80,10 @@ class TextFile:
                     )
                 yield line.removeprefix("\ufeff")
 
+    def may_hold_quotes(self) -> bool:
+        with self.open() as stream:
+            return self.gzipped or any(b'"' in block for block in iter(lambda: stream.read(_TAIL), b""))
+
     def last_line(self) -> str:
         """The last line of UTF-8 text that holds something; empty unless line feeds end the lines before it."""
         tail = b""
