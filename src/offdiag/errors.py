@@ -60,6 +60,11 @@ def called(name: str) -> str:
     return option(name).removesuffix("=")
 
 
+def worded(in_python: str, in_command: str) -> str:
+    """Whichever wording suits the caller, where the two differ by more than an option's spelling."""
+    return in_command if _CALLER_TYPES_FLAGS.get() else in_python
+
+
 def listed(values: Iterable[object], most: int = 6) -> str:
     """The first few values, quoted, with a count of the rest."""
     items = values if isinstance(values, Sized) else list(values)

@@ -1,6 +1,7 @@
 """The names that people already use give the same numbers, wherever a metric is named."""
 
 import json
+import pickle
 import subprocess
 import sys
 
@@ -9,7 +10,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import offdiag as od
-from offdiag.metrics import as_named_in
+from offdiag.metrics import custom, registry
+from offdiag.results.readings import as_named_in
 from tests.samples import multilabel, single_label
 
 TWO, THREE, SETS = single_label(classes=2), single_label(classes=3), multilabel()
@@ -75,8 +77,8 @@ def test_a_history_knows_that_logloss_is_a_loss():
 
 def test_finding_a_metric_that_was_recorded_under_another_name():
     recorded = ["f1_macro", "recall[cat]", "recall[dog]", "iou", "loss"]
-    asked = ["macro_f1", "tpr[dog]", "jaccard", "loss", "ppv"]
-    assert [as_named_in(recorded, name) for name in asked] == ["f1_macro", "recall[dog]", "iou", "loss", "ppv"]
+    asked = ["macro_f1", "tpr[dog]", "iou", "jaccard", "loss"]
+    assert [as_named_in(recorded, name) for name in asked] == ["f1_macro", "recall[dog]", "iou", "jaccard", "loss"]
 
 
 def test_the_command_lists_them():
@@ -91,3 +93,92 @@ def test_a_misspelt_alias_is_suggested_and_an_impossible_average_refused():
         report["sensitivty"]
     with pytest.raises(od.InputError, match="no metric 'macro_accuracy'"):
         report["macro_accuracy"]
+
+
+@pytest.fixture(params=["dice", "macro_f1"])
+def saved_with_own(request, tmp_path, monkeypatch):
+    """The name of a user's metric, with which files were saved, and which is no longer registered."""
+    with monkeypatch.context() as patch:
+        for module, name in ((registry, "_declared"), (registry, "_found"), (custom, "_own")):
+            patch.setattr(module, name, dict(getattr(module, name)))
+        od.metric(lambda tp, fn: tp / (tp + fn + 50), name=request.param)
+        tally = od.Tally(metrics=request.param).update(TWO.truth, TWO.pred)
+        tally.save(tmp_path / "own.tally")
+        (tmp_path / "own.pickle").write_bytes(pickle.dumps([tally, tally.report()]))
+        od.Evaluator(request.param, log=tmp_path / "own.jsonl").evaluate(TWO.truth, TWO.pred)
+    return request.param
+
+
+def test_a_saved_metric_of_ones_own_never_becomes_the_built_in(saved_with_own, tmp_path):
+    loaded = od.Tally.load(tmp_path / "own.tally")
+    tally, report = pickle.loads((tmp_path / "own.pickle").read_bytes())
+    passed_on = pickle.loads(pickle.dumps(loaded + tally))
+    for ask in (loaded.report, tally.report, passed_on.report, report.flatten, lambda: report[saved_with_own]):
+        with pytest.raises(od.InputError, match=f"no metric '{saved_with_own}'.*@od.metric"):
+            ask()
+    with pytest.raises(od.InputError, match="cannot be merged"):
+        loaded + od.Tally(metrics=saved_with_own)
+
+
+def test_the_command_refuses_a_saved_metric_of_ones_own(saved_with_own, tmp_path):
+    command = [sys.executable, "-m", "offdiag", "report", str(tmp_path / "own.tally")]
+    assert (
+        f"no metric '{saved_with_own}'" in subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    )
+    assert b"f1" in subprocess.run([*command, "--metrics", "f1"], capture_output=True, check=True).stdout
+
+
+def test_a_logged_metric_of_ones_own_answers_only_to_its_name(saved_with_own, tmp_path):
+    history = od.read_history(tmp_path / "own.jsonl")
+    assert history.best(saved_with_own).metric == saved_with_own
+    with pytest.raises(od.InputError, match="has no metric"):
+        history.best((BARE | AVERAGES)[saved_with_own])
+
+
+def test_tallies_merge_and_are_saved_whatever_the_spelling(tmp_path):
+    one, other = (od.Tally(metrics=name).update(TWO.truth, TWO.pred) for name in ("macro_f1", "f1_macro"))
+    assert list((one + other).report().flatten()) == ["macro_f1"]
+    one.save(tmp_path / "one.tally")
+    for copy in (od.Tally.load(tmp_path / "one.tally"), pickle.loads(pickle.dumps(one))):
+        assert copy.report().headline == other.report().headline
+    (tmp_path / "rows.csv").write_text("true,pred\n0,0\n1,0\n")
+    command = [sys.executable, "-m", "offdiag", "tally", "rows.csv", "--metrics", "iou", "-o", "rows.tally"]
+    subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert list(od.Tally.load(tmp_path / "rows.tally").report().headline) == ["jaccard"]
+
+
+def test_a_log_holds_one_series_whatever_the_spelling(tmp_path):
+    for metrics in (["f1_macro", "recall"], ["macro_f1", "tpr"]):
+        evaluator = od.Evaluator(metrics, log=tmp_path / "run.jsonl")
+        report = evaluator.evaluate(THREE.truth, THREE.pred)
+    assert evaluator.history.metrics == ["f1_macro", "recall_macro", "recall[0]", "recall[1]", "recall[2]"]
+    assert list(evaluator.history.series("macro_f1")) == [1, 2]
+    assert evaluator.flatten() == report.flatten("validation/")
+    assert list(report.flatten())[:3] == ["macro_f1", "tpr_macro", "tpr/0"]
+
+
+def test_keys_stay_as_typed_across_ranks(monkeypatch):
+    monkeypatch.setattr("offdiag.training.ranks.gathered", lambda value, _=None: [pickle.loads(pickle.dumps(value))])
+    evaluator = od.Evaluator("macro_f1", distributed=True)
+    whole = evaluator.evaluate(TWO.truth, TWO.pred)
+    (batched,) = evaluator.update(TWO.truth, TWO.pred).end_epoch().values()
+    assert list(whole.flatten()) == list(batched.flatten()) == ["macro_f1"]
+
+
+@pytest.mark.parametrize(("typed", "asked"), [("roc_auc", "auroc"), ("auroc", "roc_auc"), ("auroc", "auroc")])
+def test_trends_plot_in_either_spelling(typed, asked):
+    from matplotlib.figure import Figure
+
+    evaluator = od.Evaluator(["accuracy", typed])
+    evaluator.evaluate(TWO.truth, proba=TWO.proba)
+    assert evaluator.plot(asked, Figure().subplots()).get_ylabel() == "roc_auc"
+    X = TWO.proba.reshape(120, -1)
+    curve = od.learning_curve(LogisticRegression(), X, TWO.truth, metrics=["accuracy", typed], train_sizes=[1.0], cv=2)
+    assert curve.plot(asked, Figure().subplots()).get_ylabel() == typed
+
+
+def test_a_threshold_choice_lists_each_metric_once():
+    choice = od.choose_threshold(TWO.truth, proba=TWO.proba, goal="sensitivity", subject_to="ppv>=0.8", metrics="tpr")
+    assert list(choice.cuts[0].expected) == ["recall", "precision"]
+    assert choice.constrained == ("precision",)
+    assert choice.expected("ppv") is choice.expected("precision")

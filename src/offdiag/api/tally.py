@@ -13,6 +13,7 @@ from offdiag.api.signatures import Decorated, public
 from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerModel, PerRow
 from offdiag.errors import InputError
 from offdiag.inputs.options import Options, TaskName
+from offdiag.metrics import as_saved
 from offdiag.read import Reading, count_rows
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
@@ -154,7 +155,7 @@ class _Counter(Generic[Output]):
         """A new tally of both tallies' rows, merged by label."""
         if type(other) is not type(self):
             return NotImplemented
-        self._options.require_same(other._options)
+        as_saved(self._options).require_same(as_saved(other._options))
         state = merge([self._state(), other._state()])
         reading = other._reading_defaults | self._reading_defaults
         return object.__new__(type(self))._start(state, self._options, self._notes | other._notes, reading)
@@ -169,7 +170,7 @@ class _Counter(Generic[Output]):
     def __getstate__(self) -> dict[str, Any]:
         from offdiag.tally.storage import to_bytes
 
-        saved = to_bytes(self._state(), self._options)
+        saved = to_bytes(self._state(), as_saved(self._options))
         return {"saved": saved, "notes": list(self._notes), "reading": self._reading_defaults}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
@@ -185,7 +186,7 @@ class _Counter(Generic[Output]):
         """Write the counts to `path` in a versioned format, whole or not at all. The file holds no pickle."""
         from offdiag.tally.storage import save
 
-        save(path, self._state(), self._options)
+        save(path, self._state(), as_saved(self._options))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:

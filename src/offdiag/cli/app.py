@@ -16,6 +16,7 @@ from offdiag.cli.loading import load_models, load_one
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import Destination, check_outputs, write_text
 from offdiag.errors import InputError
+from offdiag.metrics import as_saved
 from offdiag.read import Counted
 from offdiag.read.labels import Spelling
 from offdiag.render.formats import FORMATS
@@ -242,7 +243,7 @@ def tally(
         raise InputError("A tally holds counts and no rows, so --show has nothing to act on.")
     check_outputs([output], files, flags)
     counted = load_one(files, flags, streaming=True)
-    storage.save(output, counted.state, counted.options)
+    storage.save(output, counted.state, as_saved(counted.options))
     for line in filter(None, [counted.origin, *counted.notes]):
         say(line)
     say(f"Wrote {output}: {counted.state.n:,} rows")

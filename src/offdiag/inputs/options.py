@@ -22,6 +22,10 @@ ByLabel = tuple[tuple[Label, Value], ...]
 MOST_BINS = 100_000
 
 
+class SavedName(str):
+    """A metric's name in saved options. Built-in metrics are saved under their main names, so it is never an alias."""
+
+
 @dataclass(frozen=True)
 class Options:
     """Build one with `Options.of`, which takes the forms that users give."""

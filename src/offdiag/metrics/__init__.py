@@ -2,6 +2,6 @@
 
 from offdiag.metrics import overall, per_class, scores
 from offdiag.metrics.kinds import Metric
-from offdiag.metrics.registry import all_names, as_named_in, catalogue, lookup
+from offdiag.metrics.registry import all_names, as_saved, catalogue, lookup, main_name
 
-__all__ = ["Metric", "all_names", "as_named_in", "catalogue", "lookup", "overall", "per_class", "scores"]
+__all__ = ["Metric", "all_names", "as_saved", "catalogue", "lookup", "main_name", "overall", "per_class", "scores"]

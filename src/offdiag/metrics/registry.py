@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from offdiag.errors import InputError, quoted, suggestion
+from offdiag.errors import InputError, quoted, suggestion, worded
+from offdiag.inputs.options import Options, SavedName
 from offdiag.metrics.averages import averaged
 from offdiag.metrics.kinds import Metric
 
@@ -71,21 +72,33 @@ def _average(name: str) -> Metric | None:
 def find(name: str) -> Metric | None:
     if name not in _found and (metric := _base(name) or _average(name)):
         _found[name] = metric
-    return _found.get(name)
+    metric = _found.get(name)
+    return None if metric and metric.alias_of and isinstance(name, SavedName) else metric
 
 
-def as_named_in(known: Collection[str], name: str) -> str:
-    """The name that `known` has for the same metric, as "recall[cat]" for "tpr[cat]"; or else `name`."""
+def main_name(name: str) -> str:
+    """An alias as its metric's main name, such as "recall[cat]" for "tpr[cat]". Any other name stays as it is."""
+    if isinstance(name, SavedName):
+        return name
+    stem, bracket, label = name.partition("[")
+    metric = find(stem)
+    return metric.alias_of + bracket + label if metric and metric.alias_of else name
 
-    def unaliased(text: str) -> tuple[str, str]:
-        stem, _, label = text.partition("[")
-        return getattr(find(stem), "alias_of", None) or stem, label
 
-    return name if name in known else next((other for other in known if unaliased(other) == unaliased(name)), name)
+def as_saved(options: Options) -> Options:
+    """The options without aliases, which could mean a user's own metric where they are opened."""
+    if options.metrics is None:
+        return options
+    return options.changed(metrics=[SavedName(main_name(name)) for name in options.metrics])
 
 
 def lookup(name: str) -> Metric:
     metric = find(name) if isinstance(name, str) else None
+    if metric is None and isinstance(name, SavedName):
+        raise InputError(
+            f"There is no metric {quoted(name)}. These counts were saved with a user's own metric of that name. "
+            + worded("Register it here too, with @od.metric.", "Name others with --metrics.")
+        )
     if metric is None:
         aliases = [alias for known in _declared.values() for alias in known.aliases]
         raise InputError(f"There is no metric {quoted(name)}. {suggestion(name, all_names() + aliases)}")

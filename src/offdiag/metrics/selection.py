@@ -46,7 +46,8 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
 
 
 def supported(name: str, sample: Sample) -> Metric:
-    metric = lookup(name)
+    # A name that was saved with the options keeps the meaning that it had there.
+    metric = lookup(next((chosen for chosen in sample.options.metrics or () if chosen == name), name))
     if reason := obstacle(metric, sample):
         raise InputError(f"{name} {reason}.")
     return metric

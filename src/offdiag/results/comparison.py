@@ -10,6 +10,7 @@ from typing import Any
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.inputs.options import Options
 from offdiag.lazy import cached_property
+from offdiag.metrics import as_saved
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.difference import Difference
 from offdiag.results.notes import input_notes, model_notes
@@ -62,7 +63,7 @@ class Comparison(Result):
 
     def __reduce__(self) -> tuple[Any, ...]:
         rebuild = partial(Comparison, notes=self._given_notes, origin=self.origin, classes=self._classes)
-        return rebuild, (self._state, self._options)
+        return rebuild, (self._state, as_saved(self._options))
 
     def __getitem__(self, model: str) -> Difference:
         if model not in self.differences:

@@ -9,9 +9,8 @@ from typing import Any, overload
 
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.intervals.estimate import Estimate
-from offdiag.metrics import as_named_in
 from offdiag.results.base import SCHEMA, Record, Result
-from offdiag.results.readings import columns
+from offdiag.results.readings import as_named_in, columns
 
 Epoch = int | float
 VALIDATION_NAMES = ("validation", "valid", "val", "dev", "eval")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from offdiag.intervals.estimate import Estimate
+from offdiag.metrics import main_name
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.readings import columns
 
@@ -54,3 +55,10 @@ class LearningCurve(Result):
             "gain": {name: x.to_dict() for name, x in self.gain.items()},
             "notes": list(self.notes),
         }
+
+
+def own_name(curve: LearningCurve, metric: str) -> str:
+    """The curve's name for a metric, which it keeps as the user typed it."""
+    if metric in curve.validation or not isinstance(metric, str):
+        return metric
+    return next((name for name in curve.validation if main_name(name) == main_name(metric)), metric)

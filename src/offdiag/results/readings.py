@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from offdiag.intervals.estimate import Estimate
-from offdiag.metrics import lookup
+from offdiag.metrics import lookup, main_name
 from offdiag.results.lookup import Measured
 
 # MLflow takes 250 characters, which must hold a split, a metric and a class.
@@ -24,6 +24,27 @@ def readings(result: Measured) -> dict[str, Estimate]:
             for at in range(classes.real):
                 by_class[f"{name}[{classes.name(at)}]"] = result[name, classes.label(at)]
     return found | by_class
+
+
+def by_main_name(metrics: Mapping[str, Estimate]) -> dict[str, Estimate]:
+    return {main_name(name): estimate for name, estimate in metrics.items()}
+
+
+def as_typed(recorded: Mapping[str, Estimate], typed: Sequence[str]) -> dict[str, Estimate]:
+    """Readings that are kept by main name, under the names in `typed` that asked for them."""
+    found = {}
+    for reading, estimate in recorded.items():
+        stem, bracket, label = reading.partition("[")
+        itself = [name for name in typed if main_name(name) == stem]
+        as_average = [f"{name}_macro" for name in typed if f"{main_name(name)}_macro" == stem]
+        for name in itself or as_average or [stem]:
+            found[name + bracket + label] = estimate
+    return found
+
+
+def as_named_in(recorded: Collection[str], name: str) -> str:
+    """What `name` means among readings kept by main name. One of those that looks like an alias is a user's own."""
+    return name if name in recorded or not isinstance(name, str) else main_name(name)
 
 
 def is_loss(reading: str) -> bool:

@@ -14,7 +14,7 @@ from offdiag.inputs.options import Options, TaskName
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.lazy import cached_property
-from offdiag.metrics import lookup, selection
+from offdiag.metrics import as_saved, lookup, selection
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion
 from offdiag.results.curves import Curve, curve_of
@@ -77,7 +77,7 @@ class Report(Measured, Result):
     def __reduce__(self) -> tuple[Any, ...]:
         sample = self._sample
         rebuild = partial(Report, notes=self._given_notes, origin=self.origin, model=sample.models[0])
-        return partial(rebuild, classes=sample.classes), (sample.state, sample.options)
+        return partial(rebuild, classes=sample.classes), (sample.state, as_saved(sample.options))
 
     @property
     def task(self) -> TaskName:

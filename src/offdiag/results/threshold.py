@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +10,10 @@ from typing import Any
 from offdiag.arrays import Label
 from offdiag.errors import InputError, option, quoted, suggestion
 from offdiag.intervals.estimate import Estimate
-from offdiag.metrics import as_named_in
+from offdiag.metrics import main_name
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion
+from offdiag.results.readings import as_named_in
 from offdiag.results.report import Report
 
 
@@ -33,7 +33,7 @@ class ThresholdChoice(Result):
     """The threshold that is best for `goal`, `subject_to` some rules. `od.choose_threshold` makes these.
 
     `cuts` has one `Cut` for a binary task, and one for each label if multilabel. `report` is the full report at the
-    chosen threshold, on the rows that it was tuned on.
+    chosen threshold, on the rows that it was tuned on. `constrained` names the metrics of the rules.
 
     >>> choice = od.choose_threshold([0, 0, 1, 1], proba=[0.1, 0.2, 0.4, 0.9], goal="f1")
     >>> choice.threshold, choice.report["f1"].value
@@ -45,6 +45,7 @@ class ThresholdChoice(Result):
     cuts: tuple[Cut, ...]
     report: Report
     notes: tuple[str, ...] = ()
+    constrained: tuple[str, ...] = ()
 
     _view = "threshold"
 
@@ -96,12 +97,7 @@ class ThresholdChoice(Result):
         ]
 
 
-def constrained_metrics(choice: ThresholdChoice) -> list[str]:
-    known = choice.cuts[0].expected
-    words = {as_named_in(known, word) for rule in choice.subject_to for word in re.split(r"[\s<>]", rule)}
-    return [name for name in known if name in words]
-
-
 def label_metrics(choice: ThresholdChoice) -> list[str]:
     """The columns of the table of each label's threshold."""
-    return list(dict.fromkeys([choice.goal, "precision", "recall", *(choice.report._sample.options.metrics or ())]))
+    chosen = map(main_name, choice.report._sample.options.metrics or ())
+    return list(dict.fromkeys([choice.goal, "precision", "recall", *chosen]))

@@ -16,7 +16,7 @@ from offdiag.errors import InputError
 from offdiag.inputs.coding import vocabulary
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, ModelLayout
-from offdiag.inputs.options import Options
+from offdiag.inputs.options import Options, SavedName
 from offdiag.output import write_atomically
 from offdiag.tally.integrity import check_state
 from offdiag.tally.state import State
@@ -137,6 +137,8 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
     for name in ("names", "threshold", "class_weight", "prevalence", "costs"):
         if isinstance(given[name], tuple) and given[name] and isinstance(given[name][0], tuple):
             given[name] = dict(given[name])
+    if given["metrics"] is not None:
+        given["metrics"] = [SavedName(name) if isinstance(name, str) else name for name in given["metrics"]]
     layout = header["layout"]
     if layout is not None:
         models = tuple(ModelLayout(**{key: _tuples(x) for key, x in model.items()}) for model in layout["models"])

@@ -13,10 +13,9 @@ from offdiag.errors import InputError, listed, option
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.options import Options
 from offdiag.intervals.estimate import Estimate
-from offdiag.metrics import lookup
+from offdiag.metrics import lookup, main_name
 from offdiag.metrics.averages import MEANINGS
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo, require_labels
-from offdiag.metrics.registry import find
 from offdiag.metrics.selection import obstacle
 from offdiag.results.curves import class_scores, swept
 from offdiag.results.report import Report, RowSource
@@ -66,7 +65,8 @@ def choose(
     thresholds = {cut.label: cut.threshold for cut in cuts}
     options = options.changed(threshold=thresholds if each_label else cuts[0].threshold)
     report = Report(with_thresholds(whole._sample, thresholds), options, origin=origin, source=source)
-    return ThresholdChoice(aim.name, tuple(rule.text for rule in aim.constraints), tuple(cuts), report, tuple(remarks))
+    rules = tuple(rule.text for rule in aim.constraints)
+    return ThresholdChoice(aim.name, rules, tuple(cuts), report, tuple(remarks), aim.constrained)
 
 
 def _check_task(whole: Report) -> None:
@@ -88,14 +88,14 @@ def _check_task(whole: Report) -> None:
 
 def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> Goal:
     sample, constraints = whole._sample, constraints_of(subject_to)
-    base, how = _averaged(name)
+    base, _, how = main_name(name).rpartition("_")
     if sample.task.decides_each_label and how in ("macro", "weighted", "custom"):
         # Such an average is at its best when each label is.
         name = base
     goals = [] if name == YOUDEN else [name]
     for metric in map(lookup, [*(rule.metric.name for rule in constraints), *goals, *(sample.options.metrics or ())]):
         require_labels(metric)
-        spans_labels = metric.name == "accuracy" or _averaged(metric.name)[1] in MEANINGS
+        spans_labels = metric.name == "accuracy" or main_name(metric.name).rpartition("_")[2] in MEANINGS
         if sample.task.decides_each_label and spans_labels:
             raise InputError(
                 f"Each label's threshold is chosen alone, and {metric.name} depends on all of them. "
@@ -103,19 +103,13 @@ def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> G
             )
         if metric.option and getattr(sample.options, metric.option) is None:
             raise InputError(f"{metric.name} needs {option(metric.option)}.")
-    return Goal(name, constraints, TwoByTwo.of(whole._analysis.cells))
-
-
-def _averaged(name: str) -> tuple[str, str]:
-    """The metric and the average in a name such as "f1_macro" or "macro_f1"."""
-    base, _, how = (getattr(find(name), "alias_of", None) or name).rpartition("_")
-    return base, how
+    return Goal(main_name(name), constraints, TwoByTwo.of(whole._analysis.cells))
 
 
 def _reported(goal: Goal, options: Options) -> list[str]:
     usual = ["specificity", "f1", "accuracy", *(["cost"] if goal.matrix.prices else [])]
-    constrained = [rule.metric.name for rule in goal.constraints]
-    return list(dict.fromkeys([goal.name, *constrained, "precision", "recall", *(options.metrics or usual)]))
+    chosen = map(main_name, options.metrics or usual)
+    return list(dict.fromkeys([goal.name, *goal.constrained, "precision", "recall", *chosen]))
 
 
 def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
@@ -143,7 +137,7 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
     remark = None
     if at in (0, len(sweep.thresholds)):
         remark = f"The best {goal.name} comes from predicting {name} for {'every' if at else 'no'} row."
-    elif missed := [rule.text for rule in goal.constraints if not rule.met_by(expected[rule.metric.name].value)]:
+    elif missed := [x.text for x in goal.constraints if not x.met_by(expected[main_name(x.metric.name)].value)]:
         remark = f"For {name}, {missed[0]} holds on these rows, but may not on new ones. Ask for a little more."
     return Cut(classes.label(index), name, threshold, measured, expected), remark
 

@@ -10,7 +10,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
 from offdiag.gates.rules import Rule, parse
-from offdiag.metrics import lookup
+from offdiag.metrics import lookup, main_name
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo
 
 
@@ -19,6 +19,10 @@ class Goal:
     name: str
     constraints: tuple[Rule, ...]
     matrix: TwoByTwo
+
+    @property
+    def constrained(self) -> tuple[str, ...]:
+        return tuple(main_name(rule.metric.name) for rule in self.constraints)
 
     def shortfall(self, points: Points) -> Array:
         """How far each point is from meeting the constraints: 0 where it does."""

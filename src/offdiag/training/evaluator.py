@@ -16,7 +16,7 @@ from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics,
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.options import TaskName
 from offdiag.results.history import BestEpoch, Entry, Epoch, History
-from offdiag.results.readings import flat, is_loss, readings
+from offdiag.results.readings import as_typed, by_main_name, flat, is_loss, readings
 from offdiag.results.report import Report
 from offdiag.training import ranks
 from offdiag.training.log import Run, append, resume
@@ -72,7 +72,8 @@ class Evaluator:
         ignore_case: bool | None = None,
     ) -> None:
         self._settings = given_options(locals())
-        if taken := {"run", "epoch", "split", "n"} & set(options_of(self._settings).metrics or ()):
+        self._metrics = options_of(self._settings).metrics or ()
+        if taken := {"run", "epoch", "split", "n"} & set(self._metrics):
             raise InputError(f"{listed(taken)} is a column of the history. Give the metric another name.")
         self._distributed = distributed
         self._merges_ranks()
@@ -183,7 +184,7 @@ class Evaluator:
                 tallies[split] = tallies[split] + tally if split in tallies else tally
         if not tallies:
             raise InputError("There is no epoch to end: update() has had no batch since the last one.")
-        reports = {split: tally.report() for split, tally in tallies.items()}
+        reports = {split: ranks.spelt(tally, self._metrics).report() for split, tally in tallies.items()}
         self._record(reports, epoch)
         self.discard_batches()
         return reports
@@ -209,7 +210,8 @@ class Evaluator:
     def flatten(self, *, intervals: bool = False) -> dict[str, float]:
         """The latest epoch's defined values as {"split/metric": float}. `intervals` adds `_low` and `_high` keys."""
         epoch = self._run.latest
-        latest = {split: own[epoch].metrics for split, own in self._run.splits.items() if epoch in own}
+        entries = [own[epoch] for own in self._run.splits.values() if epoch in own]
+        latest = {entry.split: as_typed(entry.metrics, self._metrics) for entry in entries}
         return {key: x for key, x in flat(latest, intervals=intervals).items() if not math.isnan(x)}
 
     def __repr__(self) -> str:
@@ -234,7 +236,7 @@ class Evaluator:
                     f"Epoch {epoch} of {split!r} is already recorded. For batches, use update() and end_epoch(); "
                     f"for other rows, pass split=; to train again, make a new Evaluator."
                 )
-            found = readings(report)
+            found = by_main_name(readings(report))
             entries.append(Entry(epoch, split, report.n, report.level, found, frozenset(filter(is_loss, found))))
         if self._log is not None and not (self._distributed and ranks.rank()):
             append(self._log, entries)

@@ -64,7 +64,13 @@ def merge_ranks(tally: AnyTally, group: ProcessGroup | None = None) -> AnyTally:
     >>> od.merge_ranks(od.Tally().update([0, 1], [0, 1]))
     Tally(2 rows)
     """
-    return reduce(add, gathered(tally, group))
+    return spelt(reduce(add, gathered(tally, group)), tally._options.metrics)
+
+
+def spelt(tally: AnyTally, metrics: tuple[str, ...] | None) -> AnyTally:
+    """A tally that has passed between ranks, with its metrics named as the user typed them. Pickles hold no aliases."""
+    tally._options = tally._options.changed(metrics=metrics or None)
+    return tally
 
 
 @public

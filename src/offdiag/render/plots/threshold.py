@@ -20,7 +20,8 @@ from offdiag.render.plots.dots import dot_rows, interval_note
 from offdiag.render.plots.style import COLOURS, short, short_names
 from offdiag.render.plots.sweep import MOST_METRICS, sweep_lines
 from offdiag.results.facts import Facts, percent
-from offdiag.results.threshold import Cut, ThresholdChoice, constrained_metrics
+from offdiag.results.readings import as_named_in
+from offdiag.results.threshold import Cut, ThresholdChoice
 
 
 def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, label: Any = None) -> None:
@@ -34,8 +35,9 @@ def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, l
     cut = next((cut for cut in choice.cuts if facts.position_of(cut.label) == index), None)
     if cut is None or not math.isfinite(cut.threshold):
         raise InputError(f"No threshold was chosen for {quoted(label)}.")
-    leading = list(dict.fromkeys([choice.goal, *constrained_metrics(choice), "precision", "recall"]))
+    leading = list(dict.fromkeys([choice.goal, *choice.constrained, "precision", "recall"]))
     names = choices.several("metrics", leading[:MOST_METRICS] if metrics is None else metrics, MOST_METRICS)
+    names = [as_named_in(cut.expected, name) for name in names]
     canvas.axes().set_ylabel("Value")
     lines = sweep_lines(report, canvas, index, names)
     entries = []

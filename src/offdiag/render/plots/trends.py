@@ -14,6 +14,7 @@ from offdiag.render.plots.style import COLOURS, DASHES, line_style, plain_number
 from offdiag.results import Estimate
 from offdiag.results.facts import percent
 from offdiag.results.history import is_training
+from offdiag.results.readings import as_named_in
 
 MOST_MARKED = 30
 
@@ -32,6 +33,7 @@ class Line:
 def chosen_lines(lines: Sequence[Line], metric: str | None, losses: Collection[str]) -> list[Line]:
     """Those of one metric; by default also of the next ones that share its scale, while they stay legible."""
     names = list(dict.fromkeys(line.metric for line in lines))
+    metric = metric and as_named_in(names, metric)
     if metric is not None and metric not in names:
         raise InputError(f"There is no metric {quoted(metric)} to plot. {suggestion(metric, names)}")
     first = metric or names[0]
