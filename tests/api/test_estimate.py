@@ -1,13 +1,14 @@
 import copy
-import dataclasses
 import math
 import operator
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 
 from offdiag import Estimate
+from offdiag.intervals.estimate import revised
 
 HIGH, LOW = Estimate(0.756, 0.6, 0.9, "wilson"), Estimate(0.25, 0.1, 0.4, "wilson")
 UNDEFINED = Estimate(math.nan, reason="no row is positive")
@@ -37,15 +38,22 @@ def test_other_libraries_take_it_for_a_number():
     assert [math.isnan(UNDEFINED), math.isnan(HIGH), UNDEFINED > 0, UNDEFINED <= 0] == [True, False, False, False]
 
 
-@pytest.mark.parametrize("copied", [copy.deepcopy, dataclasses.replace, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize("copied", [copy.deepcopy, revised, lambda x: pickle.loads(pickle.dumps(x))])
 def test_a_copy_keeps_the_interval(copied):
     assert (float(copied(HIGH)), copied(HIGH).to_dict()) == (0.756, HIGH.to_dict())
 
 
 def test_the_number_cannot_part_from_the_value():
-    assert dataclasses.replace(HIGH, value=0.7) + 0 == 0.7
-    with pytest.raises(dataclasses.FrozenInstanceError):
+    assert revised(HIGH, value=0.7) + 0 == 0.7
+    with pytest.raises(AttributeError):
         HIGH.value = 0.7
+    with pytest.raises(AttributeError):
+        del HIGH.low
+
+
+def test_polars_makes_a_column_of_floats():
+    column = pl.DataFrame({"f1": [HIGH, LOW]})["f1"]
+    assert (column.dtype, column.to_list()) == (pl.Float64, [0.756, 0.25])
 
 
 def test_it_prints_its_interval_unless_given_a_format():

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 
-@dataclass(frozen=True, repr=False, init=False, eq=False)
+# Not a dataclass, which Polars would take for a struct.
 class Estimate(float):
     """A float with its interval. It compares as its value alone, and arithmetic on it gives plain floats.
 
@@ -52,11 +51,16 @@ class Estimate(float):
         p_value: float | None = None,
     ) -> Self:
         self = float.__new__(cls, value)
-        # A frozen dataclass refuses plain assignment.
         vars(self).update(
             value=float(value), low=low, high=high, method=method, reason=reason, reliable=reliable, p_value=p_value
         )
         return self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"An Estimate cannot be changed, so {name} cannot be set.")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"An Estimate cannot be changed, so {name} cannot be deleted.")
 
     def __format__(self, spec: str) -> str:
         return format(self.value, spec) if spec else str(self)
@@ -75,3 +79,7 @@ class Estimate(float):
         numbers |= {} if self.p_value is None else {"p_value": self.p_value}
         finite = {key: number if math.isfinite(number) else None for key, number in numbers.items()}
         return {**finite, "method": self.method, "reliable": self.reliable, "reason": self.reason}
+
+
+def revised(estimate: Estimate, **changes: Any) -> Estimate:
+    return Estimate(**vars(estimate) | changes)

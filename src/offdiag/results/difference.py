@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from offdiag.arrays import Label, largest
 from offdiag.errors import InputError, option
-from offdiag.intervals.estimate import Estimate
+from offdiag.intervals.estimate import Estimate, revised
 from offdiag.intervals.significance import holm, rows_to_settle
 from offdiag.lazy import cached_property
 from offdiag.metrics import lookup, selection
@@ -47,7 +46,7 @@ class Difference(Measured):
         """
         own = super().estimate(metric, label, level=level)
         rivals = [x for x in self._comparison.differences.values() if x is not self and not obstacle(x, metric)]
-        return replace(own, p_value=_corrected([own, *(answer(x._analysis, metric, label) for x in rivals)])[0])
+        return revised(own, p_value=_corrected([own, *(answer(x._analysis, metric, label) for x in rivals)])[0])
 
     @cached_property
     def metric(self) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from offdiag.arrays import Array
 from offdiag.errors import InputError, listed, option
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.options import Options
-from offdiag.intervals.estimate import Estimate
+from offdiag.intervals.estimate import Estimate, revised
 from offdiag.metrics import lookup, main_name
 from offdiag.metrics.averages import MEANINGS
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo, require_labels
@@ -186,7 +185,7 @@ def _estimate(report: Report, metric: str) -> Estimate:
     value = sides[0].value + sides[1].value - 1
     # The two rates rest on different rows, so their errors add in quadrature.
     down, up = (math.hypot(*(getattr(side, end) - side.value for side in sides)) for end in ("low", "high"))
-    return replace(sides[0], value=value, low=value - down, high=value + up)
+    return revised(sides[0], value=value, low=value - down, high=value + up)
 
 
 def _shifted(measured: Estimate, value: float, metric: str) -> Estimate:
@@ -195,6 +194,6 @@ def _shifted(measured: Estimate, value: float, metric: str) -> Estimate:
     floor, ceiling = (-1.0, 1.0) if metric == YOUDEN else (lookup(metric).low, lookup(metric).high)
     shifts = 0.0, (value - measured.value) * FULL_OPTIMISM
     if measured.method is None:
-        return replace(measured, value=value)
+        return revised(measured, value=value)
     low, high = max(floor, measured.low + min(shifts)), min(ceiling, measured.high + max(shifts))
-    return replace(measured, value=value, low=low, high=high, method=f"{measured.method}, corrected for tuning")
+    return revised(measured, value=value, low=low, high=high, method=f"{measured.method}, corrected for tuning")
