@@ -11,6 +11,7 @@ from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix, roc_c
 
 import offdiag as od
 from offdiag.errors import options_as_flags
+from offdiag.metrics import custom, registry
 from offdiag.results.slices import SliceResults
 from offdiag.results.threshold import Cut
 from offdiag.results.verdict import Finding, Outcome
@@ -116,7 +117,26 @@ def test_the_frame_names_its_classes_as_the_report_does():
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_classes_with_one_name_stay_apart_in_the_frame(library):
     frame = od.evaluate(["(none)", "a"], ["a", None], missing="wrong").confusion.to_frame(library)
-    assert frame.to_numpy()[:, -3:].tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
+    assert frame.to_numpy()[:, -3:].tolist() == [[0, 1, 0], [0, 0, 1]]
+
+
+def test_a_class_may_be_named_like_the_first_column_of_polars():
+    corner = "true \\ predicted"
+    frame = od.evaluate([corner, "a"], [corner, corner]).confusion.to_frame("polars")
+    assert frame.to_dict(as_series=False) == {f"{corner}_": ["a", corner], "a": [0, 0], corner: [1, 1]}
+
+
+@pytest.mark.parametrize("classes", [(0, 1), ("b", "a")])
+def test_missing_predictions_come_back_from_the_frame(classes):
+    first, second = classes
+    rows = [first, first, second, second, second], [first, None, first, second, None]
+    frame = od.evaluate(*rows, labels=classes, missing="wrong").confusion.to_frame()
+    for missing in ("wrong", "drop"):
+        expected = od.evaluate(*rows, labels=classes, missing=missing).to_dict()
+        assert od.from_confusion(frame, truth="rows", missing=missing).to_dict() == expected
+        assert od.from_confusion(frame.T, truth="columns", missing=missing).to_dict() == expected
+    with pytest.raises(od.InputError, match=r"holds missing predictions\. Pass missing='wrong'"):
+        od.from_confusion(frame, truth="rows")
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
@@ -129,13 +149,57 @@ def test_the_multilabel_matrices_as_a_frame(library):
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_slices_as_a_frame(library):
     frame = REPORT.slices.to_frame(library)
-    assert list(frame.columns)[:6] == ["slice", "n", "worse", "accuracy", "accuracy_low", "accuracy_high"]
+    assert list(frame.columns)[:6] == [
+        *REPORT.slices.columns,
+        "n",
+        "worse",
+        "accuracy",
+        "accuracy_low",
+        "accuracy_high",
+    ]
     assert list(frame["accuracy"]) == pytest.approx(pd.Series(ROWS.truth == ROWS.pred).groupby(GROUP).mean().tolist())
     frame = COMPARISON.slices.to_frame(library)
     assert list(frame["model"]) == ["new"] * 3 + ["best"] * 3
     assert list(frame["worse"]) == [True] + [False] * 5
     assert frame["accuracy"][0] == COMPARISON["new"].slices[0]["accuracy"].value < 0
-    assert od.evaluate([0], [0]).slices.to_frame(library).shape == (0, 3)
+    assert od.evaluate([0], [0]).slices.to_frame(library).shape == (0, 2)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_each_column_of_the_slices_keeps_its_type(library):
+    by = {
+        "site": [2**60 + 1, 2**60 + 1, None],
+        "hour": [9, 10, 9],
+        "night": [True, False, True],
+        "n": ["a/b", "a", "b"],
+    }
+    frame = od.evaluate([0, 1, 1], [0, 1, 0], by=by).slices.to_frame(library)
+    assert list(frame.columns)[:5] == ["site", "hour", "night", "n_", "n"]
+    assert (int(frame["site"][0]), list(frame["hour"]), list(frame["n"])) == (2**60 + 1, [9, 10, 9], [1, 1, 1])
+    assert str(frame["night"].dtype).lower().startswith("bool")
+
+
+def test_a_metric_named_n_leaves_the_row_count(monkeypatch):
+    for module, name in ((registry, "_declared"), (registry, "_found"), (custom, "_own")):
+        monkeypatch.setattr(module, name, dict(getattr(module, name)))
+    od.metric(lambda matrix: 0.25, name="n")
+    frame = od.evaluate(ROWS.truth, ROWS.pred, by=GROUP, metrics="n").slices.to_frame()
+    assert (list(frame["n"]), list(frame["n_"])) == (np.bincount(GROUP).tolist(), [0.25] * 3)
+
+
+def test_slices_say_what_was_tested_and_when_nothing_was():
+    assert "Really worse than the other rows on accuracy: " in str(REPORT.slices)
+    assert "Really worse than the baseline on accuracy: 1." in str(COMPARISON.slices)
+    ranked = od.evaluate(ROWS.truth == 0, scores=ROWS.proba[:, 0], by=GROUP)
+    bare = od.compare(ROWS.truth, {"old": ROWS.truth, "new": ROWS.pred}, by=GROUP, interval=None, metrics="f1_macro")
+    for slices in (ranked.slices, bare.slices, bare["new"].slices):
+        assert str(slices).startswith("3 slices. None was tested for")
+        assert (slices.worse, list(slices.to_frame()["worse"])) == ({}, [None] * 3)
+
+
+def test_a_curve_shows_saturated_thresholds_apart():
+    shown = str(od.evaluate([0, 0, 1, 1], proba=[0.25, 0.999991, 0.999998, 0.9999997]).curve("pr"))
+    assert re.findall(r"\S+$", shown, re.MULTILINE)[-4:] == ["0.9999997", "0.9999980", "0.9999910", "0.2500000"]
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])

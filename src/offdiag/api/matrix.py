@@ -18,6 +18,7 @@ from offdiag.inputs.containers import as_numbers, is_default_index, is_sparse, l
 from offdiag.inputs.options import Options, TaskName
 from offdiag.read import Reading, count_rows
 from offdiag.results.report import Report
+from offdiag.tally.classes import NO_PREDICTION
 
 
 @public
@@ -65,17 +66,21 @@ def from_confusion(
         raise InputError(f"truth is {quoted(truth)}. Say whether the true classes are in the 'rows' or the 'columns'.")
     shape, (rows, columns), amounts = _entries(matrix)
     row_classes, column_classes = _named_axes(matrix, shape) or _unnamed_axes(shape, options)
-    if options.labels is None and row_classes.tolist() == column_classes.tolist():
-        options = replace(options, labels=options.changed(labels=row_classes).labels)
+    true_classes, pred_classes = (row_classes, column_classes) if truth == "rows" else (column_classes, row_classes)
+    alike = true_classes.tolist() == pred_classes.tolist()
+    if pred_classes.tolist() == [*true_classes.tolist(), NO_PREDICTION]:
+        alike, pred_classes = True, _with_missing(true_classes, options)
+    if options.labels is None and alike:
+        options = replace(options, labels=options.changed(labels=true_classes).labels)
     whole = bool((amounts == np.floor(amounts)).all())
     if not whole and options.interval is not None and np.isfinite(amounts).all():
         raise InputError(
             "The matrix holds fractions, so it does not show how many rows lie behind it, and intervals depend on "
             "that. Pass counts, or interval=None."
         )
-    true, pred = row_classes[rows], column_classes[columns]
     if truth == "columns":
-        true, pred = pred, true
+        rows, columns = columns, rows
+    true, pred = true_classes[rows], pred_classes[columns]
     batch = Batch(true, {ONLY_MODEL: Outputs(pred)}, **{"counts" if whole else "sample_weight": amounts})
     return Report(count_rows(batch, None, options, Reading(), streaming=False).state, options)
 
@@ -96,6 +101,16 @@ def _named_axes(matrix: Any, shape: tuple[int, ...]) -> tuple[Array, Array] | No
             f"Name the classes alike on both, or pass .to_numpy() with labels=."
         )
     return object_array(rows), object_array(columns)
+
+
+def _with_missing(classes: Array, options: Options) -> Array:
+    """The predicted classes of a matrix that ends in missing predictions, as `Confusion.to_frame` writes them."""
+    if options.missing == "error":
+        raise InputError(
+            f"The last predicted class, {NO_PREDICTION!r}, holds missing predictions. Pass missing='wrong' to count "
+            f"them as misses, or missing='drop'. If it is a real class, give it true counts too, even if all are 0."
+        )
+    return object_array([*classes.tolist(), None])
 
 
 def _unnamed_axes(shape: tuple[int, ...], options: Options) -> tuple[Array, Array]:

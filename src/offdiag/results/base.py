@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, Unpack
 
@@ -106,6 +106,13 @@ class Result(Displayed, ABC):
 
 def view_of(result: Displayed) -> str:
     return result._view
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """A column's name, with underscores added until it overwrites no other."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def data_frame(library: str, data: Any) -> Any:

@@ -92,9 +92,9 @@ class Comparison(Result):
     def slices(self) -> SliceResults[Comparison]:
         """A comparison for each slice. `.worse` names those where some model really is worse than the baseline."""
 
-        def test(parts: list[Comparison]) -> list[float]:
+        def test(parts: list[Comparison]) -> list[float] | None:
             tested = [own.slices._test([part[name] for part in parts]) for name, own in self.differences.items()]
-            return [min(p_values) for p_values in zip(*tested, strict=True)]
+            return [min(p_values) for p_values in zip(*filter(None, tested), strict=True)] or None
 
         by_model = {name: own.slices for name, own in self.differences.items()}
         return SliceResults(self._state, self._part, test, self.level, by_model)

@@ -11,7 +11,7 @@ from offdiag.errors import InputError, option
 from offdiag.inputs.layout import of_model
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
-from offdiag.results.base import Displayed, Library, data_frame
+from offdiag.results.base import Displayed, Library, data_frame, unused_name
 from offdiag.tally.classes import NO_PREDICTION
 
 MOST_DENSE_CELLS = 100_000_000
@@ -92,18 +92,20 @@ class Confusion(Displayed):
     def to_frame(self, library: Library = "pandas", *, normalize: Normalize = None) -> Any:
         """The dense matrix as a "pandas" or "polars" frame, as `library` says. `normalize` is as in `to_numpy`.
 
-        The true classes are pandas' index, or Polars' first column. If multilabel, the columns are tn, fp, fn and tp.
+        The true classes are pandas' index, or Polars' first column. Missing predictions are a last column, "(none)".
+        If multilabel, the columns are tn, fp, fn and tp.
         """
         matrix, square = self.to_numpy(normalize=normalize), self._sample.task.has_class_matrix
-        names = [NO_PREDICTION if label is None else self._classes.names.get(label, label) for label in self.labels]
-        header = names if square else ["tn", "fp", "fn", "tp"]
-        frame = data_frame(library, matrix.reshape(len(names), -1))
+        shown = [NO_PREDICTION if label is None else self._classes.names.get(label, label) for label in self.labels]
+        names, header = shown[: self._classes.real], shown if square else ["tn", "fp", "fn", "tp"]
+        frame = data_frame(library, matrix[: len(names)].reshape(len(names), -1))
         if library == "polars":
-            # Polars refuses two columns of one name, and two classes may be shown alike.
-            alike = len(set(map(str, header))) < len(header)
-            frame.columns = [f"{name} #{at + 1}" if alike else str(name) for at, name in enumerate(header)]
-            named = data_frame(library, {CORNER if square else "label": list(map(str, names))})
-            return named.hstack(frame)
+            # Polars refuses two columns of one name.
+            by_name: dict[str, Any] = {}
+            for name, column in zip(header, frame, strict=True):
+                by_name[unused_name(str(name), by_name)] = column
+            first = unused_name(CORNER if square else "label", by_name)
+            return data_frame(library, {first: list(map(str, names))} | by_name)
         frame.index, frame.columns = names, header
         return frame.rename_axis(index="true" if square else "label", columns="predicted" if square else None)
 

@@ -136,8 +136,10 @@ class Difference(Measured):
     def slices(self) -> SliceResults[Difference]:
         """The difference in each slice. `.worse` names those where this model really is worse than the baseline."""
 
-        def test(parts: list[Difference]) -> list[float]:
+        def test(parts: list[Difference]) -> list[float] | None:
             estimates = [part[self.metric] for part in parts]
+            if all(x.p_value is None or math.isnan(x.p_value) for x in estimates):
+                return None
             return [1.0 if x.p_value is None or x.value * direction(self.metric) >= 0 else x.p_value for x in estimates]
 
         whole = self._comparison

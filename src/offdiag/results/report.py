@@ -125,10 +125,8 @@ class Report(Measured, Result):
         sample = self._sample
         build = partial(Report, options=sample.options, model=sample.models[0], classes=sample.classes)
 
-        def test(parts: list[Report]) -> list[float]:
-            if not sample.predicts:
-                return [1.0] * len(parts)
-            return worse_than_rest([part._analysis.cells for part in parts])
+        def test(parts: list[Report]) -> list[float] | None:
+            return worse_than_rest([part._analysis.cells for part in parts]) if sample.predicts else None
 
         return SliceResults(sample.state, build, test, self.level)
 

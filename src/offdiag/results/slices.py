@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from offdiag.intervals.significance import holm, two_sided
 from offdiag.intervals.units import Units
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
-from offdiag.results.base import Displayed, Library, data_frame
+from offdiag.results.base import Displayed, Library, data_frame, unused_name
 from offdiag.results.readings import columns, readings
 from offdiag.tally.sample import Slices
 from offdiag.tally.state import State
@@ -47,11 +48,12 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         self,
         state: State,
         build: Callable[[State], Part],
-        test: Callable[[list[Part]], list[float]],
+        test: Callable[[list[Part]], list[float] | None],
         level: float,
         by_model: Mapping[str, SliceResults[Any]] | None = None,
     ) -> None:
-        # `test` gives each part's p-value for being worse. `by_model` holds the slices of a comparison's differences.
+        # `test` gives each part's p-value for being worse, or None if it cannot run.
+        # `by_model` holds the slices of a comparison's differences.
         assert state.layout is not None
         self.columns = state.layout.by
         self._states, self._build, self._test = Slices(state), build, test
@@ -75,26 +77,49 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         return len(self._states)
 
     @cached_property
+    def _p_values(self) -> list[float] | None:
+        return self._test(list(self.values())) if self else None
+
+    @cached_property
     def worse(self) -> dict[Any, float]:
-        """The slices that are really worse, each with its p-value after Holm's correction, surest first."""
-        adjusted = dict(zip(self, holm(self._test(list(self.values()))), strict=True)) if self else {}
+        """The slices that are really worse, each with its p-value after Holm's correction, surest first.
+
+        It is also empty where no test can run, as with scores that only rank.
+        """
+        adjusted = dict(zip(self, holm(self._p_values), strict=True)) if self._p_values else {}
         flagged = [key for key, p_value in adjusted.items() if p_value < 1 - self._level]
         return {key: adjusted[key] for key in sorted(flagged, key=adjusted.__getitem__)}
 
     def to_frame(self, library: Library = "pandas") -> Any:
         """A row for each slice, as a "pandas" or "polars" frame, as `library` says.
 
-        The columns are slice, n, worse, and each headline metric with its _low and _high. A comparison has rows
-        for each model but the baseline, named in a column model, and its numbers are differences.
+        The columns are those of `by`, n, worse, and each headline metric with its _low and _high. worse is missing
+        where no test ran. A comparison has rows for each model but the baseline, named in a column model, and its
+        numbers are differences. A metric or a `by` column whose name is taken gains an underscore.
         """
-        records = [
-            ({} if model is None else {"model": model})
-            | {"slice": slice_name(key), "n": part.n, "worse": key in own.worse}
-            | columns(readings(part))
-            for model, own in each_model(self)
-            for key, part in own.items()
-        ]
-        return data_frame(library, records or {"slice": [], "n": [], "worse": []})
+        rows = [(model, own, key) for model, own in each_model(self) for key in own]
+        models = {"model": [model for model, _, _ in rows]} if self._by_model else {}
+        facts: dict[str, list[Any]] = {
+            "n": [own[key].n for _, own, key in rows],
+            "worse": [key in own.worse if is_tested(own) else None for _, own, key in rows],
+        }
+        numbers = [columns(readings(own[key])) for _, own, key in rows]
+        for name in dict.fromkeys(name for row in numbers for name in row):
+            facts[unused_name(name, models | facts)] = [row.get(name) for row in numbers]
+        keys: dict[str, list[Any]] = {}
+        for at, name in enumerate(self.columns):
+            keys[unused_name(name, models | facts | keys)] = [slice_values(key)[at] for _, _, key in rows]
+        frame = data_frame(library, models | keys | facts)
+        for name, values in keys.items():
+            if library == "pandas" and None in values:
+                # Beside a missing key, plain columns turn integers into floats, which rounds the large ones.
+                frame[name] = import_module("pandas").array(values)
+        return frame
+
+
+def is_tested(slices: SliceResults[Any]) -> bool:
+    """Whether `worse` comes from a test."""
+    return slices._p_values is not None
 
 
 def each_model(slices: SliceResults[Any]) -> list[tuple[str | None, SliceResults[Any]]]:

@@ -7,15 +7,29 @@ from typing import Any
 from offdiag.errors import option
 from offdiag.render.blocks import Document, Paragraph
 from offdiag.render.documents.grids import slice_grid
+from offdiag.results.difference import Difference
 from offdiag.results.notes import counted
-from offdiag.results.slices import SliceResults, each_model
+from offdiag.results.slices import SliceResults, each_model, is_tested
 
 
 def document(slices: SliceResults[Any], all_classes: bool) -> Document:
     if not slices:
         return Document([Paragraph([f"There are no slices. Pass {option('by')} to make some."], lead=True)])
-    lead = f"{counted(len(slices), 'slice')}. Really worse: {len(slices.worse) or 'none'}."
+    lead = f"{counted(len(slices), 'slice')}. {_finding(slices)}"
     grids, doubts = zip(
         *(slice_grid(own, all_classes, "to_frame() lists all") for _, own in each_model(slices)), strict=True
     )
     return Document([Paragraph([lead], lead=True)], grids, next(filter(None, doubts), []))
+
+
+def _finding(slices: SliceResults[Any]) -> str:
+    parts = [next(iter(own.values())) for _, own in each_model(slices)]
+    metrics = " or ".join(dict.fromkeys(part.metric for part in parts if isinstance(part, Difference)))
+    worse = len(slices.worse) or "none"
+    if metrics and is_tested(slices):
+        return f"Really worse than the baseline on {metrics}: {worse}."
+    if metrics:
+        return f"None was tested for being worse: their differences in {metrics} have no p-value."
+    if is_tested(slices):
+        return f"Really worse than the other rows on accuracy: {worse}."
+    return f"None was tested for lower accuracy, since these scores only rank. Pass {option('threshold')} to test."
