@@ -84,7 +84,9 @@ def test_each_option_has_the_flag_that_errors_name():
         (lambda: od.Evaluator().evaluate(Y, Y, level=0.9), "goes to Evaluator(), not to evaluate()"),
         (lambda: od.from_confusion([[1]], truth="rows", by=Y), "by does not apply to from_confusion()"),
         (lambda: od.scorer("f1", level=0.9), "level does not apply to scorer()"),
-        (lambda: od.Tally().update(Y, Y, show=Y), "show does not apply to update()"),
+        (lambda: od.Tally().update(Y, Y, show=Y), "show does not apply to Tally.update()"),
+        (lambda: od.Evaluator().evaluate(Y, Y, show=Y), "show does not apply to Evaluator.evaluate()"),
+        (lambda: od.TrainerMetrics(show=Y), "show does not apply to TrainerMetrics()"),
     ],
 )
 def test_a_wrong_keyword_gets_advice(call, message):

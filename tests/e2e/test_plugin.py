@@ -1,6 +1,8 @@
 """The pytest plugin, through real pytest runs in a subprocess."""
 
 import json
+import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -340,4 +342,19 @@ def test_masks(offdiag):
     offdiag.check(truth, pred, cluster=np.arange(12), require=SAME)
 """
     run("--offdiag-update", source=source).assert_outcomes(passed=1)
+    run(source=source).assert_outcomes(passed=1)
+
+
+def test_a_stored_baseline_pairs_though_its_ids_and_labels_have_other_types(run, pytester):
+    """The sample is of version 1, and holds the ids as text and the labels as numbers."""
+    source = """
+import polars as pl
+
+def test_parquet(offdiag):
+    rows = {"id": range(12), "t": ["1", "2", "10"] * 4, "p": ["1", "2", "2"] * 3 + ["1", "2", "10"]}
+    pl.DataFrame(rows).write_parquet("rows.parquet")
+    verdict = offdiag.check("t", "p", id="id", data="rows.parquet", require=SAME)
+    assert verdict.result["current"]["accuracy"].value == pytest.approx(1 / 12)
+"""
+    shutil.copytree(Path(__file__).parent / "saved", pytester.path / "__baselines__" / "test_gate")
     run(source=source).assert_outcomes(passed=1)

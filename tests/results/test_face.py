@@ -210,6 +210,10 @@ def test_a_curve_as_a_frame(library):
     np.testing.assert_allclose(frame.to_numpy().T, roc_curve(hit, score, drop_intermediate=False))
 
 
+def with_options(**options):
+    return od.evaluate(ROWS.truth, ROWS.pred, **options)
+
+
 RANKED = od.evaluate([0, 1], scores=[3, 7])
 ADVICE = {
     "matrix": (RANKED.confusion.to_numpy, "threshold= or y_pred=", "--threshold or --pred"),
@@ -217,6 +221,24 @@ ADVICE = {
     "slice": (lambda: RANKED.slices["a"], "Pass by= to", "Pass --by to"),
     "plot of slices": (lambda: RANKED.plot("slices"), "Pass by= to", "Pass --by to"),
     "bare name": (lambda: od.evaluate(["a", "b"], ["a", "b"])["f1"], "pass positive= to", "pass --positive to"),
+    "one class": (lambda: REPORT["recall"], "as in report['recall', 0] or the rule", "as in the rule recall[0]"),
+    "baseline": (lambda: od.check(REPORT, "delta(accuracy) > 0"), "od.compare makes.", "baseline: pass --baseline."),
+    "interval": (lambda: od.check(with_options(interval=None), "mcc.low > 0"), "interval=None", "--interval none"),
+    "constraint": (
+        lambda: od.choose_threshold([0, 1], scores=[3, 7], subject_to="recall[1] > 0"),
+        "subject_to takes",
+        "--subject-to takes",
+    ),
+    "weights": (lambda: with_options(class_weight={9: 1}), "class_weight names 9", "--class-weight names 9"),
+    "pairs": (lambda: with_options(class_weight={9: 1}), "Pass a mapping", "Pass CLASS=NUMBER"),
+    "names": (lambda: with_options(names=["a"]), "Pass a mapping", "Pass LABEL=NAME"),
+    "positive": (lambda: with_options(positive=1), "positive suits", "--positive suits"),
+    "exclude": (lambda: with_options(exclude=9), "exclude: ", "--exclude: "),
+    "costs": (lambda: with_options(costs=[1, 2]), "or {'fp': 1, 'fn': 5} for", "or fp=1,fn=5 for"),
+    "level": (lambda: with_options(level=95), "level is 95", "--level is 95"),
+    "bins": (lambda: with_options(bins=1), "bins is 1", "--bins is 1"),
+    "labels": (lambda: with_options(labels=[1, 1]), "labels must", "--labels must"),
+    "threshold": (lambda: with_options(threshold=np.nan), "threshold holds", "--threshold holds"),
 }
 
 

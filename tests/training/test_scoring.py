@@ -121,3 +121,7 @@ def test_a_missing_extra_says_what_to_install(monkeypatch, binary):
     for call in (lambda: od.scorer("f1"), lambda: od.cross_validate(None, *binary)):
         with pytest.raises(ModuleNotFoundError, match=r"offdiag\[sklearn\]"):
             call()
+
+
+def test_the_label_may_come_by_position():
+    assert repr(od.scorer("recall", "cat")) == "scorer('recall', label='cat')"

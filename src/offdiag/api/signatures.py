@@ -51,7 +51,8 @@ def _advice(name: str, called: str, parameters: Collection[str], owner: Any) -> 
         if name in inspect.signature(owner.update).parameters:
             return f"{name} belongs to each batch of rows, so it goes to update(), not to {called}()."
     if name in OPTIONS:
-        return f"{name} does not apply to {called}()."
+        in_full = called if owner is None or called[0].isupper() else f"{owner.__name__}.{called}"
+        return f"{name} does not apply to {in_full}()."
     choices = [choice for choice in parameters if choice != "self"]
     return f"There is no option {name!r}. {suggestion(_SCIKIT_LEARN_NAMES.get(name, name), choices)}"
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label, largest
-from offdiag.errors import InputError, option, quoted, suggestion
+from offdiag.errors import InputError, option, quoted, suggestion, worded
 from offdiag.gates.config import configured_rules
 from offdiag.gates.rules import EVERY, GRAMMAR, Rule, parse, unquoted
 from offdiag.intervals.significance import rows_to_settle
@@ -122,7 +122,8 @@ def _cases(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
     if isinstance(result, Comparison):
         models = {name: own if rule.delta else own.report for name, own in result.differences.items()}
     elif rule.delta:
-        raise InputError(f"The rule {quoted(rule.text)} needs a baseline: check a comparison, or pass --baseline.")
+        remedy = worded("check a comparison, which od.compare makes", "pass --baseline")
+        raise InputError(f"The rule {quoted(rule.text)} needs a baseline: {remedy}.")
     else:
         models = {"": result}
     for model, whole in models.items():
@@ -166,7 +167,7 @@ def _classes(rule: Rule, measured: Report | Difference) -> list[int | None]:
 def _finding(rule: Rule, case: Case, level: float) -> Finding:
     estimate = answer(case.measured._analysis, rule.metric.name, case.label, level)
     if rule.limit and estimate.method is None and not math.isnan(estimate.value):
-        raise InputError(f"The rule {quoted(rule.text)} needs an interval, and interval is None.")
+        raise InputError(f"The rule {quoted(rule.text)} needs an interval. Drop {option('interval', None)}.")
     if rule.met_by(rule.judged(estimate)):
         return Finding(case.subject, "pass", estimate, level)
     best = estimate.high if rule.wants_more else estimate.low

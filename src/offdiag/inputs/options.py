@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, listed, option, quoted, suggestion
+from offdiag.errors import InputError, called, listed, option, quoted, suggestion, worded
 from offdiag.inputs.coding import plain_label, vocabulary
 from offdiag.inputs.containers import as_array, library_of, lone_column
 from offdiag.lazy import cached_property
@@ -64,7 +64,9 @@ class Options:
         if options.bins is not None and options.interval == "bootstrap":
             raise InputError(f"The bootstrap needs exact scores. Drop {option('bins')}, or use the default interval.")
         if options.bins is not None and options.prevalence is not None:
-            raise InputError(f"prevalence needs exact scores. Drop {option('bins')} or {option('prevalence')}.")
+            raise InputError(
+                f"{called('prevalence')} needs exact scores. Drop {option('bins')} or {option('prevalence')}."
+            )
         return options
 
     def changed(self, **given: Any) -> Options:
@@ -77,7 +79,7 @@ class Options:
             ours, theirs = getattr(self, name), getattr(other, name)
             if ours != theirs:
                 raise InputError(
-                    f"These tallies cannot be merged: {name} is {quoted(ours)} in one and {quoted(theirs)} "
+                    f"These tallies cannot be merged: {called(name)} is {quoted(ours)} in one and {quoted(theirs)} "
                     f"in the other. Count both with the same options."
                 )
 
@@ -92,7 +94,7 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
         case "names":
             names = _by_label(name, value, labels)
             if len({str(text) for _, text in names}) < len(names):
-                raise InputError("names gives two classes the same name. Each needs its own.")
+                raise InputError(f"{called('names')} gives two classes the same name. Each needs its own.")
             return tuple((label, str(text)) for label, text in names)
         case "positive":
             return _label(name, value)
@@ -102,13 +104,14 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
             if isinstance(value, str) and name == "prevalence":
                 return _choice(name, value, ("balanced",))
             if isinstance(value, str):
+                form = worded("a mapping from each class to how much it matters", "CLASS=NUMBER for each class")
                 raise InputError(
-                    "class_weight takes a mapping from each class to how much it matters. For equal classes, "
+                    f"{called(name)} takes {form}. For equal classes, "
                     f"read the _macro averages, or pass {option('prevalence', 'balanced')}."
                 )
             shares = tuple((label, _number(name, x, 0)) for label, x in _by_label(name, value, labels))
             if not any(x for _, x in shares):
-                raise InputError(f"{name} is zero for every class.")
+                raise InputError(f"{called(name)} is zero for every class.")
             return shares
         case "ignore" | "exclude":
             return tuple(sorted({_label(name, label) for label in _several(value)}, key=repr))
@@ -120,13 +123,13 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
             return _choice(name, value, ("binary", "multiclass", "multilabel"))
         case "metrics":
             if not (chosen := _several(value)) or not all(isinstance(metric, str) for metric in chosen):
-                raise InputError(f"metrics must name one or more metrics, but it is {quoted(value)}.")
+                raise InputError(f"{called('metrics')} must name one or more metrics, but it is {quoted(value)}.")
             return tuple(dict.fromkeys(chosen))
         case "interval":
             return None if value is None else _choice(name, value, ("auto", "classic", "bootstrap"))
         case "level":
             if not 0 < _number(name, value) < 1:
-                raise InputError(f"level is {quoted(value)}. It must lie between 0 and 1, such as 0.95.")
+                raise InputError(f"{called('level')} is {quoted(value)}. It must lie between 0 and 1, such as 0.95.")
             return float(value)
     return _bins(value)
 
@@ -138,7 +141,7 @@ def _several(value: Any) -> list[Any]:
 
 def _ordered(name: str, value: Any) -> list[Any]:
     if isinstance(value, Set) and not hasattr(value, "mapping"):
-        raise InputError(f"{name} is a set, which has no order. Pass a list.")
+        raise InputError(f"{called(name)} is a set, which has no order. Pass a list.")
     column = list(value) if isinstance(value, Set | Mapping) else lone_column(value, name)
     return column if isinstance(column, list) else list(as_array(column).tolist())
 
@@ -146,21 +149,23 @@ def _ordered(name: str, value: Any) -> list[Any]:
 def _label(name: str, value: Any) -> Label:
     label = plain_label(value, name)
     if label is None:
-        raise InputError(f"{name} holds a missing value. Use {option('missing')} to say what becomes of those rows.")
+        raise InputError(
+            f"{called(name)} holds a missing value. Use {option('missing')} to say what becomes of those rows."
+        )
     return label
 
 
 def _labels(value: Any) -> tuple[Label, ...]:
     labels = tuple(_label("labels", label) for label in _ordered("labels", value))
     if not labels or len(set(labels)) < len(labels):
-        raise InputError(f"labels must name each class once, but it is {quoted(list(labels[:20]))}.")
+        raise InputError(f"{called('labels')} must name each class once, but it is {quoted(list(labels[:20]))}.")
     vocabulary(labels, "labels")
     return labels
 
 
 def _choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} is {quoted(value)}. It must be one of {listed(choices)}.")
+        raise InputError(f"{called(name)} is {quoted(value)}. It must be one of {listed(choices)}.")
     return value
 
 
@@ -168,7 +173,7 @@ def _number(name: str, value: Any, least: float = -math.inf) -> float:
     value = value.item() if getattr(value, "ndim", None) == 0 else value
     if not isinstance(value, Real) or not math.isfinite(value) or value < least:
         wanted = "finite numbers" if least < 0 else "finite numbers, zero or more"
-        raise InputError(f"{name} holds {quoted(value)}. It takes {wanted}.")
+        raise InputError(f"{called(name)} holds {quoted(value)}. It takes {wanted}.")
     return float(value)
 
 
@@ -183,7 +188,7 @@ def _by_label(name: str, value: Any, labels: tuple[Label, ...] | None) -> ByLabe
     else:
         items = _ordered(name, value)
         if labels is not None and len(items) != len(labels):
-            raise InputError(f"{name} has {len(items)} entries, but labels has {len(labels)}.")
+            raise InputError(f"{called(name)} has {len(items)} entries, but {called('labels')} has {len(labels)}.")
         pairs = list(zip(labels or range(len(items)), items, strict=True))
     return tuple(sorted(pairs, key=lambda pair: repr(pair[0])))
 
@@ -210,20 +215,28 @@ def _costs(value: Any, labels: tuple[Label, ...] | None) -> Any:
     else:
         rows = _by_label("costs", value, labels)
         if any(isinstance(row, Real | str) or not (_is_keyed(row) or len(row) == len(rows)) for _, row in rows):
+            pairs = worded("a mapping such as {(true, predicted): cost}", "pairs such as 'true>predicted=5'")
             raise InputError(
-                "costs must be a square matrix with the truth in rows, a mapping such as "
-                "{(true, predicted): cost}, or {'fp': 1, 'fn': 5} for a binary task."
+                f"{called('costs')} must be a square matrix with the truth in rows, {pairs}, "
+                f"or {costs_of_errors()} for a binary task."
             )
         cells = [((true, pred), x) for true, row in rows for pred, x in _by_label("costs", row, labels)]
     return tuple(sorted(((cell, _number("costs", x)) for cell, x in cells), key=repr))
 
 
+def costs_of_errors() -> str:
+    """An example of the costs of a false positive and a false negative."""
+    return worded("{'fp': 1, 'fn': 5}", "fp=1,fn=5")
+
+
 def _bins(value: Any) -> int | tuple[float, ...]:
     if isinstance(value, Integral):
         if not 2 <= int(value) <= MOST_BINS:
-            raise InputError(f"bins is {value}. Give a number from 2 to {MOST_BINS:,}, such as 2000, or edges.")
+            raise InputError(
+                f"{called('bins')} is {value}. Give a number from 2 to {MOST_BINS:,}, such as 2000, or edges."
+            )
         return int(value)
     edges = tuple(_number("bins", edge) for edge in _ordered("bins", value))
     if not 1 <= len(edges) <= MOST_BINS or (np.diff(edges) <= 0).any():
-        raise InputError(f"The edges in bins must rise, and number from 1 to {MOST_BINS:,}.")
+        raise InputError(f"The edges in {called('bins')} must rise, and number from 1 to {MOST_BINS:,}.")
     return edges

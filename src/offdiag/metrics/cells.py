@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError, listed, option
+from offdiag.errors import InputError, called, listed, option
+from offdiag.inputs.options import costs_of_errors
 from offdiag.lazy import cached_property
 from offdiag.metrics.counts import Counts
 from offdiag.tally.sample import Sample
@@ -86,12 +87,13 @@ class Cells:
         classes, given = self.sample.classes, dict(self.sample.options.costs or ())
         if self.sample.task.decides_each_label:
             if "fp" not in given:
-                raise InputError("In a multilabel task, costs takes the form {'fp': 1, 'fn': 5}.")
+                raise InputError(f"In a multilabel task, {called('costs')} takes the form {costs_of_errors()}.")
             return given
         if "fp" in given:
             if classes.positive_label is None:
                 raise InputError(
-                    f"costs with 'fp' and 'fn' suit a binary task with a positive class. Pass {option('positive')}."
+                    f"{called('costs')} with 'fp' and 'fn' suit a binary task with a positive class. "
+                    f"Pass {option('positive')}."
                 )
             every = range(len(classes))
             return {(t, p): given["fn" if t == classes.positive else "fp"] for t in every for p in every if t != p}
@@ -101,7 +103,8 @@ class Cells:
         # An unknown class is a misspelling, unless every error among the known ones has its price.
         if strays and sum(t != p and classes.included[[t, p]].all() for t, p in prices) < size * (size - 1):
             raise InputError(
-                f"costs names {listed(strays)}, which is no class here. Correct it, or pass {option('labels')}."
+                f"{called('costs')} names {listed(strays)}, which is no class here. "
+                f"Correct it, or pass {option('labels')}."
             )
         return prices
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array, object_array
+from offdiag.arrays import Array, Label, object_array
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import encode
@@ -18,6 +18,7 @@ from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.masks import by_pixel
 from offdiag.inputs.options import Options
 from offdiag.pytest_plugin.baselines import UPDATE, Predictions
+from offdiag.read.fields import spelt
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.rereading import Answers, reread
@@ -38,8 +39,8 @@ def predictions_of(report: Report) -> Predictions:
     chunks = list(reread(sample, report._source))
     predicts = own.predictions != "absent"
     found = Predictions(
-        truth=[label for chunk in chunks for label in _spelt(chunk.truth, labels)],
-        pred=[label for chunk in chunks for label in _spelt(chunk.preds[model], labels)] if predicts else None,
+        truth=[label for chunk in chunks for label in _listed(chunk.truth, labels)],
+        pred=[label for chunk in chunks for label in _listed(chunk.preds[model], labels)] if predicts else None,
         kind=own.kind,
         columns=own.columns,
         scores=own.kind and np.concatenate([chunk.scores[model] for chunk in chunks]),
@@ -55,6 +56,7 @@ def predictions_of(report: Report) -> Predictions:
 
 def with_baseline(report: Report, current: Predictions, baseline: Predictions) -> Comparison:
     """Both models are judged with the report's options, weights, slices and clusters."""
+    baseline = _in_current_types(baseline, current, report.labels)
     _require_same_rows(baseline, current)
     multilabel = report.task == "multilabel"
     models = {BASELINE: _outputs(baseline, multilabel), CURRENT: _outputs(current, multilabel)}
@@ -64,7 +66,28 @@ def with_baseline(report: Report, current: Predictions, baseline: Predictions) -
     return Comparison(replace(state, dropped=report._sample.state.dropped), options, origin=report.origin)
 
 
-def _spelt(answers: Answers, labels: Array) -> list[Any]:
+def _in_current_types(baseline: Predictions, current: Predictions, labels: Sequence[Label]) -> Predictions:
+    """The same test set may hold 7 in one file and "7" in another, as an id or as a label."""
+    if baseline.ids and current.ids and type(baseline.ids[0]) is not type(current.ids[0]):
+        places = {spelt(str(id)): at for at, id in enumerate(current.ids)}
+        found = [places.get(spelt(str(id)), -1) for id in baseline.ids]
+        if sorted(found) == list(range(len(current.ids))):
+            baseline = replace(baseline.take(np.argsort(found)), ids=current.ids)
+    by_text = {spelt(str(label)): label for label in labels}
+    if baseline.truth == current.truth or len(by_text) < len(labels):
+        return baseline
+
+    def retyped(label: Any) -> Any:
+        if isinstance(label, list):
+            return sorted(map(retyped, label), key=lambda each: (isinstance(each, str), each))
+        unknown = str(label) if isinstance(labels[0], str) else label
+        return None if label is None else by_text.get(spelt(str(label)), unknown)
+
+    truth, pred = list(map(retyped, baseline.truth)), baseline.pred and list(map(retyped, baseline.pred))
+    return replace(baseline, truth=truth, pred=pred, columns=tuple(map(retyped, baseline.columns)))
+
+
+def _listed(answers: Answers, labels: Array) -> list[Any]:
     if not isinstance(answers, LabelSets):
         return list(labels.take(answers, mode="clip").tolist())
     members = labels.take(answers.members, mode="clip").tolist()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, option, quoted
+from offdiag.errors import InputError, option, quoted, worded
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.lazy import cached_property
@@ -90,7 +90,8 @@ def answer(analysis: Analysis, name: str, label: Any = None, level: float | None
         # Between two classes, ROC AUC is the same whichever is positive.
         return answer(analysis, f"{name}_macro", None, level)
     positive = f", or pass {option('positive')} to say which class the bare name means" * (classes.task == "binary")
+    indexed = worded(f"report[{name!r}, {quoted(classes.label(0))}] or ", "")
     raise InputError(
         f"{name} has a value for each class. Ask for {name}_macro, {name}_micro or {name}_weighted; or name a "
-        f"class, as in report[{name!r}, {quoted(classes.label(0))}] or the rule {name}[{classes.name(0)}]{positive}."
+        f"class, as in {indexed}the rule {name}[{classes.name(0)}]{positive}."
     )

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from offdiag.arrays import Array, Label, sum_by
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError, called, listed
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.options import Options, TaskName
 from offdiag.intervals.analysis import Analysis
@@ -39,7 +39,7 @@ def checked_classes(state: State, options: Options, models: tuple[int, ...]) -> 
         absent = cells.counts.support == 0
         if options.prevalence and (lacking := absent & (sample.mix(~absent) > 0)).any():
             raise InputError(
-                f"prevalence gives a share to {listed(sample.classes.labels[lacking])}, but no row has it."
+                f"{called('prevalence')} gives a share to {listed(sample.classes.labels[lacking])}, but no row has it."
             )
         if options.costs:
             # Reading the prices checks them.

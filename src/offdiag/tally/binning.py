@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError, option
+from offdiag.errors import InputError, option, worded
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.layout import of_model
 from offdiag.kernels.threads import row_blocks
@@ -29,7 +29,7 @@ def edges_for(bins: int | tuple[float, ...], kind: ScoreKind) -> Array:
     if kind == "scores":
         raise InputError(
             "Raw scores have no known range, so a number of bins cannot fix them in advance. "
-            f"Pass the edges in {option('bins')}, such as numpy.linspace(-5, 5, 2000), or -5:5:2000 in the command."
+            f"Pass the edges in {option('bins')}, such as {worded('numpy.linspace(-5, 5, 2000)', '-5:5:2000')}."
         )
     edges = np.linspace(-LOG_ODDS_REACH, LOG_ODDS_REACH, bins + 1)[1:-1]
     return edges if kind == "logits" else sigmoid(edges)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label, object_array
-from offdiag.errors import InputError, listed, option, quoted, suggestion
+from offdiag.errors import InputError, called, listed, option, quoted, suggestion, worded
 from offdiag.inputs.assumptions import ASSUMED_COLUMNS
 from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocabulary
 from offdiag.inputs.layout import Layout, of_model
@@ -82,8 +82,9 @@ class Classes:
         strays = [label for label, _ in pairs if label not in self.position]
         if strays and (needed & ~named).any():
             raise InputError(
-                f"{name} names {listed(strays)}, but not {listed(self.labels[needed & ~named])}. "
-                f"Pass a mapping from each class, or {option('labels')} to fix the order."
+                f"{called(name)} names {listed(strays)}, but not {listed(self.labels[needed & ~named])}. "
+                f"Pass {worded('a mapping from each class', 'CLASS=NUMBER for each class')}, "
+                f"or {option('labels')} to fix the order."
             )
         return values
 
@@ -196,9 +197,10 @@ def _check_names(named: set[Label], classes: Sequence[Label], options: Options) 
     """A class may lack a name, unless the names came as a list or some match no class: they may then be shifted."""
     unnamed = [label for label in classes if label not in named and label not in options.ignore]
     if unnamed and (named == set(range(len(named))) or named - {*classes, *options.ignore}):
+        pairs = worded("a mapping from each label to its name", "LABEL=NAME for each label")
         raise InputError(
-            f"names does not say which belongs to {listed(unnamed)}. Pass a mapping from each label to its "
-            f"name, or {option('labels')} to fix the order."
+            f"{called('names')} does not say which belongs to {listed(unnamed)}. Pass {pairs}, "
+            f"or {option('labels')} to fix the order."
         )
 
 
@@ -228,11 +230,13 @@ def _task(labels: Array, layout: Layout, options: Options) -> tuple[TaskName, La
             remedy = f"Name the other with {option('positive')}."
             raise InputError(f"The positive class, {quoted(positive)}, is ignored. {remedy}")
         if positive not in counted:
-            raise InputError(f"positive is {quoted(positive)}, which is no class. {suggestion(positive, counted)}")
+            hint = suggestion(positive, counted)
+            raise InputError(f"{called('positive')} is {quoted(positive)}, which is no class. {hint}")
         return "binary", positive
     if positive is not None or (options.task == "binary" and len(counted) > 2):
-        needs = "One column of scores" if scored else option("task", "binary") if positive is None else "positive"
-        found = "task is 'multiclass'" if len(counted) <= 2 else f"the classes are {listed(labels)}"
+        given = option("task", "binary") if positive is None else called("positive")
+        needs = "One column of scores" if scored else given
+        found = f"{called('task')} is 'multiclass'" if len(counted) <= 2 else f"the classes are {listed(labels)}"
         raise InputError(f"{needs} suits two classes, but {found}. A report gives each class's own results.")
     if len(counted) > 2 or options.task == "multiclass":
         return "multiclass", None
@@ -244,4 +248,4 @@ def _excluded(classes: Classes, label: Label) -> int:
         return classes.find(label)
     except InputError as error:
         remedy = f"If it is a class that these rows lack, list it in {option('labels')}."
-        raise InputError(f"exclude: {error} {remedy}") from None
+        raise InputError(f"{called('exclude')}: {error} {remedy}") from None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError
+from offdiag.errors import InputError, called
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import encode_integers, positions, vocabulary
 from offdiag.inputs.containers import as_array, library_of
@@ -121,7 +121,7 @@ def _binned_tables(rows: Rows, layout: Layout, options: Options) -> dict[str, Ta
     assert options.bins is not None
     first = layout.models[0]
     if any(model.kind is None or model.columns != first.columns for model in layout.models):
-        raise InputError("With bins, every model needs scores of the same shape, for the same classes.")
+        raise InputError(f"With {called('bins')}, every model needs scores of the same shape, for the same classes.")
     table = Table(rows.keys, {**rows.amounts, **rows.scores})
     scored = [
         scored_rows(layout, at, rows.vocab["class"], table, rows.sets, options) for at in range(len(layout.models))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, run_starts, share
-from offdiag.errors import InputError, listed, option
+from offdiag.errors import InputError, called, listed, option
 from offdiag.inputs.layout import Layout, model_of, of_model, slice_key
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import natural_key
@@ -105,8 +105,8 @@ class Sample:
             shares[unnamed] = 1 - np.nansum(shares)
         if (unnamed := ~(shares > 0) & present).any():
             raise InputError(
-                f"prevalence gives no share to {listed(self.classes.labels[unnamed])}. Give each true class "
-                f"one above 0, or drop its rows with {option('ignore')}."
+                f"{called('prevalence')} gives no share to {listed(self.classes.labels[unnamed])}. "
+                f"Give each true class one above 0, or drop its rows with {option('ignore')}."
             )
         return np.nan_to_num(shares)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError, quoted
+from offdiag.errors import InputError, called, quoted
 from offdiag.gates.rules import Rule, parse
 from offdiag.metrics import lookup, main_name
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo
@@ -48,6 +48,6 @@ def constraints_of(subject_to: str | Sequence[str] | None) -> tuple[Rule, ...]:
     for rule in rules:
         if rule.delta or rule.limit or rule.label or rule.slice:
             raise InputError(
-                f"subject_to takes plain rules such as 'precision >= 0.9', and {quoted(rule.text)} is not."
+                f"{called('subject_to')} takes plain rules such as 'precision >= 0.9', and {quoted(rule.text)} is not."
             )
     return rules

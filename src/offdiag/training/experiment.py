@@ -16,7 +16,7 @@ from offdiag.results.notes import counted
 from offdiag.training.extra import optional
 from offdiag.training.fitting import Fitter, row_count, take
 from offdiag.training.folds import group_codes, split, straddling
-from offdiag.training.outputs import Request, TrueLabels
+from offdiag.training.outputs import TrueLabels, WantedOutputs
 
 
 class Experiment:
@@ -36,7 +36,7 @@ class Experiment:
             self.columns.setdefault("cluster", groups)
         (X,) = indexable(X)
         estimator, resample, seed = arguments["estimator"], arguments["resample"], arguments["random_state"]
-        self.fitter = Fitter(estimator, X, self.target, Request.of(self.options), resample, params, seed)
+        self.fitter = Fitter(estimator, X, self.target, WantedOutputs.of(self.options), resample, params, seed)
         self.folds = split(arguments["cv"], X, self.target, groups)
         self.validation_rows = [rows for _, rows in self.folds]
 

@@ -11,7 +11,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
 from offdiag.training.extra import optional
-from offdiag.training.outputs import Request, TrueLabels, outputs_of
+from offdiag.training.outputs import TrueLabels, WantedOutputs, outputs_of
 
 _SAMPLERS = {"over": ("over_sampling", "RandomOverSampler"), "under": ("under_sampling", "RandomUnderSampler")}
 # The rows to train on, and each set of rows to predict.
@@ -34,7 +34,7 @@ class Fitter:
     estimator: Any
     X: Any
     target: TrueLabels
-    request: Request
+    request: WantedOutputs
     resample: Any
     params: Mapping[str, Any]
     random_state: int | None

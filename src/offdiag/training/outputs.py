@@ -79,7 +79,7 @@ class TrueLabels:
 
 
 @dataclass(frozen=True)
-class Request:
+class WantedOutputs:
     """What to ask of a model. It is settled beforehand, since a worker may not know a user's own metrics."""
 
     predictions: bool
@@ -87,13 +87,13 @@ class Request:
     scores: bool | None
 
     @classmethod
-    def of(cls, options: Options) -> Request:
+    def of(cls, options: Options) -> WantedOutputs:
         needed = options.threshold is not None or options.bins is not None
         needed |= any(lookup(name).needs != "labels" for name in options.metrics or ())
         return cls(options.threshold is None, needed if needed or options.metrics else None)
 
 
-def outputs_of(model: Any, X: Any, target: TrueLabels, request: Request) -> dict[str, Array]:
+def outputs_of(model: Any, X: Any, target: TrueLabels, request: WantedOutputs) -> dict[str, Array]:
     """`y_pred`, and `proba` or `scores` with a column for each of the target's classes."""
     outputs = {}
     if request.predictions:

@@ -16,14 +16,14 @@ from offdiag.errors import InputError
 from offdiag.inputs.options import TaskName
 from offdiag.metrics import custom, lookup
 from offdiag.training.extra import optional
-from offdiag.training.outputs import Request, TrueLabels, outputs_of
+from offdiag.training.outputs import TrueLabels, WantedOutputs, outputs_of
 
 
 @public
 def scorer(
     metric: MetricLike,
-    *,
     label: ClassLabel | None = None,
+    *,
     labels: Labels | None = None,
     names: PerClass | None = None,
     positive: ClassLabel | None = None,
@@ -93,7 +93,7 @@ class Scorer:
         metric, settings = lookup(self.name), self.settings | {"metrics": [self.name], "interval": None}
         options = options_of(settings)
         target = TrueLabels.of(y_true, options, getattr(estimator, "classes_", ()))
-        outputs = target.arguments(outputs_of(estimator, X, target, Request.of(options)))
+        outputs = target.arguments(outputs_of(estimator, X, target, WantedOutputs.of(options)))
         report = evaluate(target.values, **outputs, sample_weight=sample_weight, **target.settings(settings))
         estimate = report.estimate(self.name, self.label)
         if not math.isnan(estimate.value):

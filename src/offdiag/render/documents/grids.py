@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from offdiag.errors import option
+from offdiag.errors import worded
 from offdiag.render.blocks import Grid
 from offdiag.render.numbers import amount, doubts, number, with_interval
 from offdiag.render.text import shortened
@@ -19,8 +19,7 @@ NAME_WIDTH = 26
 
 
 def see_all(what: str = "all") -> str:
-    typed = option("all_classes", True)
-    return f"{'--all' if typed.startswith('--') else f'render({typed})'} lists {what}"
+    return f"{worded('render(all_classes=True)', '--all')} lists {what}"
 
 
 def fitted(name: str) -> str:

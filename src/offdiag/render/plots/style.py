@@ -12,7 +12,8 @@ from matplotlib.ticker import FuncFormatter
 from offdiag.render.text import printable, shortened
 
 # Okabe and Ito's colours, which stay distinct in the common forms of colour blindness.
-COLOURS = BLUE, ORANGE, GREEN, RED, PURPLE, SKY = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9")
+BLUE, ORANGE, RED = "#0072B2", "#E69F00", "#D55E00"
+COLOURS = (BLUE, ORANGE, "#009E73", RED, "#CC79A7", "#56B4E9")
 GREY = "#6E6E6E"
 FAINT = "#88888830"
 MARKERS = ("o", "s", "D", "^", "v", "P", "X")
