@@ -213,3 +213,97 @@ def test_every_source_gives_its_rows_with_any_column(as_data, route):
     table = pa.table({"t": ["a", "b", "b"], "p": ["a", "a", "b"], "text": ["one", "two", "three"]})
     rows = od.evaluate("t", "p", show="text", data=as_data(route, table)).rows()
     assert rows == [{"row": 1, "true": "b", "predicted": "a", "text": "two"}]
+
+
+@pytest.mark.parametrize("size", [2, 5])
+def test_a_tally_does_not_take_a_few_rows_for_a_table_of_counts(size):
+    frame = pd.DataFrame({"t": [0, 1, 1, 0, 0, 1, 1], "p": [0, 1, 0, 1, 0, 1, 0], "n": 9})
+    first, second = frame[:size], frame[size : size + 2]
+    with pytest.raises(od.InputError, match="counts="):
+        od.Tally().update("t", "p", data=first).update("t", "p", data=second)
+    assert od.Tally().update("t", "p", data=second).n == 18
+    assert (
+        od.Tally().update("t", "p", counts="n", data=first).update("t", "p", counts="n", data=second).n == 9 * size + 18
+    )
+
+
+@routes("arrays", "pandas", "parquet", "jsonl")
+def test_ignoring_case_does_not_reorder_unnamed_scores(evaluate, route):
+    classes = ["Other", "cat", "dog"]
+    columns = {"t": classes * 9, "s": (np.eye(3)[[0, 1, 2] * 9] * 0.7 + 0.1).tolist()}
+    with pytest.raises(od.InputError, match="labels="):
+        evaluate(route, columns, proba="s", ignore_case=True)
+    assert evaluate(route, columns, proba="s", ignore_case=True, labels=classes)["accuracy"].value == 1
+
+
+@routes("arrays", "tally", "parquet", "csv")
+def test_printed_lists_are_read_whole_beside_other_text(evaluate, route):
+    truth = ["['a']"] * 7 + ["['a', 'b']", "['b']"]
+    report = evaluate(route, {"t": truth, "p": [*truth[:-1], "sorry"]}, label_separator=",")
+    assert (report.labels, report["accuracy"].value) == (["a", "b", "sorry"], pytest.approx(8 / 9))
+
+
+@routes(*IN_MEMORY, *ENGINES, "parquet")
+def test_a_struct_of_scores_is_matched_by_name(as_data, route):
+    table = pa.table({"label": ["cat", "dog"] * 5, "probs": [{"dog": 0.1, "cat": 0.9}, {"dog": 0.8, "cat": 0.2}] * 5})
+    named = "probs.*" if route == "parquet" else "probs"
+    assert od.evaluate("label", proba=named, bins=50, data=as_data(route, table))["accuracy"].value == 1
+    assert od.evaluate(table["label"], proba=pl.from_arrow(table)["probs"])["accuracy"].value == 1
+
+
+@routes("arrays", "parquet", "csv")
+@pytest.mark.parametrize(
+    ("truth", "pred", "cause"),
+    [
+        (["1", "2", "3"] * 9, ["0", "1", "2"] * 9, "number the classes"),
+        ([2] * 180 + [4] * 20, [0] * 172 + [1] * 22 + [0] * 6, "share no class"),
+        (["neg", "neu", "pos"] * 30, ["LABEL_0", "LABEL_0", "LABEL_2"] * 30, "share no class"),
+        (["a;b", "b;a", "b;c", "c;a"], ["b;a", "b;a", "b;c", "a;b"], "label_separator"),
+    ],
+)
+def test_other_signs_of_a_misreading(evaluate, route, truth, pred, cause):
+    with pytest.raises(od.InputError, match=cause):
+        evaluate(route, {"t": truth, "p": pred})
+
+
+HONEST_CLASSES = [
+    range(3),
+    range(1, 11),
+    range(200),
+    [-1, 0, 1],
+    ["north", "east", "south", "north east", "south east"],
+    ["A", "A-", "A+", "B", "B-", "BBB", "BBB-"],
+    [".", ",", "''", "NN", "-LRB-"],
+    ["red|small", "red|large", "blue|small", "blue|large"],
+]
+
+
+def test_no_guard_stops_an_honestly_bad_model():
+    rng = np.random.default_rng(0)
+    for _ in range(2000):
+        classes = np.array(HONEST_CLASSES[rng.integers(len(HONEST_CLASSES))])
+        rows, skill = rng.choice([20, 60, 500]), rng.choice([0, 0, 0.3, 0.9])
+        # Each side favours a few classes of its own, as a small test set and a collapsed model do.
+        truth, guesses = (rng.choice(classes, rows, p=rng.dirichlet(np.full(len(classes), 0.3))) for _ in range(2))
+        pred = np.where(rng.random(rows) < skill, truth, guesses)
+        assert od.evaluate(truth, pred, interval=None)["accuracy"].value == pytest.approx((truth == pred).mean())
+
+
+@routes(*IN_MEMORY, *ENGINES[:3], "parquet")
+def test_times_are_spelt_alike(as_data, route):
+    times = pd.to_datetime(["2030-01-01 00:00:00.0", "2030-01-01 08:30:00.5"]).to_pydatetime().tolist()
+    report = od.evaluate("t", "t2", by="at", data=as_data(route, pa.table({"t": [0, 1], "t2": [0, 1], "at": times})))
+    assert list(report.slices) == ["2030-01-01", "2030-01-01 08:30:00.500000"]
+
+
+@pytest.mark.parametrize(
+    ("data", "arguments", "cause"),
+    [
+        ({"t": [0, 1], "pred_15": [0, 1]}, {"y_pred": "pred_1.5"}, "no column"),
+        ({"t": [0, 1, 1], "p": [0, 1], "count": [1, 2, 3]}, {"y_pred": "p"}, "pair up"),
+        ({"t": pd.Series(["a", "b"]), "p": pd.Series(["a", "b"])[::-1]}, {"y_pred": "p", "ignore_case": True}, "index"),
+    ],
+)
+def test_columns_that_do_not_belong_together_are_refused(data, arguments, cause):
+    with pytest.raises(od.InputError, match=cause):
+        od.evaluate("t", data=data, **arguments)

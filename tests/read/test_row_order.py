@@ -130,3 +130,33 @@ def test_a_late_row_of_bare_separators_is_no_missing_value(tmp_path, rows):
 def test_two_columns_of_labels_in_a_sorted_npy(tmp_path, rows):
     np.save(tmp_path / "p.npy", np.array([[0, 1]] * rows + [[2, 2]] * rows))
     assert od.evaluate(1, 2, data=tmp_path / "p.npy")["accuracy"].value == 0.5
+
+
+@sizes
+@pytest.mark.parametrize("line", [" , ", 'a,  "a"', '\ufeff"a",a'])
+def test_late_padding_is_no_part_of_a_label(tmp_path, rows, line):
+    (tmp_path / "p.csv").write_text("y_true,y_pred\n" + "a,a\n" * rows + f"{line}\nb,b\n", "utf-8")
+    report = od.evaluate(data=tmp_path / "p.csv")
+    assert (report.labels, report.n) == (["a", "b"], rows + 1 + ("a" in line))
+
+
+@pytest.mark.parametrize("odd", ["0,0,x,y", "error,0,x"])
+def test_a_stray_quote_is_found_though_one_swallowed_row_is_odd(tmp_path, odd):
+    (tmp_path / "p.csv").write_text('y_true,y_pred,text\n1,1,"open\n' + "0,1,x\n" * 50 + f'{odd}\n1,1,shut"\n')
+    with pytest.raises(od.InputError, match="whole rows"):
+        od.evaluate(data=tmp_path / "p.csv")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"text": ["Hi John,\nthanks"], "y": ["pos"]}, {"text": ["It cost 1,000,000\ndollars"], "y": [1], "z": [0]}],
+)
+def test_prose_with_as_many_commas_as_a_row_is_one_cell(tmp_path, columns):
+    pd.DataFrame(columns).to_csv(tmp_path / "p.csv", index=False)
+    assert od.evaluate("y", "y", data=tmp_path / "p.csv", truth_file=tmp_path / "p.csv").n == 1
+
+
+def test_lists_of_scores_that_start_late(tmp_path):
+    frame = pd.DataFrame({"y_true": [0, 1] * 1500, "y_pred": [0, 1] * 1500})
+    frame["proba"] = [None] * 2500 + [[0.75, 0.25], [0.25, 0.75]] * 250
+    assert in_both_orders(tmp_path, frame, missing="drop")[0] == 500

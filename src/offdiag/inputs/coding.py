@@ -44,7 +44,7 @@ def plain_label(value: Any, what: str) -> Label:
     if isinstance(value, float):
         return None if math.isnan(value) else int(value) if value.is_integer() else float(value)
     if isinstance(value, np.datetime64):
-        return None if np.isnat(value) else str(value)
+        return None if np.isnat(value) else _as_python_prints(value)
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.longdouble):
         return plain_label(value.item(), what)
     if isinstance(value, str):
@@ -59,6 +59,13 @@ def plain_label(value: Any, what: str) -> Label:
     if hasattr(value, "isoformat") or kind in ("Interval", "Period", "UUID"):
         return str(value).removesuffix(" 00:00:00")
     raise InputError(f"{what} holds {quoted(value)}, a {kind}. Labels must be numbers or text.")
+
+
+def _as_python_prints(moment: np.datetime64) -> str:
+    """So that a time is one label whichever library holds it."""
+    text, _, fraction = str(moment).replace("T", " ").partition(".")
+    fraction = fraction.ljust(9, "0").removesuffix("000")
+    return f"{text}.{fraction}" if int(fraction) else text.removesuffix(" 00:00:00")
 
 
 def vocabulary(labels: Sequence[Label], what: str) -> Array:

@@ -35,6 +35,9 @@ def named_columns(values: Any) -> dict[Any, Any] | None:
     if isinstance(values, Mapping):
         return dict(values)
     library = library_of(values)
+    if library == "polars" and hasattr(getattr(values, "dtype", None), "fields"):
+        # As an array, a column of structs would lose its fields' names.
+        return named_columns(values.struct.unnest())
     if library == "pyarrow" and hasattr(values, "column_names"):
         names = list(values.column_names)
     elif library in ("pandas", "polars") and hasattr(type(values), "columns"):

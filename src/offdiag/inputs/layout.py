@@ -40,7 +40,8 @@ class Layout:
             return
         raise InputError(
             f"These rows cannot be counted together: some have {self.describe()}, and others have "
-            f"{other.describe()}. Pass the same inputs with every batch."
+            f"{other.describe()}. Pass the same inputs with every batch, and name any columns that were left to be "
+            "found."
         )
 
     def describe(self) -> str:

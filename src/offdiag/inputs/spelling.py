@@ -6,11 +6,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Set
+from dataclasses import dataclass
 from typing import Any
 
 from offdiag.arrays import Label
+from offdiag.errors import InputError, option, quoted
 
-SEPARATORS = ";|, "
 _ITEMS = r"""( *(['"\d-]|np\.|True|False).*)?"""
 _PRINTED_LIST = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|\({_ITEMS}\)|set\(\)", re.DOTALL)
 
@@ -24,8 +25,9 @@ def natural_key(label: Label) -> tuple[Any, ...]:
 
 
 def folded(label: Label) -> str:
-    """The text without its letter case, its Unicode form, the spaces around it or a last full stop."""
-    return unicodedata.normalize("NFKC", str(label)).casefold().strip().removesuffix(".")
+    """The text without its letter case, its Unicode form, the spaces around it, or a last `.` or `.0`."""
+    text = unicodedata.normalize("NFKC", str(label)).casefold().strip().strip("\u200b\ufeff")
+    return text.removesuffix(".0" if text[:-2].lstrip("-").isdecimal() and text.endswith(".0") else ".") or str(label)
 
 
 def loosely(label: Label) -> str:
@@ -37,21 +39,44 @@ def parts(text: str, separator: str) -> list[str]:
     return [part.strip() for part in text.split(separator) if part.strip()]
 
 
-def are_printed_lists(texts: Set[str]) -> bool:
-    """Whether every text is a list as Python prints it, and some hold more or less than one item."""
-    printed = all(map(_PRINTED_LIST.fullmatch, texts))
-    return printed and any("," in text or "' '" in text or len(text) == 2 for text in texts)
+def is_printed_list(text: str) -> bool:
+    return bool(_PRINTED_LIST.fullmatch(text))
 
 
-def joined_values(texts: Set[str], separator: str) -> tuple[list[str], list[str], list[str]]:
-    """The texts that hold the separator; those whose parts all recur; and those whose parts are also classes."""
-    split = {text: parts(text, separator) for text in texts if separator in text}
-    # `1,0` may be a decimal.
-    if not split or (separator == "," and all(own[1:] in (["0"], ["00"]) for own in split.values())):
-        return [], [], []
-    uses = Counter(part for text in texts for part in set(split.get(text, [text])))
-    recurring = [text for text, own in split.items() if own and all(uses[part] > 1 for part in own)]
-    # Commas and spaces also occur inside names, so they need more proof.
-    enough = any if separator in ";|" else all
-    classes = [text for text in recurring if enough(part in texts for part in split[text])]
-    return sorted(split), sorted(recurring), sorted(classes)
+@dataclass(frozen=True)
+class Joined:
+    """The texts that hold a separator, and what speaks for their being lists of labels."""
+
+    texts: list[str]
+    # Those whose parts are classes too, and those whose parts merely all recur.
+    of_classes: list[str]
+    recurring: list[str]
+
+    @classmethod
+    def among(cls, texts: Set[str], separator: str) -> Joined:
+        split = {text: parts(text, separator) for text in texts if separator in text}
+        split = {text: own for text, own in split.items() if len(own) > 1}
+        # `1,0` may be a decimal.
+        if not split or (separator == "," and all(own[1:] in (["0"], ["00"]) for own in split.values())):
+            return cls([], [], [])
+        uses = Counter(part for text in texts for part in set(split.get(text, [text])))
+        recurring = sorted(text for text, own in split.items() if all(uses[part] > 1 for part in own))
+        # Commas and spaces also occur inside names, so they need more proof.
+        punctuated = separator in ";|"
+        of_classes = [text for text in recurring if (any if punctuated else all)(x in texts for x in split[text])]
+        # In classes such as `red|small`, each part keeps its place. In lists it does not.
+        places = {(part, at) for own in split.values() for at, part in enumerate(own)}
+        moving = len(places) > len({part for part, _ in places})
+        return cls(sorted(split), of_classes, recurring if punctuated and moving else [])
+
+    @property
+    def mostly_of_classes(self) -> bool:
+        return bool(self.texts) and len(self.of_classes) * 2 >= len(self.texts)
+
+
+def unclear_values(example: str, separator: str) -> InputError:
+    return InputError(
+        f"Values such as {quoted(example)} could each be one class or a list of labels. Pass "
+        f"{option('label_separator', separator)} for lists, or {option('label_separator', 'none')} if each is one "
+        "class."
+    )

@@ -42,6 +42,8 @@ def count_rows(
         # Plain arrays are counted without loading the rest of the reader.
         from offdiag.read.routes import count_arrays, count_data
 
+        if reading.label_separator not in (None, "none") and options.task is None:
+            options = replace(options, task="multilabel")
         request = Request(batch, options, reading, streaming, needs_scores, options_are_text)
         counted = count_arrays(request) if data is None else count_data(data, request)
     assumed = {CLASSES_UNCHECKED, NEVER_JOINED} if reading.label_separator == "none" else {CLASSES_UNCHECKED}

@@ -15,7 +15,7 @@ from offdiag.inputs.coding import encode, plain_label, vocabulary
 from offdiag.inputs.containers import as_list, is_row
 from offdiag.inputs.label_sets import holds_sets
 from offdiag.inputs.options import Options
-from offdiag.inputs.spelling import SEPARATORS, are_printed_lists, folded, joined_values, parts
+from offdiag.inputs.spelling import Joined, folded, is_printed_list, natural_key, parts, unclear_values
 from offdiag.read import cells
 from offdiag.read.reading import Reading
 
@@ -64,7 +64,7 @@ class Spelling:
                 return fraction
             if _WITH_POINT.fullmatch(text):
                 return text.partition(".")[0]
-        return (folded(text) or text) if self.ignore_case else text
+        return folded(text) if self.ignore_case else text
 
     def given(self, label: Label) -> Label:
         """A label that the user gave, in the data's own type: `--positive 1` is the class 1."""
@@ -128,7 +128,8 @@ class LabelReader:
         if self.form == "plain":
             return text
         if self.form == "joined":
-            return parts(text, self.separator)
+            bracketed = is_printed_list(text) or (text[:1] + text[-1:] == "[]" and self.separator in text)
+            return cells.items(text) if bracketed else parts(text, self.separator)
         if not cells.is_list(text):
             return ""
         return cells.items(text)[0] if self.form == "wrapped" else cells.items(text)
@@ -162,6 +163,15 @@ class Vocabulary:
     spelling: Spelling | None = None
     readers: Mapping[str, LabelReader] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    # Whether the labels sort in another way than they were written, which unnamed score columns may follow.
+    order_unclear: bool = False
+
+    def check_unnamed_scores(self) -> None:
+        if self.order_unclear:
+            raise InputError(
+                "The score columns have no names, and the labels can be sorted in more than one way. Pass "
+                f"{option('labels')} with the class of each column, in order."
+            )
 
     def orders(self, known: set[tuple[Label, ...]], column: Any) -> set[tuple[Label, ...]]:
         """A categorical column's orders, its own or those `known`, in the labels that its values are read as."""
@@ -197,11 +207,16 @@ def settle_labels(
     notes: list[str] = []
     if untyped:
         readers, notes = _readers_of_text(distinct, truth, options, reading)
-        texts = {name: set(_flat(map(readers[name].texts, found))) for name, found in distinct.items()}
-        spelling = Spelling.of_texts(set().union(declared, *texts.values()), ignore_case=reading.ignore_case)
     else:
         readers = dict.fromkeys(distinct, LabelReader(spelling, "joined" if separator else "plain", separator or ""))
-    return Vocabulary(spelling, {name: replace(each, spelling=spelling) for name, each in readers.items()}, notes)
+    texts = {name: set(_flat(map(readers[name].texts, found))) - {None} for name, found in distinct.items()}
+    if untyped:
+        spelling = Spelling.of_texts(set().union(declared, *texts.values()), ignore_case=reading.ignore_case)
+    as_written = sorted(texts.get(truth or "", set()))
+    reordered = reading.ignore_case and as_written != sorted(as_written, key=folded)
+    reordered = reordered or (bool(separator) and not untyped and as_written != sorted(as_written, key=natural_key))
+    readers = {name: replace(each, spelling=spelling) for name, each in readers.items()}
+    return Vocabulary(spelling, readers, notes, order_unclear=reordered and options.labels is None)
 
 
 def slice_reader(column: Any) -> LabelReader:
@@ -218,7 +233,7 @@ def _holds_text(distinct: Iterable[Any]) -> bool:
 
 
 def _holds_printed_lists(distinct: Iterable[Any]) -> bool:
-    return are_printed_lists({value for value in distinct if isinstance(value, str)})
+    return all(value is None or (isinstance(value, str) and is_printed_list(value)) for value in distinct)
 
 
 def _readers_of_text(
@@ -252,27 +267,15 @@ def _readers_of_text(
 
 def _label_separator(texts: set[str], true: set[str], multilabel: bool) -> str | None:
     """What joins the labels in cells such as `cat;dog`, where the truth has such cells and their parts are labels."""
-    for separator in SEPARATORS.strip():
+    for separator in ";|,":
         if multilabel and any(separator in text for text in texts):
             return separator
-        joined, recurring, of_classes = joined_values(texts, separator)
-        if true.isdisjoint(joined):
-            continue
-        if len(of_classes) * 2 >= len(joined):
+        if (joined := Joined.among(texts, separator)).mostly_of_classes and not true.isdisjoint(joined.texts):
             return separator
-        if separator != "," and len(recurring) * 2 > len(joined):
-            raise _unclear_cells(recurring[0], separator)
-    joined, _, of_classes = joined_values(texts, " ")
-    if multilabel and len(of_classes) * 2 > len(joined):
-        raise _unclear_cells(of_classes[0], " ")
+    # A text file cannot show a list in any other way, so even one such cell leaves a doubt.
+    if len((joined := Joined.among(texts, " ")).of_classes) * 2 > len(joined.texts):
+        raise unclear_values(joined.of_classes[0], " ")
     return ";" if multilabel else None
-
-
-def _unclear_cells(example: str, separator: str) -> InputError:
-    return InputError(
-        f"Cells such as {quoted(example)} could each be one class or a list of labels. Pass "
-        f"{option('label_separator', separator)} for lists, or {option('label_separator', 'none')}."
-    )
 
 
 def check_text_labels(truth: tuple[str, set[str]], predictions: Mapping[str, set[str]], options: Options) -> None:

@@ -42,6 +42,7 @@ _CHINESE = {
     "编号": "id",
     "序号": "id",
 }
+_NUMBER = re.compile(r"(?:(?<![^\W_])-)?\d+")
 _BREAKS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=\D)(?=\d)")
 
 
@@ -68,8 +69,9 @@ def parse_name(name: str) -> Name:
 
 
 def same_name(one: str, other: str) -> bool:
-    """Whether two names differ only in case, spacing and punctuation."""
-    return one == other or "".join(words(one)) == "".join(words(other)) != ""
+    """Whether two names differ only in case, spacing and punctuation, outside their numbers."""
+    same_numbers = _NUMBER.findall(one[:200]) == _NUMBER.findall(other[:200])
+    return one == other or (same_numbers and "".join(words(one)) == "".join(words(other)) != "")
 
 
 def without_role(name: str) -> str:

@@ -56,7 +56,7 @@ def score_widths(plan: Plan, source: Source) -> dict[Column, int]:
     """How many scores each cell holds, in the score columns that hold several."""
     widths = {}
     for column in score_fields(plan.batch):
-        if isinstance(column, Column) and column.storage in ("text", "list"):
+        if isinstance(column, Column) and column.storage != "number":
             widths[column] = vector_width(source.first(column)) if column.matrix is None else column.matrix.shape[1]
     return {column: width for column, width in widths.items() if width > 1}
 
@@ -177,18 +177,25 @@ class Pipeline:
                 alias = self.source.alias(column, "slice")
                 readers[alias] = slice_reader(self._groups[alias])
         for column, width in self.widths.items():
-            reader = VectorReader(column.name, width, column.storage == "text", self._score_classes(column))
+            keys = list(cells.entries(self.source.first(column)) or ()) if column.matrix is None else []
+            reader = VectorReader(
+                column.name, width, column.storage == "text" or bool(keys), keys or self._score_classes(column)
+            )
+            if not reader.classes:
+                self.vocabulary.check_unnamed_scores()
             readers[self.source.alias(column, "vector")] = reader
         return Binding(self._named, readers, self._spelling.given if self._spelling else None)
 
     def _score_classes(self, column: Column) -> list[Any]:
         """The class of each score in a cell, if the file says. Names for numbered classes do not."""
-        if column.storage == "text" and (entries := cells.entries(self.source.first(column))):
-            return list(entries)
         saved: list[Label] = list(column.classes)
         if saved:
             saved = list(map((self._spelling or Spelling.of_labels(self._classes)).given, saved))
-        elif getattr(self.plan.batch.truth, "in_quotes", False) and self.options.labels is None:
+        elif (
+            getattr(self.plan.batch.truth, "in_quotes", False)
+            and self.options.labels is None
+            and not self.vocabulary.order_unclear
+        ):
             # Labels that were text are in scikit-learn's order for text, even where they read as numbers.
             saved = sorted(self._classes - set(self.options.ignore), key=str)
         fits = len(set(saved)) == len(saved) == self.widths[column]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from offdiag.errors import InputError, option, quoted
+from offdiag.inputs.assumptions import COUNTS_FOUND, COUNTS_FOUND_IN_FRAME, COUNTS_PASSED_OVER
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.containers import as_numbers
 from offdiag.inputs.options import Options
@@ -35,6 +36,7 @@ class Plan:
     # Whether any column was found rather than named.
     guessed: bool
     notes: tuple[str, ...]
+    assumptions: frozenset[str] = frozenset()
 
     @property
     def has_scores(self) -> bool:
@@ -133,8 +135,9 @@ def _with_counts(plan: Plan, survey: Survey) -> Plan:
     groups = source.grouped(Grouping(keys))
     _, cells = number_rows([distinct_cells(groups[key])[1] for key in keys])
     if len(cells) < as_numbers(groups["rows"], "rows").sum():
-        return replace(plan, guessed=True)
-    return replace(plan, batch=replace(plan.batch, counts=rest[0]), guessed=True)
+        return replace(plan, guessed=True, assumptions=frozenset([COUNTS_PASSED_OVER]))
+    found = [COUNTS_FOUND] if source.has_places else [COUNTS_FOUND, COUNTS_FOUND_IN_FRAME]
+    return replace(plan, batch=replace(plan.batch, counts=rest[0]), guessed=True, assumptions=frozenset(found))
 
 
 def unused_amounts(plan: Plan, source: Source) -> list[str]:

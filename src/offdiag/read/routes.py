@@ -8,7 +8,8 @@ from typing import Any
 
 from offdiag.errors import InputError
 from offdiag.inputs.batch import Batch
-from offdiag.inputs.containers import is_sparse
+from offdiag.inputs.containers import is_sparse, unwrap
+from offdiag.inputs.label_sets import holds_sets
 from offdiag.inputs.rows import label_columns
 from offdiag.metrics import lookup
 from offdiag.read.binding import mapped, score_fields
@@ -51,6 +52,7 @@ def count_data(data: Any, request: Request) -> Counted:
             notes += unused_amounts(plan, source)
             origin = source.origin(plan.roles(source))
         rows = Rereader(data, request, unusable_scores, only_on_request=source.remote and request.given.show is None)
+        state = replace(state, assumptions=state.assumptions | plan.assumptions)
         return Counted(state, pipeline.options, notes, origin, rows)
 
 
@@ -103,6 +105,10 @@ def count_arrays(request: Request) -> Counted:
     lone = {what: column for what, column in lone.items() if getattr(column, "ndim", 1) == 1}
     vocabulary = settle_labels(lone, "y_true", request.options, request.reading, untyped=False)
     readers, spelling = vocabulary.readers, vocabulary.spelling
+
+    for kind, given in ((x.kind, x.scores) for x in request.given.models.values() if x.kind):
+        if not isinstance(scores := unwrap(given, kind), dict) and holds_sets(scores):
+            vocabulary.check_unnamed_scores()
 
     def respelled(what: str, given: Any) -> Any:
         if spelling and isinstance(columns.get(what), dict):

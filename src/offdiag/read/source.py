@@ -151,7 +151,10 @@ class Source(ABC):
 
     def first(self, column: Column) -> str:
         """The column's first cell that holds something, as text."""
-        return next(iter(column.filled), "")
+        alias = self.alias(column, "shown")
+        with closing(self.chunks([alias], HEAD_LISTS)) as chunks:
+            texts = (cells.as_text(value) for chunk in chunks for value in as_list(chunk[alias]))
+            return next(filter(None, texts), "")
 
     @abstractmethod
     def has_more_than(self, rows: int) -> bool:

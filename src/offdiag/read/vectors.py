@@ -25,6 +25,7 @@ class VectorReader:
 
     column_name: str
     width: int
+    # Cells that name their classes are read through their text too, whatever their type.
     is_text: bool
     # The keys of cells such as `{'cat': 0.9, 'dog': 0.1}`, or the classes that the file lists.
     classes: Sequence[Label] = ()
@@ -44,8 +45,8 @@ class VectorReader:
             )
         return as_numbers(filled, "The list of scores").reshape(-1, self.width)
 
-    def _parsed(self, cell: str | None) -> Array | None:
-        text = cells.plain(cell or "")
+    def _parsed(self, cell: Any) -> Array | None:
+        text = cells.plain(cells.as_text(cell))
         if cells.is_missing_number(text):
             return None
         parts = cells.items(text) if cells.is_list(text) and text[0] != "{" else [""]

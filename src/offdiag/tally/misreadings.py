@@ -20,11 +20,13 @@ from offdiag.inputs.assumptions import CLASSES_UNCHECKED, LISTED_NUMBERS, NEVER_
 from offdiag.inputs.coding import is_text
 from offdiag.inputs.layout import of_model
 from offdiag.inputs.options import Options
-from offdiag.inputs.spelling import SEPARATORS, are_printed_lists, folded, joined_values, natural_key, parts
+from offdiag.inputs.spelling import Joined, folded, is_printed_list, natural_key, parts, unclear_values
 from offdiag.tally.state import State
+from offdiag.tally.table import Table
 
 MOST_CLASSES_MATCHED = 50_000
 FEW_CLASSES = 200
+MOST_COMPOUND_NAMES = 4
 # In standard errors. Chance reaches it about once in 30,000 evaluations.
 STRONG_EVIDENCE = 4
 
@@ -54,7 +56,8 @@ class Sides:
         by_chance = float(true_totals[meant] @ self.counts) / rows
         beats_chance = otherwise - by_chance > STRONG_EVIDENCE * math.sqrt(by_chance * (1 - by_chance / rows))
         beats_plain = otherwise - as_read > STRONG_EVIDENCE * math.sqrt(otherwise + as_read)
-        return beats_chance and beats_plain and otherwise > 1.25 * max(as_read, by_chance)
+        rival = max(as_read, by_chance)
+        return beats_chance and beats_plain and otherwise - rival > min(rival, rows - rival) / 4
 
 
 def check_classes(state: State, options: Options) -> list[str]:
@@ -86,31 +89,27 @@ def _check_predictions(sides: Sides, state: State, options: Options) -> list[str
     true, said = (set(sides.values[side].tolist()) - set(options.ignore) for side in (in_truth, in_pred))
     if not true or not said:
         return []
-    notes = _check_spelling(true, said) if textual else _check_numbering(sides, true, said, state)
+    notes = _check_spelling(true, said) if textual else []
+    if said - true:
+        notes += _check_numbering(sides, true, said, state)
     if true.isdisjoint(said) and state.sets is None:
-        _check_disjoint(sides, true, said)
+        notes += _check_disjoint(sides, true, said)
     return notes
 
 
 def _check_not_joined(texts: set[str]) -> None:
-    whole = f"or {option('label_separator', 'none')} if each is one class"
-    if are_printed_lists(texts):
-        raise InputError(
-            f"The labels are text such as {quoted(max(texts, key=len))}, which is how lists print, and what Dask "
-            f"makes of them unless dataframe.convert-string is off. Pass {option('label_separator', ',')} to read "
-            f"them as lists, {whole}."
-        )
-    for separator in SEPARATORS:
-        joined, _, of_classes = joined_values(texts, separator)
-        of_classes = [text for text in of_classes if len(parts(text, separator)) > 1]
-        suspects = of_classes if len(of_classes) * 2 > len(joined) else []
-        if separator != " ":
-            suspects = suspects or [text for text in of_classes if texts.issuperset(parts(text, separator))]
-        if suspects:
-            raise InputError(
-                f"Values such as {quoted(suspects[0])} could each be one class or a list of labels. Pass "
-                f"{option('label_separator', separator)} for lists, {whole}."
-            )
+    if all(map(is_printed_list, texts)) and any("," in text or "' '" in text or len(text) == 2 for text in texts):
+        dask = "Dask makes such text of lists unless dataframe.convert-string is off."
+        raise InputError(f"{unclear_values(max(texts, key=len), ',')} {dask}")
+    for separator in ";|,":
+        joined = Joined.among(texts, separator)
+        suspects = [text for text in joined.of_classes if texts.issuperset(parts(text, separator))]
+        suspects += joined.recurring if len(joined.recurring) * 2 > len(joined.texts) else []
+        if suspects or joined.mostly_of_classes:
+            raise unclear_values((suspects or joined.of_classes)[0], separator)
+    # A few names, such as "north east", are made of other classes' names.
+    if (joined := Joined.among(texts, " ")).mostly_of_classes and len(joined.of_classes) > MOST_COMPOUND_NAMES:
+        raise unclear_values(joined.of_classes[0], " ")
 
 
 def _check_spelling(true: set[Label], said: set[Label]) -> list[str]:
@@ -152,22 +151,25 @@ def _gist(label: Label) -> float | str:
     if re.fullmatch(r"[+-]?[\d.,]+", str(label)):
         with suppress(ValueError):
             return float(str(label).replace(",", "."))
-    return re.sub(r"[\s_'-]", "", folded(label))
+    return re.sub(r"(?<=\w)[\s_'-]+(?=\w)", "", folded(label))
 
 
 def _check_numbering(sides: Sides, true: set[Label], said: set[Label], state: State) -> list[str]:
-    ours, theirs = ([int(label) for label in side if isinstance(label, int)] for side in (true, said))
-    if len(ours) < len(true) or len(theirs) < len(said):
+    numbered = {int(str(x)): x for x in true | said if re.fullmatch(r"-?[0-9]{1,18}", str(x))}
+    if len(numbered) < len(true | said):
         return []
-    readings: list[dict[Label, Label]] = [{label: label + step for label in theirs} for step in (1, -1)]
-    if true | said == {-1, 0, 1} and 1 in true & said:
-        readings.append({-1: 0, 0: -1, 1: 1})
+    ours, theirs = ({number for number, label in numbered.items() if label in side} for side in (true, said))
+    recodings = [{number: number + step for number in theirs} for step in (1, -1)]
+    signed = numbered.keys() == {-1, 0, 1} and 1 in ours & theirs
+    recodings += [{-1: 0, 0: -1, 1: 1}] if signed else []
     ranges = f"The truth runs from {min(ours)} to {max(ours)} and the predictions from {min(theirs)} to {max(theirs)}"
     notes = []
-    for reading in readings:
-        same_classes = len(true) > 1 and {reading[label] for label in said} == true
-        # Any two neighbours among many classes may be one apart by chance.
-        suspected = same_classes and (len(true) > 2 or reading.get(1) == 1 or sides.counts.sum() >= 10)
+    for recoding in recodings:
+        reading = {numbered[number]: numbered.get(recoding[number]) for number in theirs}
+        same_classes = len(true) > 1 and set(reading.values()) == true
+        # On a few rows, only an unbroken run of classes is unlikely to be one apart by chance.
+        unbroken = max(ours) - min(ours) + 1 == len(ours) > 2
+        suspected = same_classes and (unbroken or recoding.get(1) == 1 or sides.counts.sum() >= 10)
         if state.sets is None:
             misread = sides.far_better(reading, suspected=suspected)
         else:
@@ -182,23 +184,23 @@ def _check_numbering(sides: Sides, true: set[Label], said: set[Label], state: St
     return notes
 
 
-def _check_disjoint(sides: Sides, true: set[Label], said: set[Label]) -> None:
-    """Among many classes, a bad model may miss them all. Two vocabularies show in how the sides go together."""
-    rows = sides.counts.sum()
-    if min(len(true), len(said)) < 2 or rows < 2 * max(len(true), len(said)):
-        return
-    commonest = np.zeros(len(sides.values) + 2, np.int64)
-    np.maximum.at(commonest, sides.pred, sides.counts)
-    # The accuracy if each prediction stood for its commonest true class. Its first row proves nothing.
-    translated = (commonest.sum() - len(said)) / (rows - len(said))
-    majority = np.bincount(sides.truth, sides.counts).max() / rows
-    as_many_names = is_text(sides.values) and len(true) == len(said) and rows >= 10 * len(true)
-    if as_many_names or translated > (1 + majority) / 2:
-        raise InputError(
-            f"The truth holds {listed(sorted(true, key=str), 3)}, and the predictions "
-            f"{listed(sorted(said, key=str), 3)}"
-            f". They share no class. Spell the classes alike on both sides, or list all in {option('labels')}."
-        )
+def _check_disjoint(sides: Sides, true: set[Label], said: set[Label]) -> list[str]:
+    """A bad model may miss every class. One whose answers still follow the truth speaks another vocabulary."""
+    found = (
+        f"The truth holds {listed(sorted(true, key=str), 3)}, and the predictions {listed(sorted(said, key=str), 3)}"
+    )
+    answered = sides.pred >= 0
+    cells = Table(
+        {"truth": sides.truth[answered], "pred": sides.pred[answered]}, {"count": sides.counts[answered]}
+    ).grouped()
+    true_totals, pred_totals = (np.bincount(codes, cells.count)[codes] for codes in cells.keys.values())
+    # Pearson's test of independence.
+    chi_squared = cells.total * (float((cells.mass**2 / true_totals / pred_totals).sum()) - 1)
+    freedom = (len(true) - 1) * (len(said) - 1)
+    one_to_one = len(cells) == len(true) == len(said) and cells.total >= 4 * len(cells)
+    if freedom and (one_to_one or chi_squared > freedom + STRONG_EVIDENCE * (STRONG_EVIDENCE + 2 * math.sqrt(freedom))):
+        raise InputError(f"{found}. They share no class. Spell the classes alike, or list all in {option('labels')}.")
+    return [f"{found}. They share no class, so make sure that they spell the classes alike."]
 
 
 def _check_score_order(sides: Sides, columns: Sequence[Label], state: State) -> None:

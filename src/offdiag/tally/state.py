@@ -75,7 +75,7 @@ def check_exact_size(scores: int) -> None:
 def check_mergeable(states: Sequence[State], new: State) -> None:
     """Raise what merging `new` into these states would raise, without doing the work."""
     for state in states:
-        checked_assumptions(state.assumptions | new.assumptions)
+        checked_assumptions(state.assumptions, new.assumptions)
         if state.ids is not None and new.ids is not None and len(state.ids):
             known, ids = state.ids, new.ids
             union([known[:1], ids[:1]], "id")
@@ -106,7 +106,7 @@ def merge(states: Iterable[State]) -> State:
         ids=_merge_ids([state.ids for state in states if state.ids is not None]),
         dropped=dict(sum((Counter(state.dropped) for state in states), Counter())),
         orders=frozenset().union(*(state.orders for state in states)),
-        assumptions=checked_assumptions(frozenset().union(*(state.assumptions for state in states))),
+        assumptions=checked_assumptions(*(state.assumptions for state in states)),
     )
     filled = [state for state in states if state.layout is not None]
     if not filled:

@@ -11,7 +11,7 @@ from typing import Any
 
 from pyspark.errors import PythonException
 from pyspark.sql.functions import col, when
-from pyspark.sql.types import AtomicType, NumericType, StringType
+from pyspark.sql.types import BooleanType, DateType, NumericType, StringType, TimestampType
 
 from offdiag.errors import InputError
 from offdiag.read.engines.group_by import Frame
@@ -74,7 +74,9 @@ class Spark(LazySource, FrameSource):
 
 
 def _storage(kind: Any) -> Storage:
-    return "number" if isinstance(kind, NumericType) else "typed" if isinstance(kind, AtomicType) else "list"
+    """Any unusual type counts as a list, so that it is fetched only if it is used."""
+    usual = isinstance(kind, StringType | BooleanType | DateType | TimestampType)
+    return "number" if isinstance(kind, NumericType) else "typed" if usual else "list"
 
 
 def _plain(field: Any) -> Any:

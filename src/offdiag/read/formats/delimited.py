@@ -55,8 +55,7 @@ def read_delimited(text: TextFile, reading: Reading, wanted: Collection[str], sp
     if len(last) != len(header.names) or is_blank(last):
         return tidied()
     scan = _scan(space.path_literal(text.path), len(last), dialect.separator, header.last_line, text.gzipped)
-    bare = not text.may_hold_quotes() and not any(row[0][:1].isspace() for row in first_records)
-    scan = replace(scan, after=f"{scan.after} WHERE {_regular_rows(len(last), bare=bare)}")
+    scan = replace(scan, after=f"{scan.after} WHERE {_regular_rows(text, len(last))}")
     with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
         _check_ends(name, first_records, last, scan, space)
         return File(name, header.columns(first_records), scan, place, header.details, tidied=tidied, options=_OPTIONS)
@@ -71,14 +70,16 @@ def _is_regular(lines: list[str], head: list[Row], header: Header) -> bool:
     return quotes_closed and all(len(row) == len(header.names) and not is_blank(row) for row in data)
 
 
-def _regular_rows(width: int, *, bare: bool) -> str:
-    """SQL that stops at what only the tidy copy can judge: a blank row, or a line break in a cell, which may
-    follow a stray quote. In a `bare` file, with no quotes or padding, that takes no look at the unused columns."""
-    stop = "error('an irregular row')"
-    if bare and width > 1:
-        return f"c0 IS NOT NULL OR if(c{width - 1} >= '!', true, {stop})"
-    filled = f"c0 >= '!' OR trim(concat({', '.join(f'c{at}' for at in range(width))})) != ''"
-    return f"if({filled}, true, {stop}) AND if(contains(COLUMNS(*), '\n'), {stop}, true)"
+def _regular_rows(text: TextFile, width: int) -> str:
+    """SQL that stops at what only the tidy copy can judge. Each test takes time, so those that cannot fail are spared."""
+    filled = "c0 >= '!'" if text.may_hold(b" ") else "c0 IS NOT NULL"
+    tests = [f"{filled} OR c{width - 1} >= '!'" if width > 1 else "c0 >= '!' AND NOT starts_with(c0, '```')"]
+    if text.may_hold(b'"'):
+        # A line break in a cell may follow a stray quote, and DuckDB overlooks quotes that come after padding.
+        broken = "contains(COLUMNS(*), '\n') OR contains(COLUMNS(*), '\r')"
+        padded = "ends_with(COLUMNS(*), '\"') AND regexp_matches(COLUMNS(*), '^[ \ufeff]+\"')"
+        tests.append(f"({broken} OR {padded}) IS NOT TRUE")
+    return " AND ".join(f"if({test}, true, error('an irregular row'))" for test in tests)
 
 
 def tidy_copy(name: str, rows: Iterable[Row], header: Header, place: Callable[[int], str], space: Workspace) -> File:

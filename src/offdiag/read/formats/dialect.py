@@ -63,7 +63,7 @@ class Dialect:
         if reader.line_num > 1 and self._swallows_rows(row):
             raise InputError(
                 f"{place} opens a quote that runs over {reader.line_num:,} lines, which each look like whole rows. "
-                "If the quote is part of the text, put the field in quotes and double it."
+                "If the quote is text, put the field in quotes and double it. If the lines are, save as JSON Lines."
             )
         return row, reader.line_num
 
@@ -82,13 +82,18 @@ class Dialect:
         others = [cell.replace(self.separator, "") for cell in row]
         lines = self.separator.join([*others[:at], row[at], *others[at + 1 :]]).split("\n")
         rows = [line.split(self.separator) for line in lines if line.strip()]
-        if len(row) < 2 or len(rows) < 2 or any(len(each) != len(row) for each in rows):
+        whole = [each for each in rows if len(each) == len(row)]
+        if len(row) < 2 or len(whole) < max(2, 0.8 * len(rows)):
             return False
-        # Prose has commas too, but puts a space after them, and no number where the column has one.
-        numeric = [place for place, cell in enumerate(row) if cells.number(cell) is not None]
-        if numeric:
-            return all(cells.is_numeric(each[place]) for each in rows for place in numeric)
-        return len(rows) > 9 or not all(piece.startswith(" ") for piece in row[at].split(self.separator)[1:])
+        # Prose has commas too, so on a few lines every other field must be one that its column could hold.
+        places = [place for place in range(len(row)) if place != at]
+        return len(whole) > 9 or all(_is_like(each[place], row[place], row) for each in whole for place in places)
+
+
+def _is_like(field: str, own: str, row: list[str]) -> bool:
+    if cells.number(own) is not None:
+        return cells.whole(field.strip()) is not None or ("." in field and cells.number(field) is not None)
+    return field.strip() in row or (field[:1].isalnum() and len(field.split()) == len(own.split()))
 
 
 def find_dialect(lines: list[str], given: str | None, wanted: Collection[str]) -> Dialect:

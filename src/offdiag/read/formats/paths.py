@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from offdiag.errors import InputError, quoted
+from offdiag.read import files_by_model
 
 STANDARD_INPUT = "-"
 # A pipe can be read only once, so it is copied. Its copy lasts as long as this, or else for one reading.
@@ -80,7 +81,7 @@ def is_path(data: Any) -> bool:
 
 def model_files(data: Any, models: Iterable[str], truth_file: Any) -> ModelFiles | None:
     """None unless `data` is a path, a list of paths, or a mapping from each model to its paths."""
-    if isinstance(data, PathsByModel) or (isinstance(data, Mapping) and data and all(map(is_path, data.values()))):
+    if isinstance(data, PathsByModel) or files_by_model(data):
         by_model = {str(name): _shards(paths) for name, paths in data.items()}
     elif is_path(data) or (isinstance(data, list | tuple) and data and all(map(is_path, data))):
         by_model = dict.fromkeys(models, _shards(data))

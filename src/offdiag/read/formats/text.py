@@ -39,7 +39,9 @@ class TextFile:
         codec = given and _codec(given)
         with self.open() as stream:
             start = stream.read(GUESSED_FROM_BYTES)
-        if start.isascii() and 0 not in start:
+        # UTF-16 without a byte-order mark passes for UTF-8, with every other byte zero.
+        is_wide = start.count(0) > len(start) // 8
+        if start.isascii() and not is_wide:
             return replace(self, encoding=codec or self.encoding)
         from charset_normalizer import from_bytes
 
@@ -48,7 +50,7 @@ class TextFile:
             start = start[: len(start) // 2 * 2]
         matches = from_bytes(start, cp_isolation=_ENCODINGS, threshold=5, preemptive_behaviour=False)
         # Text full of symbols looks no likelier in UTF-8, but hardly any other text is valid in it.
-        best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset or 0 in start, default=None)
+        best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset or is_wide, default=None)
         is_utf8 = best is not None and "utf_8" in best.could_be_from_charset
         if codec and not is_utf8:
             return replace(self, encoding=codec)
@@ -80,9 +82,9 @@ class TextFile:
                     )
                 yield line.removeprefix("\ufeff")
 
-    def may_hold_quotes(self) -> bool:
+    def may_hold(self, byte: bytes) -> bool:
         with self.open() as stream:
-            return self.gzipped or any(b'"' in block for block in iter(lambda: stream.read(_TAIL), b""))
+            return self.gzipped or any(byte in block for block in iter(lambda: stream.read(_TAIL), b""))
 
     def last_line(self) -> str:
         """The last line of UTF-8 text that holds something; empty unless line feeds end the lines before it."""

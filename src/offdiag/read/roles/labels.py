@@ -137,6 +137,10 @@ class RoleFinder:
     def _guessed_scores(self, dataset: Dataset, truth: Field, pred: Field | None) -> FoundScores:
         columns = self._free(dataset, truth, pred)
         self.survey.labels([field for field in (truth, pred) if isinstance(field, Column)])
+        for column in columns:
+            # Lists of scores may start long after the head.
+            if column.role.role in ("proba", "logits", "scores") and column.storage != "number" and not column.filled:
+                column.filled = list(filter(None, [self.survey.source.first(column)]))
         surveyed = None if pred is not None and self._is_large() else self.survey
         return find_scores(columns, truth, pred, self._request.options, surveyed)
 
