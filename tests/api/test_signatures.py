@@ -38,7 +38,7 @@ TAKES = {
     od.learning_curve: settings | fitting | {"cluster", "sample_weight"},
     Checker.check: everything,
 }
-BY_POSITION = {"self", "y_true", "y_pred", "matrix", "metric", "metrics", "estimator", "X", "y", "rules"}
+BY_POSITION = {"self", "y_true", "y_pred", "matrix", "metric", "label", "metrics", "estimator", "X", "y", "rules"}
 Y = [0, 1, 1]
 
 

@@ -159,7 +159,7 @@ def test_tallies_with_and_without_bins_are_refused(offdiag):
     offdiag("tally scores.csv -o exact.tally")
     offdiag("tally scores.csv --bins 10 -o binned.tally")
     done = offdiag("report exact.tally binned.tally")
-    assert (done.status, "cannot be merged: bins" in done.err) == (2, True)
+    assert (done.status, "cannot be merged: --bins" in done.err) == (2, True)
 
 
 def test_rules_may_stand_before_the_file(offdiag):

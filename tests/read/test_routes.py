@@ -285,6 +285,9 @@ def test_no_guard_stops_an_honestly_bad_model():
         rows, skill = rng.choice([20, 60, 500]), rng.choice([0, 0, 0.3, 0.9])
         # Each side favours a few classes of its own, as a small test set and a collapsed model do.
         truth, guesses = (rng.choice(classes, rows, p=rng.dirichlet(np.full(len(classes), 0.3))) for _ in range(2))
+        if len(classes) == 3:
+            # Two of three classes against another two, one apart, cannot be told from two numberings.
+            truth[:3] = classes
         pred = np.where(rng.random(rows) < skill, truth, guesses)
         assert od.evaluate(truth, pred, interval=None)["accuracy"].value == pytest.approx((truth == pred).mean())
 

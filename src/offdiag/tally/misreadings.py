@@ -160,7 +160,7 @@ def _check_numbering(sides: Sides, true: set[Label], said: set[Label], state: St
         return []
     ours, theirs = ({number for number, label in numbered.items() if label in side} for side in (true, said))
     recodings = [{number: number + step for number in theirs} for step in (1, -1)]
-    signed = numbered.keys() == {-1, 0, 1} and 1 in ours & theirs
+    signed = {frozenset(ours), frozenset(theirs)} == {frozenset([0, 1]), frozenset([-1, 1])}
     recodings += [{-1: 0, 0: -1, 1: 1}] if signed else []
     ranges = f"The truth runs from {min(ours)} to {max(ours)} and the predictions from {min(theirs)} to {max(theirs)}"
     notes = []
@@ -194,11 +194,12 @@ def _check_disjoint(sides: Sides, true: set[Label], said: set[Label]) -> list[st
         {"truth": sides.truth[answered], "pred": sides.pred[answered]}, {"count": sides.counts[answered]}
     ).grouped()
     true_totals, pred_totals = (np.bincount(codes, cells.count)[codes] for codes in cells.keys.values())
-    # Pearson's test of independence.
-    chi_squared = cells.total * (float((cells.mass**2 / true_totals / pred_totals).sum()) - 1)
+    # Pearson's chi-squared less its mean, from pairs of rows, so that one odd row in a cell of its own proves nothing.
+    rows, pairs = cells.total, float((cells.mass * (cells.mass - 1) / true_totals / pred_totals).sum())
+    excess = rows * pairs - (rows - len(true)) * (rows - len(said)) / max(rows - 1, 1)
     freedom = (len(true) - 1) * (len(said) - 1)
     one_to_one = len(cells) == len(true) == len(said) and cells.total >= 4 * len(cells)
-    if freedom and (one_to_one or chi_squared > freedom + STRONG_EVIDENCE * (STRONG_EVIDENCE + 2 * math.sqrt(freedom))):
+    if freedom and (one_to_one or excess > STRONG_EVIDENCE * (STRONG_EVIDENCE + 2 * math.sqrt(freedom))):
         raise InputError(f"{found}. They share no class. Spell the classes alike, or list all in {option('labels')}.")
     return [f"{found}. They share no class, so make sure that they spell the classes alike."]
 

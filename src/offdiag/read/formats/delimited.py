@@ -71,15 +71,20 @@ def _is_regular(lines: list[str], head: list[Row], header: Header) -> bool:
 
 
 def _regular_rows(text: TextFile, width: int) -> str:
-    """SQL that stops at what only the tidy copy can judge. Each test takes time, so those that cannot fail are spared."""
-    filled = "c0 >= '!'" if text.may_hold(b" ") else "c0 IS NOT NULL"
-    tests = [f"{filled} OR c{width - 1} >= '!'" if width > 1 else "c0 >= '!' AND NOT starts_with(c0, '```')"]
-    if text.may_hold(b'"'):
-        # A line break in a cell may follow a stray quote, and DuckDB overlooks quotes that come after padding.
-        broken = "contains(COLUMNS(*), '\n') OR contains(COLUMNS(*), '\r')"
-        padded = "ends_with(COLUMNS(*), '\"') AND regexp_matches(COLUMNS(*), '^[ \ufeff]+\"')"
-        tests.append(f"({broken} OR {padded}) IS NOT TRUE")
-    return " AND ".join(f"if({test}, true, error('an irregular row'))" for test in tests)
+    """SQL that stops at what only the tidy copy can judge. Tests that cannot fail are spared, to save time."""
+    held, stop = text.may_hold(' "'), "error('an irregular row')"
+    if width == 1:
+        filled = f"if(c0 >= '!' AND NOT starts_with(c0, '```'), true, {stop})"
+    elif " " in held:
+        filled = f"if(c0 >= '!' OR c{width - 1} >= '!', true, {stop})"
+    else:
+        filled = f"(c0 IS NOT NULL OR if(c{width - 1} >= '!', true, {stop}))"
+    if '"' not in held:
+        return filled
+    # A line break in a cell may follow a stray quote, and DuckDB overlooks quotes that come after padding.
+    broken = "contains(COLUMNS(*), '\n') OR contains(COLUMNS(*), '\r')"
+    padded = "ends_with(COLUMNS(*), '\"') AND regexp_matches(COLUMNS(*), '^[ \ufeff]+\"')"
+    return f"{filled} AND if({broken} OR {padded}, {stop}, true)"
 
 
 def tidy_copy(name: str, rows: Iterable[Row], header: Header, place: Callable[[int], str], space: Workspace) -> File:

@@ -82,9 +82,13 @@ class TextFile:
                     )
                 yield line.removeprefix("\ufeff")
 
-    def may_hold(self, byte: bytes) -> bool:
+    def may_hold(self, marks: str) -> set[str]:
+        """Those of these ASCII characters that are in the file. All of them if it is too slow to look."""
+        found = set(marks) if self.gzipped else set()
         with self.open() as stream:
-            return self.gzipped or any(byte in block for block in iter(lambda: stream.read(_TAIL), b""))
+            while len(found) < len(marks) and (block := stream.read(_TAIL)):
+                found.update(mark for mark in marks if mark.encode() in block)
+        return found
 
     def last_line(self) -> str:
         """The last line of UTF-8 text that holds something; empty unless line feeds end the lines before it."""
