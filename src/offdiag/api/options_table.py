@@ -68,6 +68,9 @@ SETTINGS = (
     Option("missing", 'What a missing value does: `"error"`, `"drop"` or `"wrong"`. '
            "The last counts a missing prediction as a miss, in a last class `None`.",
            Flag("HOW", "Missing values: error (default), drop or wrong.", str), default="error"),
+    Option("unknown", '`"wrong"` counts a prediction that is no class as a miss, in the last class `None`. '
+           "The classes are `labels`, or else those of the truth.",
+           Flag("HOW", "wrong: a prediction that is no class is a miss.", str)),
     Option("task", '`"binary"`, `"multiclass"` or `"multilabel"`, where the data does not show which.',
            Flag("TASK", "binary, multiclass or multilabel.", str)),
     Option("class_weight", "How much each class matters, as a mapping; 1 where not given. Adds the `_custom` average.",
@@ -101,6 +104,12 @@ READING = (
            Flag(None, "Whether the first row names the columns.", bool | None)),
     Option("sheet", "The sheet of a workbook.",
            Flag("NAME", "The sheet of a workbook.", str)),
+    Option("records", "The key of the list that holds the rows, in a JSON file with several.",
+           Flag("KEY", "The list of rows in a JSON file.", str)),
+    Option("skip_lines", "How many lines at the top of a text file or a sheet are no part of the table.",
+           Flag("N", "Lines to skip above the table.", int)),
+    Option("matrix", 'The file is a confusion matrix, with the true classes in its `"rows"` or its `"columns"`.',
+           Flag("AXIS", "A confusion matrix, with the truth in rows or columns.", str)),
     Option("label_separator", 'What parts the labels in one cell, or `"none"`. Also for arrays and frames.',
            Flag("CHAR", "Between the labels in one cell, or none.", str)),
     Option("ignore_case", "Take `Cat` and `cat` for one class. Also for arrays and frames.",

@@ -53,6 +53,7 @@ class _Counter(Generic[Output]):
         ignore: ClassLabel | Labels | None = None,
         exclude: ClassLabel | Labels | None = None,
         missing: Literal["error", "drop", "wrong"] = "error",
+        unknown: Literal["wrong"] | None = None,
         task: TaskName | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
@@ -100,6 +101,9 @@ class _Counter(Generic[Output]):
         separator: str | None = None,
         header: bool | None = None,
         sheet: str | None = None,
+        records: str | None = None,
+        skip_lines: int | None = None,
+        matrix: Literal["rows", "columns"] | None = None,
         label_separator: str | None = None,
         ignore_case: bool | None = None,
     ) -> Self:

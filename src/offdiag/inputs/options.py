@@ -40,6 +40,7 @@ class Options:
     ignore: tuple[Label, ...] = ()
     exclude: tuple[Label, ...] = ()
     missing: Literal["error", "drop", "wrong"] = "error"
+    unknown: Literal["wrong"] | None = None
     # Keys are (true, predicted) pairs, or "fp" and "fn".
     costs: tuple[tuple[tuple[Label, Label] | str, float], ...] | None = None
     task: TaskName | None = None
@@ -117,6 +118,8 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
             return tuple(sorted({_label(name, label) for label in _several(value)}, key=repr))
         case "missing":
             return _choice(name, value, ("error", "drop", "wrong"))
+        case "unknown":
+            return _choice(name, value, ("wrong",))
         case "costs":
             return _costs(value, labels)
         case "task":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from offdiag.errors import InputError, called, quoted
 from offdiag.inputs.batch import Batch
@@ -22,11 +22,14 @@ class Reading:
     separator: str | None = None
     header: bool | None = None
     sheet: str | None = None
+    records: str | None = None
+    skip_lines: int | None = None
+    matrix: Literal["rows", "columns"] | None = None
     label_separator: str | None = None
     ignore_case: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("encoding", "separator", "sheet", "label_separator"):
+        for name in ("encoding", "separator", "sheet", "records", "label_separator"):
             if (value := getattr(self, name)) is not None and not (value and isinstance(value, str)):
                 raise InputError(f"{called(name)} takes text, but it is {quoted(value)}.")
         for name in ("row_order", "header", "ignore_case"):
