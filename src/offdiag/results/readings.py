@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup, main_name
 from offdiag.results.lookup import Measured
 
-# MLflow takes 250 characters, which must hold a split, a metric and a class.
+# MLflow takes 250 characters, which must hold a split, a metric and a class, each with a checksum.
 LONGEST_PART = 70
 
 
@@ -62,14 +63,25 @@ def columns(metrics: Mapping[str, Estimate], *, intervals: bool = True) -> dict[
 
 def flat(splits: Mapping[str, Mapping[str, Estimate]], *, intervals: bool) -> dict[str, float]:
     """Keys such as "validation/recall/cat", in the characters that MLflow, W&B and TensorBoard all accept."""
-    numbers: dict[str, float] = {}
-    for split, metrics in splits.items():
-        for name, estimate in metrics.items():
-            metric, per_class, label = name.partition("[")
-            parts = [*filter(None, [split, metric]), *([label[:-1]] if per_class else [])]
-            key = "/".join(re.sub(r"[^\w.-]|^\.|\.$", "_", part[:LONGEST_PART]) or "_" for part in parts)
-            # The classes "<5" and ">5" must not overwrite each other.
-            while (own := columns({key: estimate}, intervals=intervals)).keys() & numbers.keys():
-                key += "_"
-            numbers |= own
-    return numbers
+    keyed = {key_of(split, name): x for split, metrics in splits.items() for name, x in metrics.items()}
+    return columns(keyed, intervals=intervals)
+
+
+def key_of(split: str, reading: str) -> str:
+    metric, per_class, label = reading.partition("[")
+    parts = [*filter(None, [split, metric]), *([label[:-1]] if per_class else [])]
+    return "/".join(map(_key_part, parts))
+
+
+def _key_part(name: str) -> str:
+    """A name that must be changed gains a checksum, so that "<5" and ">5" differ whichever of them an epoch has."""
+    safe = re.sub(r"[^\w.-]|^\.|\.$", "_", name[:LONGEST_PART])
+    # The class "risk_low" would be taken for the lower limit of the class "risk".
+    if safe == name and name and not name.endswith(("_low", "_high")):
+        return name
+    return f"{safe}-{zlib.crc32(name.encode(errors='backslashreplace')):08x}"
+
+
+def losses_by_key(split: str, metrics: Iterable[str]) -> dict[str, bool]:
+    """For each key that `flat` can give, whether lower is better."""
+    return {key_of(split, name) + limit: is_loss(name) for name in metrics for limit in ("", "_low", "_high")}
