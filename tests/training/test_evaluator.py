@@ -1,6 +1,9 @@
 import math
 import pickle
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -95,13 +98,50 @@ def test_a_per_class_metric_is_recorded_for_each_class_under_keys_that_trackers_
     evaluator.evaluate(y, ["<5", "<5", "..", ".."], split="dev (new)")
     assert evaluator.best("recall[>5]").estimate.value == 0
     flat = evaluator.flatten()
-    assert (flat["dev__new_/recall/_5"], flat["dev__new_/recall/_5_"]) == (1, 0)
+    assert [x for key, x in flat.items() if re.fullmatch(r"dev__new_-\w{8}/recall/_5-\w{8}", key)] == [1, 0]
     flat = evaluator.flatten(intervals=True)
     assert len(flat) == 18
     for key, value in flat.items():
         assert re.fullmatch(r"[\w.-]+(/[\w.-]+)+", key)
         assert ".." not in key
         assert type(value) is float
+
+
+@pytest.mark.parametrize(
+    "pair", [("<5", ">5"), ("sea lion", "sea_lion"), ("risk", "risk_low"), ("a" * 80 + "b", "a" * 80 + "c")]
+)
+@pytest.mark.parametrize("intervals", [False, True])
+def test_a_key_follows_from_its_class_alone(pair, intervals):
+    def keys(*classes):
+        y = [*classes, "x", "y"] * 3
+        flat = od.evaluate(y, y, metrics="recall").flatten(intervals=intervals)
+        return {key for key in flat if not re.match("recall(_macro|/[xy])", key)}
+
+    first, second = map(keys, pair)
+    assert len(first) == len(second) == (3 if intervals else 1)
+    assert first.isdisjoint(second)
+    assert keys(*pair) == first | second
+
+
+def test_threads_lose_no_batch_while_epochs_end():
+    evaluator, interval = od.Evaluator("accuracy", interval=None), sys.getswitchinterval()
+
+    def work(_):
+        for batch in range(200):
+            evaluator.update(Y, Y)
+            if batch % 20 == 0:
+                # Another thread may just have ended the epoch.
+                with suppress(od.InputError):
+                    evaluator.end_epoch()
+
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(work, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    evaluator.end_epoch()
+    assert sum(record["n"] for record in evaluator.history) == 4 * 200 * len(Y)
 
 
 def test_flatten_holds_only_the_latest_epoch():
@@ -129,6 +169,7 @@ def test_an_interrupted_epoch_can_be_discarded():
         (lambda e: e.update(Y, Y).evaluate(Y, Y), "wait for end_epoch"),
         (lambda e: e.best("acuracy"), "Did you mean 'accuracy'"),
         (lambda e: e.best(split="test"), "no split 'test'"),
+        (lambda e: od.Evaluator(any_order=True), "Pass log="),
         (lambda e: od.Evaluator().best(), "empty"),
         (lambda e: od.Evaluator(["f1_marco"]), "Did you mean"),
     ],

@@ -11,8 +11,8 @@ SAVED = Path(__file__).with_name("history_v1.jsonl")
 Y = [0, 1, 0, 1]
 
 
-def write(log, epochs, pred=(0, 1, 1, 1)):
-    evaluator = od.Evaluator(["accuracy"], log=log)
+def write(log, epochs, pred=(0, 1, 1, 1), **options):
+    evaluator = od.Evaluator(["accuracy"], log=log, **options)
     for epoch in epochs:
         evaluator.evaluate(Y, list(pred), epoch=epoch)
     return evaluator
@@ -58,9 +58,58 @@ def test_going_back_to_a_checkpoint_drops_the_epochs_that_followed_it(tmp_path):
     assert len(log.read_text().splitlines()) == 5
 
 
+def test_a_run_that_resumes_at_other_steps_leaves_out_the_abandoned_ones(tmp_path):
+    log = tmp_path / "run.jsonl"
+    write(log, [100])
+    write(log, [200, 300], pred=Y)
+    for history in (write(log, [150, 250]).history, od.read_history(log)):
+        assert (epochs(history), history.best().epoch) == ([100, 150, 250], 100)
+        assert "Left out 2 lines" in str(history)
+
+
+@pytest.mark.parametrize(("split", "kept"), [("train", [100]), ("test", [100, 200, 300])])
+def test_only_training_takes_the_other_splits_back_with_it(tmp_path, split, kept):
+    log = tmp_path / "run.jsonl"
+    write(log, [100, 200, 300]).evaluate(Y, Y, epoch=300, split=split)
+    od.Evaluator("accuracy", log=log).evaluate(Y, Y, epoch=150, split=split)
+    assert list(od.read_history(log).series(split="validation")) == kept
+    assert list(od.read_history(log).series(split=split)) == [150]
+
+
+def test_an_evaluator_can_be_told_where_the_run_goes_on_from(tmp_path):
+    log = tmp_path / "run.jsonl"
+    evaluator = write(log, [100, 200, 300])
+    with pytest.raises(od.InputError, match="go_back"):
+        evaluator.evaluate(Y, Y, epoch=300)
+    evaluator.go_back(100)
+    assert evaluator.flatten() == {"validation/accuracy": 0.75}
+    evaluator.evaluate(Y, Y, epoch=300)
+    assert [(x["epoch"], x["accuracy"]) for x in evaluator.history] == [(100, 0.75), (300, 1)]
+    assert od.read_history(log).to_dict() == evaluator.history.to_dict()
+
+
 def test_checkpoints_can_be_scored_in_any_order(tmp_path):
-    write(tmp_path / "run.jsonl", [10])
-    assert epochs(write(tmp_path / "run.jsonl", [2, 1]).history) == [1, 2, 10]
+    log = tmp_path / "run.jsonl"
+    assert epochs(write(log, [10, 3]).history) == [3, 10]
+    for history in (write(log, [2, 3, 1], pred=Y, any_order=True).history, od.read_history(log)):
+        assert [(x["epoch"], x["accuracy"]) for x in history] == [(1, 1), (2, 1), (3, 1), (10, 0.75)]
+
+
+def test_a_log_that_names_no_abandoned_epochs_goes_back_only_where_one_repeats(tmp_path):
+    lines = SAVED.read_text().splitlines(keepends=True)
+    (tmp_path / "reversed").write_text("".join(reversed(lines)))
+    assert len(od.read_history(tmp_path / "reversed")) == 6
+    (tmp_path / "repeated").write_text("".join([*lines, lines[3]]))
+    assert list(od.read_history(tmp_path / "repeated").series()) == [1, 2]
+
+
+def test_several_logs_can_come_by_position(tmp_path):
+    first, second = tmp_path / "a.jsonl", tmp_path / "b.jsonl"
+    write(first, [1, 2])
+    write(second, [7])
+    assert od.read_history(first, second).best(run=str(second)).epoch == 7
+    with pytest.raises(od.InputError, match=r"read_history\(a, b\)"):
+        od.read_history([first, second])
 
 
 def test_an_editors_line_ends_and_blank_lines_change_nothing(tmp_path):

@@ -25,16 +25,27 @@ def rows():
 @pytest.mark.parametrize("ranks", [1, 2, 3, 8])
 @pytest.mark.parametrize("size", [1, 2, 7, 12, 25])
 @pytest.mark.parametrize("batch_size", [1, 4])
-@pytest.mark.parametrize(("sampler_drops", "loader_drops"), [(False, False), (True, False), (False, True)])
-def test_every_row_that_is_loaded_is_kept_once(ranks, size, batch_size, sampler_drops, loader_drops):
-    loaded, kept = [], []
+@pytest.mark.parametrize("drops", [None, "DistributedSampler", "DataLoader"])
+def test_every_row_is_kept_once_or_the_loader_is_refused(ranks, size, batch_size, drops):
+    loaders = []
     for rank in range(ranks):
-        sampler = data.DistributedSampler(range(size), ranks, rank, drop_last=sampler_drops)
-        loader = data.DataLoader(range(size), batch_size, sampler=sampler, drop_last=loader_drops)
-        for batch, keep in od.unpadded(loader):
-            loaded += batch.tolist()
-            kept += batch[keep].tolist()
-    assert sorted(kept) == sorted(set(loaded))
+        sampler = data.DistributedSampler(range(size), ranks, rank, drop_last=drops == "DistributedSampler")
+        loaders.append(data.DataLoader(range(size), batch_size, sampler=sampler, drop_last=drops == "DataLoader"))
+    if len({row for loader in loaders for batch in loader for row in batch.tolist()}) == size:
+        kept = [row for loader in loaders for batch, keep in od.unpadded(loader) for row in batch[keep].tolist()]
+        assert sorted(kept) == list(range(size))
+    else:
+        for loader in loaders:
+            with pytest.raises(od.InputError, match=f"{drops}.* Give it drop_last=False"):
+                od.unpadded(loader)
+
+
+@pytest.mark.parametrize("options", [{"replacement": True}, {"num_samples": 3}])
+def test_a_random_sampler_must_give_each_row_once(options):
+    with pytest.raises(od.InputError, match="each row once"):
+        od.unpadded(data.DataLoader(range(5), sampler=data.RandomSampler(range(5), **options)))
+    shuffled = data.DataLoader(range(5), sampler=data.RandomSampler(range(5)))
+    assert sorted(batch[keep].item() for batch, keep in od.unpadded(shuffled)) == list(range(5))
 
 
 def test_one_process_needs_no_sampler_and_an_unknown_one_is_refused():
@@ -64,6 +75,12 @@ def one_rank(rank, port, folder):
         evaluator.evaluate(y, logits=logits),
     ]
     (folder / f"{rank}.json").write_text(json.dumps([[x.n, x.flatten(intervals=True)] for x in reports]))
+    # Only rank 0 writes, but both must hear that it could not.
+    if rank == 0:
+        with (folder / "run.jsonl").open("a") as log:
+            log.write("\n")
+    with pytest.raises(od.InputError, match="its own log="):
+        evaluator.evaluate(y, logits=logits)
     torch.distributed.destroy_process_group()
 
 
@@ -90,7 +107,7 @@ def test_two_processes_equal_one(tmp_path):
     expected = od.evaluate(y, logits=logits, metrics=METRICS).flatten(intervals=True)
     for rank in range(2):
         assert json.loads((tmp_path / f"{rank}.json").read_text()) == [[41, pytest.approx(expected)]] * 3
-    assert len((tmp_path / "run.jsonl").read_text().splitlines()) == 2
+    assert (tmp_path / "run.jsonl").read_text().count("offdiag_history") == 2
 
 
 if __name__ == "__main__":

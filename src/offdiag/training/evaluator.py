@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Iterable, Mapping
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -13,13 +15,14 @@ from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
 from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerRow
-from offdiag.errors import InputError, listed, quoted
+from offdiag.errors import InputError, listed, option, quoted
 from offdiag.inputs.options import TaskName
-from offdiag.results.history import BestEpoch, Entry, Epoch, History
+from offdiag.results.history import BestEpoch, Entry, Epoch, History, is_training
 from offdiag.results.readings import as_typed, by_main_name, flat, is_loss, readings
 from offdiag.results.report import Report
 from offdiag.training import ranks
-from offdiag.training.log import Run, append, resume
+from offdiag.training.log import Place, Run, lines_of, read
+from offdiag.training.writer import Writer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,6 +40,9 @@ class Evaluator:
         The metrics to record: names, or your own functions. By default, a report's headline.
     log
         A file to append each epoch to. If it exists, the history resumes from it.
+    any_order
+        Whether to keep the log's later epochs when an earlier one is recorded, as in scoring saved checkpoints.
+        By default the run has then gone back, and they are left out.
     distributed
         Whether to merge the rows of all `torch.distributed` ranks. Rank 0 then writes the log.
 
@@ -53,6 +59,7 @@ class Evaluator:
         metrics: Metrics | None = None,
         *,
         log: FilePath | None = None,
+        any_order: bool = False,
         distributed: bool | None = None,
         labels: Labels | None = None,
         names: PerClass | None = None,
@@ -78,10 +85,18 @@ class Evaluator:
             raise InputError(f"{listed(taken)} is a column of the history. Give the metric another name.")
         self._distributed = distributed
         self._merges_ranks()
-        self._log = None if log is None else Path(log).expanduser().absolute()
-        self._run = Run() if self._log is None else resume(self._log)
+        if any_order and log is None:
+            raise InputError(
+                f"any_order is about the epochs that a log already holds. Pass {option('log')} or drop it."
+            )
+        self._any_order = any_order
+        self._writer = None if log is None else Writer(Path(log).expanduser().absolute())
+        self._run = Run() if self._writer is None else read(self._writer.path)
+        # The entries that earlier evaluators logged, and those that the next line must say are abandoned.
+        self._inherited = self._run.places
+        self._abandoned: set[Place] = set()
         self._open: dict[str, Tally] = {}
-        self._recorded: set[tuple[str, Epoch]] = set()
+        self._lock = threading.RLock()
 
     @public
     def evaluate(
@@ -134,7 +149,8 @@ class Evaluator:
             report = ranks.merge_ranks(Tally(**self._settings).update(**given)).report()
         else:
             report = evaluate(**self._settings | given)
-        self._record({split: report}, epoch)
+        with self._lock:
+            self._record({split: report}, epoch)
         return report
 
     @public
@@ -179,31 +195,45 @@ class Evaluator:
             This evaluator.
         """
         given = given_options(locals())
-        tally = self._open[split] if _checked_split(split) in self._open else Tally(**self._settings)
-        self._open[split] = tally.update(**given)
+        with self._lock:
+            tally = self._open[split] if _checked_split(split) in self._open else Tally(**self._settings)
+            self._open[split] = tally.update(**given)
         return self
 
     def end_epoch(self, epoch: Epoch | None = None) -> dict[str, Report]:
         """Record every split that has batches as `epoch`, start afresh, and return each split's report."""
-        tallies: dict[str, Tally] = {}
-        for shard in ranks.gathered(self._open) if self._merges_ranks() else [self._open]:
-            for split, tally in shard.items():
-                tallies[split] = tallies[split] + tally if split in tallies else tally
-        if not tallies:
-            raise InputError("There is no epoch to end: update() has had no batch since the last one.")
-        reports = {split: ranks.spelt(tally, self._metrics).report() for split, tally in tallies.items()}
-        self._record(reports, epoch)
-        self.discard_batches()
+        with self._lock:
+            reports = self._open_reports()
+            self._record(reports, epoch)
+            self.discard_batches()
         return reports
 
     def discard_batches(self) -> None:
         """Forget the batches of an epoch that was interrupted. The history stays."""
-        self._open = {}
+        with self._lock:
+            self._open = {}
+
+    def go_back(self, epoch: Epoch) -> None:
+        """Leave out all that came after `epoch`, whose checkpoint the run goes on from. The next record logs that."""
+        epoch = _checked_epoch(epoch)
+        with self._lock:
+            later = {place for place in self._run.places if place[1] > epoch}
+            self._run.abandon(later)
+            self._run.latest = max((known for _, known in self._run.places), default=None)
+            self._inherited -= later
+            self._abandoned |= later
+            self.discard_batches()
+
+    def close(self) -> None:
+        """Let another process or thread write the log. The end of this process does so too."""
+        if self._writer is not None:
+            self._writer.close()
 
     @property
     def history(self) -> History:
         """The epochs so far. Later ones do not change it."""
-        return History(self._run.entries, self._run.notes)
+        with self._lock:
+            return History(self._run.entries, self._run.notes)
 
     def best(self, metric: str | None = None, *, split: str | None = None) -> BestEpoch:
         """The best epoch, and those tied with it. `metric` defaults to the first, and `split` to validation."""
@@ -216,13 +246,20 @@ class Evaluator:
 
     def flatten(self, *, intervals: bool = False) -> dict[str, float]:
         """The latest epoch's defined values as {"split/metric": float}. `intervals` adds `_low` and `_high` keys."""
-        epoch = self._run.latest
-        entries = [own[epoch] for own in self._run.splits.values() if epoch in own]
+        with self._lock:
+            epoch = self._run.latest
+            entries = [own[epoch] for own in self._run.splits.values() if epoch in own]
         latest = {entry.split: as_typed(entry.metrics, self._metrics) for entry in entries}
         return {key: x for key, x in flat(latest, intervals=intervals).items() if not math.isnan(x)}
 
     def __repr__(self) -> str:
-        return f"Evaluator({len(self._run.entries):,} records)"
+        return f"Evaluator({len(self.history):,} records)"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
 
     def _merges_ranks(self) -> bool:
         if self._distributed is None and ranks.world_size() > 1:
@@ -232,24 +269,50 @@ class Evaluator:
             )
         return bool(self._distributed)
 
+    def _open_reports(self) -> dict[str, Report]:
+        tallies: dict[str, Tally] = {}
+        for shard in ranks.gathered(self._open) if self._merges_ranks() else [self._open]:
+            for split, tally in shard.items():
+                tallies[split] = tallies[split] + tally if split in tallies else tally
+        if not tallies:
+            raise InputError("There is no epoch to end: update() has had no batch since the last one.")
+        return {split: ranks.spelt(tally, self._metrics).report() for split, tally in tallies.items()}
+
     def _record(self, reports: Mapping[str, Report], epoch: Epoch | None) -> None:
         if epoch is None:
             epoch = 1 + max((known for split in reports for known in self._run.splits.get(split, ())), default=0)
         epoch = _checked_epoch(epoch)
-        entries = []
+        entries, replaced = [], set[Place]()
         for split, report in reports.items():
-            if (split, epoch) in self._recorded and epoch in self._run.splits[split]:
+            if epoch in self._run.splits.get(split, ()) and (split, epoch) not in self._inherited:
                 raise InputError(
                     f"Epoch {epoch} of {split!r} is already recorded. For batches, use update() and end_epoch(); "
-                    f"for other rows, pass split=; to train again, make a new Evaluator."
+                    f"for other rows, pass split=; to train again from a checkpoint, call go_back() with its epoch."
                 )
             found = by_main_name(readings(report))
             entries.append(Entry(epoch, split, report.n, report.level, found, frozenset(filter(is_loss, found))))
-        if self._log is not None and not (self._distributed and ranks.rank()):
-            append(self._log, entries)
+            replaced |= self._replaced_by(split, epoch)
+        if self._writer is not None:
+            write = partial(self._writer.append, lines_of(entries, self._abandoned | replaced))
+            if self._distributed:
+                ranks.on_first_rank(write)
+            else:
+                write()
+        self._run.abandon(replaced)
+        self._inherited -= replaced
+        self._abandoned = set()
         for entry in entries:
             self._run.add(entry)
-            self._recorded.add((entry.split, epoch))
+
+    def _replaced_by(self, split: str, epoch: Epoch) -> set[Place]:
+        """What earlier evaluators logged that a record of this split and epoch shows to be abandoned."""
+        if self._any_order:
+            return self._inherited & {(split, epoch)}
+        replaced = {place for place in self._inherited if place[0] == split and place[1] >= epoch}
+        if replaced and is_training(split):
+            # Training itself went back, so the later weights are gone, whichever rows they were scored on.
+            replaced |= {place for place in self._inherited if place[1] > epoch}
+        return replaced
 
 
 def _checked_split(split: Any) -> str:

@@ -6,7 +6,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +25,8 @@ STANDARD_INPUT = "-"
 MARKER = "offdiag_history"
 _OPENING = f'{{"{MARKER}"'.encode()
 _NUMBER = (int, float)
+# A split and an epoch, which together name one entry.
+Place = tuple[str, Epoch]
 
 
 class Run:
@@ -36,13 +38,18 @@ class Run:
         self.superseded = self.torn = 0
 
     def add(self, entry: Entry) -> None:
-        epochs = self.splits.setdefault(entry.split, {})
-        if entry.epoch in epochs:
-            # The run went back to a checkpoint, so what followed it belongs to weights that are gone.
-            for stale in [epoch for epoch in epochs if epoch >= entry.epoch]:
-                del epochs[stale]
+        self.splits.setdefault(entry.split, {})[entry.epoch] = entry
+        self.latest = entry.epoch
+
+    def abandon(self, places: Iterable[Place]) -> None:
+        """Leave out entries that belong to weights that are gone."""
+        for split, epoch in places:
+            if self.splits.get(split, {}).pop(epoch, None):
                 self.superseded += 1
-        epochs[entry.epoch], self.latest = entry, entry.epoch
+
+    @property
+    def places(self) -> set[Place]:
+        return {(split, epoch) for split, epochs in self.splits.items() for epoch in epochs}
 
     @property
     def entries(self) -> list[Entry]:
@@ -58,13 +65,15 @@ class Run:
 
 
 @public
-def read_history(log: FilePath | Mapping[str, FilePath]) -> History:
+def read_history(log: FilePath | Mapping[str, FilePath], *more: FilePath) -> History:
     """Read what an `Evaluator` logged.
 
     Parameters
     ----------
     log
         The log's path, or a mapping from each run's name to its log.
+    more
+        The logs of other runs. Each run is then named by its path.
 
     Returns
     -------
@@ -77,9 +86,7 @@ def read_history(log: FilePath | Mapping[str, FilePath]) -> History:
     >>> od.read_history("run.jsonl").best().epoch
     7
     """
-    if not isinstance(log, Mapping | str | os.PathLike):
-        raise InputError("read_history takes one path, or a mapping from each run's name to its path.")
-    paths = {str(name): path for name, path in log.items()} if isinstance(log, Mapping) else {None: log}
+    paths = _by_run(log, more)
     entries, notes = [], []
     for name, path in paths.items():
         run = read(path)
@@ -90,34 +97,20 @@ def read_history(log: FilePath | Mapping[str, FilePath]) -> History:
     return History(entries, notes)
 
 
-def resume(path: Path) -> Run:
-    """What the log holds so far. One that cannot be written fails now, not after the first epoch."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.open("ab").close()
-    except OSError as error:
-        raise _unwritable(path, error) from error
-    return read(path)
+def _by_run(log: Any, more: tuple[FilePath, ...]) -> Mapping[Any, FilePath]:
+    if isinstance(log, Mapping) and not more:
+        return {str(name): path for name, path in log.items()}
+    if not all(isinstance(path, str | os.PathLike) for path in (log, *more)):
+        raise InputError("read_history takes paths, as in read_history(a, b), or one mapping from names to paths.")
+    return {os.fspath(path): path for path in (log, *more)} if more else {None: log}
 
 
-def append(path: Path, entries: list[Entry]) -> None:
-    lines = "".join(json.dumps({MARKER: VERSION} | entry_dict(entry)) + "\n" for entry in entries)
-    try:
-        with path.open("a+b") as file:
-            size = file.seek(0, os.SEEK_END)
-            file.seek(max(0, size - 1))
-            # A killed run may have left half a line, which must not swallow this one.
-            if file.read(1) not in (b"", b"\n"):
-                lines = "\n" + lines
-            file.write(lines.encode())
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise _unwritable(path, error) from error
-
-
-def _unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write {path}: {error.strerror}.")
+def lines_of(entries: list[Entry], abandoned: Collection[Place]) -> str:
+    """A line for each entry. The first also names the entries that no longer stand."""
+    records = [{MARKER: VERSION} | entry_dict(entry) for entry in entries]
+    if abandoned:
+        records[0]["abandons"] = [{"split": split, "epoch": epoch} for split, epoch in sorted(abandoned)]
+    return "".join(json.dumps(record) + "\n" for record in records)
 
 
 def read(path: FilePath) -> Run:
@@ -149,9 +142,20 @@ def _take(run: Run, line: bytes, where: str) -> None:
             f"{VERSION}. Upgrade offdiag."
         )
     try:
-        run.add(_entry(record))
+        entry = _entry(record)
+        run.abandon(_abandoned(record, entry, run))
+        run.add(entry)
     except (KeyError, ValueError, OverflowError) as error:
         raise InputError(f"{where} is damaged: {error} is missing or wrong. Mend or delete the line.") from None
+
+
+def _abandoned(record: dict[str, Any], entry: Entry, run: Run) -> list[Place]:
+    if "abandons" in record:
+        places = _field(record, "abandons", list)
+        return [(_field(place, "split", str), _field(place, "epoch", *_NUMBER)) for place in places]
+    # Logs from before that key show a return to a checkpoint only by repeating an epoch.
+    epochs = run.splits.get(entry.split, {})
+    return [(entry.split, epoch) for epoch in epochs if epoch >= entry.epoch] if entry.epoch in epochs else []
 
 
 def _field(record: Any, name: str, *kinds: type) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import add
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -43,6 +43,18 @@ def gathered(value: Value, group: Any = None) -> list[Value]:
     return values
 
 
+def on_first_rank(action: Callable[[], None]) -> None:
+    """Its refusal is raised on every rank, so that the others do not wait for a rank that has stopped."""
+    refusal = None
+    if rank() == 0:
+        try:
+            action()
+        except InputError as error:
+            refusal = str(error)
+    if refusal := gathered(refusal)[0]:
+        raise InputError(refusal)
+
+
 @public
 def merge_ranks(tally: AnyTally, group: ProcessGroup | None = None) -> AnyTally:
     """Add up a tally over all ranks. Each rank must call this.
@@ -80,7 +92,7 @@ def unpadded(loader: DataLoader[Any]) -> Iterator[tuple[Any, slice]]:
     Parameters
     ----------
     loader
-        A DataLoader that makes its own batches.
+        A DataLoader that makes its own batches. One whose drop_last loses rows is refused.
 
     Returns
     -------
@@ -93,20 +105,44 @@ def unpadded(loader: DataLoader[Any]) -> Iterator[tuple[Any, slice]]:
     >>> [batch[keep].tolist() for batch, keep in od.unpadded(DataLoader(range(3), batch_size=2))]
     [[0, 1], [2]]
     """
-    padded_batch = _padded_batch(loader)
-    return ((batch, slice(-1 if at == padded_batch else None)) for at, batch in enumerate(loader))
+    padded = padded_batch(loader)
+    return ((batch, slice(-1 if at == padded else None)) for at, batch in enumerate(loader))
 
 
-def _padded_batch(loader: Any) -> int | None:
+def require_every_row(loader: Any) -> None:
+    """Refuse a loader whose drop_last loses rows. Every rank has as many rows, so all decide alike."""
+    batches = getattr(loader, "batch_sampler", None)
+    sampler: Any = getattr(batches, "sampler", None)
+    if batches is None or not hasattr(sampler, "__len__"):
+        return
+    shares_out = hasattr(sampler, "num_replicas") and hasattr(sampler, "dataset")
+    if shares_out and getattr(sampler, "drop_last", False) and len(sampler.dataset) % sampler.num_replicas:
+        raise _drops_rows(type(sampler).__name__)
+    if getattr(batches, "drop_last", False) and len(sampler) % batches.batch_size:
+        raise _drops_rows("DataLoader")
+
+
+def _drops_rows(culprit: str) -> InputError:
+    return InputError(
+        f"{culprit}(drop_last=True) leaves out the last rows, so only a part would be scored. Give it drop_last=False."
+    )
+
+
+def padded_batch(loader: Any) -> int | None:
     """The batch that ends in a repeated row. A rank has at most one such row, and it comes last."""
     from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, RandomSampler, SequentialSampler
 
     if not isinstance(loader, DataLoader) or type(batches := loader.batch_sampler) is not BatchSampler:
         raise InputError("unpadded needs a DataLoader that makes its own batches: give it batch_size=.")
     sampler: Any = batches.sampler
+    require_every_row(loader)
+    if isinstance(sampler, RandomSampler) and (sampler.replacement or len(sampler) != len(sampler.data_source)):
+        raise InputError("This RandomSampler does not give each row once. Drop its replacement= and num_samples=.")
     if isinstance(sampler, SequentialSampler | RandomSampler) and world_size() == 1:
         return None
-    if type(sampler).__iter__ is not DistributedSampler.__iter__:
+    # Lightning's wrapper shares out another sampler's rows in the same way.
+    is_wrapper = type(sampler).__name__ == "DistributedSamplerWrapper"
+    if type(sampler).__iter__ is not DistributedSampler.__iter__ and not is_wrapper:
         raise InputError(
             f"The loader samples with {type(sampler).__name__}, so it is unclear which rows other ranks also "
             f"get. Give it sampler=DistributedSampler(dataset)."
@@ -115,5 +151,4 @@ def _padded_batch(loader: Any) -> int | None:
         raise InputError("With in_order=False the repeated row could be in any batch. Drop that option.")
     last = len(sampler) - 1
     padded = sampler.rank + last * sampler.num_replicas >= len(sampler.dataset)
-    # With drop_last, the loader may never reach that batch.
     return int(last // batches.batch_size) if padded else None
