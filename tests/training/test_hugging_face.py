@@ -86,3 +86,80 @@ def test_one_number_a_row_must_be_named():
 def test_other_shapes_are_refused(prediction, message):
     with pytest.raises(od.InputError, match=message):
         od.TrainerMetrics()(prediction)
+
+
+def tagged(random, sequences=30, length=40):
+    """Tags and predictions whose accuracy is 0.8 on average, and differs widely from one sequence to the next."""
+    y = random.integers(3, size=(sequences, length))
+    right = random.random(y.shape) < random.beta(2, 0.5, (sequences, 1))
+    return np.where(right, y, (y + 1) % 3), y
+
+
+@pytest.mark.parametrize("form", ["tokens", "batches", "images"])
+def test_the_interval_covers_the_truth_though_a_sequences_tokens_err_together(form):
+    random, covered, covered_by_token = np.random.default_rng(0), 0, 0
+    compute = od.TrainerMetrics("accuracy", intervals=True)
+    for _ in range(200):
+        pred, y = tagged(random)
+        if form == "images":
+            pred, y = pred.reshape(30, 5, 8), y.reshape(30, 5, 8)
+        if form == "batches":
+            compute((pred[:10], y[:10]), compute_result=False)
+        found = compute((pred[10:], y[10:]) if form == "batches" else (pred, y))
+        covered += found["accuracy_low"] <= 0.8 <= found["accuracy_high"]
+        by_token = od.evaluate(y.ravel(), pred.ravel())["accuracy"]
+        covered_by_token += by_token.low <= 0.8 <= by_token.high
+    assert 182 <= covered <= 198
+    assert covered_by_token < 100
+
+
+def test_binned_scores_of_tokens_get_no_interval_rather_than_a_narrow_one():
+    prediction = LOGITS.reshape(12, 5, 4), Y.reshape(12, 5)
+    compute = od.TrainerMetrics("f1_macro", bins=100)
+    assert compute(prediction) == EXPECTED
+    assert math.isnan(compute.report["f1_macro"].low)
+    with pytest.raises(od.InputError, match="Drop bins="):
+        od.TrainerMetrics("f1_macro", bins=100, intervals=True)(prediction)
+
+
+def test_a_causal_model_with_a_small_vocabulary_shows_itself_by_its_outputs():
+    tokens = np.random.default_rng(0).integers(30, size=(8, 12))
+    logits = np.eye(30)[np.roll(tokens, -1, axis=1)]
+    for outputs in (logits, logits.argmax(2)):
+        with pytest.raises(od.InputError, match="next_token=True"):
+            od.TrainerMetrics("accuracy")((outputs, tokens))
+        assert od.TrainerMetrics("accuracy", next_token=True)((outputs, tokens)) == {"accuracy": 1}
+
+
+@pytest.mark.parametrize("next_token", [None, False, True])
+def test_generated_tokens_are_refused_without_a_trainer_too(next_token):
+    labels = np.random.default_rng(0).integers(2, 30, size=(8, 6))
+    generated = np.pad(labels, [(0, 0), (1, 3)])
+    with pytest.raises(od.InputError, match="predict_with_generate=False"):
+        od.TrainerMetrics("accuracy", next_token=next_token)((generated, np.pad(labels, [(0, 0), (0, 4)])))
+
+
+def test_no_guard_stops_a_bad_or_untrained_tagger():
+    random = np.random.default_rng(0)
+    for _ in range(500):
+        classes, shape = random.integers(2, 9), (random.integers(1, 30), random.integers(2, 30))
+        # Tags come in runs, and an untrained model gives each word a fixed tag, whatever the truth.
+        y = random.choice(classes, shape, p=random.dirichlet(np.ones(classes)))
+        y = y.repeat(random.integers(1, 4), axis=1)
+        words = y * 5 + random.integers(5, size=y.shape)
+        pred = random.choice(classes, 5 * classes, p=random.dirichlet(np.ones(classes)))[words]
+        found = od.TrainerMetrics("accuracy", interval=None)((np.eye(classes)[pred], y))
+        assert found["accuracy"] == pytest.approx(np.mean(pred == y))
+
+
+def test_predicted_classes_get_the_guards_against_misread_labels():
+    with pytest.raises(od.InputError, match="number the classes differently"):
+        od.TrainerMetrics("accuracy")((Y, Y + 1))
+
+
+def test_best_model_knows_each_metrics_direction():
+    compute = od.TrainerMetrics(["recall", "brier"], intervals=True)
+    keys = ["recall_macro", "recall/cat", "eval_brier", "brier_high"]
+    assert [compute.best_model(key)["greater_is_better"] for key in keys] == [True, True, False, False]
+    with pytest.raises(od.InputError, match="Add it to metrics="):
+        compute.best_model("ece")

@@ -13,16 +13,14 @@ from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
 from offdiag.api.types import ClassLabel, Labels, Metrics, PerClass
 from offdiag.arrays import Array
-from offdiag.errors import InputError, quoted
+from offdiag.errors import InputError, option, quoted
 from offdiag.inputs.assumptions import CLASSES_UNCHECKED
 from offdiag.inputs.containers import as_array, unwrap
 from offdiag.inputs.options import TaskName
-from offdiag.results.readings import flat, readings
+from offdiag.results.readings import flat, is_loss, losses_by_key, readings
 from offdiag.results.report import Report
-
-PADDING = -100
-# With more classes a token than this, the model is likelier a language model than a tagger.
-MOST_TAGS = 200
+from offdiag.training.tokens import PADDING, aligned, require_not_generated
+from offdiag.training.trainer_setup import TrainerSetup, calling_trainer
 
 
 @public
@@ -74,8 +72,23 @@ class TrainerMetrics:
         self._options = options_of(self._settings)
         self._outputs, self._next_token, self._intervals = outputs, next_token, intervals
         self._tally: Tally | None = None
+        self._setup = TrainerSetup()
         self._sequences = 0
         self.report: Report | None = None
+
+    def best_model(self, metric: str) -> dict[str, Any]:
+        """Arguments for `TrainingArguments` that keep the checkpoint with the best `metric`, be that high or low.
+
+        >>> od.TrainerMetrics("brier").best_model("brier")
+        {'metric_for_best_model': 'brier', 'greater_is_better': False}
+        """
+        name = metric.removeprefix("eval_").partition("/")[0]
+        if self._intervals:
+            name = name.removesuffix("_low").removesuffix("_high")
+        asked = self._options.metrics
+        if asked and name not in asked and name.removesuffix("_macro") not in asked:
+            raise InputError(f"{quoted(name)} is not among the metrics. Add it to {option('metrics')}.")
+        return {"metric_for_best_model": metric, "greater_is_better": not is_loss(name)}
 
     def __call__(self, prediction: Iterable[Any], compute_result: bool = True) -> dict[str, float]:
         """With `batch_eval_metrics`, Trainer calls this for each batch, and sets `compute_result` on the last."""
@@ -84,19 +97,31 @@ class TrainerMetrics:
         in_batches = isinstance(labels, list) and labels and not np.isscalar(labels[0])
         # Taken out, so that a refused batch leaves nothing behind for the next evaluation.
         tally, self._tally = self._tally, None
+        previous, self._setup = self._setup, calling_trainer()
+        if previous.started != self._setup.started:
+            # Any batches so far are from an evaluation that was interrupted before its last.
+            tally = None
         for batch in zip(outputs, labels, strict=True) if in_batches else [(outputs, labels)]:
-            tally = self._count(tally, *batch)
+            tally = self._count(tally, *batch, as_sent=hasattr(prediction, "label_ids"))
         assert tally is not None
         if not compute_result:
             self._tally = tally
             return {}
-        # The model is trained on these very ids, so the two sides cannot number the classes differently.
-        state = tally._state()
-        self.report = Report(replace(state, assumptions=state.assumptions - {CLASSES_UNCHECKED}), tally._options)
+        self.report = self._report(tally)
+        found = readings(self.report)
+        self._check_direction(losses_by_key("", found))
         # NaN stays in: Trainer never takes it for the best, but stops if metric_for_best_model is absent.
-        return flat({"": readings(self.report)}, intervals=self._intervals)
+        return flat({"": found}, intervals=self._intervals)
 
-    def _count(self, tally: Tally | None, outputs: Any, labels: Any) -> Tally:
+    def _report(self, tally: Tally) -> Report:
+        is_language_model = self._next_token is not None or self._setup.causal is not None
+        if not is_language_model or tally._options.labels is not None:
+            return tally.report()
+        # Both sides are ids of one vocabulary. Untrained, a model may share none with the truth and yet follow it.
+        state = tally._state()
+        return Report(replace(state, assumptions=state.assumptions - {CLASSES_UNCHECKED}), tally._options)
+
+    def _count(self, tally: Tally | None, outputs: Any, labels: Any, *, as_sent: bool) -> Tally:
         if isinstance(labels, tuple):
             raise InputError("label_ids holds several targets. Keep one, with TrainingArguments(label_names=).")
         # The logits come first; hidden states and caches follow.
@@ -106,24 +131,52 @@ class TrainerMetrics:
         has_class_axis = scored and values.ndim > 1
         indicator = truth.ndim == 2 and values.shape == truth.shape
         indicator &= scored or self._options.task == "multilabel"
+        if not indicator:
+            require_not_generated(truth, values, self._setup, as_sent=as_sent)
         self._check(truth, values, indicator)
         columns: dict[str, Any] = {}
+        settings = dict(self._settings)
         if truth.ndim > 1 and not indicator:
-            truth, values = self._aligned(truth, values)
-            # The tokens of one sequence are not independent evidence.
-            owners = self._sequences + np.arange(len(truth)).reshape(-1, *[1] * (truth.ndim - 1))
-            self._sequences += len(truth)
-            columns = {"cluster": np.broadcast_to(owners, truth.shape)} if self._options.bins is None else {}
+            truth, values = aligned(truth, values, self._next_token, self._setup)
+            if self._options.bins is None:
+                columns["cluster"] = self._owners(truth)
+            else:
+                self._require_no_intervals()
+                settings["interval"] = None
         elif self._next_token:
             raise InputError("next_token=True needs a label for each token, but there is one for each row.")
         columns |= {"y_true": truth, (self._outputs or "logits") if scored else "y_pred": values}
         if not indicator:
-            columns = {name: column[truth != PADDING] for name, column in columns.items()}
+            labelled = truth != PADDING
+            if self._setup.void is not None and truth.ndim > 2:
+                labelled &= truth != self._setup.void
+            columns = {name: column[labelled] for name, column in columns.items()}
         if tally is None:
-            numbered = has_class_axis and self._options.labels is None
-            declared: dict[str, Any] = {"labels": range(values.shape[-1])} if numbered else {}
-            tally = Tally(**self._settings | declared)
+            if has_class_axis and self._options.labels is None:
+                settings["labels"] = range(values.shape[-1])
+            tally = Tally(**settings)
         return tally.update(**columns)
+
+    def _owners(self, truth: Array) -> Array:
+        """The sequence of each token, or the image of each pixel. Those of one owner are not independent evidence."""
+        owners = self._sequences + np.arange(len(truth)).reshape(-1, *[1] * (truth.ndim - 1))
+        self._sequences += len(truth)
+        return np.broadcast_to(owners, truth.shape)
+
+    def _require_no_intervals(self) -> None:
+        if self._intervals or self._options.interval not in ("auto", None):
+            raise InputError(
+                f"An interval must know which tokens share a sequence, and binned scores do not keep that. Drop "
+                f"{option('bins')}."
+            )
+
+    def _check_direction(self, losses: dict[str, bool]) -> None:
+        key, greater = self._setup.best_key, self._setup.greater_is_better
+        if key in losses and losses[key] == greater:
+            raise InputError(
+                f"Trainer takes a {'higher' if greater else 'lower'} {key} for better, and would keep the worst "
+                f"checkpoint. Give TrainingArguments greater_is_better={not greater}."
+            )
 
     def _check(self, truth: Array, values: Array, indicator: bool) -> None:
         scored, shapes = values.dtype.kind == "f", f"predictions has shape {values.shape} and label_ids {truth.shape}"
@@ -143,13 +196,3 @@ class TrainerMetrics:
                 f"{shapes}, which do not pair up. Give Trainer a preprocess_logits_for_metrics that returns "
                 f"one predicted class for each label."
             )
-
-    def _aligned(self, truth: Array, values: Array) -> tuple[Array, Array]:
-        """Token labels beside the outputs that predict them."""
-        classes = values.shape[-1] if values.ndim > truth.ndim else truth.max(initial=0) + 1
-        if self._next_token is None and truth.ndim == 2 and classes > MOST_TAGS:
-            raise InputError(
-                "With this many classes a token, this may be a causal language model, whose labels Trainer does "
-                "not shift. Pass next_token=True if each output predicts the next token, or else next_token=False."
-            )
-        return (truth[:, 1:], values[:, :-1]) if self._next_token else (truth, values)
