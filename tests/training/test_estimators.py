@@ -1,15 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from imblearn.over_sampling import SMOTE
 from scipy import sparse
 from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import EfficiencyWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -56,6 +58,27 @@ def test_a_training_fold_may_lack_a_class(multiclass):
         proba = cross_val_predict(MODEL, X, y, cv=KFold(2), method="predict_proba")
     report = od.cross_validate(MODEL, X, y, cv=KFold(2))
     assert report["roc_auc", "c10"].value == pytest.approx(metrics.roc_auc_score(y == "c10", proba[:, 1]))
+
+
+@pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.coo_array])
+def test_a_precomputed_matrix_may_be_sparse(binary, container):
+    X, y = binary
+    graph = kneighbors_graph(X, 149, mode="distance")
+    with pytest.warns(EfficiencyWarning):
+        report = od.cross_validate(KNeighborsClassifier(metric="precomputed"), container(graph.toarray()), y)
+    assert report["accuracy"].value == pytest.approx(np.mean(cross_val_predict(KNeighborsClassifier(), X, y) == y))
+    with pytest.raises(od.InputError, match="a row and a column for each row"):
+        od.cross_validate(SVC(kernel="precomputed"), X, y)
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_params_follow_a_routing_alias(binary, in_pipeline):
+    X, y = binary
+    pred = cross_val_predict(LogisticRegression(), X, y, params={"sample_weight": 1 + 9 * y})
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = LogisticRegression().set_fit_request(sample_weight="for_fit")
+        report = od.cross_validate(make_pipeline(model) if in_pipeline else model, X, y, params={"for_fit": 1 + 9 * y})
+    assert report["recall"].value == pytest.approx(metrics.recall_score(y, pred))
 
 
 def test_a_precomputed_kernel_is_cut_both_ways(binary):

@@ -125,3 +125,44 @@ def test_a_missing_extra_says_what_to_install(monkeypatch, binary):
 
 def test_the_label_may_come_by_position():
     assert repr(od.scorer("recall", "cat")) == "scorer('recall', label='cat')"
+
+
+class Saturated(LogisticRegression):
+    """Its probabilities round to 0 and 1, so they rank worse than its decision_function."""
+
+    def predict_proba(self, X):
+        return np.eye(len(self.classes_))[super().predict_proba(X).argmax(axis=1)]
+
+
+@pytest.mark.parametrize(
+    ("task", "ours", "theirs"),
+    [
+        ("binary", "roc_auc", "roc_auc"),
+        ("binary", "auroc", "roc_auc"),
+        ("binary", "average_precision", "average_precision"),
+        ("binary", "brier", "neg_brier_score"),
+        ("multiclass", "roc_auc_macro", "roc_auc_ovr"),
+        ("multiclass", "auroc_macro", "roc_auc_ovr"),
+        ("multiclass", "average_precision_macro", "average_precision"),
+        ("multiclass", "top2_accuracy", "top_k_accuracy"),
+    ],
+)
+def test_a_model_with_both_kinds_of_score_is_asked_for_the_one_that_scikit_learn_asks_for(request, task, ours, theirs):
+    X, y = request.getfixturevalue(task)
+    model = Saturated().fit(X, y)
+    assert od.scorer(ours)(model, X, y) == pytest.approx(metrics.get_scorer(theirs)(model, X, y))
+
+
+@pytest.mark.parametrize("request_", [False, "for_score"])
+def test_set_score_request_routes_the_weights_as_for_scikit_learns_scorers(binary, request_):
+    X, y = binary
+    with pytest.raises(od.InputError, match="enable_metadata_routing=True"):
+        od.scorer("accuracy").set_score_request(sample_weight=request_)
+    params = {"sample_weight": 1 + y} | ({"for_score": 1 + 9 * y} if request_ else {})
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = LogisticRegression().set_fit_request(sample_weight=True)
+        ours, theirs = (
+            cross_val_score(model, X, y, scoring=scorer.set_score_request(sample_weight=request_), params=params)
+            for scorer in (od.scorer("accuracy"), metrics.get_scorer("accuracy"))
+        )
+    np.testing.assert_allclose(ours, theirs)

@@ -87,8 +87,11 @@ class Experiment:
         if self.fitter.resample is not None:
             shifted = " That shifts the predicted probabilities." if "proba" in arguments else ""
             yield f"Only the training folds were resampled.{shifted}"
-        if "scores" in arguments and len(self.folds) > 1:
-            yield "Ranking metrics pool each fold's decision_function, and those scales can differ."
+
+
+def fold_numbers(rows: Sequence[Array]) -> Array:
+    """The fold of each pooled row, from 1."""
+    return np.repeat(np.arange(1, len(rows) + 1), list(map(len, rows)))[pooled_order(rows)]
 
 
 def pooled_order(rows: Sequence[Array]) -> Array:

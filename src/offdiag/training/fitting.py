@@ -10,6 +10,7 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.errors import InputError, quoted
+from offdiag.inputs.containers import is_sparse
 from offdiag.training.extra import optional
 from offdiag.training.outputs import TrueLabels, WantedOutputs, outputs_of
 
@@ -29,6 +30,18 @@ def row_count(values: Any) -> int | None:
     return len(values) if isinstance(values, Sequence) and not isinstance(values, str) else None
 
 
+def _routed(model: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Under metadata routing, a model may ask for an argument of `fit` by another name."""
+    if not params or not optional("sklearn").get_config()["enable_metadata_routing"]:
+        return params
+    routing = optional("sklearn.utils.metadata_routing")
+    calls = routing.MethodMapping().add(caller="fit", callee="fit")
+    router = routing.MetadataRouter(owner="offdiag").add(model=model, method_mapping=calls)
+    requested = router.consumes("fit", params)
+    routed = routing.process_routing(router, "fit", **{name: params[name] for name in requested})
+    return {name: x for name, x in params.items() if name not in requested} | dict(routed["model"]["fit"])
+
+
 @dataclass(frozen=True)
 class Fitter:
     estimator: Any
@@ -40,6 +53,10 @@ class Fitter:
     random_state: int | None
 
     def __post_init__(self) -> None:
+        if self._pairwise and (shape := np.shape(self.X)) != (len(self.target.values),) * 2:
+            raise InputError(
+                f"A precomputed kernel needs a row and a column for each row of y, but X has shape {shape}."
+            )
         if self.resample is None:
             return
         named = isinstance(self.resample, str) and self.resample in _SAMPLERS
@@ -75,7 +92,9 @@ class Fitter:
         return row_count(value) == len(self.target.values)
 
     def _features(self, rows: Array, train: Array) -> Any:
-        return np.asarray(self.X)[np.ix_(rows, train)] if self._pairwise else take(self.X, rows)
+        if not self._pairwise:
+            return take(self.X, rows)
+        return (self.X if is_sparse(self.X) else np.asarray(self.X))[np.ix_(rows, train)]
 
     def _fit(self, train: Array, predicted: Sequence[Array]) -> list[dict[str, Array]]:
         clone, labels = optional("sklearn.base").clone, self.target.values
@@ -89,5 +108,5 @@ class Fitter:
             X, y = clone(self.resample, safe=False).fit_resample(X, y)
         params = {name: take(x, train) if self._per_row(x) else x for name, x in self.params.items()}
         model = clone(self.estimator)
-        model.fit(X, y, **params)
+        model.fit(X, y, **_routed(model, params))
         return [outputs_of(model, self._features(rows, train), self.target, self.request) for rows in predicted]

@@ -18,8 +18,9 @@ from offdiag.inputs.options import TaskName
 from offdiag.intervals.estimate import Estimate
 from offdiag.results.learning_curve import LearningCurve
 from offdiag.results.readings import readings
-from offdiag.training.experiment import Experiment
+from offdiag.training.experiment import Experiment, fold_numbers
 from offdiag.training.outputs import TrueLabels
+from offdiag.training.scales import on_one_scale
 
 DEFAULT_METRICS = ("accuracy", "f1_macro")
 
@@ -87,13 +88,16 @@ def learning_curve(
     tests = experiment.validation_rows
     jobs = [(train, [train, test]) for trains in subsets for train, test in zip(trains, tests, strict=True)]
     results = experiment.fitter.run(jobs, n_jobs, progress)
-    train_scores, validation_scores = [], []
+    train_scores, validation_scores, scale_notes = [], [], []
     # Only the two largest sizes' predictions are kept, to be compared.
     latest: list[dict[str, Any]] = []
     for trains in subsets:
         on_train, on_test = zip(*islice(results, len(folds)), strict=True)
-        latest = [*latest[-1:], experiment.pooled(tests, on_test)]
-        train_scores.append(readings(evaluate(**experiment.pooled(trains, on_train))))
+        trained, _ = on_one_scale(experiment.pooled(trains, on_train), fold_numbers(trains), experiment.options)
+        tested, notes = on_one_scale(experiment.pooled(tests, on_test), fold_numbers(tests), experiment.options)
+        scale_notes += [f"With {len(trains[0]):,} training rows: {note}" for note in notes]
+        latest = [*latest[-1:], tested]
+        train_scores.append(readings(evaluate(**trained)))
         validation_scores.append(readings(evaluate(**latest[-1])))
     # Reaching the end closes the progress bar and the workers.
     next(results, None)
@@ -104,7 +108,7 @@ def learning_curve(
         _gain(latest[0], latest[1], validation_scores[0]) if len(latest) == 2 else {},
         len(folds),
         experiment.options.level,
-        list(experiment.notes(latest[-1])),
+        [*experiment.notes(latest[-1]), *scale_notes],
     )
 
 
@@ -141,10 +145,10 @@ def _by_metric(scores: list[dict[str, Estimate]]) -> dict[str, list[Estimate]]:
 
 
 def _gain(before: dict[str, Any], after: dict[str, Any], names: Iterable[str]) -> dict[str, Estimate]:
-    paired: dict[str, Any] = {
-        kind: {"before": before[kind], "after": after[kind]}
-        for kind in ("y_pred", "proba", "scores")
-        if kind in before and kind in after
-    }
-    difference = compare(**after | paired)["after"]
+    kinds = ("y_pred", "proba", "scores")
+    paired: dict[str, Any] = {}
+    for name, arguments in [("before", before), ("after", after)]:
+        for kind in filter(arguments.__contains__, kinds):
+            paired.setdefault(kind, {})[name] = arguments[kind]
+    difference = compare(**paired, **{name: x for name, x in after.items() if name not in kinds})["after"]
     return {name: difference[name] for name in names if "[" not in name}

@@ -85,6 +85,8 @@ class WantedOutputs:
     predictions: bool
     # None takes the scores if the model has any.
     scores: bool | None
+    # Whether to take decision_function from a model that has predict_proba too.
+    prefers_decisions: bool = False
 
     @classmethod
     def of(cls, options: Options) -> WantedOutputs:
@@ -101,9 +103,10 @@ def outputs_of(model: Any, X: Any, target: TrueLabels, request: WantedOutputs) -
         outputs["y_pred"] = pred.toarray() if is_sparse(pred) else np.asarray(pred)
     if request.scores is False:
         return outputs
-    if hasattr(model, "predict_proba"):
+    has_decisions = hasattr(model, "decision_function") and not _scores_pairs(model)
+    if hasattr(model, "predict_proba") and not (has_decisions and request.prefers_decisions):
         outputs["proba"] = _columns(model.predict_proba(X), model, target, absent=0.0)
-    elif hasattr(model, "decision_function") and not _scores_pairs(model):
+    elif has_decisions:
         outputs["scores"] = _columns(model.decision_function(X), model, target, absent=-np.inf)
     elif request.scores:
         raise InputError(

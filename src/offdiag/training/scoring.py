@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 from offdiag.api.arguments import Given, given_options, options_of
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.types import ClassLabel, Labels, MetricLike, PerClass
-from offdiag.errors import InputError
-from offdiag.inputs.options import TaskName
-from offdiag.metrics import custom, lookup
+from offdiag.errors import InputError, quoted
+from offdiag.inputs.options import Options, TaskName
+from offdiag.metrics import custom, lookup, main_name
 from offdiag.training.extra import optional
 from offdiag.training.outputs import TrueLabels, WantedOutputs, outputs_of
 
@@ -79,12 +79,13 @@ def _definition(name: str) -> tuple[Callable[..., Any], dict[str, Any]] | None:
     return None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Scorer:
     name: str
     label: Any
     settings: Given
     definition: tuple[Callable[..., Any], dict[str, Any]] | None
+    weight_request: bool | str | None = True
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
         if self.definition:
@@ -94,7 +95,8 @@ class Scorer:
         metric, settings = lookup(self.name), self.settings | {"metrics": [self.name], "interval": None}
         options = options_of(settings)
         target = TrueLabels.of(y_true, options, getattr(estimator, "classes_", ()))
-        outputs = target.arguments(outputs_of(estimator, X, target, WantedOutputs.of(options)))
+        wanted = replace(WantedOutputs.of(options), prefers_decisions=self._prefers_decisions(options, target))
+        outputs = target.arguments(outputs_of(estimator, X, target, wanted))
         report = evaluate(target.values, **outputs, sample_weight=sample_weight, **target.settings(settings))
         estimate = report.estimate(self.name, self.label)
         if not math.isnan(estimate.value):
@@ -106,6 +108,26 @@ class Scorer:
         warnings.warn(message, optional("sklearn.exceptions").UndefinedMetricWarning, stacklevel=2)
         return value
 
+    def _prefers_decisions(self, options: Options, target: TrueLabels) -> bool:
+        """As scikit-learn's scorers do. Probabilities can tie at 0 and 1, and an SVC's can even run backwards."""
+        # A threshold, the bins and a user's own function are all meant for the scale of probabilities.
+        if self.definition or options.threshold is not None or options.bins is not None:
+            return False
+        # Its "roc_auc_ovr" is the exception.
+        one_against_rest = (
+            main_name(self.name).startswith("roc_auc") and not target.multilabel and len(target.classes) > 2
+        )
+        return lookup(self.name).needs in ("ranking", "rank") and not one_against_rest
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Under metadata routing, say whether the score takes `sample_weight`, or under which other name."""
+        if not optional("sklearn").get_config()["enable_metadata_routing"]:
+            raise InputError("set_score_request needs sklearn.set_config(enable_metadata_routing=True).")
+        if not (isinstance(sample_weight, bool | None) or str(sample_weight).isidentifier()):
+            raise InputError(f"sample_weight is {quoted(sample_weight)}. It must be True, False, None or a name.")
+        self.weight_request = sample_weight
+        return self
+
     def _accept_sample_weight(self) -> bool:
         """scikit-learn asks each scorer in a dict of several."""
         return True
@@ -113,7 +135,7 @@ class Scorer:
     def get_metadata_routing(self) -> Any:
         """Asks for the weights where scikit-learn's metadata routing is on."""
         request = optional("sklearn.utils.metadata_routing").MetadataRequest(owner=repr(self))
-        request.score.add_request(param="sample_weight", alias=True)
+        request.score.add_request(param="sample_weight", alias=self.weight_request)
         return request
 
     def __repr__(self) -> str:

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-import numpy as np
-
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.types import Classifier, ClassLabel, Folds, Labels, Metrics, PerClass, Sampler, Values
 from offdiag.inputs.options import TaskName
 from offdiag.results.notes import counted
 from offdiag.results.report import Report
-from offdiag.training.experiment import Experiment, pooled_order
+from offdiag.training.experiment import Experiment, fold_numbers
+from offdiag.training.scales import on_one_scale
 
 
 @public
@@ -68,9 +67,10 @@ def cross_validate(
     jobs = [(train, [test]) for train, test in experiment.folds]
     rows = experiment.validation_rows
     arguments = experiment.pooled(rows, [part for (part,) in experiment.fitter.run(jobs, n_jobs, progress)])
-    fold = np.repeat(np.arange(1, len(rows) + 1), list(map(len, rows)))[pooled_order(rows)]
+    fold = fold_numbers(rows)
+    arguments, scale_notes = on_one_scale(arguments, fold, experiment.options)
     arguments.setdefault("by", {"fold": fold})
     report = evaluate(**arguments)
     origin = f"Out-of-fold predictions of {type(estimator).__name__}, from {counted(len(rows), 'fold')}."
-    notes = list(experiment.notes(arguments))
+    notes = [*experiment.notes(arguments), *scale_notes]
     return Report(report._sample.state, report._sample.options, notes=notes, origin=origin, source=report._source)
