@@ -1,13 +1,17 @@
-"""The `offdiag` fixture. Pytest loads this in every run, so it imports the library only once a test needs it."""
+"""The `offdiag` fixture.
+
+Pytest loads this in every run, of any project. So it imports the library only once a test needs it, and uses nothing
+that pytest 6.2 or pluggy 0.13 lacks.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Generator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from offdiag.pytest_plugin.summary import LINES, Summary
+from offdiag.pytest_plugin.summary import Summary, lines_of
 
 if TYPE_CHECKING:
     from offdiag.pytest_plugin.checker import Checker
@@ -30,14 +34,15 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(Summary(config), "offdiag-summary")
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if lines := item.stash.get(LINES, None):
+# The older kind of wrapper, since pluggy knows `wrapper=True` only from 1.1.
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    outcome = yield
+    lines = lines_of(item)
+    if lines and outcome.excinfo is None:
         # A report's attributes travel with it from a worker to the controller.
-        vars(report)["offdiag"] = lines.copy()
+        vars(outcome.get_result())["offdiag"] = lines.copy()
         lines.clear()
-    return report
 
 
 @pytest.fixture

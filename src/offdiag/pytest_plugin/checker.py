@@ -19,7 +19,7 @@ from offdiag.gates.rules import parse
 from offdiag.inputs.options import TaskName
 from offdiag.pytest_plugin import baselines
 from offdiag.pytest_plugin.pairing import CURRENT, predictions_of, with_baseline
-from offdiag.pytest_plugin.summary import LINES
+from offdiag.pytest_plugin.summary import lines_of
 from offdiag.render.documents.verdict import figure
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
@@ -31,7 +31,9 @@ CREATED, REPLACED = "baseline created", "baseline replaced, unpaired"
 
 class Checker:
     def __init__(self, item: pytest.Item) -> None:
-        self._item, self._lines = item, item.stash.setdefault(LINES, [])
+        self._item, self._lines = item, lines_of(item)
+        # Pytest 6 has only `fspath`.
+        self._file = Path(getattr(item, "path", None) or item.fspath)
         self._claimed: set[str | None] = set()
         # From the nodes and not the node id, which moves with the root folder and with xdist's groups.
         self._test = "::".join(node.name for node in item.listchain() if isinstance(node, pytest.Class | pytest.Item))
@@ -115,7 +117,7 @@ class Checker:
         allow = allow_inconclusive or self._item.config.getoption("offdiag_allow_inconclusive")
         try:
             result, after_result = _result_and_rules(given, rules)
-            texts = _texts([*after_result, *([] if require is None else [require])], self._item.path.parent)
+            texts = _texts([*after_result, *([] if require is None else [require])], self._file.parent)
             deltas = {rule.text for rule in map(parse, texts) if rule.delta}
             if isinstance(result, Comparison) or not deltas:
                 verdict, note = gates.check(result, texts, allow_inconclusive=allow), ""
@@ -139,7 +141,7 @@ class Checker:
             which = "no name" if name is None else f"the name {quoted(name)}"
             raise InputError(f"Two checks with {which} would share one baseline. Give each its own name=.")
         self._claimed.add(name)
-        return baselines.path_for(self._item.path, self._test, name)
+        return baselines.path_for(self._file, self._test, name)
 
     @staticmethod
     def _update(report: Report, rules: list[str], deltas: set[str], path: Path, allow: bool) -> tuple[Verdict, str]:

@@ -6,9 +6,13 @@ from typing import Any
 
 import pytest
 
-# The check's name, then the outcome, the rule, what was measured, and a remark.
-LINES = pytest.StashKey[list[list[str]]]()
 HEADER = ["test", "outcome", "rule", "measured", "note"]
+
+
+def lines_of(item: pytest.Item) -> list[list[str]]:
+    """The test's lines for the table, each with the cells of HEADER. Pytest has a stash for such things only from 7."""
+    lines: list[list[str]] = vars(item).setdefault("_offdiag_lines", [])
+    return lines
 
 
 class Summary:
@@ -32,9 +36,13 @@ class Summary:
     def pytest_sessionfinish(self) -> None:
         if self._markdown:
             from offdiag.output import write_atomically
-            from offdiag.render.markdown import to_markdown
+            from offdiag.render.markdown import to_comment
 
-            text = to_markdown([self._table()]) if self._lines else "No offdiag check ran."
+            text = (
+                to_comment([self._table()], "The log of the run has them all")
+                if self._lines
+                else "No offdiag check ran."
+            )
             write_atomically(self._markdown, f"{text}\n".encode())
 
     def _table(self) -> Any:
@@ -44,4 +52,4 @@ class Summary:
         lines = sorted(self._lines, key=lambda line: line[0])
         has_notes = any(line[-1] for line in lines)
         width = len(HEADER) if has_notes else len(HEADER) - 1
-        return Grid(None, HEADER[:width], [line[:width] for line in lines], range(width))
+        return Grid(None, HEADER[:width], [line[:width] for line in lines], range(width), status_column=1)

@@ -39,9 +39,11 @@ def render(result: Result, format: str, *, all_classes: bool = False) -> str:
         case "text":
             return text(result, all_classes)
         case "markdown":
-            from offdiag.render.markdown import to_markdown
+            from offdiag.render.documents.grids import see_all
+            from offdiag.render.markdown import to_comment, to_markdown
 
-            return to_markdown(document_of(result, all_classes).blocks)
+            blocks = document_of(result, all_classes).blocks
+            return to_markdown(blocks) if all_classes else to_comment(blocks, see_all())
         case "json":
             import json
 
