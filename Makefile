@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: demo test lint format docs bench bench-quick coverage sanitize check-install lock
+.PHONY: demo test lint format docs bench bench-quick coverage sanitize check-install old-pytest lock
 
 demo: $(VENV)/.installed
 	$(BIN)/offdiag report examples/digits.csv
@@ -47,10 +47,16 @@ sanitize: $(VENV)/.test
 check-install:
 	$(PYTHON) scripts/check_install.py
 
-# Needs uv. The lock holds names and versions only, so that pip reads it too.
+# Pytest loads the plugin into every run, so its tests also run under these.
+old-pytest: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --upgrade --target $(VENV)/old-pytest/6.2 pytest==6.2.5 pluggy==0.13.1
+	$(BIN)/python -m pip install --quiet --upgrade --target $(VENV)/old-pytest/7.2 pytest==7.2.0 pluggy==1.0.0
+
+# Needs uv. The lock holds names and versions only, so that pip reads it too. PyTorch's build depends on
+# the machine, so it and what it needs are left out.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --group test --group lint --group bench \
-		--no-annotate --no-header pyproject.toml --output-file requirements.lock
+	echo torch | uv pip compile --quiet --universal --python-version 3.11 --all-extras --group test --group lint --group bench \
+		--excludes - --no-annotate --no-header pyproject.toml --output-file requirements.lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
