@@ -163,3 +163,9 @@ def test_best_model_knows_each_metrics_direction():
     assert [compute.best_model(key)["greater_is_better"] for key in keys] == [True, True, False, False]
     with pytest.raises(od.InputError, match="Add it to metrics="):
         compute.best_model("ece")
+
+
+def test_advice_about_the_kind_of_score_names_outputs():
+    with pytest.raises(od.InputError, match="outputs='logits'"):
+        od.TrainerMetrics("f1_macro", outputs="proba")((LOGITS, Y))
+    assert od.TrainerMetrics("f1_macro", outputs="logits")((LOGITS, Y)) == EXPECTED

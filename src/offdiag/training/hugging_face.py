@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal
@@ -92,6 +93,16 @@ class TrainerMetrics:
 
     def __call__(self, prediction: Iterable[Any], compute_result: bool = True) -> dict[str, float]:
         """With `batch_eval_metrics`, Trainer calls this for each batch, and sets `compute_result` on the last."""
+        try:
+            return self._scored(prediction, compute_result)
+        except InputError as error:
+            # The shared checks name the arguments of `evaluate`. Here, one option stands for three of them.
+            reworded = re.sub(r"\b(logits|proba|scores)=(?=[ .,;]|$)", r"outputs='\1'", str(error))
+            if reworded == str(error):
+                raise
+            raise InputError(reworded) from None
+
+    def _scored(self, prediction: Iterable[Any], compute_result: bool) -> dict[str, float]:
         outputs, labels, *_ = prediction
         # With eval_do_concat_batches=False, each is a list of batches.
         in_batches = isinstance(labels, list) and labels and not np.isscalar(labels[0])
