@@ -122,7 +122,11 @@ def test_every_integer_type_and_range(true_type, pred_type, spread, where, outli
         column[1] = (high if where != "highest" else low) if outlier else column[1]
         columns.append(column)
     expected = Counter(zip(*(column.tolist() for column in columns), strict=True))
-    assert od.evaluate(*columns).confusion.cells() == sorted((*cell, count) for cell, count in expected.items())
+    # The largest value of an unsigned type is also a mark for "no label".
+    marks = {255, 65535} & (set(columns[0].tolist()) - set(columns[1].tolist()))
+    assert od.evaluate(*columns, exclude=marks).confusion.cells() == sorted(
+        (*cell, count) for cell, count in expected.items()
+    )
 
 
 @pytest.mark.parametrize(

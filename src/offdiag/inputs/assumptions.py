@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Set
 
 from offdiag.errors import InputError, option
-from offdiag.inputs.options import Options
-from offdiag.inputs.targets import Targets
 
 ONE_HOT = "one_hot"
 # Unnamed score columns were taken for the classes 0, 1, 2...
 ASSUMED_COLUMNS = "assumed_columns"
+# Score columns had no names, so they were put in the order of the sorted classes.
+UNNAMED_COLUMNS = "unnamed_columns"
+# Nothing said which class a lone column of scores speaks for, so it was taken for the positive one.
+POSITIVE_COLUMN = "positive_column"
+# The scores were found by their name, and not pointed out by the user.
+SCORES_FOUND = "scores_found"
 # Multilabel lists were read as indicators, though they could hold labels; or they did hold numbers as labels.
 GUESSED_INDICATORS = "guessed_indicators"
 LISTED_NUMBERS = "listed_numbers"
@@ -25,15 +29,14 @@ COUNTS_PASSED_OVER = "counts_passed_over"
 COUNTS_FOUND_IN_FRAME = "counts_found_in_frame"
 
 
-def assumptions_of(targets: Targets, options: Options, *, assumed_columns: bool) -> frozenset[str]:
-    sets = [column for column in targets.columns if column and targets.multilabel]
-    present = {
-        ONE_HOT: targets.one_hot and options.task is None,
-        ASSUMED_COLUMNS: assumed_columns,
-        GUESSED_INDICATORS: any(column.guessed for column in sets),
-        LISTED_NUMBERS: any(not x.is_matrix and x.labels and not isinstance(x.labels[0], str) for x in sets),
-    }
-    return checked_assumptions({name for name, found in present.items() if found})
+def doubtful_column(role: str, name: str) -> str:
+    """A column was taken for "y_true" or "y_pred" on weak evidence, which an unlikely result would overturn."""
+    return f"doubtful {role} {name}"
+
+
+def doubtful_columns(assumptions: Set[str]) -> list[list[str]]:
+    """The role and the name of each."""
+    return [each.split(" ", 2)[1:] for each in sorted(assumptions) if each.startswith("doubtful ")]
 
 
 def checked_assumptions(*each_batch: Set[str]) -> frozenset[str]:

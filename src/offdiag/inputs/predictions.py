@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, listed, option
+from offdiag.errors import InputError, listed, option, quoted
+from offdiag.inputs.assumptions import POSITIVE_COLUMN
 from offdiag.inputs.coding import MISSING, NEGATIVE, NO_VALUES, Coded, vocabulary
 from offdiag.inputs.label_sets import LabelSets, SetColumn, from_mask
 from offdiag.inputs.layout import ModelLayout
 from offdiag.inputs.options import Options
-from offdiag.inputs.scores import Scores, cuts_for, log_odds, matrix_classes, names_class, positive_class
+from offdiag.inputs.scores import (
+    Scores,
+    cuts_for,
+    default_positive,
+    for_class,
+    log_odds,
+    matrix_classes,
+    names_class,
+    positive_class,
+)
+from offdiag.inputs.spelling import loosely
 from offdiag.kernels.threads import row_blocks
 
 
@@ -23,7 +34,7 @@ class Predicted:
     pred: Coded | SetColumn
     # The columns are in sorted class order, so that batches line up however each was given.
     scores: Array | None = None
-    assumed_columns: bool = False
+    assumptions: Set[str] = frozenset()
 
 
 def predict(
@@ -47,13 +58,17 @@ def predict(
         if pred is None:
             raise InputError("confidence is the probability of the predicted class, so it needs y_pred as well.")
         return Predicted(ModelLayout(name, "given", scores.kind), pred, scores.values)
-    assumed, values = False, scores.values
+    values = scores.values
     derived: Coded | SetColumn | None
     if values.ndim == 1:
-        classes: tuple[Label, ...] = (_positive(scores, seen, options),)
-        derived = None if pred else _cut(values, scores, classes, options)
+        positive, speaks_for = lone_column_classes(scores, seen, options, streaming=streaming)
+        classes: tuple[Label, ...] = (positive,)
+        assumed = {POSITIVE_COLUMN} if speaks_for is None else set()
+        if speaks_for not in (None, positive):
+            values = _for_other_class(scores)
+        derived = None if pred else _cut(values, replace(scores, values=values), classes, options)
     else:
-        classes, assumed = matrix_classes(scores, seen, options, streaming=streaming)
+        classes, assumed = matrix_classes(scores, seen, options, single_label=not multilabel, streaming=streaming)
         order = vocabulary(classes, f"The columns of {scores.kind}").argsort()
         derived = None if pred else (_cut_each if multilabel else _choose)(scores, classes, order, options)
         if (order[1:] < order[:-1]).any():
@@ -62,23 +77,43 @@ def predict(
     return Predicted(layout, pred or derived or _no_predictions(len(values), multilabel), values, assumed)
 
 
-def _positive(scores: Scores, seen: Sequence[Label], options: Options) -> Label:
+def lone_column_classes(
+    scores: Scores, seen: Sequence[Label], options: Options, *, streaming: bool
+) -> tuple[Label, Label]:
+    """The positive class, and the class that the column speaks for; None for that if nothing says."""
     classes = [label for label in options.labels or seen if label not in options.ignore]
     column = scores.names[0] if scores.names else None
-    ends = [label for label in classes if names_class(column, label)]
-    if len(ends) == 1 and len(classes) <= 2 and isinstance(ends[0], str):
-        if options.positive not in (None, ends[0]):
-            raise InputError(
-                f"The column {column!r} is named for {ends[0]!r}, but positive is {options.positive!r}. "
-                f"Pass the positive class's column, or rename this one."
-            )
-        return ends[0]
+    named = [label for label in classes if names_class(column, label)]
+    if scores.stated and (stated := _stated_class(column, classes)) is not None:
+        if options.positive is None and len(classes) <= 2 and default_positive([*classes, stated]) is None:
+            return stated, stated
+        return positive_class(classes, options, f"One column of {scores.kind}"), stated
+    if len(named) == 1 and len(classes) <= 2 and isinstance(named[0], str) and options.positive is None:
+        return named[0], named[0]
     positive = positive_class(classes, options, f"One column of {scores.kind}")
-    if len(ends) == 1 and ends[0] != positive and options.positive is None:
+    if len(named) == 1 and named[0] != positive:
         raise InputError(
-            f"The column {column!r} may speak for class {ends[0]}, not {positive}. Pass {option('positive')}."
+            f"The column {column!r} is named for {quoted(named[0])}, but the positive class is "
+            f"{quoted(positive)}. Say which it speaks for, with {for_class(scores.kind, named[0])} or "
+            f"{for_class(scores.kind, positive)}."
         )
-    return positive
+    if names_class(column, positive):
+        return positive, positive
+    if scores.stated and streaming and len({*classes, positive}) < 2 and isinstance(positive, str):
+        raise InputError(f"These rows do not show whether {column!r} is a class. List both in {option('labels')}.")
+    return positive, None
+
+
+def _stated_class(key: Label, classes: Sequence[Label]) -> Label:
+    """The class that a mapping's key is. On a command line the key is text, whatever the classes are."""
+    # One batch may lack a class.
+    possible = [*classes, 0, 1, -1] if len(classes) < 2 and not any(isinstance(x, str) for x in classes) else classes
+    exact = [label for label in possible if label == key]
+    return next(iter(exact or [label for label in possible if loosely(label) == loosely(key)]), None)
+
+
+def _for_other_class(scores: Scores) -> Array:
+    return 1 - scores.values.astype(np.float64).clip(max=1) if scores.kind == "proba" else -scores.values
 
 
 def _cut(values: Array, scores: Scores, positive: tuple[Label, ...], options: Options) -> Coded | None:

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, RowError, listed, option, quoted
-from offdiag.inputs.assumptions import assumptions_of
+from offdiag.errors import InputError, RowError, called, listed, option, quoted
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, union, vocabulary, widen
 from offdiag.inputs.containers import check_indexes, lone_column, one_or_several, row_count, unwrap
@@ -19,9 +18,9 @@ from offdiag.inputs.layout import Layout, of_model, slice_key
 from offdiag.inputs.masks import by_pixel, flattened
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
-from offdiag.inputs.scores import Scores, check_sums, missing_rows, read_scores
+from offdiag.inputs.scores import Scores, check_not_probabilities, check_sums, missing_rows, read_scores
 from offdiag.inputs.screening import absent_rows, screen
-from offdiag.inputs.targets import Targets, read_targets
+from offdiag.inputs.targets import Targets, assumptions_of, read_targets
 from offdiag.inputs.weights import row_amounts
 
 
@@ -148,6 +147,9 @@ def _assemble(
     for name, pred, entry in zip(batch.models, given, scores, strict=True):
         if entry and not targets.multilabel:
             check_sums(entry)
+        # Binned scores are gone by the time that the whole tally is checked.
+        if entry and entry.kind == "logits" and options.bins is not None and len(entry.values) >= 20:
+            check_not_probabilities(entry.values)
         models.append(predict(name, pred, entry, classes, options, multilabel=targets.multilabel, streaming=streaming))
     columns: dict[str, Any] = {"truth": truth} | {of_model("pred", at): model.pred for at, model in enumerate(models)}
     scored = [vocabulary(model.layout.columns, "positive") for model in models if model.layout.columns]
@@ -163,7 +165,7 @@ def _assemble(
     else:
         keys = {key: widen(column, values) for key, column in columns.items()}
     order = targets.matrix_labels or next((x.order for x in targets.columns if getattr(x, "order", None)), None)
-    assumptions = assumptions_of(targets, options, assumed_columns=any(model.assumed_columns for model in models))
+    assumptions = assumptions_of(targets, options, {name for model in models for name in model.assumptions})
     return Rows(
         Layout(tuple(model.layout for model in models), targets.multilabel),
         {"class": values},
@@ -228,6 +230,7 @@ def _check_options(targets: Targets, scores: list[Scores | None], batch: Batch, 
     unsuited = {
         "ignore": bool(options.ignore),
         option("missing", "wrong"): options.missing == "wrong",
+        option("unknown", "wrong"): options.unknown == "wrong",
         "positive": options.positive is not None,
         "prevalence": options.prevalence is not None,
     }
@@ -243,10 +246,13 @@ def _check_labels(seen: Array, columns: list[Any], options: Options) -> None:
         declared = options.declared.astype(object) if seen.dtype == object else options.declared
         known = declared[declared.searchsorted(seen).clip(max=len(declared) - 1)] == seen
         suspects = set() if known.all() else set(seen[~known].tolist()) - set(options.ignore)
-        if strays := suspects and suspects & _in_rows(columns):
+        if strays := suspects and suspects & _in_rows(columns[:1] if options.unknown else columns):
+            remedy = f"drop rows with that true label with {option('ignore')}"
+            if strays.isdisjoint(_in_rows(columns[:1])):
+                remedy = f"count such predictions as misses with {option('unknown', 'wrong')}"
             raise InputError(
-                f"The data holds {listed(sorted(strays, key=str))}, which labels does not list. Add it to labels, "
-                f"or drop rows with that true label with {option('ignore')}."
+                f"The data holds {listed(sorted(strays, key=str))}, which {called('labels')} does not list. "
+                f"Add it there, or {remedy}."
             )
     elif seen.dtype == object and not is_text(seen):
         for label in seen.tolist():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, RowError, listed, option, quoted
+from offdiag.errors import InputError, RowError, called, listed, option, quoted, worded
+from offdiag.inputs.assumptions import ASSUMED_COLUMNS, UNNAMED_COLUMNS
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.coding import plain_label
 from offdiag.inputs.containers import as_numbers, is_default_index, unwrap
 from offdiag.inputs.options import Options
-from offdiag.inputs.spelling import loosely
+from offdiag.inputs.spelling import loosely, mark_strength
 from offdiag.kernels.threads import row_blocks, spread_out
 
 
@@ -35,6 +36,17 @@ class Scores:
     has_nan: bool = False
     # What messages call them.
     what: str = ""
+    # Whether the user wrote the names as classes, in a mapping. A column's own name is only a hint.
+    stated: bool = False
+
+
+class ColumnByName(dict[str, Any]):
+    """A lone column under the name that it has in its table."""
+
+
+def for_class(kind: str, label: Label) -> str:
+    """How the caller says which class a lone column of scores speaks for."""
+    return worded(f"{kind}={{{quoted(label)}: column}}", option(kind, f"{label}=COLUMN"))
 
 
 def names_class(column: Any, label: Label) -> bool:
@@ -86,7 +98,8 @@ def read_scores(given: Any, kind: ScoreKind, what: str) -> Scores:
     ranges = np.array([pair for part in spread_out(copy, shares, values.size) for pair in part])
     if len(ranges):
         _check_range(values, kind, what, ranges.min(), ranges.max())
-    return Scores(kind, values, names, best, totals, numbered, bool(np.isnan(ranges).any()), what)
+    stated = isinstance(given, Mapping) and not isinstance(given, ColumnByName)
+    return Scores(kind, values, names, best, totals, numbered, bool(np.isnan(ranges).any()), what, stated)
 
 
 def _check_range(values: Array, kind: ScoreKind, what: str, low: float, high: float) -> None:
@@ -116,11 +129,29 @@ def missing_rows(scores: Scores) -> Array | None:
     return np.isnan(values)
 
 
+def sum_tolerance(columns: int) -> float:
+    """How far from 1 a row of probabilities may add up, after rounding to two decimals."""
+    return min(0.1, max(0.02, 0.005 * columns))
+
+
+def check_not_probabilities(logits: Array) -> None:
+    """Logits have no bounds, so they do not keep to [0, 1] and also fill it, or add up to 1 in every row."""
+    if len(logits) < 3 or logits[:3].min() < 0 or not 0 <= logits.min() <= logits.max() <= 1 + 1e-6:
+        return
+    fill_it = logits.size >= 50 and logits.min() < 0.1 and logits.max() > 0.9
+    add_up = logits.ndim == 2 and (np.abs(logits.sum(axis=1) - 1) <= sum_tolerance(logits.shape[1])).all()
+    if (fill_it or add_up) and (logits % 1).any():
+        raise InputError(
+            f"The values of {called('logits')} all lie between 0 and 1{' and add up to 1 in each row' * bool(add_up)}, "
+            f"so they are probabilities. Pass them as {option('proba')}."
+        )
+
+
 def check_sums(scores: Scores) -> None:
-    """Each row of single-label probabilities must add up to 1, give or take rounding to two decimals."""
+    """Each row of single-label probabilities must add up to 1."""
     if scores.totals is None:
         return
-    wrong = np.abs(scores.totals - 1) > min(0.1, max(0.02, 0.005 * scores.values.shape[1]))
+    wrong = np.abs(scores.totals - 1) > sum_tolerance(scores.values.shape[1])
     if wrong.any():
         row = int(wrong.argmax())
         raise RowError(
@@ -133,10 +164,19 @@ def check_sums(scores: Scores) -> None:
         )
 
 
-def match_names(names: Sequence[Label], seen: Sequence[Label], options: Options) -> tuple[Label, ...] | None:
-    """The class of each named column, if the names, less any shared prefix and suffix, cover those seen."""
+def match_names(
+    names: Sequence[Label], seen: Sequence[Label], options: Options, *, partly: bool = False
+) -> tuple[Label, ...] | None:
+    """The class of each named column, if the names, less any shared prefix and suffix, cover those seen.
+
+    With `partly`, covering one will do.
+    """
     known = options.labels or seen
-    if set(known) <= set(names):
+
+    def cover(found: Sequence[Label]) -> bool:
+        return not set(known).isdisjoint(found) if partly else set(known) <= set(found)
+
+    if not partly and cover(names):
         return tuple(names)
     spelt = {text: label for label, text in options.names or ()} | {str(label): label for label in known}
     # A header may differ from its class in letter case, unless that is all that tells two classes apart.
@@ -146,7 +186,7 @@ def match_names(names: Sequence[Label], seen: Sequence[Label], options: Options)
     for cores in _cores([str(name) for name in names]):
         unknown = [_as_number(core) if numeric else roughly.get(loosely(core), core) for core in cores]
         found = [spelt.get(core, guess) for core, guess in zip(cores, unknown, strict=True)]
-        if None not in found and len(set(found)) == len(found) and set(known) <= set(found):
+        if None not in found and len(set(found)) == len(found) and cover(found):
             return tuple(found)
     return None
 
@@ -172,9 +212,9 @@ def _as_number(text: str) -> Label:
 
 
 def matrix_classes(
-    scores: Scores, seen: Sequence[Label], options: Options, *, streaming: bool
-) -> tuple[tuple[Label, ...], bool]:
-    """The class of each column, and whether that is an assumption which later batches must bear out."""
+    scores: Scores, seen: Sequence[Label], options: Options, *, single_label: bool, streaming: bool
+) -> tuple[tuple[Label, ...], set[str]]:
+    """The class of each column, and the assumptions in that."""
     width = scores.values.shape[1]
     counted = [label for label in seen if label not in options.ignore]
     numbered = scores.names is not None and (
@@ -182,7 +222,12 @@ def matrix_classes(
     )
     if scores.names is not None and not numbered:
         if matched := match_names(scores.names, counted, options):
-            return matched, False
+            return matched, set()
+        # Probabilities that add up to 1 show that the model knows no other class.
+        may_lack = scores.kind == "proba" and single_label and options.bins is None
+        may_lack &= scores.names != tuple(range(width))
+        if may_lack and (matched := match_names(scores.names, counted, options, partly=True)):
+            return matched, set()
         # The names 0, 1, 2... may be only positions.
         if scores.names != tuple(range(width)):
             raise InputError(
@@ -197,20 +242,26 @@ def matrix_classes(
             f"Pass .to_numpy() if the columns follow labels, or a dict from each class to its column."
         )
     if len(order) == width:
-        return order, False
+        return order, {UNNAMED_COLUMNS}
     if not options.labels and set(counted) <= set(numbers):
         # An ignored label may be padding, so it owns a column only if it is that column's number.
         complete = set(numbers) <= {*counted, *options.ignore}
         if complete or streaming:
-            return numbers, not complete
+            return numbers, {UNNAMED_COLUMNS} if complete else {UNNAMED_COLUMNS, ASSUMED_COLUMNS}
     raise columns_do_not_fit(scores.kind, width, order)
 
 
 def columns_do_not_fit(kind: str, width: int, classes: Sequence[Label]) -> InputError:
     return InputError(
         f"{kind} has {width} columns, but there are {len(classes)} classes ({listed(classes)}). "
-        f"Pass {option('labels')} with the class of each column, in order."
+        f"Pass {option('labels')} with the class of each column, in order.{_ignoring(classes, width)}"
     )
+
+
+def _ignoring(classes: Sequence[Label], most: int) -> str:
+    """Advice for where there are too many classes, and one may be padding."""
+    marks = [label for label in classes if mark_strength(label, classes)] if most < len(classes) < 1000 else []
+    return f" If {quoted(marks[0])} marks rows with no label, pass {option('ignore', marks[0])}." if marks else ""
 
 
 def default_positive(classes: Sequence[Label]) -> Label:
@@ -225,6 +276,7 @@ def positive_class(classes: Sequence[Label], options: Options, needed_by: str) -
         raise InputError(
             f"{needed_by} suits two classes, but there are {len(classes)} ({listed(classes)}). Pass one score "
             f"column for each class, or {option('confidence')} if this is the probability of the predicted class."
+            + _ignoring(classes, 2)
         )
     positive = default_positive(classes) if options.positive is None else options.positive
     if positive is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,52 @@ from offdiag.errors import InputError, option, quoted
 
 _ITEMS = r"""( *(['"\d-]|np\.|True|False).*)?"""
 _PRINTED_LIST = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|\({_ITEMS}\)|set\(\)", re.DOTALL)
+
+# What tools and people put where a row has no label. Some are also the names of real classes.
+_SURE_MARKS = frozenset(
+    {"", "pad", "padding", "ignore", "ignored", "ignoreindex", "unlabeled", "unlabelled", "nolabel", "nan", "null"}
+)
+_DOUBTFUL_MARKS = frozenset(
+    {
+        "na",
+        "none",
+        "nil",
+        "unknown",
+        "unk",
+        "missing",
+        "void",
+        "undefined",
+        "unannotated",
+        "skip",
+        "tbd",
+        "未标注",
+        "未知",
+    }
+)
+_NUMBER_MARKS = (-1, -9, -99, -100, -999, -9999, 99, 255, 999, 9999, 65535)
+
+
+def mark_strength(label: Label, classes: Collection[Label]) -> int:
+    """2 if this is a usual mark for "no label", 1 if it could be that or a class like the others, else 0."""
+    text = str(label).strip()
+    if not re.fullmatch(r"-?[0-9]{1,5}", text):
+        word = re.sub(r"[\W_]", "", text).casefold()
+        if not word:
+            return 2 if not text else int(text in ("?", "-", "--", "_"))
+        return 2 if word in _SURE_MARKS else int(word in _DOUBTFUL_MARKS)
+    if (number := int(text)) not in _NUMBER_MARKS:
+        return 0
+    others = [int(str(each)) for each in classes if each != label and re.fullmatch(r"-?[0-9]{1,18}", str(each))]
+    if not others:
+        return 2 if len(classes) > 1 or number < -1 else 0
+    if number == -1:
+        # -1, 0 and 1 are also the usual grades of sentiment.
+        return 0 if min(others) < 0 or len(others) < 2 else 1 if max(others) <= 2 and len(others) == 2 else 2
+    if number < 0:
+        return 2 if min(others) >= -1 else 0
+    # A large number is a mark only far beyond a run of classes.
+    apart = max(others) < 0.75 * number and len(others) > max(others) / 3
+    return apart * (2 if number in (255, 65535) else 1)
 
 
 def natural_key(label: Label) -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError, RowError, listed, option, quoted
+from offdiag.inputs.assumptions import GUESSED_INDICATORS, LISTED_NUMBERS, ONE_HOT, checked_assumptions
 from offdiag.inputs.coding import MISSING, Coded, encode, recode, vocabulary
 from offdiag.inputs.label_sets import SetColumn, holds_sets, read_sets
 from offdiag.inputs.options import Options
@@ -153,3 +155,13 @@ def _single(column: SetColumn) -> Coded:
     codes[~column.missing] = column.sets.members[column.sets.offsets[:-1][~column.missing]]
     values = vocabulary(column.labels or (), "The labels")
     return Coded(values, recode(codes, np.arange(len(values))))
+
+
+def assumptions_of(targets: Targets, options: Options, of_scores: Set[str]) -> frozenset[str]:
+    sets = [column for column in targets.columns if column and targets.multilabel]
+    present = {
+        ONE_HOT: targets.one_hot and options.task is None,
+        GUESSED_INDICATORS: any(column.guessed for column in sets),
+        LISTED_NUMBERS: any(not x.is_matrix and x.labels and not isinstance(x.labels[0], str) for x in sets),
+    }
+    return checked_assumptions({name for name, found in present.items() if found} | of_scores)

@@ -52,7 +52,7 @@ class RankingEvidence:
     @cached_property
     def _column_of(self) -> dict[int, int]:
         """From a class's position to its score column. -1 is the class that a 1-D score speaks against."""
-        classes, own = self.sample.classes, self.sample.layout.models[self.model].columns
+        classes, own = self.sample.classes, self.sample.score_columns(self.model)
         columns = {classes.position[label]: at for at, label in enumerate(own) if label in classes.position}
         if len(own) != 1:
             return columns

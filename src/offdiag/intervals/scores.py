@@ -52,7 +52,7 @@ class ScoreEvidence:
             facet, units = self._binned(metric.needs)
         else:
             facet, units = getattr(self.scored, metric.needs)(), self._row_units
-        values, width = metric.formula(facet), len(self.sample.layout.models[self.model].columns)
+        values, width = metric.formula(facet), len(self.sample.score_columns(self.model))
         high = 1.0 if metric.needs == "brier" and not (self.sample.task.scores_compete and width > 2) else metric.high
         # The largest loss among n rows of a calibrated model is about log(n).
         reach = high if math.isfinite(high) else math.log(2 + 1 / units.row_share)

@@ -100,7 +100,7 @@ def _arguments(metric: UserMetric, sample: Sample, table: Table, model: int) -> 
 
 
 def _scores(metric: UserMetric, sample: Sample, model: int) -> Array:
-    scored, columns = sample.scored(model), sample.layout.models[model].columns
+    scored, columns = sample.scored(model), sample.score_columns(model)
     values = scored.probabilities() if PROBABILITIES & set(metric.parameters) else scored.ranked
     if sample.task.decides_each_label:
         return values[:, [columns.index(label) for label in sample.classes.labels.tolist() if label in columns]]

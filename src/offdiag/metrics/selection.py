@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from offdiag.errors import InputError, option
+from offdiag.errors import InputError, listed, option
 from offdiag.metrics.kinds import Calibration, Metric, RankingAverage, UserMetric
 from offdiag.metrics.registry import lookup
 from offdiag.tally.binning import CALIBRATION_BINS
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
-from offdiag.tally.scored import facets_of
 
 TABLE_METRICS = ("precision", "recall", "f1")
 
@@ -34,8 +33,15 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
     if metric.needs == "labels":
         return None
     for at in sample.models:
-        if metric.needs not in facets_of(layout, at):
-            whose = f" for {layout.models[at].name!r}" if len(layout.models) > 1 else ""
+        if metric.needs not in sample.facets(at):
+            own = layout.models[at]
+            whose = f" for {own.name!r}" if len(layout.models) > 1 else ""
+            if unscored := sample.unscored_classes(own):
+                return f"needs a score for every class, and {listed(unscored)} has none{whose}"
+            if own.kind == "confidence" and options.bins is not None and sample.classes.task == "binary":
+                return f"needs exact scores: drop {option('bins')}"
+            if own.kind == "confidence":
+                return f"needs a score for each class{whose}, which the winner's confidence gives only between two"
             return f"needs {_how_to_give(metric.needs)}{whose}"
     exact_only = (
         isinstance(metric, UserMetric)
@@ -60,6 +66,9 @@ def _available(names: list[str], sample: Sample) -> list[str]:
 def _score_metrics(sample: Sample) -> list[str]:
     if not any(model.kind for model in sample.layout.models):
         return []
+    if any(model.kind == "confidence" for model in sample.layout.models):
+        # A few rows may show only two of a model's classes, so what follows from that must be asked for.
+        return ["ece"]
     if sample.classes.positive_label is not None:
         return ["roc_auc", "average_precision", "log_loss", "brier", "ece"]
     top = ["top5_accuracy"] if sample.classes.real >= 10 else []

@@ -12,6 +12,7 @@ from offdiag.inputs.batch import Batch
 from offdiag.inputs.options import Options
 from offdiag.read.reading import Counted, Reading, Request
 from offdiag.tally.counting import count
+from offdiag.tally.score_misreadings import order_to_follow
 
 __all__ = ["Counted", "Reading", "count_rows", "files_by_model"]
 
@@ -46,5 +47,10 @@ def count_rows(
             options = replace(options, task="multilabel")
         request = Request(batch, options, reading, streaming, needs_scores, options_are_text)
         counted = count_arrays(request) if data is None else count_data(data, request)
+    if not streaming and options.labels is None and (order := order_to_follow(counted.state)):
+        ordered = replace(options, labels=order)
+        return count_rows(
+            batch, data, ordered, reading, streaming=False, needs_scores=needs_scores, options_are_text=options_are_text
+        )
     assumed = {CLASSES_UNCHECKED, NEVER_JOINED} if reading.label_separator == "none" else {CLASSES_UNCHECKED}
     return replace(counted, state=replace(counted.state, assumptions=counted.state.assumptions | assumed))

@@ -70,7 +70,7 @@ class Binding:
             return self.readers[aliases](chunk[aliases]) if aliases in self.readers else chunk[aliases]
         if isinstance(aliases, dict):
             spelt = self.label_of if are_labels and self.label_of else lambda key: key
-            return {spelt(key): self.values(chunk, alias) for key, alias in aliases.items()}
+            return type(aliases)((spelt(key), self.values(chunk, alias)) for key, alias in aliases.items())
         return aliases and np.stack([np.asarray(self.values(chunk, alias)) for alias in aliases], axis=1)
 
     def __call__(self, chunk: Chunk) -> Batch:

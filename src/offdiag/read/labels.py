@@ -243,15 +243,23 @@ def _readers_of_text(
     reader = LabelReader(Spelling())
     # `(other)` and `[PAD]` among plain labels are labels.
     bare: dict[str, set[str]] = {}
+    listed_cells: dict[str, tuple[set[str], Sequence[Sequence[Any]]]] = {}
     sizes: set[int] = set()
     for name, found in distinct.items():
         texts = [text for text in map(reader.texts, found) if isinstance(text, str)]
         filled = [text for text in texts if not cells.is_missing_number(text)]
         lists = [cell for cell in found if isinstance(cell, tuple)]
         if lists or (filled and all(map(cells.is_list, filled))):
-            sizes |= set(map(len, lists or map(cells.items, filled)))
+            listed_cells[name] = set(filled), lists or list(map(cells.items, filled))
         else:
             bare[name] = set(texts)
+    # `(A)` is a label if it stands as one elsewhere, as in `["(A)"]`.
+    items = {item for _, lists in listed_cells.values() for each in lists for item in each}.union(*bare.values())
+    for name, (own, rows) in listed_cells.items():
+        if own & items and all(text[0] == "(" and "," not in text for text in own):
+            bare[name] = own
+        else:
+            sizes |= set(map(len, rows))
     multilabel = options.task == "multilabel"
     if sizes == {1} and not multilabel:
         return {name: reader if name in bare else replace(reader, form="wrapped") for name in distinct}, []
@@ -301,7 +309,7 @@ def check_text_labels(truth: tuple[str, set[str]], predictions: Mapping[str, set
                 "regression or scores, and offdiag evaluates classes. If they are classes, list them in "
                 f"{option('labels')}."
             )
-    for name, said in predictions.items():
+    for name, said in () if options.unknown else predictions.items():
         if not true_fractions and (fractions := _fractions(said)):
             raise InputError(
                 f"{quoted(name)} holds {listed(fractions, 3)}, which are not labels like the truth's. Name "

@@ -14,6 +14,7 @@ from offdiag.inputs.coding import encode
 from offdiag.inputs.containers import as_numbers
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import repeated_ids
+from offdiag.inputs.scores import ColumnByName
 from offdiag.inputs.screening import absent_rows
 from offdiag.inputs.weights import check_total, row_amounts
 from offdiag.lazy import cached_property
@@ -89,15 +90,13 @@ class Pipeline:
             use = _USES.get(what, "number")
             if isinstance(field, tuple):
                 return tuple(alias(column, use) for column in field)
-            # The class of a lone column of scores is checked against its name, which is text.
-            spelt = str if len(field) == 1 and not is_label else lambda key: key
-            return {spelt(key): alias(column, use) for key, column in field.items()}
+            return {key: alias(column, use) for key, column in field.items()}
         if is_label or field in self.widths:
             return alias(field, "label" if is_label else "vector")
         is_score = what not in (*_USES, "counts", "sample_weight")
         # The name of a lone column of scores may say which class it speaks for.
         if is_score and isinstance(field.key, str) and field.role.rest:
-            return {field.name: alias(field, "number")}
+            return ColumnByName({field.name: alias(field, "number")})
         return alias(field, _USES.get(what, "number"))
 
     @cached_property

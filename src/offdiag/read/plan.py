@@ -7,7 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from offdiag.errors import InputError, option, quoted
-from offdiag.inputs.assumptions import COUNTS_FOUND, COUNTS_FOUND_IN_FRAME, COUNTS_PASSED_OVER
+from offdiag.inputs.assumptions import (
+    COUNTS_FOUND,
+    COUNTS_FOUND_IN_FRAME,
+    COUNTS_PASSED_OVER,
+    SCORES_FOUND,
+    doubtful_column,
+)
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.containers import as_numbers
 from offdiag.inputs.options import Options
@@ -15,7 +21,7 @@ from offdiag.read.binding import label_fields, score_fields
 from offdiag.read.fields import Field, columns_of, described, is_index, look_up, one_column
 from offdiag.read.labels import distinct_cells
 from offdiag.read.names import words
-from offdiag.read.roles.labels import RoleFinder
+from offdiag.read.roles.labels import RoleFinder, Roles
 from offdiag.read.source import Column, Grouping, Inputs, Source
 from offdiag.read.survey import Survey
 from offdiag.tally.table import number_rows
@@ -109,12 +115,21 @@ def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, o
     batch = replace(extras, truth=truth, models=models)
     wanted = finder.needs_scores or any(outputs.kind for outputs in given.models.values())
     guessed = given.truth is None or any(_was_found(given.models[name], models[name]) for name in models)
-    plan = Plan(batch, other_truths, wanted, guessed, tuple(notes))
+    plan = Plan(batch, other_truths, wanted, guessed, tuple(notes), _guesses(roles, given))
     if len(inputs.source.datasets) == 1 and batch.counts is None and batch.sample_weight is None:
         plan = _with_counts(plan, finder.survey)
     if plan.scores_optional and len({outputs.kind for outputs in models.values()}) > 1:
         return plan.without_scores(f"Not used: {plan.score_names()}, as the models have no scores of one kind.")
     return plan
+
+
+def _guesses(roles: Mapping[str, Roles], given: Batch) -> frozenset[str]:
+    """What the finished tally may yet prove wrong."""
+    guesses = {SCORES_FOUND for name, own in roles.items() if own.scores.kind and not given.models[name].kind}
+    for own in roles.values():
+        if own.doubtful and (field := own.truth if own.doubtful == "y_true" else own.pred):
+            guesses.add(doubtful_column(own.doubtful, described(field)))
+    return frozenset(guesses)
 
 
 def _was_found(given: Outputs, used: Outputs) -> bool:
@@ -135,9 +150,11 @@ def _with_counts(plan: Plan, survey: Survey) -> Plan:
     groups = source.grouped(Grouping(keys))
     _, cells = number_rows([distinct_cells(groups[key])[1] for key in keys])
     if len(cells) < as_numbers(groups["rows"], "rows").sum():
-        return replace(plan, guessed=True, assumptions=frozenset([COUNTS_PASSED_OVER]))
+        return replace(plan, guessed=True, assumptions=plan.assumptions | {COUNTS_PASSED_OVER})
     found = [COUNTS_FOUND] if source.has_places else [COUNTS_FOUND, COUNTS_FOUND_IN_FRAME]
-    return replace(plan, batch=replace(plan.batch, counts=rest[0]), guessed=True, assumptions=frozenset(found))
+    return replace(
+        plan, batch=replace(plan.batch, counts=rest[0]), guessed=True, assumptions=plan.assumptions | set(found)
+    )
 
 
 def unused_amounts(plan: Plan, source: Source) -> list[str]:

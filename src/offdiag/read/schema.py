@@ -11,7 +11,6 @@ import numpy as np
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError, listed, option
-from offdiag.inputs.assumptions import assumptions_of
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import plain_label, union, vocabulary
 from offdiag.inputs.containers import as_list, is_row
@@ -20,7 +19,7 @@ from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
 from offdiag.inputs.rows import classes_to_score, label_columns, values_of
 from offdiag.inputs.scores import Scores, matrix_classes
-from offdiag.inputs.targets import read_targets
+from offdiag.inputs.targets import assumptions_of, read_targets
 from offdiag.read.binding import Binding, label_fields
 from offdiag.read.source import Chunk
 from offdiag.read.vectors import VectorReader
@@ -80,19 +79,23 @@ def settle(binding: Binding, groups: Chunk, options: Options, *, streaming: bool
     by_column = replace(options, labels=options.labels or order)
     if set(seen) <= set(order or ()):
         options = by_column
-    classes, positives, any_assumed = {}, set(), False
+    classes, positives, assumed = {}, set(), set[str]()
     for name, shape, pred in zip(named.models, shapes, targets.columns[1:], strict=True):
         if shape is not None and shape.values.ndim == 2:
-            classes[name], assumed = matrix_classes(shape, seen, by_column, streaming=streaming)
-            any_assumed |= assumed
+            classes[name], own = matrix_classes(shape, seen, by_column, single_label=False, streaming=streaming)
+            assumed |= own
         elif shape is not None:
             model = predict(name, pred, shape, seen, by_column, multilabel=targets.multilabel, streaming=streaming)
             positives |= set(model.layout.columns)
+            assumed |= model.assumptions
+            if shape.stated and options.labels is None and len(seen) == 2:
+                # A chunk may lack the class that the column is given for.
+                options = replace(options, labels=tuple(seen))
     if len(positives) > 1:
         raise InputError(
             f"The models' scores speak for different classes ({listed(positives)}). Pass {option('positive')}."
         )
-    assumptions = assumptions_of(targets, options, assumed_columns=any_assumed)
+    assumptions = assumptions_of(targets, options, assumed)
     options = replace(options, positive=next(iter(positives), options.positive))
     if options.task is None and (targets.multilabel or targets.one_hot):
         # To counting, "binary" means one label a row and no more, whereas "multiclass" changes calibration.
@@ -124,4 +127,4 @@ def _without_rows(outputs: Outputs, binding: Binding) -> Scores | None:
         names = tuple(plain_label(name, outputs.kind) for name in field)
     if outputs.kind == "confidence" and width > 1:
         raise InputError(f"confidence has {width} values a row. It must have one number a row.")
-    return Scores(outputs.kind, np.empty((0, width) if width > 1 else 0), names)
+    return Scores(outputs.kind, np.empty((0, width) if width > 1 else 0), names, stated=type(field) is dict)

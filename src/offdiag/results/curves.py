@@ -95,9 +95,9 @@ def class_scores(analysis: Analysis, index: int) -> tuple[Array, Array, Table]:
     sample = analysis.sample
     model, label = sample.models[-1], sample.classes.label(index)
     own, scored = sample.layout.models[model], analysis.scores[model].scored
-    if label not in own.columns:
+    if label not in (columns := sample.score_columns(model)):
         raise InputError(f"There are no scores for class {sample.classes.name(index)}.")
-    column = own.columns.index(label)
+    column = columns.index(label)
     if scored is None:
         assert own.kind is not None
         table = sample.raw("ranking")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from offdiag.arrays import Array
+from offdiag.errors import listed
 from offdiag.inputs.assumptions import ONE_HOT
 from offdiag.intervals.analysis import FEWEST_ROWS, Analysis
 from offdiag.metrics import lookup
@@ -51,7 +52,11 @@ def model_notes(analysis: Analysis) -> Iterator[str]:
     sample, counts = analysis.sample, analysis.cells.counts
     classes, predicts = sample.classes, sample.predicts
     if predicts and classes.real < len(classes) and (unanswered := int(analysis.cells.row_counts.predicted[-1])):
-        yield f"Counted {counted(unanswered, 'row')} with no prediction as wrong."
+        strays = f", or one that is no class such as {listed(classes.unknown, 3)}," * bool(classes.unknown)
+        yield f"Counted {counted(unanswered, 'row')} with no prediction{strays} as wrong."
+    for at in sample.models:
+        if unscored := sample.unscored_classes(sample.layout.models[at]):
+            yield f"The model has no score for {listed(unscored)}, so the metrics that need one are left out."
     if predicts and sample.task.has_majority_baseline:
         commonest, estimate = int(counts.support.argmax()), analysis.estimate(accuracy)
         if (guess := counts.support[commonest] / counts.n) < 1 and (estimate.value <= guess or estimate.low <= guess):

@@ -24,6 +24,7 @@ from offdiag.inputs.layout import of_model
 from offdiag.inputs.masks import by_pixel
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
+from offdiag.inputs.scores import ColumnByName
 from offdiag.kernels.threads import row_blocks
 from offdiag.results.report import RowSource
 from offdiag.tally.sample import Sample
@@ -93,7 +94,8 @@ def _settled(sample: Sample, piece: Batch) -> Options:
     for model in sample.layout.models:
         if len(model.columns) == 1 and not sample.task.decides_each_label:
             positive = model.columns[0]
-        elif model.columns and labels is None and not indicated:
+            labels = labels or tuple(sample.classes.labels[: sample.classes.real].tolist())
+        elif model.columns and labels is None and not indicated and not sample.unscored_classes(model):
             labels = model.columns
     return replace(options, labels=labels, positive=positive, task=options.task or sample.classes.task)
 
@@ -118,7 +120,7 @@ def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
             raise InputError(
                 f"y_true has {size:,} rows, but show ({name}) has {row_count(column):,}. They must pair up."
             )
-    scores = [out.kind and unwrap(out.scores, out.kind) for out in batch.models.values()]
+    scores = [out.kind and _unwrapped_scores(out) for out in batch.models.values()]
     others = {
         name: lone_column(column, name)
         for name in ("sample_weight", "counts", "id")
@@ -142,6 +144,13 @@ def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
         yield piece, min(step, size - start)
 
 
+def _unwrapped_scores(outputs: Outputs) -> Any:
+    """A frame's lone column loses its name, which must not pass for the user's word on its class."""
+    scores = unwrap(outputs.scores, outputs.kind or "")
+    is_stated = isinstance(outputs.scores, Mapping) and not isinstance(outputs.scores, ColumnByName)
+    return next(iter(scores.values())) if isinstance(scores, dict) and len(scores) == 1 and not is_stated else scores
+
+
 def _shown_columns(batch: Batch) -> dict[str, Any]:
     if batch.show is None:
         return {}
@@ -153,7 +162,8 @@ def _shown_columns(batch: Batch) -> dict[str, Any]:
 def _chunk(rows: Rows, piece: Batch, sample: Sample, start: int, size: int) -> Chunk:
     classes = sample.classes
     # A class that the result lacks gets a position that no cell has, which the checksum then finds.
-    known = [classes.position.get(label, len(classes)) for label in rows.vocab["class"].tolist()]
+    absent = classes.position.get(None, len(classes)) if sample.options.unknown else len(classes)
+    known = [classes.position.get(label, absent) for label in rows.vocab["class"].tolist()]
     special = [len(classes)] * 2 if classes.lookup is None else classes.lookup[-2:].tolist()
     lookup = np.array(known + special)
 

@@ -37,6 +37,8 @@ class Classes:
     positive_label: Label
     # Doubts about how the labels were read.
     notes: Sequence[str] = ()
+    # The predictions that are no class, where those count as misses.
+    unknown: Sequence[Label] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -97,16 +99,19 @@ def classes_of(state: State, options: Options) -> Classes:
     seen = _seen(state, layout)
     notes = check_classes(state, options)
     _check_assumed_columns(state, layout, options)
+    unknown = _unknown(state, layout, options, seen) if options.unknown else np.zeros(0, int)
+    seen[unknown], seen[MISSING] = False, seen[MISSING] or len(unknown) > 0
     labels, lookup = _labels_and_lookup(state, layout, options, seen)
     task, positive = _task(labels, layout, options)
     if seen[NEGATIVE] and lookup is not None:
         lookup[NEGATIVE] = negative_class(labels, positive, options)
     if seen[MISSING] and lookup is not None:
-        lookup[MISSING] = len(labels)
+        lookup[MISSING] = lookup[unknown] = len(labels)
         labels = object_array([*labels.tolist(), None])
     included = np.ones(len(labels), bool)
     included[-1:] = not seen[MISSING]
-    classes = Classes(labels, task, lookup, dict(options.names or ()), included, positive, notes)
+    strays = state.vocab["class"][unknown].tolist()
+    classes = Classes(labels, task, lookup, dict(options.names or ()), included, positive, notes, strays)
     for label in options.ignore:
         if label in classes.position:
             included[classes.position[label]] = False
@@ -144,6 +149,15 @@ def _seen(state: State, layout: Layout) -> Array:
     return seen
 
 
+def _unknown(state: State, layout: Layout, options: Options, seen: Array) -> Array:
+    """The codes of the predictions that are no class."""
+    values, cells = state.vocab["class"].tolist(), state.table("cells", 0)
+    assert cells is not None
+    true = options.labels or [values[code] for code in np.unique(cells.keys["truth"]).tolist()]
+    known = {*true, options.positive, *(label for model in layout.models for label in model.columns)}
+    return np.array([code for code in seen[:-2].nonzero()[0] if values[code] not in known], int)
+
+
 def _check_assumed_columns(state: State, layout: Layout, options: Options) -> None:
     """A stream's unnamed score columns were taken for the classes 0, 1, 2..., so each of those must have occurred."""
     for at, model in enumerate(layout.models if ASSUMED_COLUMNS in state.assumptions else ()):
@@ -163,7 +177,7 @@ def _ordered(seen: list[Label], scored: list[Label], state: State, options: Opti
         _check_names(set(named), options.labels or seen, options)
     declared = list(options.labels or _agreed_order(state.orders))
     if options.labels is None:
-        declared = [label for label in declared if label not in options.ignore or label in seen]
+        declared = [label for label in declared if label in seen or not (options.unknown or label in options.ignore)]
         seen = seen + [label for label in named + scored if label not in options.ignore]
     if options.positive is not None and len({*declared, *seen} - {*options.ignore}) < 2:
         seen = [*seen, options.positive]

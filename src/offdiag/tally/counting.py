@@ -108,7 +108,8 @@ def scored_rows(
     codes = positions(vocabulary(own.columns, "labels"), classes)
     if values.ndim == 1:
         return Scored(own.kind, values, truth == int(codes[0]))
-    column_of = np.zeros(len(classes), np.int32)
+    # -1 is a class without a column.
+    column_of = np.full(len(classes), -1 if sets is None else 0, np.int32)
     column_of[codes] = np.arange(len(codes))
     if sets is not None:
         return Scored(own.kind, values, sets.take(truth).recoded(column_of))

@@ -8,73 +8,47 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
-from offdiag.arrays import Array, Label
+from offdiag.arrays import Label
 from offdiag.errors import InputError, listed, option, quoted
-from offdiag.inputs.assumptions import CLASSES_UNCHECKED, LISTED_NUMBERS, NEVER_JOINED
+from offdiag.inputs.assumptions import CLASSES_UNCHECKED, LISTED_NUMBERS, NEVER_JOINED, doubtful_columns
 from offdiag.inputs.coding import is_text
-from offdiag.inputs.layout import of_model
+from offdiag.inputs.layout import Layout
 from offdiag.inputs.options import Options
-from offdiag.inputs.spelling import Joined, folded, is_printed_list, natural_key, parts, unclear_values
+from offdiag.inputs.spelling import Joined, folded, is_printed_list, mark_strength, parts, unclear_values
+from offdiag.tally.score_misreadings import check_scores, is_cut_on_scores
+from offdiag.tally.sides import STRONG_EVIDENCE, Sides
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
 
 MOST_CLASSES_MATCHED = 50_000
 FEW_CLASSES = 200
 MOST_COMPOUND_NAMES = 4
-# In standard errors. Chance reaches it about once in 30,000 evaluations.
-STRONG_EVIDENCE = 4
-
-
-@dataclass(frozen=True)
-class Sides:
-    """One model's cells, with codes that index `values`. The code -1 or -2 is a prediction of no class."""
-
-    values: Array
-    truth: Array
-    pred: Array
-    counts: Array
-
-    def far_better(self, reading: Mapping[Label, Label], *, suspected: bool) -> bool:
-        """Whether the model is far more accurate if each prediction means what `reading` maps it to.
-
-        Where the classes alone make the reading `suspected`, a large gain is enough, on however few rows.
-        """
-        labels = self.values.tolist()
-        code = {label: at for at, label in enumerate(labels)}
-        meant = np.array([*(code.get(reading.get(label, label), -1) for label in labels), -1, -1])[self.pred]
-        rows = float(self.counts.sum())
-        as_read, otherwise = (float(self.counts[self.truth == pred].sum()) for pred in (self.pred, meant))
-        if suspected and otherwise - as_read >= rows / 2:
-            return True
-        true_totals = np.bincount(self.truth, self.counts, len(labels) + 1)
-        by_chance = float(true_totals[meant] @ self.counts) / rows
-        beats_chance = otherwise - by_chance > STRONG_EVIDENCE * math.sqrt(by_chance * (1 - by_chance / rows))
-        beats_plain = otherwise - as_read > STRONG_EVIDENCE * math.sqrt(otherwise + as_read)
-        rival = max(as_read, by_chance)
-        return beats_chance and beats_plain and otherwise - rival > min(rival, rows - rival) / 4
+# On fewer rows, any good model may be perfect.
+FEWEST_ROWS_TO_DOUBT = 8
 
 
 def check_classes(state: State, options: Options) -> list[str]:
-    """Raises on a likely misreading, and gives notes on a possible one. `labels` settles every doubt."""
-    if state.layout is None or options.labels is not None or CLASSES_UNCHECKED not in state.assumptions:
+    """Raises on a likely misreading, and gives notes on a possible one. `labels` settles those about labels."""
+    if state.layout is None or CLASSES_UNCHECKED not in state.assumptions:
         return []
-    values, notes = state.vocab["class"], []
-    if is_text(values) and state.sets is None and NEVER_JOINED not in state.assumptions:
-        _check_not_joined(set(values.tolist()))
-    for at, model in enumerate(state.layout.models):
-        cells = state.table("cells", at)
-        assert cells is not None
-        sides = Sides(values, cells.keys["truth"], cells.keys[of_model("pred", at)], cells.count)
+    _check_doubtful_columns(state)
+    check_scores(state, options)
+    if options.labels is not None:
+        return []
+    each_model, notes = [Sides.of(state, at) for at in range(len(state.layout.models))], []
+    if state.sets is None:
+        _check_no_marks(each_model, state.layout, options)
+        values = state.vocab["class"]
+        if is_text(values) and NEVER_JOINED not in state.assumptions:
+            _check_not_joined(set((values[each_model[0].truth] if options.unknown else values).tolist()))
+    for sides, model in zip(each_model, state.layout.models, strict=True):
         if model.predictions == "given":
             notes += _check_predictions(sides, state, options)
-        elif model.predictions == "derived" and len(model.columns) > 1 and state.sets is None:
-            _check_score_order(sides, model.columns, state)
     return list(dict.fromkeys(notes))
 
 
@@ -89,12 +63,88 @@ def _check_predictions(sides: Sides, state: State, options: Options) -> list[str
     true, said = (set(sides.values[side].tolist()) - set(options.ignore) for side in (in_truth, in_pred))
     if not true or not said:
         return []
-    notes = _check_spelling(true, said) if textual else []
+    notes = _check_spelling(true, said & true if options.unknown else said) if textual else []
+    if textual and state.sets is None and not options.unknown:
+        _check_not_free_text(sides, true, said - true)
     if said - true:
         notes += _check_numbering(sides, true, said, state)
     if true.isdisjoint(said) and state.sets is None:
         notes += _check_disjoint(sides, true, said)
     return notes
+
+
+def _check_doubtful_columns(state: State) -> None:
+    """A result that is perfect, or far below chance, shows that a column was taken for what it is not."""
+    assert state.layout is not None
+    for role, column in doubtful_columns(state.assumptions) if state.sets is None else ():
+        taken = f"{column} was taken for the {'truth' if role == 'y_true' else 'prediction'}"
+        for at, model in enumerate(state.layout.models):
+            sides = Sides.of(state, at)
+            if model.predictions != "given":
+                if state.n >= FEWEST_ROWS_TO_DOUBT and is_cut_on_scores(state, at):
+                    raise InputError(
+                        f"{taken}, but it follows exactly from the scores, as a prediction would. Name the true labels "
+                        f"with {option('y_true')}, also if they are these."
+                    )
+            elif (perfect := (sides.truth == sides.pred).all()) or sides.lead_over_chance() < -3:
+                raise InputError(
+                    f"{taken}, which makes the model {'perfect' if perfect else 'far worse than chance'}. Name the "
+                    f"columns with {option('y_true')} and {option('y_pred')}."
+                )
+
+
+def _check_no_marks(each_model: Sequence[Sides], layout: Layout, options: Options) -> None:
+    """Refuse a true value that is spelt like "no label", and that no model predicts or scores."""
+    values, unsaid = each_model[0].values, np.zeros(len(each_model[0].values) + 2, bool)
+    unsaid[each_model[0].truth] = True
+    for sides in each_model:
+        unsaid[sides.pred] = False
+    if not unsaid.any() or len(values) > MOST_CLASSES_MATCHED:
+        return
+    known = {*options.exclude, options.positive, *dict(options.names or ())}
+    known.update(label for model in layout.models for label in model.columns)
+    labels, one_column = values.tolist(), any(len(model.columns) == 1 for model in layout.models)
+    for code in unsaid.nonzero()[0].tolist():
+        # One column of scores predicts the other class without naming it.
+        if (label := labels[code]) in known or (one_column and len(labels) <= 2):
+            continue
+        strength = mark_strength(label, labels)
+        if strength == 2 or (strength and any(sides.knows_all_but(code) for sides in each_model)):
+            raise InputError(
+                f"The truth holds {quoted(label)}, which is never predicted and often marks a row with no label. "
+                f"To leave those rows out, pass {option('ignore', label)}. "
+                f"If it is a class, list all in {option('labels')}."
+            )
+
+
+def _check_not_free_text(sides: Sides, true: set[Label], strays: set[Label]) -> None:
+    """Refuse predictions that are wordy answers. Each would become a class of its own, and pull down the averages."""
+    if not strays or len(true) > FEW_CLASSES * 5:
+        return
+    by_words = {_words(label): label for label in true}
+    longest, signs = max(map(len, by_words)), set("".join(map(str, true)))
+    # With so many rows a class, the truth is unlikely to lack a real one.
+    closed = sides.counts.sum() >= 3 * len(true)
+    holding, wordy = {}, []
+    for stray in sorted(strays, key=str):
+        own = _words(stray)
+        runs = {own[at : at + size] for size in range(1, longest + 1) for at in range(len(own))}
+        if held := [by_words[run] for run in runs & by_words.keys()]:
+            holding[stray] = held[0] if len(held) == 1 else stray
+        punctuated = bool(set(re.findall(r"[:*\n\"!?`，。：]|\.(?= |$)", str(stray))) - signs)
+        if (held and (punctuated or len(own) > longest + 1)) or (closed and len(own) > longest + 2):
+            wordy.append(stray)
+    if wordy or (holding and sides.far_better(holding, suspected=False)):
+        raise InputError(
+            f"The predictions hold free text, such as {listed(wordy or holding, 2)}, and each would count as a class. "
+            f"Reduce each answer to its class, or pass {option('unknown', 'wrong')} to count these as misses. "
+            f"If they are classes, list all in {option('labels')}."
+        )
+
+
+def _words(label: Label) -> tuple[str, ...]:
+    """Each Chinese character counts as a word."""
+    return tuple(re.findall(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+(?:[-+'][^\W\u4e00-\u9fff]*)*", folded(label)[:500]))
 
 
 def _check_not_joined(texts: set[str]) -> None:
@@ -202,21 +252,3 @@ def _check_disjoint(sides: Sides, true: set[Label], said: set[Label]) -> list[st
     if freedom and (one_to_one or excess > STRONG_EVIDENCE * (STRONG_EVIDENCE + 2 * math.sqrt(freedom))):
         raise InputError(f"{found}. They share no class. Spell the classes alike, or list all in {option('labels')}.")
     return [f"{found}. They share no class, so make sure that they spell the classes alike."]
-
-
-def _check_score_order(sides: Sides, columns: Sequence[Label], state: State) -> None:
-    """Unnamed score columns are taken in sorted order, but text has several: "10" may come before "2", or after."""
-    if not state.orders and not is_text(sides.values) and all(label in range(10) for label in columns):
-        return
-    as_text, columns = sorted(columns, key=str), list(columns)
-    others = [as_text, sorted(columns, key=natural_key)]
-    scored = set(columns)
-    others += [[label for label in order if label in scored] for order in state.orders]
-    for taken, meant in [*((columns, other) for other in others), (as_text, columns)]:
-        if len(meant) < len(taken) or meant == taken:
-            continue
-        if sides.far_better(dict(zip(taken, meant, strict=True)), suspected=False):
-            raise InputError(
-                f"The score columns were taken for {listed(taken)}, but the model is far more accurate if they "
-                f"are {listed(meant)}. Pass {option('labels')} with the class of each column, in order."
-            )

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array, run_starts, share
+from offdiag.arrays import Array, Label, run_starts, share
 from offdiag.errors import InputError, called, listed, option
-from offdiag.inputs.layout import Layout, model_of, of_model, slice_key
+from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model, slice_key
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
 from offdiag.tally.classes import Classes
 from offdiag.tally.counting import scored_rows
-from offdiag.tally.scored import Scored
+from offdiag.tally.scored import Scored, facets_of
 from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.table import Table, number_rows
 from offdiag.tally.tasks import Task, task_of
@@ -64,7 +64,8 @@ class Sample:
         if name != "cells":
             return table
         columns = {key: self.task.keys(x) if vocabulary_of(key) == "class" else x for key, x in table.keys.items()}
-        return Table(columns, table.values)
+        # Answers that are no class all share one key.
+        return Table(columns, table.values).grouped() if self.options.unknown else Table(columns, table.values)
 
     @cached_property
     def cells(self) -> Table:
@@ -85,8 +86,36 @@ class Sample:
     def pred(self, model: int) -> Array:
         return self.cells.keys[of_model("pred", model)]
 
+    def score_columns(self, model: int) -> tuple[Label, ...]:
+        """The classes that have scores. Between two classes, the winner's confidence gives both their probability."""
+        own = self.layout.models[model]
+        if own.kind == "confidence" and len(self.classes) == 2 == self.classes.real and self.options.bins is None:
+            return tuple(self.classes.labels.tolist())
+        return own.columns
+
+    def unscored_classes(self, own: ModelLayout) -> list[Label]:
+        """The classes that a model's named score columns lack."""
+        if not 1 < len(own.columns) < self.classes.real or not self.task.scores_compete:
+            return []
+        accounted = {*own.columns, *self.options.ignore}
+        return [label for label in self.classes.labels[: self.classes.real].tolist() if label not in accounted]
+
+    def facets(self, model: int) -> tuple[str, ...]:
+        """The facts about each row that one model's scores can give."""
+        own = self.layout.models[model]
+        if own.kind == "confidence" and self.score_columns(model):
+            return "ranking", "log_loss", "brier", "calibration"
+        return ("calibration",) if self.unscored_classes(own) else facets_of(self.layout, model)
+
     def scored(self, model: int) -> Scored:
-        return scored_rows(self.layout, model, self.state.vocab["class"], self.raw(ROWS), self.state.sets, self.options)
+        rows = self.raw(ROWS)
+        scored = scored_rows(self.layout, model, self.state.vocab["class"], rows, self.state.sets, self.options)
+        if scored.kind != "confidence" or not self.score_columns(model):
+            return scored
+        stated, won = scored.probabilities(), self.task.keys(rows.keys[of_model("pred", model)])[:, None] == (0, 1)
+        # Rounded, so that 0.35 stated for one class ties with 0.65 stated for the other.
+        both = np.where(won, stated, 1 - stated).round(15 if scored.values.itemsize == 8 else 7)
+        return Scored("proba", both, self.row_classes, self.classes.positive, compete=True, confidence=scored)
 
     def reweighted(self, table: Table, truth: Array) -> Table:
         """The table under the mix of true classes that `prevalence` asks for, with the same total weight."""

@@ -53,6 +53,8 @@ class Scored:
     positive: int | None = None
     # Whether the columns share one probability. If not, each is a yes or no of its own.
     compete: bool = False
+    # The winner's confidence, if these scores follow from that.
+    confidence: Scored | None = None
 
     @cached_property
     def ranked(self) -> Array:
@@ -127,6 +129,8 @@ class Scored:
     def calibration(self) -> tuple[Array, Array]:
         """A stated probability and whether it came true: of the positive class, or else of the likeliest."""
         assert not isinstance(self.truth, LabelSets)
+        if self.confidence is not None:
+            return self.confidence.calibration()
         if self.values.ndim == 1:
             return self.probabilities()[:, 0], self.truth
         column = self.ranked.argmax(axis=1) if self.positive is None else self.positive

@@ -72,6 +72,11 @@ def _check_task(whole: Report) -> None:
     options = whole._sample.options
     if len(whole._sample.layout.models) > 1:
         raise InputError("A threshold is chosen for one model at a time, and this tally holds several.")
+    if whole._sample.layout.models[0].kind == "confidence":
+        raise InputError(
+            f"Choosing a threshold needs one class's score. Pass {option('proba')}: the confidence where that class "
+            "is predicted, and 1 less the confidence elsewhere."
+        )
     if reason := obstacle(lookup("roc_auc"), whole._sample):
         raise InputError(f"Choosing a threshold {reason}.")
     if options.bins is not None or options.threshold is not None:

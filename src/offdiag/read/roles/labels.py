@@ -26,12 +26,15 @@ from offdiag.read.fields import (
 )
 from offdiag.read.names import same_name, without_role, words
 from offdiag.read.reading import Request
+from offdiag.read.roles.by_values import are_text, following, holding
 from offdiag.read.roles.scores import FoundScores, find_scores, holds_vectors
 from offdiag.read.source import Column, Dataset, Inputs
 from offdiag.read.survey import Survey
 
 # `correct_prediction` says whether the prediction was right, not what it was.
 _VERDICTS = {"correct", "correctly", "incorrect", "wrong", "error", "ok"}
+# These name the truth as often as the prediction, so they count only beside scores that the column follows.
+_ANSWERS = {"response", "answer", "output", "decision", "result", "guess"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Roles:
     truth: Field
     pred: Field | None
     scores: FoundScores
+    # The side that was taken on weak evidence, if one was: "y_true" or "y_pred".
+    doubtful: str | None = None
 
 
 class RoleFinder:
@@ -78,17 +83,17 @@ class RoleFinder:
         home = self._home_of_truth(dataset)
         truth = self._named_labels(self._request.given.truth, home, "y_true")
         pred = self._named_labels(given.pred, dataset, "y_pred")
-        named = look_up(given.scores, [dataset], given.kind or "")
-        # A mapping says which class even a lone column speaks for.
-        scores = (
-            FoundScores(named if isinstance(given.scores, Mapping) else as_field(named), given.kind)
-            if named
-            else FoundScores()
-        )
+        scores = self._named_scores(given, dataset)
+        truth_named, doubtful = truth is not None, None
         seeks_pred = pred is None and scores.kind in (None, "confidence")
         if truth is None or seeks_pred:
             truth, pred = self._guessed_labels(dataset, home, truth, pred, scores.field, seeks_pred=seeks_pred)
-        if given.pred is None and not named:
+            if not truth_named and home is dataset:
+                doubtful = "y_true" if self._is_doubtful_truth(dataset, truth, pred) else None
+        if given.pred is None and scores.kind in (None, "confidence") and pred is None:
+            pred = self._pred_by_values(dataset, truth, scores.field, truth_named=truth_named)
+            doubtful = "y_pred" if pred else doubtful
+        if given.pred is None and given.kind is None:
             scores = self._guessed_scores(dataset, truth, pred)
             # A threshold asks for predictions that follow from the scores.
             if self._request.options.threshold is not None and scores.kind not in (None, "confidence"):
@@ -96,7 +101,75 @@ class RoleFinder:
         if pred is None and scores.kind in (None, "confidence"):
             remedy = f"{option('y_pred')}, or scores with {option('proba')}, {option('logits')} or {option('scores')}"
             raise _not_found("predictions", dataset, remedy)
-        return Roles(truth, pred, scores)
+        return Roles(truth, pred, scores, doubtful)
+
+    def _named_scores(self, given: Outputs, dataset: Dataset) -> FoundScores:
+        names = given.scores
+        if self._request.options_are_text and isinstance(names, list | str):
+            names = _by_class(names, dataset)
+        named = look_up(names, [dataset], given.kind or "")
+        # A mapping says which class even a lone column speaks for.
+        return (
+            FoundScores(named if isinstance(names, Mapping) else as_field(named), given.kind)
+            if named
+            else FoundScores()
+        )
+
+    def _is_doubtful_truth(self, dataset: Dataset, truth: Field, pred: Field | None) -> bool:
+        """`label` is also what some tools call their prediction."""
+        if not isinstance(truth, Column) or truth.role.role == "truth" or words(truth.name) == ("y",):
+            return False
+        if truth.role.role is None:
+            return not isinstance(pred, Column) or without_role(pred.name) != truth.name
+        if not isinstance(pred, Column):
+            return pred is None
+        rivals = holding(labels_in(pred), _nameless(self._free(dataset, truth, pred)), None)
+        return any(not is_copy(rival, truth) for rival in rivals)
+
+    def _truth_by_values(self, free: Sequence[Column], pred: Field | None, scores: Field | None) -> list[Field]:
+        """The one column that holds the classes that the model speaks of, whatever its name."""
+        preds = [pred] if pred else [c for c in free if c.role.role == "pred" and not is_fractional(c)]
+        said = [column for column in preds if isinstance(column, Column) and not holds_vectors(column)]
+        named = scores if isinstance(scores, dict) else role_family(free, ("proba", "logits", "scores"))
+        classes = {label for column in said for label in labels_in(column)} or set(map(str, named))
+        found = holding(classes, _nameless(free), self.survey)
+        # PyCaret puts its outputs right after the target, under names of its own.
+        names = [column.name for column in free]
+        before = free[names.index("prediction_label") - 1] if "prediction_label" in names[1:] else None
+        return list(found) if len(found) == 1 and (are_text(classes) or found[0] is before) else []
+
+    def _pred_by_values(
+        self, dataset: Dataset, truth: Field, confidence: Field | None, *, truth_named: bool
+    ) -> Column | None:
+        """The one other column that holds the truth's classes and, if there are scores, follows them."""
+        if not isinstance(truth, Column) or self._request.options.threshold is not None:
+            return None
+        self.survey.labels([truth])
+        classes, free = labels_in(truth), _nameless(self._free(dataset, truth, confidence))
+        found = holding(classes, free, self.survey if are_text(classes) else None)
+        found = [column for column in found if not is_copy(column, truth) or not are_text(classes)]
+        weak = truth.role.role == "label" and not truth_named
+        try:
+            scores = FoundScores() if confidence else self._guessed_scores(dataset, truth, None)
+        except InputError:
+            if weak and (found or any(column.role.role == "scores" for column in dataset.columns)):
+                raise _label_may_be_predicted(truth, found) from None
+            scores = FoundScores()
+        if scores.field is None or scores.kind == "confidence":
+            if weak and found and (scores.field or confidence):
+                raise _label_may_be_predicted(truth, found)
+            return found[0] if len(found) == 1 and are_text(classes) else None
+        found = [column for column in found if column not in columns_of(scores.field) and not _repeats(column, truth)]
+        found = following(found, scores.field, self.survey.source, 0.8 if are_text(classes) else 0.97)
+        if len(found) == 1 and (are_text(classes) or not _ANSWERS.isdisjoint(words(found[0].name))):
+            return found[0]
+        if found and (are_text(classes) or len(truth.head) >= 20):
+            raise InputError(
+                f"{described(tuple(found))} could be the prediction: it holds the classes, and follows the scores. "
+                f"Name it with {option('y_pred')}; or name only the scores, with {option(str(scores.kind))}, to "
+                "predict from them."
+            )
+        return None
 
     def _named_labels(self, given: Any, dataset: Dataset, what: str) -> Field | None:
         found = look_up(given, [dataset], what)
@@ -128,6 +201,8 @@ class RoleFinder:
         suspects += [c for own in (free, free_at_home) if apart and len(own) <= 2 for c in own if not holds_vectors(c)]
         self.survey.labels([*columns_of(truth, pred), *suspects])
         truths = [truth] if truth else _truth_candidates(free_at_home, free if apart else None)
+        if not truth and not apart and not _meets_any(truths, [pred] if pred else _with_role(free, "pred", bare=True)):
+            truths = self._truth_by_values(free, pred, scores) or truths
         if not truths:
             elsewhere = f", or give {option('truth_file')}" if self._inputs.source.has_places and not apart else ""
             raise _not_found("the truth", home, option("y_true") + elsewhere)
@@ -143,6 +218,38 @@ class RoleFinder:
                 column.filled = list(filter(None, [self.survey.source.first(column)]))
         surveyed = None if pred is not None and self._is_large() else self.survey
         return find_scores(columns, truth, pred, self._request.options, surveyed)
+
+
+def _by_class(names: str | list[str], dataset: Dataset) -> Any:
+    """On a command line, `1=p` says that the column `p` speaks for class 1."""
+    texts, columns = [names] if isinstance(names, str) else names, {column.name for column in dataset.columns}
+    if any(text in columns or "=" not in text for text in texts):
+        return names
+    return dict(text.split("=", 1) for text in texts)
+
+
+def _nameless(columns: Sequence[Column]) -> list[Column]:
+    """Those whose names claim no other role."""
+    return [c for c in columns if c.role.role is None or (c.role.role in ("label", "id") and c.role.rest)]
+
+
+def _meets_any(truths: Sequence[Field], preds: Sequence[Field]) -> bool:
+    """Whether some truth is named as one, or shares a class with a prediction."""
+    weak = all(isinstance(truth, Column) and truth.role.role == "label" for truth in truths)
+    labels = [pred for pred in preds if not isinstance(pred, Column) or not is_fractional(pred)]
+    return bool(truths) and (not weak or not labels or any(_overlap(t, p) for t, p in product(truths, labels)))
+
+
+def _repeats(column: Column, truth: Column) -> bool:
+    return column.head == truth.head and len(set(truth.head)) > 1
+
+
+def _label_may_be_predicted(label: Column, others: Sequence[Column]) -> InputError:
+    such = f", such as {described(tuple(others))}," if others else ""
+    return InputError(
+        f"{described(label)} could be the truth, or the prediction that goes with the score beside it. Name the true "
+        f"labels{such} with {option('y_true')}."
+    )
 
 
 def _not_found(what: str, dataset: Dataset, remedy: str) -> InputError:
@@ -190,11 +297,14 @@ def _truth_candidates(columns: Sequence[Column], other_file: Sequence[Column] | 
         return [column for column in columns if column.role.role is None and column.name in subjects]
     if len(columns) == 1:
         return [columns[0]]
-    theirs = {name for column in other_file for name in (column.name, without_role(column.name))}
-    shared = [column for column in columns if column.name in theirs]
+    theirs = {name for column in other_file if column.named for name in (column.name, without_role(column.name))}
+    shared = [column for column in columns if column.named and column.name in theirs]
     if len(indicators) > 1:
         return [as_field({column.name: column for column in indicators})]
-    return [shared[0]] if len(shared) == 1 else []
+    # Of a sentence and a label, the label is what the other file holds too.
+    said = [labels_in(column) for column in other_file if column.distinct_share < 1 or len(other_file) == 1]
+    alike = [column for column in columns if any(holding(classes, [column], None) for classes in said)]
+    return next(([found[0]] for found in (shared, alike) if len(found) == 1), [])
 
 
 def _pred_candidates(columns: Sequence[Column], truths: Sequence[Field], apart: bool) -> list[Field]:
@@ -232,6 +342,8 @@ def _pred_in_own_file(columns: Sequence[Column], labels: Sequence[Column], truth
     weak, strong = _label_columns(labels), _with_role(labels, "truth", bare=True)
     alike = [c for c in labels if any(c.named and same_name(c.name, truth.name) for truth in truths)]
     rest = [column for column in labels if column.role.role in (None, "label")] if len(columns) == 2 else []
+    if len(rest) == 2:
+        rest = holding({label for truth in truths for label in labels_in(truth)}, rest, None) or rest
     found = weak if strong and weak else alike or weak or rest
     if not scored:
         return list(found)

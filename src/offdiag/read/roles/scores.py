@@ -14,6 +14,7 @@ from offdiag.arrays import Array
 from offdiag.errors import InputError, option
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.options import Options
+from offdiag.inputs.scores import sum_tolerance
 from offdiag.inputs.spelling import loosely
 from offdiag.kernels.threads import row_blocks
 from offdiag.read import cells
@@ -194,7 +195,7 @@ def _matrix(field: Field) -> Array:
 def _sums_to_one(matrix: Array) -> bool:
     if not matrix.size or (np.abs(matrix) > 2).any():
         return False
-    return not (np.abs(matrix.sum(axis=1) - 1) > min(0.1, max(0.02, 0.005 * matrix.shape[1]))).any()
+    return not (np.abs(matrix.sum(axis=1) - 1) > sum_tolerance(matrix.shape[1])).any()
 
 
 def _matrix_kind(field: Field, single_label: bool) -> ScoreKind | None:
