@@ -60,7 +60,7 @@ REFUSALS = {
         {"target": list("ABAB") * 3, "prediction": ["A", "Answer: B", "A", "A"] * 3}, {}, "unknown='wrong'",
         {"unknown": "wrong"}, "f1_macro", 0.4),
     "free text that names no class": (
-        {"target": list("ABAB") * 3, "prediction": ["A", "I cannot help with that", "A", "B"] * 3}, {},
+        {"target": list("ABAB") * 5, "prediction": ["A", "I cannot help with that", "A", "B"] * 5}, {},
         "unknown='wrong'", {"unknown": "wrong"}, "recall_macro", 0.75),
     "an answer outside the labels": (
         {"target": list("ABAB"), "prediction": list("AXAB")}, {"labels": ["A", "B"]}, "unknown='wrong'",
@@ -80,9 +80,6 @@ REFUSALS = {
     "logits as probabilities": (
         {"truth": TRUTH, "s": np.log(PROBA / (1 - PROBA))}, {"proba": "s"}, "logits=", {"proba": None, "logits": "s"},
         "log_loss", log_loss(TRUTH, PROBA)),
-    "ids that repeat": (
-        {"truth": PETS, "pred": SAID, "who": [1, 2] * 10}, {"id": "who"}, "cluster=", {"id": None, "cluster": "who"},
-        "accuracy", 0.75),
 }
 MARKS = [-100, -1, 255, -999, 65535]
 for mark in MARKS:

@@ -30,7 +30,11 @@ def evaluations(runs):
         rows, skill, noise = rng.choice([3, 12, 40, 300]), rng.choice([0, 0, 0.5, 2]), rng.choice([0.05, 1])
         codes = rng.integers(len(classes), size=rows)
         logits = noise * (skill * np.eye(len(classes))[codes] + rng.normal(size=(rows, len(classes))))
-        yield classes, codes, logits + rng.normal(0, 0.3, len(classes))
+        logits += rng.normal(0, 0.3, len(classes))
+        unsaid = set(classes.tolist()) - set(classes[logits.argmax(axis=1)].tolist())
+        # A model that has learnt every class but "unknown" cannot be told from one whose truth has gaps.
+        if not (skill and len(classes) == 3 and unsaid in ({-1}, {"none"}, {"unknown"})):
+            yield classes, codes, logits
 
 
 def test_arrays():

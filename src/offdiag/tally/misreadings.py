@@ -42,7 +42,7 @@ def check_classes(state: State, options: Options) -> list[str]:
         return []
     each_model, notes = [Sides.of(state, at) for at in range(len(state.layout.models))], []
     if state.sets is None:
-        _check_no_marks(each_model, state.layout, options)
+        notes += _check_no_marks(each_model, state.layout, options)
         values = state.vocab["class"]
         if is_text(values) and NEVER_JOINED not in state.assumptions:
             _check_not_joined(set((values[each_model[0].truth] if options.unknown else values).tolist()))
@@ -93,28 +93,32 @@ def _check_doubtful_columns(state: State) -> None:
                 )
 
 
-def _check_no_marks(each_model: Sequence[Sides], layout: Layout, options: Options) -> None:
+def _check_no_marks(each_model: Sequence[Sides], layout: Layout, options: Options) -> list[str]:
     """Refuse a true value that is spelt like "no label", and that no model predicts or scores."""
     values, unsaid = each_model[0].values, np.zeros(len(each_model[0].values) + 2, bool)
     unsaid[each_model[0].truth] = True
     for sides in each_model:
         unsaid[sides.pred] = False
     if not unsaid.any() or len(values) > MOST_CLASSES_MATCHED:
-        return
+        return []
     known = {*options.exclude, options.positive, *dict(options.names or ())}
     known.update(label for model in layout.models for label in model.columns)
     labels, one_column = values.tolist(), any(len(model.columns) == 1 for model in layout.models)
+    notes = []
     for code in unsaid.nonzero()[0].tolist():
         # One column of scores predicts the other class without naming it.
         if (label := labels[code]) in known or (one_column and len(labels) <= 2):
             continue
-        strength = mark_strength(label, labels)
-        if strength == 2 or (strength and any(sides.knows_all_but(code) for sides in each_model)):
-            raise InputError(
-                f"The truth holds {quoted(label)}, which is never predicted and often marks a row with no label. "
-                f"To leave those rows out, pass {option('ignore', label)}. "
-                f"If it is a class, list all in {option('labels')}."
-            )
+        if not (strength := mark_strength(label, labels)):
+            continue
+        doubt = (
+            f"The truth holds {quoted(label)}, which is never predicted and often marks a row with no label. "
+            f"To leave those rows out, pass {option('ignore', label)}."
+        )
+        if strength == 2 or any(sides.knows_all_but(code) for sides in each_model):
+            raise InputError(f"{doubt} If it is a class, list all in {option('labels')}.")
+        notes.append(doubt)
+    return notes
 
 
 def _check_not_free_text(sides: Sides, true: set[Label], strays: set[Label]) -> None:
@@ -124,7 +128,7 @@ def _check_not_free_text(sides: Sides, true: set[Label], strays: set[Label]) -> 
     by_words = {_words(label): label for label in true}
     longest, signs = max(map(len, by_words)), set("".join(map(str, true)))
     # With so many rows a class, the truth is unlikely to lack a real one.
-    closed = sides.counts.sum() >= 3 * len(true)
+    closed = sides.counts.sum() >= 10 * len(true)
     holding, wordy = {}, []
     for stray in sorted(strays, key=str):
         own = _words(stray)

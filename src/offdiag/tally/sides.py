@@ -44,7 +44,7 @@ class Sides:
         others = Sides(self.values, self.truth[rest], self.pred[rest], self.counts[rest])
         if not rest.any() or self.counts[~rest].sum() < 2 or not np.isin(others.truth, self.pred).all():
             return False
-        return others.lead_over_chance() > 2
+        return others.lead_over_chance() > 3
 
     def far_better(self, reading: Mapping[Label, Label], *, suspected: bool) -> bool:
         """Whether the model is far more accurate if each prediction means what `reading` maps it to.

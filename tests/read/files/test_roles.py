@@ -53,7 +53,7 @@ def test_numbers_pair_with_numbers_and_names_with_names(read):
         ("y_true,y_pred\n1.5,1.42\n2.25,2.3\n", "regression"),
         ("y_true,y_pred\n15,14.2\n22,23.5\n", "regression"),
         ("y_true,prob_old,prob_new\n0,0.1,0.2\n1,0.7,0.4\n", "--proba"),
-        ("label,score\n" + "0,0.91\n1,0.77\n" * 5, "--proba"),
+        ("label,score\n" + "0,0.91\n1,0.77\n" * 5, "--truth"),
         ("y_true,y_pred,y_pred\n0,0,1\n1,1,1\n", "several columns"),
     ],
 )

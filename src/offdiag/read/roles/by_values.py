@@ -104,5 +104,5 @@ def _agreement(by_label: dict[str, Array], ranks: bool) -> float:
         return max(chance, 1 - chance)
     # Each column counts for one label, so that a model that always gives one answer is followed by none.
     counts = np.array([np.bincount(verdicts, minlength=pooled.max() + 1) for verdicts in groups])
-    best = counts == counts.max(axis=0)
+    best = np.arange(len(groups))[:, None] == counts.argmax(axis=0)
     return float(np.mean((counts * best).max(axis=1) / counts.sum(axis=1)))
