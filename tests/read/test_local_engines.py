@@ -66,7 +66,7 @@ def test_duckdb_needs_no_frame_library():
 import sys, duckdb, offdiag
 relation = duckdb.sql("SELECT (i % 2)::VARCHAR::ENUM('1', '0') AS y, [0.4, 0.6]::FLOAT[] AS p FROM range(9) t(i)")
 offdiag.evaluate("y", "y", data=relation)
-offdiag.evaluate("y", proba="p", data=relation).rows()
+offdiag.evaluate("y", proba="p", labels=["0", "1"], data=relation).rows()
 print({"pandas", "pyarrow", "polars"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -45,7 +45,9 @@ def agree(report, name, expected):
 def test_label_metrics(rows, weighted):
     truth, pred, weights = zip(*rows, strict=True)
     given = {"sample_weight": weights if weighted else None}
-    report = od.evaluate(truth, pred, **given)
+    # A true -1 that is never predicted is taken for "no label", unless it is listed.
+    labels = sorted({*truth, *pred}) if -1 in set(truth) - set(pred) else None
+    report = od.evaluate(truth, pred, labels=labels, **given)
     assert report.confusion.to_numpy() == close(metrics.confusion_matrix(truth, pred, **given), 1e-10)
     for name, function in PER_CLASS.items():
         for average in ("macro", "micro", "weighted"):

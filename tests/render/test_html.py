@@ -53,6 +53,7 @@ def written(estimate, like):
 )
 def test_each_stop_equals_a_report_at_that_threshold(options):
     truth, score = binary()
+    score = 1 - score if "positive" in options else score
     data = widgets(od.evaluate(truth, proba=score.astype(np.float32), **options).render("html"), "matrix")[0]
     stops = data["views"][0]["stops"]
     assert (stops["cuts"][stops["start"]], stops["exact"]) == ("0.5", True)

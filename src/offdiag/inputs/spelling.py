@@ -54,7 +54,7 @@ def mark_strength(label: Label, classes: Collection[Label]) -> int:
         return 2 if len(classes) > 1 or number < -1 else 0
     if number == -1:
         # -1, 0 and 1 are also the usual grades of sentiment.
-        return 0 if min(others) < 0 or len(others) < 2 else 1 if max(others) <= 2 and len(others) == 2 else 2
+        return 0 if min(others) < 0 else min(len(others) - 1, 2)
     if number < 0:
         return 2 if min(others) >= -1 else 0
     # A large number is a mark only far beyond a run of classes.

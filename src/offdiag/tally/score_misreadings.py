@@ -15,7 +15,7 @@ from offdiag.inputs.layout import ModelLayout, of_model
 from offdiag.inputs.options import Options
 from offdiag.inputs.scores import check_not_probabilities, for_class
 from offdiag.inputs.spelling import folded, natural_key
-from offdiag.tally.sides import Sides
+from offdiag.tally.sides import STRONG_EVIDENCE, Sides
 from offdiag.tally.state import ROWS, State
 
 # Enough rows for any of these questions, and few enough to cost nothing.
@@ -132,8 +132,10 @@ def _shown_order(state: State, at: int) -> list[Label] | None:
     """The class of each score column, if the given predictions are the best column's under just one order."""
     assert state.layout is not None
     model = state.layout.models[at]
-    if model.predictions != "given" or ROWS not in state.tables or state.sets is not None:
+    if model.predictions != "given" or state.sets is not None:
         return None
+    if ROWS not in state.tables:
+        return list(model.columns) if _bins_follow_predictions(state, at) else None
     rows = state.tables[ROWS]
     looked_at = _spread(len(rows))[: max(200, 2**18 // len(model.columns))]
     best, said = (
@@ -152,6 +154,14 @@ def _shown_order(state: State, at: int) -> list[Label] | None:
     if not follows or len(left) > 1 or len(shown) + len(left) != len(model.columns):
         return None
     return [shown[column] if column in shown else left[0] for column in range(len(model.columns))]
+
+
+def _bins_follow_predictions(state: State, at: int) -> bool:
+    """Bins keep no rows. But columns in a wrong order would not be as accurate as predictions that beat chance."""
+    ranks, sides = state.table("rank", at), Sides.of(state, at)
+    assert ranks is not None
+    by_scores, as_given = ranks.count[ranks.keys[of_model("step", at)] == 0], sides.counts[sides.truth == sides.pred]
+    return bool(by_scores.sum() >= 0.98 * as_given.sum()) and sides.lead_over_chance() > STRONG_EVIDENCE
 
 
 def order_to_follow(state: State) -> tuple[Label, ...] | None:
