@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.metrics import accuracy_score, f1_score
 
 import offdiag as od
@@ -169,3 +170,20 @@ def test_advice_about_the_kind_of_score_names_outputs():
     with pytest.raises(od.InputError, match="outputs='logits'"):
         od.TrainerMetrics("f1_macro", outputs="proba")((LOGITS, Y))
     assert od.TrainerMetrics("f1_macro", outputs="logits")((LOGITS, Y)) == EXPECTED
+
+
+def test_probabilities_are_not_taken_for_logits():
+    proba = softmax(LOGITS, axis=1)
+    with pytest.raises(od.InputError, match="outputs='proba'"):
+        od.TrainerMetrics("log_loss")((proba, Y))
+    found = od.TrainerMetrics("log_loss", outputs="proba")((proba, Y))
+    assert found["log_loss"] == pytest.approx(-np.log(proba[np.arange(60), Y]).mean())
+
+
+@pytest.mark.parametrize(("mark", "shape"), [(-1, (12, 5)), (255, (6, 2, 5))])
+def test_other_padding_than_trainers_is_not_taken_for_a_class(mark, shape):
+    prediction = LOGITS.argmax(1).reshape(shape), np.where(np.arange(60) < 45, Y, mark).reshape(shape)
+    with pytest.raises(od.InputError, match=f"ignore={mark}"):
+        od.TrainerMetrics("accuracy")(prediction)
+    found = od.TrainerMetrics("accuracy", ignore=mark)(prediction)
+    assert found["accuracy"] == pytest.approx(accuracy_score(Y[:45], LOGITS.argmax(1)[:45]))
