@@ -384,3 +384,11 @@ def test_version_help_and_metrics(offdiag):
     assert [each["name"] for each in listed] == [metric.name for metric in catalogue()]
     for format in ("text", "csv", "markdown"):
         assert "The harmonic mean" in offdiag(f"metrics --format {format}").out
+
+
+def test_balanced_is_for_prevalence_and_the_refusal_says_so(offdiag):
+    assert "balanced" not in offdiag("report --help").out.partition("--class-weight")[2].partition("--prevalence")[0]
+    assert "--prevalence balanced" in offdiag("report old.csv --class-weight balanced").err
+    Path("uneven.csv").write_text("y_true,y_pred\n" + "a,a\n" * 9 + "b,a\n")
+    balanced = offdiag("report uneven.csv --prevalence balanced --format json")
+    assert balanced.json["metrics"]["accuracy"]["value"] == pytest.approx(0.5)

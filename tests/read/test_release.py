@@ -1,7 +1,9 @@
 """A result holds no connection, thread or temporary file, and opens its source again for rows."""
 
 import io
+import os
 import pickle
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -57,3 +59,34 @@ def test_an_option_for_files_is_refused_elsewhere(given):
     for call in ({"y_true": [0], "y_pred": [0]}, {"data": {"y_true": [0], "y_pred": [0]}}):
         with pytest.raises(od.InputError, match=f"{next(iter(given))}= is for reading files"):
             od.evaluate(**call, **given)
+
+
+def test_a_file_that_is_rewritten_while_it_is_read_is_refused(scratch, monkeypatch):
+    from offdiag.read.pipeline import Pipeline
+
+    count = Pipeline.count
+
+    def rewrite_and_count(pipeline):
+        before = Path("p.csv").stat()
+        Path("p.csv").write_text(TABLE.replace("b,a,y", "b,b,y"))
+        os.utime("p.csv", ns=(before.st_atime_ns, before.st_mtime_ns + 10**9))
+        return count(pipeline)
+
+    monkeypatch.setattr(Pipeline, "count", rewrite_and_count)
+    with pytest.raises(od.InputError, match="changed while it was read"):
+        od.evaluate(data="p.csv")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_drop_a_report_and_read_the_file_again(scratch):
+    script = """
+import gc, os, sys, offdiag as od
+report = od.evaluate(data="p.csv")
+if not (child := os.fork()):
+    report = od.evaluate(data="p.csv")
+    gc.collect()
+    sys.exit(report.n)
+print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), len(report.rows()))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["3", "1"]

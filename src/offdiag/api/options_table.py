@@ -74,7 +74,7 @@ SETTINGS = (
     Option("task", '`"binary"`, `"multiclass"` or `"multilabel"`, where the data does not show which.',
            Flag("TASK", "binary, multiclass or multilabel.", str)),
     Option("class_weight", "How much each class matters, as a mapping; 1 where not given. Adds the `_custom` average.",
-           Flag("A=X", "How much each class matters, or balanced."), "imbalance.md#class-weights"),
+           Flag("A=X", "How much each class matters."), "imbalance.md#class-weights"),
     Option("prevalence", '`"balanced"` or a mapping of shares: the results under that mix of true classes. '
            "In a binary task, one class's share is enough.",
            Flag("A=X", "Results under this mix of classes, or balanced."), "imbalance.md#prevalence"),

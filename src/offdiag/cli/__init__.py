@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from offdiag.cli.signals import unwinding_on_stop
 from offdiag.errors import InputError, options_as_flags
 
 BAD_INPUT = 2
@@ -45,6 +46,7 @@ def main() -> NoReturn:
     import_module("offdiag.cli.app")
     gc.freeze()
     gc.enable()
-    status = run(sys.argv[1:])
+    with unwinding_on_stop():
+        status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 from offdiag.errors import InputError
 from offdiag.render.text import printable
@@ -17,7 +19,13 @@ SECONDS_BEFORE_PROGRESS = 1.0
 
 def say(message: str) -> None:
     """Write to standard error. Control characters from a file or a path show as escapes."""
-    print(printable(message), file=sys.stderr)
+    # With no standard error, `print` would put the message among the results.
+    if sys.stderr is None:
+        return
+    try:
+        print(printable(message), file=sys.stderr, flush=True)
+    except OSError:
+        _silence(sys.stderr)
 
 
 def complain(message: str) -> None:
@@ -31,16 +39,22 @@ def emit(text: str) -> None:
     try:
         print(text, flush=True)
     except OSError as error:
-        # Nothing more can be written there, and Python would try again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
+        _silence(sys.stdout)
+        # Windows reports a pipe that its reader has closed as an invalid argument.
+        closed = isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
+        if not closed:
             raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
+
+
+def _silence(stream: TextIO) -> None:
+    """Nothing more can be written there, and Python would try again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
 def progress(percent: Callable[[], float]) -> Iterator[None]:
     """Shows a bar on a terminal once the work has gone on for a while. `percent` is negative if unknown."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         yield
         return
     done = threading.Event()

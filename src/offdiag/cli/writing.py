@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,9 +21,11 @@ from offdiag.results.base import Result
 
 
 def check_outputs(outputs: Iterable[str], paths: Sequence[str], flags: InputFlags) -> None:
-    """Refuse, before any work, a file that cannot be written or that is also read."""
+    """Refuse, before any work, a closed standard input, and a file that cannot be written or that is also read."""
     sources = [*paths, *filter(None, [flags.files.truth_file])]
     inputs = [file for source in sources for file in expand(source)] + list(map(Path, option_files(flags.options)))
+    if sys.stdin is None and Path(STANDARD_INPUT) in inputs:
+        raise InputError("- stands for standard input, which is closed. Pipe the rows in, or name their file.")
     for output in outputs:
         if output == STANDARD_INPUT:
             raise InputError("-o takes the name of a file, and - is not one.")
