@@ -29,8 +29,9 @@ OVERALL = {
     "balanced_accuracy": metrics.balanced_accuracy_score,
     "mcc": metrics.matthews_corrcoef,
     "kappa": metrics.cohen_kappa_score,
-    "kappa_linear": partial(metrics.cohen_kappa_score, weights="linear"),
-    "kappa_quadratic": partial(metrics.cohen_kappa_score, weights="quadratic"),
+    # Every grade that is drawn is listed, since scikit-learn would close the gap that an absent one leaves.
+    "kappa_linear": partial(metrics.cohen_kappa_score, weights="linear", labels=range(-2, 5)),
+    "kappa_quadratic": partial(metrics.cohen_kappa_score, weights="quadratic", labels=range(-2, 5)),
 }
 
 

@@ -74,7 +74,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     [
         (lambda data: data[:-40], "damaged"),
         (lambda data: data[:-50] + b"\x07" + data[-49:], "damaged"),
-        (lambda data: data.replace(b"tally 1", b"tally 2"), "newer offdiag"),
+        (lambda data: data.replace(b"tally 1", b"tally 3"), "newer offdiag"),
         (lambda data: b"y_true,y_pred\n", "not a saved tally"),
     ],
 )

@@ -14,6 +14,7 @@ from offdiag.api.types import ClassLabel, Labels, Metrics, PerClass, Values
 from offdiag.arrays import Array, object_array
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
+from offdiag.inputs.coding import order_of
 from offdiag.inputs.containers import as_numbers, is_default_index, is_sparse, library_of, unwrap
 from offdiag.inputs.options import Options, TaskName
 from offdiag.read import Reading, count_rows
@@ -72,7 +73,7 @@ def from_confusion(
     if pred_classes.tolist() == [*true_classes.tolist(), NO_PREDICTION]:
         alike, pred_classes = True, _with_missing(true_classes, options)
     if options.labels is None and alike:
-        options = replace(options, labels=options.changed(labels=true_classes).labels)
+        options = replace(options, labels=order_of(options.changed(labels=true_classes).labels or (), ranked=False))
     whole = bool((amounts == np.floor(amounts)).all())
     if not whole and options.interval is not None and np.isfinite(amounts).all():
         raise InputError(

@@ -33,6 +33,8 @@ class Batch:
     # One column, a data frame, or a mapping from each column's name to the column.
     by: Any = None
     cluster: Any = None
+    # Whether `cluster` only numbers this batch's own images, so that no other batch shares a cluster with it.
+    by_image: Any = False
     id: Any = None
     # Columns to show beside the rows behind a cell, in the forms that `by` takes. Never counted.
     show: Any = None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from enum import Enum
 from typing import Any
 
@@ -31,6 +32,19 @@ class Coded:
     order: tuple[Label, ...] | None = None
 
 
+class Unranked(tuple[Label, ...]):
+    """Classes in an order that may come from sorting them, and so does not say which is the higher grade."""
+
+
+def order_of(labels: Sequence[Label], *, ranked: bool) -> tuple[Label, ...]:
+    """Classes as a library lists them. Unless it calls them `ranked`, a sorted list is nobody's choice."""
+    try:
+        is_sorted = list(labels) == sorted(labels)  # type: ignore[type-var]
+    except TypeError:
+        is_sorted = False
+    return Unranked(labels) if is_sorted and not ranked else tuple(labels)
+
+
 def is_text(values: Array) -> bool:
     return values.dtype == object and len(values) > 0 and isinstance(values[0], str)
 
@@ -44,7 +58,7 @@ def plain_label(value: Any, what: str) -> Label:
     if isinstance(value, float):
         return None if math.isnan(value) else int(value) if value.is_integer() else float(value)
     if isinstance(value, np.datetime64):
-        return None if np.isnat(value) else _as_python_prints(value)
+        return None if np.isnat(value) else _as_python_prints(value).removesuffix(" 00:00:00")
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.longdouble):
         return plain_label(value.item(), what)
     if isinstance(value, str):
@@ -56,6 +70,9 @@ def plain_label(value: Any, what: str) -> Label:
         return None
     if kind in ("Decimal", "longdouble"):
         return int(value) if math.isfinite(value) and value == int(value) else plain_label(float(value), what)
+    if isinstance(value, datetime) and value.utcoffset() is not None:
+        # One instant is one label, whichever zone shows it. Some engines keep only the instant.
+        return str(value.astimezone(UTC))
     if hasattr(value, "isoformat") or kind in ("Interval", "Period", "UUID"):
         return str(value).removesuffix(" 00:00:00")
     raise InputError(f"{what} holds {quoted(value)}, a {kind}. Labels must be numbers or text.")
@@ -65,7 +82,7 @@ def _as_python_prints(moment: np.datetime64) -> str:
     """So that a time is one label whichever library holds it."""
     text, _, fraction = str(moment).replace("T", " ").partition(".")
     fraction = fraction.ljust(9, "0").removesuffix("000")
-    return f"{text}.{fraction}" if int(fraction) else text.removesuffix(" 00:00:00")
+    return f"{text}.{fraction}" if int(fraction) else text
 
 
 def vocabulary(labels: Sequence[Label], what: str) -> Array:
@@ -164,9 +181,12 @@ def _from_distinct(distinct: list[Any], codes: Array, what: str, *, ordered: boo
 def _encode_pandas(column: Any, what: str) -> Coded | None:
     if column.dtype.name == "category":
         categorical = getattr(column, "array", column)
-        return _from_distinct(categorical.categories.tolist(), categorical.codes, what, ordered=True)
+        coded = _from_distinct(categorical.categories.tolist(), categorical.codes, what, ordered=True)
+        return replace(coded, order=order_of(coded.order or (), ranked=categorical.ordered))
     if isinstance(column.dtype, np.dtype) or getattr(column.dtype, "storage", None) == "python":
         return None
+    if hasattr(column.dtype, "pyarrow_dtype") and _is_unhashable(column.dtype.pyarrow_dtype):
+        return _encode_objects(column.tolist(), what)
     codes, distinct = column.factorize()
     return _from_distinct(distinct.tolist(), codes, what)
 
@@ -180,20 +200,38 @@ def _encode_polars(column: Any, what: str) -> Coded | None:
         column = column.cast(pl.Enum(column.unique().drop_nulls()))
     elif not ordered:
         # NumPy would turn integers with nulls into floats, and round the large ones.
+        if getattr(column.dtype, "time_zone", None):
+            return _encode_instants(column, what)
         return _encode_objects(column.to_list(), what) if column.has_nulls() else None
     codes = column.to_physical().cast(pl.Int32).fill_null(MISSING).to_numpy()
     return _from_distinct(column.dtype.categories.to_list(), codes, what, ordered=ordered)
 
 
+def _encode_instants(column: Any, what: str) -> Coded:
+    """Polars hands times with a zone to NumPy in UTC, and drops the mark that says so."""
+    codes, firsts = _encode_bytes(moments := column.to_numpy())
+    texts = [None if np.isnat(moment) else f"{_as_python_prints(moment)}+00:00" for moment in moments[firsts]]
+    return _from_distinct(texts, codes, what)
+
+
 def _encode_arrow(column: Any, what: str) -> Coded | None:
     import pyarrow as pa
 
-    if (pa.types.is_integer(column.type) and not column.null_count) or pa.types.is_nested(column.type):
+    if pa.types.is_integer(column.type) and not column.null_count:
         return None
+    if _is_unhashable(column.type):
+        return _encode_objects(column.to_pylist(), what)
     column = column.dictionary_encode()
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     codes = column.indices.cast(pa.int32()).fill_null(MISSING).to_numpy()
     return _from_distinct(column.dictionary.to_pylist(), codes, what, ordered=column.type.ordered)
+
+
+def _is_unhashable(kind: Any) -> bool:
+    """Whether Arrow cannot find the distinct values of this type, as of lists, or of extensions such as uuid."""
+    import pyarrow as pa
+
+    return bool(pa.types.is_nested(kind)) or isinstance(kind, pa.BaseExtensionType)
 
 
 def union(vocabularies: Sequence[Array], what: str) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def is_default_index(index: Any) -> bool:
 def unwrap(values: Any, what: str) -> Any:
     """A list, a NumPy array, a series, a sparse matrix or a dict of columns. A lone column loses its frame."""
     if type(values) is np.ndarray:
-        return _without_column_axis(values, what)
+        return _without_column_axis(_in_numpy_types(values), what)
     if isinstance(values, str | bytes | Set) or not (hasattr(values, "__iter__") or hasattr(values, "__array__")):
         hint = " To name a column, pass data= as well." if isinstance(values, str) else ""
         raise InputError(f"{what} must hold one value a row, in order, but it is {quoted(values)}.{hint}")
@@ -76,7 +77,9 @@ def unwrap(values: Any, what: str) -> Any:
     if is_sparse(values) or library_of(values) in ("pandas", "polars", "pyarrow"):
         return values
     if isinstance(values, np.ma.MaskedArray):
-        return _without_column_axis(np.where(np.ma.getmaskarray(values), np.array(None), values.data), what)
+        # NaN keeps a float's precision, and None keeps any other value as it is.
+        blank = np.array(np.nan, values.dtype) if values.dtype.kind == "f" else np.array(None)
+        return _without_column_axis(np.where(np.ma.getmaskarray(values), blank, values.data), what)
     if hasattr(values, "detach"):
         values = values.detach().cpu()
         # NumPy has no bfloat16 or float8.
@@ -85,12 +88,17 @@ def unwrap(values: Any, what: str) -> Any:
     if library_of(values) == "cupy":
         values = values.get()
     if hasattr(values, "__array__"):
-        return _without_column_axis(np.asarray(values), what)
+        return _without_column_axis(_in_numpy_types(np.asarray(values)), what)
     if type(values) is list:
         return values
     if isinstance(values, Iterator) or hasattr(values, "__len__"):
         return list(values)
     raise InputError(f"{what} is a {type(values).__name__}, which is not a column. Pass a list or an array.")
+
+
+def _in_numpy_types(array: Array) -> Array:
+    """JAX's bfloat16, float8 and int4 come from ml_dtypes. Single precision holds each of their values exactly."""
+    return array.astype(np.float32) if array.dtype.type.__module__ == "ml_dtypes" else array
 
 
 def _without_column_axis(array: Array, what: str) -> Array:
@@ -152,20 +160,42 @@ def as_numbers(values: Any, what: str) -> Array:
     if is_sparse(values):
         raise InputError(f"{what} is a sparse matrix, and absent entries have no value. Pass .toarray().")
     if library_of(values) == "pandas" and values.dtype.kind in "iufb" and values.hasnans:
-        values = values.to_numpy(np.float64, na_value=np.nan)
+        # Scores meet a threshold in their own precision, so widening them would move the ties.
+        narrow = values.dtype.kind == "f" and getattr(values.dtype, "subtype", values.dtype).itemsize <= 4
+        values = values.to_numpy(np.float32 if narrow else np.float64, na_value=np.nan)
     array = values if isinstance(values, list) else as_array(values)
     try:
         if isinstance(array, list) or array.dtype == object:
-            items = list(array)
-            if items and hasattr(items[0], "detach"):
-                items = [item.detach().cpu().tolist() for item in items]
-            array = np.array(items)
-            array = array.astype(np.float64) if array.dtype == object else array
+            array = _stacked(list(array), what)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must hold numbers, equally many in each row: {error}") from error
     if array.dtype.kind not in "iufb":
         raise InputError(f"{what} must hold numbers, but it starts with {quoted(array.ravel()[:1].tolist())}.")
     return _without_column_axis(array, what)
+
+
+def _stacked(items: list[Any], what: str) -> Array:
+    """Numbers, or rows of them, as one array in their own precision. A missing one becomes NaN."""
+    first = next((item for item in items if not is_missing(item)), None)
+    if hasattr(first, "detach"):
+        items = [unwrap(item[None], what).reshape(item.shape) if hasattr(item, "detach") else item for item in items]
+    try:
+        array = _in_numpy_types(np.array(items))
+        if array.dtype != object and not (array.dtype == np.float64 and np.isnan(array).any()):
+            return array
+    except ValueError:
+        if not any(map(is_missing, items)):
+            raise
+    # The stand-ins for missing values must not decide the type or the shape.
+    present = np.array([not is_missing(item) for item in items], bool)
+    known = _in_numpy_types(np.array(list(compress(items, present))))
+    array = np.full((len(items), *known.shape[1:]), np.nan, known.dtype if known.dtype.kind == "f" else np.float64)
+    array[present] = known
+    return array
+
+
+def is_missing(item: Any) -> bool:
+    return item is None or type(item).__name__ == "NAType" or (isinstance(item, float) and item != item)
 
 
 def check_indexes(columns: Mapping[str, Any]) -> None:
@@ -177,7 +207,7 @@ def check_indexes(columns: Mapping[str, Any]) -> None:
     ]
     for at, (what, index) in enumerate(indexed):
         for earlier, other in indexed[:at]:
-            if len(index) != len(other) or index.equals(other):
+            if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
                 continue
             if index.isin(other).all() and other.isin(index).all():
                 raise InputError(

@@ -12,7 +12,7 @@ import numpy as np
 from offdiag.arrays import Array, offsets_of, sorted_distinct
 from offdiag.errors import InputError, RowError, option, quoted
 from offdiag.inputs.coding import MISSING, encode, plain_label
-from offdiag.inputs.containers import as_array, as_numbers, is_row, is_sparse, library_of
+from offdiag.inputs.containers import as_array, as_numbers, is_missing, is_row, is_sparse, library_of
 from offdiag.kernels.threads import row_blocks
 from offdiag.lazy import cached_property
 
@@ -82,12 +82,12 @@ def holds_sets(column: Any) -> bool:
     if isinstance(column, dict) or is_sparse(column) or getattr(column, "ndim", 1) > 1:
         return True
     library = library_of(column)
-    if library in ("polars", "pyarrow"):
-        kind = str(column.dtype if library == "polars" else column.type).lower()
+    if library in ("polars", "pyarrow") or (library == "pandas" and hasattr(column.dtype, "pyarrow_dtype")):
+        kind = str(column.type if library == "pyarrow" else column.dtype).lower()
         return "list" in kind.partition("<")[0].partition("(")[0] or kind.startswith("array")
     if not isinstance(column, list) and column.dtype.kind != "O":
         return False
-    first = next((item for item in column if item is not None and not isinstance(item, float)), None)
+    first = next((item for item in column if not (is_missing(item) or isinstance(item, float))), None)
     return is_row(first)
 
 
@@ -116,7 +116,8 @@ def read_sets(column: Any, what: str) -> SetColumn:
 def _not_an_indicator(what: str, value: Any) -> InputError:
     return InputError(
         f"{what} is a matrix that holds {quoted(value)}, so it is not a 0/1 indicator matrix. Pass "
-        f"probabilities as {option('proba')}, flatten masks or token labels with .ravel(), and pass label ids as sets."
+        f"probabilities as {option('proba')}, and label ids as sets. Pass one mask as a stack of one, mask[None]. "
+        f"Flatten token labels with .ravel(), and give each token's sequence as {option('cluster')}."
     )
 
 

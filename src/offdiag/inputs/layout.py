@@ -34,6 +34,8 @@ class Layout:
     clustered: bool = False
     weighted: bool = False
     identified: bool = False
+    # Whether the clusters are the images of masks, numbered in the order in which they were counted.
+    by_image: bool = False
 
     def require_same(self, other: Layout) -> None:
         if self == other:
@@ -50,7 +52,8 @@ class Layout:
         extras = {
             "several labels a row": self.multilabel,
             f"by {listed(self.by)}": bool(self.by),
-            "cluster": self.clustered,
+            "cluster": self.clustered and not self.by_image,
+            "masks counted image by image": self.by_image,
             "sample_weight": self.weighted,
             "id": self.identified,
         }

@@ -1,10 +1,12 @@
-"""Stacks of segmentation masks, in which each pixel is a row."""
+"""Stacks of segmentation masks, in which each pixel is a row and each image a cluster."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from offdiag.errors import InputError, listed, option
 from offdiag.inputs.batch import Batch
@@ -19,7 +21,7 @@ def flattened(columns: dict[str, Any], options: Options, *, streaming: bool) -> 
         return columns
     if len(shapes := {mask.shape for mask in masks.values()}) > 1:
         raise InputError(f"y_true and y_pred must have the same shape, but they are {listed(shapes)}.")
-    unsure = options.task is None and (streaming or all(mask.max(initial=0) <= 1 for mask in masks.values()))
+    unsure = options.task is None and (streaming or all(map(_may_be_indicators, masks.values())))
     if unsure or options.task == "multilabel":
         raise InputError(
             f"{next(iter(masks))} has shape {shapes.pop()}. If each element is one pixel's class, pass "
@@ -29,10 +31,31 @@ def flattened(columns: dict[str, Any], options: Options, *, streaming: bool) -> 
     return columns | {what: mask.reshape(-1) for what, mask in masks.items()}
 
 
+def _may_be_indicators(mask: Any) -> bool:
+    return mask.dtype.kind in "biuf" and bool(mask.max(initial=0) <= 1)
+
+
+def stack_shape(batch: Batch) -> tuple[int, ...] | None:
+    """The shape of the batch's masks, with the images first; None if it holds none."""
+    for column in (batch.truth, *(outputs.pred for outputs in batch.models.values())):
+        if len(shape := getattr(column, "shape", ())) > 2:
+            return tuple(shape)
+    return None
+
+
+def by_image(batch: Batch) -> Batch:
+    """The batch with each image as a cluster, if it holds masks and names no clusters of its own.
+
+    The pixels of an image tend to be right or wrong together, so they are far less evidence than as many rows.
+    """
+    if batch.cluster is not None or (shape := stack_shape(batch)) is None:
+        return batch
+    return replace(batch, cluster=np.arange(shape[0], dtype=np.int32), by_image=True)
+
+
 def by_pixel(batch: Batch) -> Batch:
-    """The batch with its weights, slices and clusters given for each pixel, if the truth is a stack of masks."""
-    shape = tuple(getattr(batch.truth, "shape", ()))
-    if len(shape) < 3:
+    """The batch with its weights, slices and clusters given for each pixel, if it holds masks."""
+    if (shape := stack_shape(batch)) is None:
         return batch
 
     def spread(given: Any, what: str) -> Any:

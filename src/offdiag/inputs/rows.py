@@ -112,6 +112,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
         rows.layout,
         by=tuple(by),
         clustered="cluster" in groups,
+        by_image=batch.by_image,
         weighted="weight" in amounts,
         identified=ids is not None,
     )
@@ -221,7 +222,7 @@ def _check_options(targets: Targets, scores: list[Scores | None], batch: Batch, 
             raise InputError(
                 f"{name} acts on scores. Pass {option('proba')}, {option('logits')} or {option('scores')}, or drop it."
             )
-    if options.bins is not None and batch.cluster is not None:
+    if options.bins is not None and batch.cluster is not None and not batch.by_image:
         raise InputError(f"cluster needs exact scores. Drop {option('bins')} or {option('cluster')}.")
     if isinstance(options.bins, tuple) and all(entry.kind == "confidence" for entry in scores if entry):
         raise InputError(

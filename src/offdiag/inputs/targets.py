@@ -11,7 +11,7 @@ import numpy as np
 from offdiag.arrays import Label
 from offdiag.errors import InputError, RowError, listed, option, quoted
 from offdiag.inputs.assumptions import GUESSED_INDICATORS, LISTED_NUMBERS, ONE_HOT, checked_assumptions
-from offdiag.inputs.coding import MISSING, Coded, encode, recode, vocabulary
+from offdiag.inputs.coding import MISSING, Coded, encode, order_of, recode, vocabulary
 from offdiag.inputs.label_sets import SetColumn, holds_sets, read_sets
 from offdiag.inputs.options import Options
 from offdiag.inputs.scores import Scores
@@ -69,7 +69,7 @@ def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Op
             f"names {sets[several].sets.sizes[row]} classes",
             row,
             f", but {cause}. For multilabel "
-            f"data pass every input as lists or 0/1 matrices; flatten masks with .ravel().",
+            f"data pass every input as lists or 0/1 matrices; pass one mask as a stack of one, mask[None].",
         )
     columns = [_single(sets[what]) if what in sets else column for what, column in read.items()]
     return Targets(columns, matrix_labels=labels, one_hot=True)
@@ -115,7 +115,9 @@ def _matrix_labels(
         for what, theirs in others:
             if odd := set(labels or ()) ^ set(theirs or ()):
                 raise InputError(f"{owner} and {what} must have the same columns. Only one has {listed(odd)}.")
-        return options.labels if set(options.labels or ()) == set(labels or ()) else labels
+        return (
+            options.labels if set(options.labels or ()) == set(labels or ()) else order_of(labels or (), ranked=False)
+        )
     if options.labels is not None:
         if len(options.labels) != first.width:
             raise InputError(f"{first_name} has {first.width} columns, but labels has {len(options.labels)}.")
@@ -135,7 +137,7 @@ def _matrix_labels(
             f"{first_name} has {first.width} columns, but there are {len(seen)} classes ({listed(seen)}). "
             f"Pass {option('labels')} with the class of each column, in order."
         )
-    return tuple(np.sort(vocabulary(list(seen), "The labels")).tolist())
+    return order_of(np.sort(vocabulary(list(seen), "The labels")).tolist(), ranked=False)
 
 
 def _labelled(column: SetColumn, matrix_labels: tuple[Label, ...] | None, what: str) -> SetColumn:

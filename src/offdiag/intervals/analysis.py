@@ -11,7 +11,7 @@ from offdiag.arrays import Array
 from offdiag.errors import InputError, option
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.labels import LabelEvidence
-from offdiag.intervals.limits import Limits, quantile
+from offdiag.intervals.limits import Limits, clopper_pearson, quantile
 from offdiag.intervals.methods import Contrast, own_limits, proportion_limits
 from offdiag.intervals.resampling import RESAMPLES, resamples
 from offdiag.intervals.scores import ScoreEvidence
@@ -114,9 +114,21 @@ class Analysis:
             low, high = min(low, value), max(high, value)
         low, high = max(bounds[0], low - slack[0]), min(bounds[1], high + slack[1])
         doubt = self.small_classes if metric.class_average else None
+        if influences[0].units.clustered and influences[0].units.size < 2:
+            unit = "image" if self.sample.layout.by_image else "cluster"
+            (low, high), doubt = bounds, f"one {unit} cannot show how much {unit}s differ"
         if not high > low and bounds[1] > bounds[0]:
             doubt = "this method gives no width here; the default interval does"
         return Estimate(value, low, high, method, doubt, doubt is None, p_value)
+
+    def exact_estimate(self, metric: Metric, index: int | None, level: float) -> Estimate | None:
+        """With Clopper and Pearson's limits, which hold even far out in the tails. None unless it is a proportion."""
+        influence = self._influence(metric, index, self.sample.models[0])
+        if len(self.sample.models) > 1 or influence.proportion is None:
+            return None
+        proportion, trials, to_metric = influence.proportion
+        low, high = map(to_metric, clopper_pearson(proportion, trials, level))
+        return Estimate(influence.value, low, high, "clopper-pearson")
 
     def class_estimates(self, metric: Metric, indexes: Sequence[int]) -> list[Estimate]:
         """`estimate` for many classes, which is several times faster where each is a plain proportion."""

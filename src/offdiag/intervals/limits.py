@@ -34,6 +34,15 @@ def wilson(proportion: float, trials: float, z: float) -> Limits:
     return centre - half if proportion > 0 else 0.0, centre + half if proportion < 1 else 1.0
 
 
+def clopper_pearson(proportion: float, trials: float, level: float) -> Limits:
+    from scipy.special import betaincinv
+
+    hits, tail = round(proportion * trials), (1 - level) / 2
+    low = betaincinv(hits, trials - hits + 1, tail) if hits else 0
+    high = betaincinv(hits + 1, trials - hits, 1 - tail) if hits < trials else 1
+    return float(low), float(high)
+
+
 def as_proportion(value: float, variance: float, step: float, bounds: Limits, z: float) -> Limits:
     """Agresti-Coull for a bounded metric, over the number of rows that would give it this variance.
 

@@ -115,7 +115,7 @@ class RankingEvidence:
         for ranking, own in zip(rankings, slopes, strict=True):
             kernel.add_from_slot(ranking.slots, own, changes[ranking.entries])
         changes *= units.row_weight
-        if self.scored is not None:
+        if self.scored is not None or units.clustered:
             # Undoes the jackknife's (n - 1) / n, which DeLong's variance does not have.
             factor = 1 if units.clustered else math.sqrt(units.size / max(units.size - 1, 1))
             return [(units, units.pooled(changes) * factor)]

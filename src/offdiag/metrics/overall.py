@@ -10,6 +10,7 @@ import numpy as np
 from offdiag.arrays import Array, share
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts, Sizes, Total, averaged_step, effective_rows
+from offdiag.metrics.grades import grades_of
 from offdiag.metrics.kinds import CellMean, CellRatio, Summed
 from offdiag.metrics.registry import declare
 from offdiag.tally.tasks import OneLabel
@@ -84,21 +85,29 @@ def kappa(k: Counts, total: Total) -> Any:
     return _agreement(k, total) / _kappa_scale(k, total)
 
 
-def distance_to_all(mass: Array, power: int) -> Array:
-    """For each position, the sum over all positions of their mass times their distance to this power."""
-    at = np.arange(len(mass), dtype=float)
-    at -= (at @ mass) / mass.sum()
+def distance_to_all(mass: Array, power: int, grades: Array | None = None) -> Array:
+    """For each class, the sum over all classes of their mass times their distance to this power.
+
+    The classes stand at `grades`, or by default one step apart.
+    """
+    at = np.arange(len(mass), dtype=float) if grades is None else grades
+    at = at - (at @ mass) / mass.sum()
     if power == 2:
         return at * at * mass.sum() + (at * at) @ mass  # type: ignore[no-any-return]
-    return at * (2 * mass.cumsum() - mass.sum()) - 2 * (at * mass).cumsum() + at @ mass  # type: ignore[no-any-return]
+    rising = at.argsort()
+    at, mass = at[rising], mass[rising]
+    distances = at * (2 * mass.cumsum() - mass.sum()) - 2 * (at * mass).cumsum() + at @ mass
+    return distances[rising.argsort()]  # type: ignore[no-any-return]
 
 
 def _weighted_kappa(cells: Cells, removed: Array, power: int) -> tuple[float, Array, float]:
-    k, mass, classes = cells.counts, cells.table.mass, cells.sample.classes
-    if k.predicted[classes.real :].any() or np.count_nonzero(k.support + k.predicted) < 2:
+    k, mass, sample = cells.counts, cells.table.mass, cells.sample
+    grades = grades_of(sample.classes.labels.tolist(), sample.options, sample.state.orders)
+    if grades is None or k.predicted[np.isnan(grades)].any() or np.count_nonzero(k.support + k.predicted) < 2:
         return math.nan, removed, 1.0
-    distance = np.abs(cells.truth - cells.pred.astype(float)) ** power
-    to_predicted, to_true = distance_to_all(k.predicted, power), distance_to_all(k.support, power)
+    grades = np.nan_to_num(grades)
+    distance = np.abs(grades[cells.truth] - grades[cells.pred]) ** power
+    to_predicted, to_true = distance_to_all(k.predicted, power, grades), distance_to_all(k.support, power, grades)
     observed, expected = distance @ mass, k.support @ to_predicted
     expected_after = expected - removed * (to_predicted[cells.truth] + to_true[cells.pred] - removed * distance)
     expected_after[expected_after < 1e-12 * expected] = np.nan

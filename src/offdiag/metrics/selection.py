@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 from offdiag.errors import InputError, listed, option
+from offdiag.inputs.layout import Layout
+from offdiag.inputs.options import Options
+from offdiag.metrics.grades import order_obstacle
+from offdiag.tally.scored import facets_of
 from offdiag.metrics.kinds import Calibration, Metric, RankingAverage, UserMetric
 from offdiag.metrics.registry import lookup
 from offdiag.tally.binning import CALIBRATION_BINS
@@ -28,6 +32,8 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
     layout, options = sample.layout, sample.options
     if not isinstance(sample.task, metric.suits):
         return f"does not apply to a {sample.classes.task} task"
+    if metric.ordinal:
+        return order_obstacle(sample.classes.labels.tolist(), options, sample.state.orders)
     if metric.option and getattr(options, metric.option) is None:
         return f"needs {option(metric.option)}"
     if metric.needs == "labels":
@@ -49,6 +55,18 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
         or (isinstance(metric, Calibration) and CALIBRATION_BINS % metric.bins != 0)
     )
     return f"needs exact scores: drop {option('bins')}" if exact_only and options.bins is not None else None
+
+
+def input_obstacle(metric: Metric, layout: Layout, options: Options) -> str | None:
+    """The part of `obstacle` that no rows could lift: an option or a kind of score that was not given."""
+    if metric.option and getattr(options, metric.option) is None:
+        return f"needs {option(metric.option)}"
+    for at, model in enumerate(layout.models):
+        # What the winner's confidence gives depends on the number of classes.
+        if metric.needs not in ("labels", *facets_of(layout, at)) and model.kind != "confidence":
+            whose = f" for {model.name!r}" if len(layout.models) > 1 else ""
+            return f"needs {_how_to_give(metric.needs)}{whose}"
+    return None
 
 
 def supported(name: str, sample: Sample) -> Metric:

@@ -15,7 +15,7 @@ from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import encode
 from offdiag.inputs.containers import as_numbers, lone_column, one_or_several
 from offdiag.inputs.label_sets import LabelSets
-from offdiag.inputs.masks import by_pixel
+from offdiag.inputs.masks import by_image, by_pixel
 from offdiag.inputs.options import Options
 from offdiag.pytest_plugin.baselines import UPDATE, Predictions
 from offdiag.read.fields import spelt
@@ -104,13 +104,14 @@ def _context(report: Report, places: Array | None) -> dict[str, Any]:
     """The weights, clusters and slices of the rows at `places`, which both models share."""
     layout, context = report._sample.layout, dict[str, Any]()
     assert report._source is not None
-    batches = [replace(by_pixel(batch), truth=None, models={}) for batch in report._source()]
+    batches = [replace(by_pixel(by_image(batch)), truth=None, models={}) for batch in report._source()]
     for name in ("sample_weight", "counts"):
         if getattr(batches[0], name) is not None:
             parts = [as_numbers(lone_column(getattr(batch, name), name), name) for batch in batches]
             context[name] = np.concatenate(parts)[places]
     if layout.clustered:
         context["cluster"] = _labels([batch.cluster for batch in batches], "cluster")[places]
+        context["by_image"] = layout.by_image
     if layout.by:
         columns = zip(*(one_or_several(batch.by).values() for batch in batches), strict=True)
         context["by"] = {name: _labels(parts, "by")[places] for name, parts in zip(layout.by, columns, strict=True)}

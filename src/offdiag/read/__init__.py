@@ -9,6 +9,8 @@ from typing import Any
 
 from offdiag.inputs.assumptions import CLASSES_UNCHECKED, NEVER_JOINED
 from offdiag.inputs.batch import Batch
+from offdiag.inputs.coding import Unranked
+from offdiag.inputs.containers import library_of
 from offdiag.inputs.options import Options
 from offdiag.read.reading import Counted, Reading, Request
 from offdiag.tally.counting import count
@@ -37,20 +39,26 @@ def count_rows(
     options_are_text: bool = False,
 ) -> Counted:
     """Count the batch's own columns, or the columns of `data` that it names. `Request` explains the rest."""
+    if hasattr(type(data), "read_all") and library_of(data) == "pyarrow":
+        # A stream of record batches can be read only once, and finding the columns takes several looks.
+        data = data.read_all()
     if data is None and reading == _NOTHING_SAID:
         counted = Counted(count(batch, options, streaming=streaming), options, source=lambda: [batch])
     else:
         # Plain arrays are counted without loading the rest of the reader.
+        from offdiag.read.mask_files import count_masks
         from offdiag.read.routes import count_arrays, count_data
 
         if reading.label_separator not in (None, "none") and options.task is None:
             options = replace(options, task="multilabel")
         request = Request(batch, options, reading, streaming, needs_scores, options_are_text)
-        counted = count_arrays(request) if data is None else count_data(data, request)
+        counted = count_arrays(request) if data is None else count_masks(data, request) or count_data(data, request)
     if not streaming and options.labels is None and (order := order_to_follow(counted.state)):
         ordered = replace(options, labels=order)
-        return count_rows(
+        counted = count_rows(
             batch, data, ordered, reading, streaming=False, needs_scores=needs_scores, options_are_text=options_are_text
         )
+        # That is the order of the score columns, which says nothing of how the classes rank.
+        return replace(counted, options=replace(counted.options, labels=Unranked(counted.options.labels or order)))
     assumed = {CLASSES_UNCHECKED, NEVER_JOINED} if reading.label_separator == "none" else {CLASSES_UNCHECKED}
     return replace(counted, state=replace(counted.state, assumptions=counted.state.assumptions | assumed))

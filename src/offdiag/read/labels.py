@@ -178,7 +178,7 @@ class Vocabulary:
         if self.spelling is None or self.joined or holds_sets(column):
             return set()
         own = None if known or isinstance(column, np.ndarray) else encode(column, "The labels").order
-        return {tuple(dict.fromkeys(map(self.spelling.given, order))) for order in known or filter(None, [own])}
+        return {type(x)(dict.fromkeys(map(self.spelling.given, x))) for x in known or filter(None, [own])}
 
     @property
     def joined(self) -> bool:

@@ -64,7 +64,8 @@ def summary(report: Measured) -> Iterator[str]:
     classes, options, own = sample.classes, sample.options, own_model(sample)
     parts = [_all_rows(sample)]
     if sample.layout.clustered:
-        parts[0] += f" in {counted(int(report._analysis.labels[sample.models[0]].units.size), 'cluster')}"
+        clusters = int(report._analysis.labels[sample.models[0]].units.size)
+        parts[0] += f" in {counted(clusters, 'image' if sample.layout.by_image else 'cluster')}"
     if classes.positive_label is None:
         parts.append(counted(classes.real, sample.task.noun, sample.task.plural))
     else:
@@ -77,6 +78,11 @@ def summary(report: Measured) -> Iterator[str]:
     method = "" if options.interval == "auto" else f"{options.interval} "
     brackets = f" Brackets hold {percent(options.level)} {method}intervals." if options.interval else ""
     yield f"{classes.task.capitalize()}: {', '.join(parts)}.{brackets}"
+    if sample.layout.by_image and options.interval:
+        yield (
+            "Each pixel is a row, and the intervals take each image as one draw. "
+            f"If images belong together, as a patient's do, pass {option('cluster')}."
+        )
     if options.prevalence:
         mix = "equally common" if options.prevalence == "balanced" else "the given mix of"
         yield f"Results are as they would be with {mix} true classes."

@@ -8,7 +8,6 @@ from offdiag.arrays import Array
 from offdiag.errors import listed
 from offdiag.inputs.assumptions import ONE_HOT
 from offdiag.intervals.analysis import FEWEST_ROWS, Analysis
-from offdiag.metrics import lookup
 from offdiag.metrics.overall import accuracy
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
@@ -42,10 +41,6 @@ def input_notes(sample: Sample) -> Iterator[str]:
         yield "Scores are binned. Each ranking metric's interval includes the most that binning can have moved it."
     if not sample.predicts:
         yield "These scores only rank. For accuracy and the matrix, pass a threshold, or let offdiag choose one."
-    ordinal = [name for name in options.metrics or () if lookup(name).ordinal]
-    if ordinal and not (options.labels or state.orders) and isinstance(sample.classes.label(0), str):
-        order = named(sample.classes, sample.classes.included)
-        yield f"{ordinal[0]} takes the classes in the order {order}. The labels option sets another."
 
 
 def model_notes(analysis: Analysis) -> Iterator[str]:

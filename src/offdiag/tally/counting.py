@@ -14,10 +14,12 @@ from offdiag.inputs.coding import encode_integers, positions, vocabulary
 from offdiag.inputs.containers import as_array, library_of
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model
+from offdiag.inputs.masks import by_image, stack_shape
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
 from offdiag.inputs.scores import default_positive
 from offdiag.tally.binning import binned
+from offdiag.tally.images import cells_by_image
 from offdiag.tally.pairs import WORTH_A_KERNEL, count_pairs
 from offdiag.tally.scored import Scored, facets_of
 from offdiag.tally.state import ROWS, State, check_exact_size
@@ -30,7 +32,13 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
         for outputs in batch.models.values():
             check_exact_size(int(np.prod(getattr(outputs.scores, "shape", 0))) if outputs.kind else 0)
     distinct = None
-    if columns := _integer_columns(batch, options, streaming=streaming):
+    columns, shape = _integer_columns(batch, options, streaming=streaming), stack_shape(batch)
+    if columns and shape:
+        images, truth, pred, pixels = cells_by_image(*(column.reshape(shape) for column in columns))
+        batch = Batch(truth, dict.fromkeys(batch.models, Outputs(pred)), counts=pixels, cluster=images, by_image=True)
+    elif shape:
+        batch = by_image(batch)
+    elif columns:
         # Reduced to their distinct pairs first, so that every later step has few rows to read.
         name, distinct = next(iter(batch.models)), count_pairs(*columns)
         if distinct:
@@ -127,7 +135,9 @@ def _binned_tables(rows: Rows, layout: Layout, options: Options) -> dict[str, Ta
     scored = [
         scored_rows(layout, at, rows.vocab["class"], table, rows.sets, options) for at in range(len(layout.models))
     ]
-    base = Table({name: codes for name, codes in rows.keys.items() if name.startswith("by.")}, rows.amounts)
+    base = Table(
+        {name: codes for name, codes in rows.keys.items() if name.startswith(("by.", "cluster"))}, rows.amounts
+    )
     tables = {}
     for pair in _pairs(layout):
         facets = {model: facets_of(layout, model) for model in pair}

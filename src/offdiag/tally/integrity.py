@@ -40,6 +40,7 @@ def check_state(state: State, options: Options) -> None:
     groups = [*map(slice_key, range(len(layout.by))), *(["cluster"] if layout.clustered else [])]
     _require(layout.models and set(state.vocab) == {"class", *groups} and layout.multilabel == (state.sets is not None))
     _require(all(isinstance(name, str) for name in [*layout.by, *(model.name for model in layout.models)]))
+    _require(layout.clustered or not layout.by_image)
     classes = set(state.vocab["class"].tolist())
     _require(all(set(order) <= classes for order in state.orders))
     if state.sets is not None:

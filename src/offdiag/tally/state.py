@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
-from offdiag.arrays import Array, Label
+from offdiag.arrays import Array, Label, offsets_of
 from offdiag.errors import InputError, option
 from offdiag.inputs.assumptions import checked_assumptions
 from offdiag.inputs.coding import is_text, positions, recode, union
@@ -119,6 +120,12 @@ def merge(states: Iterable[State]) -> State:
     check_exact_size(sum(state.exact_scores for state in filled))
     vocab = {name: union([state.vocab[name] for state in filled], _called(name)) for name in filled[0].vocab}
     lookups = [{name: positions(state.vocab[name], values) for name, values in vocab.items()} for state in filled]
+    if layout.by_image:
+        # Every batch numbers its own images from 0, so equal numbers are different images.
+        starts = offsets_of(np.array([len(state.vocab["cluster"]) for state in filled]))
+        vocab["cluster"] = np.arange(starts[-1])
+        for own, (start, end) in zip(lookups, pairwise(starts), strict=True):
+            own["cluster"] = np.arange(start, end)
     sets = None
     if filled[0].sets is not None:
         parts = [state.sets.recoded(own["class"]) for state, own in zip(filled, lookups, strict=True) if state.sets]

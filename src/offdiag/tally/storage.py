@@ -13,7 +13,7 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.errors import InputError
-from offdiag.inputs.coding import vocabulary
+from offdiag.inputs.coding import Unranked, vocabulary
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, ModelLayout
 from offdiag.inputs.options import Options, SavedName
@@ -23,7 +23,7 @@ from offdiag.tally.state import State
 from offdiag.tally.table import Table
 
 MAGIC = b"offdiag-tally "
-VERSION = 1
+VERSION = 2
 DIGEST_SIZE = 32
 DTYPES = {"|b1", "|i1", "<i2", "<i4", "<i8", "<f4", "<f8"}
 
@@ -79,6 +79,7 @@ def to_bytes(state: State, options: Options) -> bytes:
         "ids": put(state.ids),
         "dropped": state.dropped,
         "orders": sorted(state.orders, key=repr),
+        "unranked": sorted((order for order in state.orders if isinstance(order, Unranked)), key=repr),
         "marks": sorted(state.assumptions),
     }
     header["chunks"] = [len(chunk) for chunk in chunks]
@@ -143,6 +144,7 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
     if layout is not None:
         models = tuple(ModelLayout(**{key: _tuples(x) for key, x in model.items()}) for model in layout["models"])
         layout = Layout(**{**layout, "models": models, "by": _tuples(layout["by"])})
+    unranked = _tuples(header.get("unranked", []))
     state = State(
         layout,
         get_all(header["vocab"]),
@@ -150,7 +152,7 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
         None if header["sets"] is None else LabelSets(*map(get, header["sets"])),
         None if header["ids"] is None else get(header["ids"]),
         {str(reason): int(rows) for reason, rows in header["dropped"].items()},
-        frozenset(_tuples(header["orders"])),
+        frozenset(Unranked(order) if order in unranked else order for order in _tuples(header["orders"])),
         frozenset(header["marks"]),
     )
     return state, Options.of(**given)

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError
+from offdiag.inputs.coding import order_of
 from offdiag.read.cells import MAX_NESTING
 from offdiag.read.formats.file import File, Scan, by_row, check_width
 from offdiag.read.source import HEAD_LISTS, HEAD_ROWS, Column, Storage
@@ -90,7 +91,7 @@ def _fields(name: str, path: tuple[str, ...], sql: str, kind: Any) -> Iterator[P
     elif kind.id == "blob":
         yield column, f"coalesce(try(decode({sql})), {sql}::VARCHAR)", "typed"
     else:
-        yield column, sql + ("" if kind.id == "varchar" else CASTS.get(kind.id, "")), storage_of(kind)
+        yield column, f"({sql})" + ("" if kind.id == "varchar" else CASTS.get(kind.id, "")), storage_of(kind)
 
 
 def _orders(path: Path, column: str, space: Workspace) -> list[tuple[Label, ...]]:
@@ -111,4 +112,5 @@ def _orders(path: Path, column: str, space: Workspace) -> list[tuple[Label, ...]
         # pandas keeps the order of any categorical, and Arrow only that of an ordered one.
         if not hasattr(kind, "ordered") or not (kind.ordered or b"pandas" in stored) or not file.metadata.num_rows:
             return []
-        return [tuple(next(file.iter_batches(1, columns=[column])).column(0).dictionary.to_pylist())]
+        categories = next(file.iter_batches(1, columns=[column])).column(0).dictionary.to_pylist()
+        return [order_of(categories, ranked=kind.ordered)]
