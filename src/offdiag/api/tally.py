@@ -7,20 +7,27 @@ from collections.abc import Iterable
 from functools import wraps
 from typing import Any, Generic, Literal, Self, TypeVar, cast
 
+from offdiag.api import dead_ends
 from offdiag.api.arguments import Given, among, given_options, one_model, options_of, several_models
+from offdiag.api.dead_ends import Seen
 from offdiag.api.options_table import READING
 from offdiag.api.signatures import Decorated, public
 from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerModel, PerRow
 from offdiag.errors import InputError
+from offdiag.inputs.batch import ONLY_MODEL
+from offdiag.inputs.layout import Layout, ModelLayout
 from offdiag.inputs.options import Options, TaskName
 from offdiag.metrics import as_saved
-from offdiag.read import Reading, count_rows
+from offdiag.read import Counted, Reading, count_rows
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.tally.buffer import ENOUGH, PairBuffer
+from offdiag.tally.locks import new_lock
 from offdiag.tally.state import Accumulator, State, merge
 
 Output = TypeVar("Output", PerRow, PerModel)
+# One model's labels and nothing else, which is all that the buffer can hold.
+_PLAIN = Layout((ModelLayout(ONLY_MODEL),))
 
 
 def _buffered(update: Decorated) -> Decorated:
@@ -29,13 +36,19 @@ def _buffered(update: Decorated) -> Decorated:
     @wraps(update)
     def buffered(self: _Counter[Any], y_true: Any = None, y_pred: Any = None, **options: Any) -> Any:
         buffer = self._buffer
-        if buffer is None or options or not buffer.take(y_true, y_pred):
-            return update(self, y_true, y_pred, **options)
-        if buffer.rows >= ENOUGH:
-            self._flush()
-        return self
+        if buffer is not None and not options:
+            with self._lock:
+                if buffer.take(y_true, y_pred):
+                    if buffer.rows >= ENOUGH:
+                        self._flush()
+                    return self
+        return update(self, y_true, y_pred, **options)
 
     return cast(Decorated, buffered)
+
+
+def _holds_plain_integers(state: State) -> bool:
+    return state.layout == _PLAIN and state.vocab["class"].dtype.kind == "i"
 
 
 class _Counter(Generic[Output]):
@@ -69,9 +82,12 @@ class _Counter(Generic[Output]):
         self._start(State(), options_of(given), (), among(READING, given))
 
     def _start(self, state: State, options: Options, notes: Iterable[str], reading: Given) -> Self:
-        self._options = options
+        # Held for every change and every look. A batch is read and counted before it is taken.
+        self._lock = new_lock()
+        self._options: Options = options
         self._counted = Accumulator()
         self._counted.add(state)
+        self._layout, self._seen = state.layout, Seen().plus(state, options)
         # What the reader said of the batches, each note once.
         self._notes = dict.fromkeys(notes)
         self._reading_defaults = reading
@@ -120,24 +136,45 @@ class _Counter(Generic[Output]):
         3
         """
         given = given_options(locals())
-        state = self._count(self._reading_defaults | given)
-        plain = given.keys() == {"y_true", "y_pred"} and not self._reading_defaults and not self._several
-        single_label = state.layout and not state.layout.multilabel
-        if self._buffer is None and plain and single_label and state.vocab["class"].dtype.kind == "i":
-            self._buffer = PairBuffer(self._options)
+        found = self._count(self._reading_defaults | given)
+        plain = given.keys() == {"y_true", "y_pred"} and not self._reading_defaults
+        with self._lock:
+            self._add(found)
+            if self._buffer is None and plain and _holds_plain_integers(found.state):
+                self._open_buffer(PairBuffer())
         return self
 
-    def _count(self, given: Given) -> State:
+    def _count(self, given: Given) -> Counted:
         batch = several_models(given) if self._several else one_model(given)
         reading = Reading(**among(READING, given))
-        found = count_rows(batch, given.get("data"), self._options, reading, streaming=True)
-        # Reading a file can change the options, as when it turns the text of `labels` into numbers.
-        if found.options is not self._options and self._state().layout is not None:
-            self._options.require_same(found.options)
-        self._counted.add(found.state)
-        self._options = found.options
+        return count_rows(batch, given.get("data"), self._options, reading, streaming=True)
+
+    def _add(self, found: Counted) -> None:
+        """Take in a batch's counts, or raise and stay as before."""
+        state, options = found.state, found.options
+        if self._layout is None:
+            dead_ends.check_inputs(state, options)
+        elif options is not self._options:
+            # Reading a file can change the options, as when it turns the text of `labels` into numbers.
+            self._options.require_same(options)
+        seen = self._seen.plus(state, options)
+        changed = seen != self._seen
+        if changed and state.layout is not None:
+            dead_ends.check_classes(seen, state.layout, options)
+        self._counted.add(state)
+        self._layout, self._seen, self._options = self._layout or state.layout, seen, options
         self._notes |= dict.fromkeys(found.notes)
-        return found.state
+        if changed and self._buffer is not None:
+            self._open_buffer(self._buffer)
+
+    def _open_buffer(self, buffer: PairBuffer) -> None:
+        """Let the buffer take the labels that need no check."""
+        assert self._layout is not None
+        if dead_ends.limits_classes(self._layout, self._options):
+            buffer.allow_only([*self._seen.true, *self._options.ignore])
+        elif labels := self._options.labels:
+            buffer.allow_only(labels + self._options.ignore)
+        self._buffer = buffer
 
     def _flush(self) -> None:
         if self._buffer is not None and self._buffer.rows:
@@ -147,8 +184,13 @@ class _Counter(Generic[Output]):
             self._buffer.rows = 0
 
     def _state(self) -> State:
-        self._flush()
-        return self._counted.state()
+        return self._snapshot().state
+
+    def _snapshot(self) -> Counted:
+        """All that has been counted, as it stands between two updates."""
+        with self._lock:
+            self._flush()
+            return Counted(self._counted.state(), self._options, list(self._notes))
 
     @property
     def n(self) -> int:
@@ -159,23 +201,30 @@ class _Counter(Generic[Output]):
         """A new tally of both tallies' rows, merged by label."""
         if type(other) is not type(self):
             return NotImplemented
-        as_saved(self._options).require_same(as_saved(other._options))
-        state = merge([self._state(), other._state()])
+        ours: Counted = self._snapshot()
+        theirs: Counted = other._snapshot()
+        as_saved(ours.options).require_same(as_saved(theirs.options))
+        state = dead_ends.checked(merge([ours.state, theirs.state]), ours.options)
         reading = other._reading_defaults | self._reading_defaults
-        return object.__new__(type(self))._start(state, self._options, self._notes | other._notes, reading)
+        return object.__new__(type(self))._start(state, ours.options, [*ours.notes, *theirs.notes], reading)
 
     def __radd__(self, other: int) -> Self:
         # sum() starts from 0.
         if other != 0:
             return NotImplemented
-        return object.__new__(type(self))._start(self._state(), self._options, self._notes, self._reading_defaults)
+        now = self._snapshot()
+        return object.__new__(type(self))._start(now.state, now.options, now.notes, self._reading_defaults)
 
     # A pickle holds only plain values beside the saved format, so later releases open it.
     def __getstate__(self) -> dict[str, Any]:
         from offdiag.tally.storage import to_bytes
 
-        saved = to_bytes(self._state(), as_saved(self._options))
-        return {"saved": saved, "notes": list(self._notes), "reading": self._reading_defaults}
+        now = self._snapshot()
+        return {
+            "saved": to_bytes(now.state, as_saved(now.options)),
+            "notes": now.notes,
+            "reading": self._reading_defaults,
+        }
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         from offdiag.tally.storage import from_bytes
@@ -190,7 +239,8 @@ class _Counter(Generic[Output]):
         """Write the counts to `path` in a versioned format, whole or not at all. The file holds no pickle."""
         from offdiag.tally.storage import save
 
-        save(path, self._state(), as_saved(self._options))
+        now = self._snapshot()
+        save(path, now.state, as_saved(now.options))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -206,7 +256,7 @@ class _Counter(Generic[Output]):
 
 @public
 class Tally(_Counter[PerRow]):
-    """Counts one model's rows in any number of batches. Tallies merge with `+`.
+    """Counts one model's rows in any number of batches. Tallies merge with `+`, and threads may share one.
 
     Examples
     --------
@@ -217,7 +267,8 @@ class Tally(_Counter[PerRow]):
 
     def report(self) -> Report:
         """The report on all rows so far. Later updates do not change it."""
-        return Report(self._state(), self._options, notes=list(self._notes))
+        now = self._snapshot()
+        return Report(now.state, now.options, notes=now.notes)
 
 
 @public
@@ -235,4 +286,5 @@ class ComparisonTally(_Counter[PerModel]):
 
     def report(self) -> Comparison:
         """The comparison on all rows so far."""
-        return Comparison(self._state(), self._options, notes=list(self._notes))
+        now = self._snapshot()
+        return Comparison(now.state, now.options, notes=now.notes)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array
-from offdiag.inputs.options import Options
+from offdiag.arrays import Array, Label
 from offdiag.kernels import kernel
 
 CAPACITY = 1 << 17
@@ -18,13 +18,16 @@ ENOUGH = CAPACITY * 3 // 4
 class PairBuffer:
     """Takes only batches that cannot later be refused, so that a bad batch still fails in its own call."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self) -> None:
         self._pairs, self.rows = np.empty(2 * CAPACITY, np.int64), 0
-        declared = options.declared
-        self._range = None
-        if options.labels is not None:
-            unbroken = declared.dtype == np.int64 and int(declared[-1]) - int(declared[0]) == len(declared) - 1
-            self._range = (int(declared[0]), int(declared[-1])) if unbroken else (1, 0)
+        self._allowed: Array | None = None
+        self._low, self._high = 1, 0
+
+    def allow_only(self, labels: Iterable[Label]) -> None:
+        """From now on, leave a batch with any other label to be counted, and checked, in its own call."""
+        whole = sorted({label for label in labels if isinstance(label, int) and abs(label) < 2**63})
+        self._allowed = np.array(whole, np.int64)
+        self._low, self._high = (whole[0], whole[-1]) if whole else (1, 0)
 
     def take(self, truth: Any, pred: Any) -> bool:
         """Whether the batch, of arrays or PyTorch tensors, was taken. If not, nothing has changed."""
@@ -36,9 +39,12 @@ class PairBuffer:
         stop = kernel.append_pairs(truth, pred, self._pairs, self.rows)
         if stop <= self.rows:
             return False
-        if self._range:
+        if (allowed := self._allowed) is not None:
             fresh = self._pairs.reshape(2, -1)[:, self.rows : stop]
-            if fresh.min() < self._range[0] or fresh.max() > self._range[1]:
+            if fresh.min() < self._low or fresh.max() > self._high:
+                return False
+            has_gaps = self._high - self._low >= len(allowed)
+            if has_gaps and (allowed[allowed.searchsorted(fresh)] != fresh).any():
                 return False
         self.rows = stop
         return True
