@@ -188,7 +188,8 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_case(offdiag, case):
     truth, output, options, metrics = CASES[case]
-    verdict = offdiag.check(truth, **output(MODEL), **options, require=f"delta({metrics.split()[0]}) >= -1")
+    band = [f"delta({metrics.split()[0]}) {side}" for side in (">= -1", "<= 1")]
+    verdict = offdiag.check(truth, **output(MODEL), **options, require=band)
     both = {key: {"baseline": output("old")[key], "current": output(MODEL)[key]} for key in output(MODEL)}
     expected = od.compare(truth, **both, **options)["current"]
     found = verdict.result["current"]
@@ -340,6 +341,16 @@ def test_a_baseline_of_masks_with_a_cluster_for_each_image(run):
 def test_masks(offdiag):
     truth, pred = np.random.default_rng(0).integers(3, size=(2, 12, 4, 5))
     offdiag.check(truth, pred, cluster=np.arange(12), require=SAME)
+"""
+    run("--offdiag-update", source=source).assert_outcomes(passed=1)
+    run(source=source).assert_outcomes(passed=1)
+
+
+def test_a_baseline_of_masks_is_compared_image_by_image(run):
+    source = """
+def test_masks(offdiag):
+    truth, pred = np.random.default_rng(0).integers(3, size=(2, 12, 4, 5))
+    assert "240 rows in 12 images" in str(offdiag.check(truth, pred, require=SAME))
 """
     run("--offdiag-update", source=source).assert_outcomes(passed=1)
     run(source=source).assert_outcomes(passed=1)

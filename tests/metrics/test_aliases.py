@@ -37,7 +37,7 @@ def test_in_reports_rules_and_comparisons(alias, name):
     assert report.headline == {alias: report[name]}
     assert report.slices[1][alias].to_dict() == report.slices[1][name].to_dict()
     assert alias in str(report)
-    (outcome,) = od.check(report, f"{alias} >= 0.99").outcomes
+    (outcome,) = od.check(report, f"{alias} {'<= 0.01' if name == 'log_loss' else '>= 0.99'}").outcomes
     assert outcome.findings[0].estimate == report[name]
     difference = od.compare(TWO.truth, proba={"a": TWO.proba, "b": TWO.proba[::-1]}, metrics=alias)["b"]
     assert difference[alias].to_dict() == difference[name].to_dict()

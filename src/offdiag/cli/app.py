@@ -135,7 +135,7 @@ def check(
       offdiag check new.csv --format markdown -o junit.xml
     """
     from offdiag import gates
-    from offdiag.gates.rules import parse
+    from offdiag.gates.rules import check_directions, parse
 
     # In `--require A B`, B arrives among the files.
     stray = [text for text in files if require and ("<" in text or ">" in text) and not os.path.lexists(text)]
@@ -146,7 +146,8 @@ def check(
             "There are no rules. Give --require RULE, or list them as `require` under [tool.offdiag] in pyproject.toml."
         )
     destination = _destination(output, [*paths, *filter(None, [baseline])], flags, verdict=True)
-    asked = [parse(rule).metric.name for rule in rules]
+    check_directions(parsed := list(map(parse, rules)))
+    asked = [rule.metric.name for rule in parsed]
     counted = load_one(paths, flags, asked) if baseline is None else load_models([[baseline], paths], flags, asked)
     verdict = gates.check(_result(counted), *rules, allow_inconclusive=allow_inconclusive)
     destination.send(verdict, counted)
@@ -239,11 +240,13 @@ def tally(
       offdiag tally monday.csv -o monday.tally
       offdiag report monday.tally tuesday.tally
     """
+    from offdiag.api import dead_ends
+
     if flags.columns.show:
         raise InputError("A tally holds counts and no rows, so --show has nothing to act on.")
     check_outputs([output], files, flags)
     counted = load_one(files, flags, streaming=True)
-    storage.save(output, counted.state, as_saved(counted.options))
+    storage.save(output, dead_ends.checked(counted.state, counted.options), as_saved(counted.options))
     for line in filter(None, [counted.origin, *counted.notes]):
         say(line)
     say(f"Wrote {output}: {counted.state.n:,} rows")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ import numpy as np
 from offdiag.arrays import Array, Label, largest
 from offdiag.errors import InputError, option, quoted, suggestion, worded
 from offdiag.gates.config import configured_rules
-from offdiag.gates.rules import EVERY, GRAMMAR, Rule, parse, unquoted
+from offdiag.gates.pooling import averages_for
+from offdiag.gates.rules import EVERY, GRAMMAR, Rule, check_directions, parse, unquoted
+from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.significance import rows_to_settle
 from offdiag.metrics import lookup
 from offdiag.results.comparison import Comparison, Difference
@@ -20,8 +23,11 @@ from offdiag.results.lookup import answer
 from offdiag.results.report import Report
 from offdiag.results.slices import slice_name
 from offdiag.results.verdict import SEVERITY, Finding, Outcome, Verdict
+from offdiag.tally.sample import Sample
 
 BLAMED = 3
+# The part of the allowed false alarms that each of a rule's averages may add. The cases use at most half.
+AVERAGE_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,7 @@ def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconc
         raise InputError(
             f"There are no rules to check. Pass some, or list them as require in [tool.offdiag]. {GRAMMAR}"
         )
+    check_directions(parsed)
     return Verdict(result, tuple(_outcome(rule, result) for rule in parsed), allow_inconclusive)
 
 
@@ -106,26 +113,67 @@ def _outcome(rule: Rule, result: Report | Comparison) -> Outcome:
         raise InputError(f"The rule {quoted(rule.text)} covers no class that has rows.")
     # One chance miss among many must not fail the rule. A demand for proof needs no such allowance.
     level = result.level if rule.limit else 1 - (1 - result.level) / len(cases)
-    findings = [_finding(rule, case, level) for case in cases]
+    findings = [_finding(rule, case, level, one_of_many=len(cases) > 1) for case in cases]
 
     def worst_first(at: int) -> tuple[int, float]:
         merit = rule.judged(findings[at].estimate) * (1 if rule.wants_more else -1)
         return -SEVERITY.index(findings[at].status), -math.inf if math.isnan(merit) else merit
 
     order = sorted(range(len(cases)), key=worst_first)
-    blame = _blame(rule, cases[order[0]]) if findings[order[0]].status != "pass" else ()
-    return Outcome(rule.text, tuple(findings[at] for at in order), blame)
+    worst = findings[order[0]]
+    blame = _blame(rule, cases[order[0]]) if worst.status != "pass" else ()
+    findings = [findings[at] for at in order] + list(_classes_without_rows(rule, result, level))
+    if worst.status == "inconclusive" and not rule.limit:
+        findings += islice(_failed_averages(rule, result), 1)
+    findings.sort(key=lambda finding: -SEVERITY.index(finding.status))
+    return Outcome(rule.text, tuple(findings), blame)
+
+
+def _classes_without_rows(rule: Rule, result: Report | Comparison, level: float) -> Iterator[Finding]:
+    """A rule over every class cannot hold for a declared one that was never tested. A slice may lack a class."""
+    if rule.label != EVERY:
+        return
+    analysis = next(iter(_models(rule, result).values()))._analysis
+    classes, declared = analysis.sample.classes, _declared(analysis.sample)
+    remedy = f"add some, or leave it out with {option('exclude')}"
+    estimate = Estimate(math.nan, reason=f"no row has this {analysis.sample.task.noun}: {remedy}")
+    for at in (classes.included & (analysis.cells.row_counts.support == 0)).nonzero()[0].tolist():
+        if classes.label(at) in declared:
+            yield Finding(f"class {classes.name(at)}", "fail" if rule.limit else "inconclusive", estimate, level)
+
+
+def _declared(sample: Sample) -> set[Label]:
+    """The classes that the options, a categorical or the scores name, unlike one that a model only made up."""
+    options, scored = sample.options, (model.columns for model in sample.layout.models)
+    return {options.positive}.union(options.labels or (), dict(options.names or ()), *sample.state.orders, *scored)
+
+
+def _failed_averages(rule: Rule, result: Report | Comparison) -> Iterator[Finding]:
+    models = _models(rule, result)
+    level = 1 - (1 - result.level) * AVERAGE_SHARE / len(models)
+    for model, whole in models.items():
+        measured = whole if rule.slice == EVERY else _slices(rule, whole)[0][1]
+        index = None if rule.label == EVERY else _classes(rule, measured)[0]
+        label = None if index is None else measured._analysis.sample.classes.label(index)
+        for metric in averages_for(rule, measured._analysis):
+            about = [model] if len(models) > 1 else []
+            about.append(f"all classes ({metric.name})" if rule.label == EVERY else "all slices together")
+            finding = _finding(replace(rule, metric=metric), Case(", ".join(about), measured, label), level)
+            if finding.status == "fail" and not math.isnan(finding.estimate.value):
+                yield replace(finding, is_average=True)
+
+
+def _models(rule: Rule, result: Report | Comparison) -> dict[str, Report | Difference]:
+    if isinstance(result, Comparison):
+        return {name: own if rule.delta else own.report for name, own in result.differences.items()}
+    if rule.delta:
+        remedy = worded("check a comparison, which od.compare makes", "pass --baseline")
+        raise InputError(f"The rule {quoted(rule.text)} needs a baseline: {remedy}.")
+    return {"": result}
 
 
 def _cases(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
-    models: dict[str, Any]
-    if isinstance(result, Comparison):
-        models = {name: own if rule.delta else own.report for name, own in result.differences.items()}
-    elif rule.delta:
-        remedy = worded("check a comparison, which od.compare makes", "pass --baseline")
-        raise InputError(f"The rule {quoted(rule.text)} needs a baseline: {remedy}.")
-    else:
-        models = {"": result}
+    models = _models(rule, result)
     for model, whole in models.items():
         for part, measured in _slices(rule, whole):
             classes = measured._analysis.sample.classes
@@ -164,18 +212,31 @@ def _classes(rule: Rule, measured: Report | Difference) -> list[int | None]:
     return [classes.find(number)]
 
 
-def _finding(rule: Rule, case: Case, level: float) -> Finding:
+def _finding(rule: Rule, case: Case, level: float, *, one_of_many: bool = False) -> Finding:
     estimate = answer(case.measured._analysis, rule.metric.name, case.label, level)
     if rule.limit and estimate.method is None and not math.isnan(estimate.value):
         raise InputError(f"The rule {quoted(rule.text)} needs an interval. Drop {option('interval', None)}.")
     if rule.met_by(rule.judged(estimate)):
+        if rule.limit and not estimate.reliable:
+            return Finding(case.subject, "inconclusive", estimate, level, unproven=True)
         return Finding(case.subject, "pass", estimate, level)
-    best = estimate.high if rule.wants_more else estimate.low
+    if one_of_many and estimate.method == "agresti-coull" and not (rule.limit or rule.met_by(rule.best(estimate))):
+        # At so strict a level the usual limits are too tight for a small class, so exact ones must confirm the miss.
+        exact = _exact_estimate(rule, case, level)
+        estimate = exact if exact is not None and rule.met_by(rule.best(exact)) else estimate
+    best = rule.best(estimate)
     if rule.limit or not rule.met_by(best):
         return Finding(case.subject, "fail", estimate, level)
     gap, reach = abs(rule.bound - estimate.value), abs(best - estimate.value)
     rows = rows_to_settle(case.measured._analysis.sample.state.n, gap, reach)
     return Finding(case.subject, "inconclusive", estimate, level, rows)
+
+
+def _exact_estimate(rule: Rule, case: Case, level: float) -> Estimate | None:
+    analysis = case.measured._analysis
+    classes = analysis.sample.classes
+    index = classes.positive if case.label is None else classes.find(case.label)
+    return analysis.exact_estimate(rule.metric, index if rule.metric.averages else None, level)
 
 
 def _blame(rule: Rule, case: Case) -> tuple[str, ...]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import operator
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from offdiag.errors import InputError, quoted
 from offdiag.intervals.estimate import Estimate
-from offdiag.metrics import Metric, lookup
+from offdiag.metrics import Metric, lookup, main_name
 
 LONGEST_RULE = 1000
 EVERY = "*"
@@ -49,9 +50,31 @@ class Rule:
     def wants_more(self) -> bool:
         return self.comparison.startswith(">")
 
+    @property
+    def stops_worsening(self) -> bool:
+        return self.wants_more == self.metric.higher_is_better
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """What the rule is about, however it is spelt."""
+        label, part = (name and unquoted(name) for name in (self.label, self.slice))
+        return main_name(self.metric.name), label, part, self.delta
+
+    def mirrored(self) -> str:
+        """The rule that was likely meant, if this one points the wrong way."""
+        subject = self.metric.name + (f"[{self.label}]" if self.label else "")
+        subject = f"delta({subject})" if self.delta else subject
+        subject += {"low": ".high", "high": ".low", None: ""}[self.limit] + (f"@{self.slice}" if self.slice else "")
+        comparison = self.comparison.translate(str.maketrans("<>", "><"))
+        return f"{subject} {comparison} {0 - self.bound if self.delta else self.bound:g}"
+
     def judged(self, estimate: Estimate) -> float:
         """The number that is held to the rule: the value, or one end of its interval."""
         return float(getattr(estimate, self.limit or "value"))
+
+    def best(self, estimate: Estimate) -> float:
+        """The end of the interval that comes nearest to meeting the rule."""
+        return estimate.high if self.wants_more else estimate.low
 
     def met_by(self, value: float) -> bool:
         # 4/5 meets ">= 0.8", however the last bit was rounded on the way.
@@ -61,6 +84,22 @@ class Rule:
 
 def unquoted(name: str) -> str:
     return name[1:-1] if len(name) > 1 and name[0] == name[-1] and name[0] in "'\"" else name
+
+
+def check_directions(rules: Sequence[Rule]) -> None:
+    """Refuse a rule that any much worse model would pass, unless another rule bounds the same thing from that side.
+
+    A plain ceiling on a score stays, since `roc_auc <= 0.55` is how one asks that two sets cannot be told apart.
+    """
+    bounded = {rule.subject for rule in rules if rule.stops_worsening}
+    for rule in rules:
+        if rule.subject not in bounded and (rule.delta or not rule.metric.higher_is_better):
+            better = "higher" if rule.metric.higher_is_better else "lower"
+            own = "" if rule.metric.built_in else " If that is not so, set higher_is_better= in @od.metric."
+            raise InputError(
+                f"The rule {quoted(rule.text)} passes however much worse the model is, since a {better} "
+                f"{rule.metric.name} is better.{own} Write {rule.mirrored()!r}, or give both to bound it on each side."
+            )
 
 
 def parse(text: str) -> Rule:

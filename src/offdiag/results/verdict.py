@@ -20,6 +20,8 @@ class Finding:
 
     `subject` says which of them, where the rule covers several; then the interval's `level` is stricter too.
     If `status` is inconclusive, `rows_needed` is about how many rows in all would settle it.
+    `is_average` marks the average of all that a rule covers, which is listed only where it alone proves a miss.
+    `unproven` marks a `.low` or `.high` rule that is met by an interval which is not reliable.
     """
 
     subject: str
@@ -27,6 +29,8 @@ class Finding:
     estimate: Estimate
     level: float
     rows_needed: int | None = None
+    is_average: bool = False
+    unproven: bool = False
 
 
 @dataclass(frozen=True)

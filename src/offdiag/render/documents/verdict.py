@@ -48,11 +48,10 @@ def figure(finding: Finding) -> str:
 def explanation(outcome: Outcome, most: int = MISSES_SHOWN) -> list[str]:
     misses = [finding for finding in outcome.findings if finding.status != "pass"]
     lines = [_explained(finding) for finding in misses[:most] or outcome.findings[:1]]
-    if len(outcome.findings) > 1 and misses:
-        widened = f" Intervals are at {percent(round(misses[0].level, 6))}, to allow for their number."
-        lines.append(
-            f"{len(misses):,} of {len(outcome.findings):,} miss.{widened if misses[0].estimate.method else ''}"
-        )
+    parts = [finding for finding in outcome.findings if not finding.is_average]
+    if len(parts) > 1 and (missed := [finding for finding in parts if finding.status != "pass"]):
+        widened = f" Intervals are at {percent(round(missed[0].level, 6))}, to allow for their number."
+        lines.append(f"{len(missed):,} of {len(parts):,} miss.{widened if missed[0].estimate.method else ''}")
     return [*lines, f"Most to blame: {', '.join(outcome.blame)}."] if outcome.blame else lines
 
 
@@ -61,6 +60,10 @@ def _explained(finding: Finding) -> str:
     if math.isnan(estimate.value):
         return f"{start}Undefined, because {estimate.reason}."
     doubt = "" if estimate.reliable else f" The interval is not reliable: {estimate.reason}."
+    if finding.is_average:
+        return f"{start}{figure(finding)} misses the rule, at {percent(finding.level)}, so at least one of them does."
+    if finding.status == "inconclusive" and finding.unproven:
+        return f"{start}{figure(finding)} would meet the rule, but proves nothing.{doubt}"
     if finding.status != "inconclusive":
         return f"{start}{figure(finding)} {'meets' if finding.status == 'pass' else 'misses'} the rule.{doubt}"
     settle = f" About {finding.rows_needed:,} rows would settle it." if finding.rows_needed else ""

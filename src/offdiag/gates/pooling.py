@@ -1,0 +1,49 @@
+"""The averages that can fail a rule over every class or slice, when each is too small to fail it alone.
+
+If each part met the rule, so would any weighted mean of them. So only metrics that are such a mean may stand in.
+"""
+
+from __future__ import annotations
+
+from offdiag.gates.rules import EVERY, Rule
+from offdiag.intervals.analysis import Analysis
+from offdiag.metrics import Metric, lookup, main_name
+from offdiag.metrics.kinds import CellMean, ClassRatio, ScoreMean
+
+# Their denominators follow from the truth alone. So they have no bias however few the rows, and two models share them.
+_OVER_THE_TRUTH = ("recall", "specificity")
+
+
+def averages_for(rule: Rule, analysis: Analysis) -> list[Metric]:
+    """Of all the rows that the rule covers."""
+    if rule.slice == EVERY and not _pools_slices(rule, analysis):
+        return []
+    if rule.label != EVERY:
+        return [rule.metric] if rule.slice == EVERY else []
+    metric, hows = rule.metric, []
+    # Averages take in a class that is only predicted, which the rule does not cover. It adds nothing to pooled recall.
+    counts = [evidence.cells.row_counts for evidence in analysis.labels.values()]
+    same_classes = all((k.supported >= k.averaged).all() for k in counts)
+    if _pools_counts(metric, delta=rule.delta) and (same_classes or main_name(metric.name) == "recall"):
+        hows.append("micro")
+    # Most metrics are biased in a class of few rows, and a mean over many such classes keeps the bias.
+    if same_classes and (_over_the_truth(metric) or not analysis.small.any()):
+        hows.append("macro")
+    return [lookup(f"{metric.name}_{how}") for how in hows]
+
+
+def _over_the_truth(metric: Metric) -> bool:
+    return metric.built_in and main_name(metric.name) in _OVER_THE_TRUTH
+
+
+def _pools_counts(metric: Metric, *, delta: bool) -> bool:
+    """Whether the metric of pooled counts is a weighted mean of the parts' values, or of their differences."""
+    return isinstance(metric, ClassRatio) and (_over_the_truth(metric) or (not delta and metric.proportion is not None))
+
+
+def _pools_slices(rule: Rule, analysis: Analysis) -> bool:
+    # Under `prevalence`, each slice has weights of its own.
+    if analysis.sample.options.prevalence is not None:
+        return False
+    base, how = getattr(rule.metric, "of", None) or (rule.metric, "micro")
+    return isinstance(rule.metric, CellMean | ScoreMean) or (how == "micro" and _pools_counts(base, delta=rule.delta))
