@@ -22,8 +22,10 @@ MEGABYTES_A_THREAD = 112
 CASTS = {
     # A collation would group labels that differ.
     "varchar": ' COLLATE "binary"',
-    # DuckDB needs pytz to hand these over.
-    "timestamp with time zone": "::VARCHAR",
+    # DuckDB needs pytz to hand these over. They are spelt as Python spells them in UTC, whatever the session's zone.
+    "timestamp with time zone": (
+        ".epoch_us().make_timestamp().strftime('%Y-%m-%d %H:%M:%S.%f+00:00').replace('.000000', '')"
+    ),
     # Parquet would round these.
     "hugeint": "::DECIMAL(38)",
     "uhugeint": "::DECIMAL(38)",

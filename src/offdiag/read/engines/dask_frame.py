@@ -68,7 +68,9 @@ class Dask(FrameSource):
         return len(self._data) > rows
 
     def faulty_ids(self, alias: str, most: int) -> Any:
-        return _reduced(self._select([alias]).shuffle(alias), partial(_faulty, most), concat).head(most)[alias]
+        ids = self._select([alias])
+        ids = ids.map_partitions(partial(_with_hashable, [alias]), meta=ids._meta, enforce_metadata=False)
+        return _reduced(ids.shuffle(alias), partial(_faulty, most), concat).head(most)[alias]
 
     def fold(self, aliases: Sequence[str], rows: int | None, counter: ChunkCounter) -> State:
         state: State = _reduced(self._select(aliases), partial(_count_partition, counter, rows), gathered)
@@ -104,8 +106,11 @@ def _faulty(most: int, ids: Any) -> Any:
 
 
 def _group_rows(grouping: Grouping, partition: Any) -> Any:
-    lists = {name: _hashable(column) for name, column in partition.items() if name in grouping.keys}
-    return group_rows(partition.assign(**lists).reset_index(drop=True), grouping).to_native()
+    return group_rows(_with_hashable(grouping.keys, partition).reset_index(drop=True), grouping).to_native()
+
+
+def _with_hashable(names: Sequence[str], partition: Any) -> Any:
+    return partition.assign(**{name: _hashable(partition[name]) for name in names})
 
 
 def _group_groups(grouping: Grouping, parts: list[Any]) -> Any:

@@ -12,7 +12,7 @@ from offdiag.inputs.containers import as_numbers, check_indexes, library_of, row
 from offdiag.inputs.label_sets import holds_sets
 from offdiag.read.source import Chunk, FrameSource, Grouping, Storage
 
-_NUMBER_TYPES = ("int", "uint", "float", "halffloat", "double", "decimal")
+_NUMBER_TYPES = ("int", "uint", "float", "bfloat", "halffloat", "double", "decimal")
 
 
 class Memory(FrameSource):

@@ -30,5 +30,11 @@ class Polars(LazySource, FrameSource):
         if rows is None:
             yield self.collect(self._frame(aliases))
             return
-        for chunk in self.select(aliases).collect_batches(chunk_size=rows, engine="streaming"):
+        frame = self.select(aliases)
+        if hasattr(frame, "collect_batches"):
+            chunks = frame.collect_batches(chunk_size=rows, engine="streaming")
+        else:
+            # Polars streams its results only from 1.34 on.
+            chunks = frame.collect(engine="streaming").iter_slices(rows)
+        for chunk in chunks:
             yield chunk.to_dict()
