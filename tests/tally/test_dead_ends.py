@@ -49,6 +49,7 @@ def test_the_batch_or_the_merge_is_refused_and_the_tally_stays(options, good, ba
     [
         ({"metrics": "roc_auc"}, numbered([0, 1], [0, 1]), {"y_true": [0, 1], "proba": [0.2, 0.7]}, "needs scores"),
         ({"positive": "a"}, numbered([0], [0]), TWO, "mixes text"),
+        ({"names": {"a": "x", "b": "y"}}, numbered([0], [0]), TWO, "mixes text"),
     ],
 )
 def test_a_first_batch_must_suit_the_options(options, bad, good, message):

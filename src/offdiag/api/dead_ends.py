@@ -68,11 +68,15 @@ def check_inputs(state: State, options: Options) -> None:
             raise InputError(f"{metric.name} does not apply to a task with {labels} a row.")
         if reason := input_obstacle(metric, layout, options, range(len(layout.models))):
             raise InputError(f"{metric.name} {reason}.")
-    if options.positive is not None:
-        vocabulary([*state.vocab["class"][:1].tolist(), options.positive], f"The data, with {called('positive')},")
-        if options.positive in options.ignore:
-            remedy = f"Name the other with {option('positive')}."
-            raise InputError(f"The positive class, {quoted(options.positive)}, is ignored. {remedy}")
+    named = {options.positive, *dict(options.names or ())} - {None, *options.ignore}
+    vocabulary([*state.vocab["class"][:1].tolist(), *named], "The labels, with the options,")
+    if options.positive in options.ignore:
+        remedy = f"Name the other with {option('positive')}."
+        raise InputError(f"The positive class, {quoted(options.positive)}, is ignored. {remedy}")
+    if len(scored := {model.columns[0] for model in layout.models if len(model.columns) == 1}) > 1:
+        raise InputError(
+            f"The models' scores speak for different classes ({listed(scored)}). Pass {option('positive')}."
+        )
     if options.task == "multiclass" and (needs := _needs_two_classes(layout, options)):
         raise InputError(f"{needs} suits two classes, but {called('task')} is 'multiclass'. Drop one of the two.")
 
