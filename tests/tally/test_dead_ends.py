@@ -82,6 +82,7 @@ OPTIONS = [
     {"task": "binary", "ignore": 2},
     {"positive": 0, "ignore": 3},
     {"positive": 1, "labels": [0, 1, 3], "ignore": 3},
+    {"task": "binary", "labels": [0, 1], "unknown": "wrong", "ignore": [2, 3]},
     {"names": ["x", "y", "z"]},
     {"names": {1: "x", 2: "y"}},
     {"prevalence": {1: 0.3}},

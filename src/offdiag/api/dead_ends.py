@@ -39,11 +39,11 @@ class Seen:
         values = state.vocab["class"]
         if self.true.issuperset(values.tolist()) and state.orders <= self.orders:
             return self
-        true, every = set(self.true), {*self.every, *(label for order in state.orders for label in order)}
+        # Under `unknown`, neither an unused category nor a prediction makes a class.
+        true, every = set(self.true), set(self.every).union(*(() if options.unknown else state.orders))
         every.update(label for model in layout.models for label in model.columns)
         for table in (table for name, table in state.tables.items() if name.startswith("cells")):
             true.update(values[np.unique(table.keys["truth"])].tolist())
-            # Under `unknown`, a prediction makes no class.
             for key in (key for key in table.keys if model_of(key) is not None and not options.unknown):
                 codes = np.unique(table.keys[key])
                 every.update(values[codes[codes >= 0]].tolist())
@@ -66,7 +66,7 @@ def check_inputs(state: State, options: Options) -> None:
         if not issubclass(task_of(layout), metric.suits):
             labels = "several labels" if layout.multilabel else "one label"
             raise InputError(f"{metric.name} does not apply to a task with {labels} a row.")
-        if reason := input_obstacle(metric, layout, options, range(len(layout.models))):
+        if reason := input_obstacle(metric, layout, options):
             raise InputError(f"{metric.name} {reason}.")
     named = {options.positive, *dict(options.names or ())} - {None, *options.ignore}
     vocabulary([*state.vocab["class"][:1].tolist(), *named], "The labels, with the options,")

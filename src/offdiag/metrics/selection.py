@@ -6,12 +6,12 @@ from offdiag.errors import InputError, listed, option
 from offdiag.inputs.layout import Layout
 from offdiag.inputs.options import Options
 from offdiag.metrics.grades import order_obstacle
-from offdiag.tally.scored import facets_of
 from offdiag.metrics.kinds import Calibration, Metric, RankingAverage, UserMetric
 from offdiag.metrics.registry import lookup
 from offdiag.tally.binning import CALIBRATION_BINS
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
+from offdiag.tally.scored import facets_of
 
 TABLE_METRICS = ("precision", "recall", "f1")
 

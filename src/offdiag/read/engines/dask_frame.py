@@ -115,7 +115,15 @@ def _with_hashable(names: Sequence[str], partition: Any) -> Any:
 
 def _group_groups(grouping: Grouping, parts: list[Any]) -> Any:
     # Dask's concat unites the categories of partitions, where that of pandas would drop them.
-    return regroup(nw.from_native(concat(parts, ignore_index=True)).lazy(), grouping).to_native()
+    groups = concat(parts, ignore_index=True)
+    # It lists them as they come, which would pass for an order that somebody chose.
+    for name in (name for name in grouping.keys if all(_has_sorted_categories(part[name]) for part in parts)):
+        groups[name] = groups[name].cat.reorder_categories(groups[name].cat.categories.sort_values())
+    return regroup(nw.from_native(groups).lazy(), grouping).to_native()
+
+
+def _has_sorted_categories(column: Any) -> bool:
+    return column.dtype == "category" and not column.cat.ordered and column.cat.categories.is_monotonic_increasing
 
 
 def _hashable(column: Any) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError
+from offdiag.inputs.coding import order_of
 from offdiag.read.engines.group_by import Frame
 from offdiag.read.engines.lazy import LazySource
 from offdiag.read.source import Chunk, Column, FrameSource, position
@@ -37,7 +38,8 @@ class DuckDB(LazySource, FrameSource):
 
     def orders(self, column: Column) -> Iterable[tuple[Label, ...]]:
         kind = self._types[self.columns.index(column)]
-        return [tuple(dict(kind.children)["values"])] if kind.id == "enum" else []
+        # DuckDB makes an ENUM of any pandas categorical, ordered or not.
+        return [order_of(dict(kind.children)["values"], ranked=False)] if kind.id == "enum" else []
 
     def chunks(self, aliases: Sequence[str], rows: int | None) -> Generator[Chunk]:
         # A relation streams only through Arrow, so its rows go through a file.
