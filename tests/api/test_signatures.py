@@ -38,23 +38,32 @@ TAKES = {
     od.learning_curve: settings | fitting | {"cluster", "sample_weight"},
     Checker.check: everything,
 }
-BY_POSITION = {"self", "y_true", "y_pred", "matrix", "metric", "label", "metrics", "estimator", "X", "y", "rules"}
+# These only share their name with an option.
+OWN_PARAMETERS = {od.from_confusion: {"matrix"}}
+BY_POSITION = {"self", "y_true", "y_pred", "metric", "label", "metrics", "estimator", "X", "y", "rules"}
 Y = [0, 1, 1]
 
 
 @pytest.mark.parametrize("call", TAKES, ids=lambda call: call.__qualname__)
 def test_a_signature_has_its_options_with_their_defaults(call):
     parameters = inspect.signature(call).parameters
-    assert parameters.keys() & OPTIONS.keys() == TAKES[call]
+    options = parameters.keys() & OPTIONS.keys() - OWN_PARAMETERS.get(call, set())
+    assert options == TAKES[call]
     for name, parameter in parameters.items():
-        assert parameter.kind == parameter.KEYWORD_ONLY or name in BY_POSITION
+        assert parameter.kind == parameter.KEYWORD_ONLY or name in BY_POSITION | OWN_PARAMETERS.get(call, set())
         if name != "self":
             assert parameter.annotation is not parameter.empty
             assert not re.search(r"\bAny\b", parameter.annotation)
-        if name in OPTIONS and name not in ("estimator", "X", "y"):
+        if name in options and name not in ("estimator", "X", "y"):
             assert parameter.default == OPTIONS[name].default
-        if name in settings | reading:
+        if name in options & (settings | reading):
             assert parameter.annotation == od.evaluate.__annotations__[name]
+
+
+def test_a_parameter_named_like_an_option_keeps_its_own_meaning():
+    assert "matrix : Values\n    The counts themselves" in od.from_confusion.__doc__
+    assert "Where a saved confusion matrix" in od.evaluate.__doc__
+    assert od.from_confusion(matrix=[[3, 1], [0, 4]], truth="rows").n == 8
 
 
 @pytest.mark.parametrize(("group", "holder"), [(SETTINGS, Options), (READING, Reading)])

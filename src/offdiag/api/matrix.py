@@ -6,20 +6,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
-
 from offdiag.api.arguments import given_options, options_of
 from offdiag.api.signatures import public
 from offdiag.api.types import ClassLabel, Labels, Metrics, PerClass, Values
 from offdiag.arrays import Array, object_array
-from offdiag.errors import InputError, listed, quoted
+from offdiag.errors import InputError, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.coding import order_of
 from offdiag.inputs.containers import as_numbers, is_default_index, is_sparse, library_of, unwrap
-from offdiag.inputs.options import Options, TaskName
+from offdiag.inputs.options import TaskName
 from offdiag.read import Reading, count_rows
+from offdiag.read.confusion import ends_in_missing, named_unalike, role_of_amounts, unnamed_classes
 from offdiag.results.report import Report
-from offdiag.tally.classes import NO_PREDICTION
 
 
 @public
@@ -49,7 +47,8 @@ def from_confusion(
     Parameters
     ----------
     matrix
-        Counts, dense or sparse. A pandas frame names its classes. Otherwise they follow `labels`, or are 0, 1, 2...
+        The counts themselves, dense or sparse; for a saved file, use `evaluate(data=)`.
+        A pandas frame names its classes. Otherwise they follow `labels`, or are 0, 1, 2...
     truth
         The axis that holds the true classes.
 
@@ -67,23 +66,18 @@ def from_confusion(
     if truth not in ("rows", "columns"):
         raise InputError(f"truth is {quoted(truth)}. Say whether the true classes are in the 'rows' or the 'columns'.")
     shape, (rows, columns), amounts = _entries(matrix)
-    row_classes, column_classes = _named_axes(matrix, shape) or _unnamed_axes(shape, options)
+    row_classes, column_classes = _named_axes(matrix, shape) or (unnamed_classes(shape, options),) * 2
     true_classes, pred_classes = (row_classes, column_classes) if truth == "rows" else (column_classes, row_classes)
     alike = true_classes.tolist() == pred_classes.tolist()
-    if pred_classes.tolist() == [*true_classes.tolist(), NO_PREDICTION]:
-        alike, pred_classes = True, _with_missing(true_classes, options)
+    if ends_in_missing(true_classes.tolist(), pred_classes.tolist(), options):
+        alike, pred_classes = True, object_array([*true_classes.tolist(), None])
     if options.labels is None and alike:
         options = replace(options, labels=order_of(options.changed(labels=true_classes).labels or (), ranked=False))
-    whole = bool((amounts == np.floor(amounts)).all())
-    if not whole and options.interval is not None and np.isfinite(amounts).all():
-        raise InputError(
-            "The matrix holds fractions, so it does not show how many rows lie behind it, and intervals depend on "
-            "that. Pass counts, or interval=None."
-        )
+    role = role_of_amounts(amounts, options, "The matrix")
     if truth == "columns":
         rows, columns = columns, rows
     true, pred = true_classes[rows], pred_classes[columns]
-    batch = Batch(true, {ONLY_MODEL: Outputs(pred)}, **{"counts" if whole else "sample_weight": amounts})
+    batch = Batch(true, {ONLY_MODEL: Outputs(pred)}, **{role: amounts})
     return Report(count_rows(batch, None, options, Reading(), streaming=False).state, options)
 
 
@@ -98,28 +92,8 @@ def _named_axes(matrix: Any, shape: tuple[int, ...]) -> tuple[Array, Array] | No
         raise InputError("The matrix ends in a row and a column of totals. Drop them.")
     half_named = shape[0] == shape[1] and is_default_index(matrix.index) != is_default_index(matrix.columns)
     if half_named or not set(rows) & set(columns):
-        raise InputError(
-            f"The matrix's rows are {listed(rows)}, but its columns are {listed(columns)}. "
-            f"Name the classes alike on both, or pass .to_numpy() with labels=."
-        )
+        raise named_unalike("The matrix", rows, columns, "pass .to_numpy() with labels=")
     return object_array(rows), object_array(columns)
-
-
-def _with_missing(classes: Array, options: Options) -> Array:
-    """The predicted classes of a matrix that ends in missing predictions, as `Confusion.to_frame` writes them."""
-    if options.missing == "error":
-        raise InputError(
-            f"The last predicted class, {NO_PREDICTION!r}, holds missing predictions. Pass missing='wrong' to count "
-            f"them as misses, or missing='drop'. If it is a real class, give it true counts too, even if all are 0."
-        )
-    return object_array([*classes.tolist(), None])
-
-
-def _unnamed_axes(shape: tuple[int, ...], options: Options) -> tuple[Array, Array]:
-    if shape[0] != shape[1] or (options.labels and len(options.labels) != shape[0]):
-        raise InputError(f"The matrix has shape {shape}. It must be square, with one row for each of labels.")
-    classes = object_array(options.labels) if options.labels else np.arange(shape[0])
-    return classes, classes
 
 
 def _entries(matrix: Any) -> tuple[tuple[int, ...], tuple[Array, ...], Array]:

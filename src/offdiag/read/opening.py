@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
-from offdiag.errors import InputError, option
+from offdiag.errors import InputError, called, option
+from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.containers import library_of, named_columns
+from offdiag.inputs.options import Options
 from offdiag.read.binding import label_fields, score_fields
+from offdiag.read.confusion import unpaired
 from offdiag.read.engines.memory import Memory
 from offdiag.read.fields import names_in, one_column
+from offdiag.read.formats.file import Asked, File
+from offdiag.read.formats.grid import check_not_matrix
 from offdiag.read.formats.paths import ModelFiles
 from offdiag.read.reading import Reading, Request
 from offdiag.read.source import Inputs, Source
@@ -25,6 +30,15 @@ _ENGINES = {
     ("dask", "DataFrame"): ("dask_frame", "Dask"),
 }
 _FOR_ANY_SOURCE = ("label_separator", "ignore_case")
+_FOR_SOME_FILES = {
+    "encoding": "text",
+    "separator": "delimited text",
+    "header": "a table of rows in delimited text or a workbook",
+    "sheet": "a workbook",
+    "records": "a JSON object",
+    "skip_lines": "text or a workbook",
+    "matrix": "a confusion matrix with a row and a column for each class",
+}
 
 
 def refuse_file_options(reading: Reading) -> None:
@@ -41,6 +55,8 @@ def opened(data: Any, request: Request) -> Iterator[Inputs]:
         return
     refuse_file_options(request.reading)
     source = _frame_source(data)
+    if not (request.streaming or _names_outputs(request.given)):
+        check_not_matrix(source.datasets[0])
     ids = one_column(request.given.id, source.datasets, "id")
     yield Inputs(source, dict.fromkeys(request.given.models, source.datasets[0]), ids=[ids] if ids else [])
 
@@ -70,16 +86,53 @@ def _opened_files(paths: ModelFiles, request: Request) -> Iterator[Inputs]:
     given, reading = request.given, request.reading
     others = [*label_fields(given), *score_fields(given), given.sample_weight, given.counts, given.by, given.cluster]
     named, wanted = _names(others), _names([*others, given.id])
+    if reading.matrix is not None:
+        _check_fits_matrix("The file", request)
+    may_be_matrix = paths.truth is None and not _names_outputs(given)
+    asked = Asked(reading, request.options, wanted, may_be_matrix, alone=len(paths.distinct()) == 1)
     with Workspace() as space:
-        files = {shards: open_file(shards, reading, wanted, space) for shards in paths.distinct()}
-        for name, kind in (("separator", "delimited text"), ("header", "text or a workbook"), ("sheet", "a workbook")):
-            if getattr(reading, name) is not None and not any(name in file.options for file in files.values()):
-                raise InputError(f"{option(name)} is for {kind}, and no file is that.")
+        files = {shards: open_file(shards, asked, space) for shards in paths.distinct()}
+        matrix = next((_matrix_roles(file, request) for file in files.values() if file.is_matrix), None)
+        _check_options_used(files.values(), request)
         with reading_errors(" or ".join(file.name for file in files.values())):
             pairing = pair(list(files.values()), given.id, space, row_order=reading.row_order, named=named)
             models = {name: files[shards] for name, shards in paths.models.items()}
-            yield Inputs(Files(pairing, space), models, files[paths.truth] if paths.truth else None, pairing.ids)
+            truth = files[paths.truth] if paths.truth else None
+            yield Inputs(Files(pairing, space), models, truth, pairing.ids, matrix)
         paths.check_unchanged("while it was read")
+
+
+def _check_options_used(files: Collection[File], request: Request) -> None:
+    used = {name for file in files for name in file.options}
+    if request.options_are_text and request.options != Options():
+        # The command may have read the classes or their names from a file in this encoding.
+        used.add("encoding")
+    for name, kind in _FOR_SOME_FILES.items():
+        if getattr(request.reading, name) is not None and name not in used:
+            raise InputError(f"{option(name)} is for {kind}, and no file is that.")
+
+
+def _names_outputs(given: Batch) -> bool:
+    return any(outputs.pred is not None or outputs.kind for outputs in given.models.values())
+
+
+def _matrix_roles(file: File, request: Request) -> Batch:
+    _check_fits_matrix(file.name, request)
+    truth, pred, amount = (column.name for column in file.columns)
+    return Batch(truth, dict.fromkeys(request.given.models, Outputs(pred)), **{amount: amount})
+
+
+def _check_fits_matrix(name: str, request: Request) -> None:
+    """Refuse what needs the rows behind a confusion matrix."""
+    given = request.given
+    if len(given.models) > 1:
+        raise unpaired(name)
+    [outputs] = given.models.values()
+    named = {"y_true": given.truth, "y_pred": outputs.pred, outputs.kind or "scores": outputs.scores}
+    named |= {each: getattr(given, each) for each in ("id", "by", "cluster", "sample_weight", "counts", "show")}
+    for each, value in (named | {"truth_file": request.reading.truth_file}).items():
+        if value is not None:
+            raise InputError(f"{name} is a confusion matrix, which has counts and no rows. Leave out {called(each)}.")
 
 
 def _names(fields: list[Any]) -> set[str]:

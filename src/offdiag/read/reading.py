@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Literal
 
 from offdiag.errors import InputError, called, quoted
@@ -35,6 +36,14 @@ class Reading:
         for name in ("row_order", "header", "ignore_case"):
             if not isinstance(value := getattr(self, name), bool | None):
                 raise InputError(f"{called(name)} is {quoted(value)}. It must be True or False.")
+        if self.matrix is not None and not (isinstance(self.matrix, str) and self.matrix in ("rows", "columns")):
+            raise InputError(
+                f"{called('matrix')} is {quoted(self.matrix)}. It says where a saved matrix has the true classes: "
+                "in its 'rows' or its 'columns'."
+            )
+        lines = self.skip_lines
+        if lines is not None and (isinstance(lines, bool) or not isinstance(lines, Integral) or lines < 0):
+            raise InputError(f"{called('skip_lines')} is {quoted(lines)}. It must be a whole number, 0 or more.")
 
 
 @dataclass(frozen=True)

@@ -53,11 +53,12 @@ def count_data(data: Any, request: Request) -> Counted:
             origin = source.origin(plan.roles(source))
         rows = Rereader(data, request, unusable_scores, only_on_request=source.remote and request.given.show is None)
         state = replace(state, assumptions=state.assumptions | plan.assumptions)
-        return Counted(state, pipeline.options, notes, origin, rows)
+        return Counted(state, pipeline.options, notes, origin, None if inputs.matrix else rows)
 
 
 def _pipeline(inputs: Inputs, request: Request) -> Pipeline:
     source, options = inputs.source, request.options
+    request = replace(request, given=inputs.matrix or request.given)
     extras = named_extras(inputs, request.given)
     survey = Survey(source, *extras_to_group(source, extras))
     keeps_scores = (

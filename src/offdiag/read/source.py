@@ -216,6 +216,8 @@ class Inputs:
     truth: Dataset | None = None
     # Each dataset's column of ids, if the user named one or files are paired by them.
     ids: Sequence[Column] = ()
+    # Set for a saved confusion matrix, whose rows are its cells: the name of the column in each role.
+    matrix: Batch | None = None
 
 
 def gathered(states: Iterable[State]) -> State:

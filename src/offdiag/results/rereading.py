@@ -61,7 +61,7 @@ def reread(sample: Sample, source: RowSource | None) -> Iterator[Chunk]:
     """The check comes after the last chunk, so nothing may be shown before this is used up."""
     if source is None:
         raise InputError(
-            "This result holds counts and no rows, as a tally, a slice or an unpickled result does. "
+            "This result holds counts and no rows, as a tally, a matrix, a slice or an unpickled result does. "
             "To see rows, evaluate the predictions themselves."
         )
     start, labels_found, scores_found = 0, 0, 0

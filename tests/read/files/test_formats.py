@@ -3,11 +3,13 @@ import json
 import pickle
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import offdiag as od
 from offdiag.errors import InputError
 
 FRAME = pd.DataFrame(
@@ -183,3 +185,115 @@ def test_paths_that_cannot_be_read(read, write, tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             read(data)
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("p.parquet", {"encoding": "gbk"}),
+        ("p.xlsx", {"encoding": "gbk"}),
+        ("p.npz", {"skip_lines": 1}),
+        ("p.jsonl", {"records": "rows"}),
+        ("records.json", {"records": "rows"}),
+        ("p.csv.gz", {"records": "rows"}),
+        ("p.npz", {"matrix": "rows"}),
+    ],
+    ids=str,
+)
+def test_no_option_for_files_is_ignored(tmp_path, name, given):
+    WRITERS[name](tmp_path / name)
+    for data in (tmp_path / name, FRAME):
+        with pytest.raises(InputError, match=f"{next(iter(given))}= is for"):
+            od.evaluate(data=data, **given)
+
+
+def test_the_list_that_holds_the_columns_is_taken(read):
+    samples = [{"target": t, "events": [{"event": "model"}], "scores": {"answer": p}} for t, p in CELLS]
+    content = json.dumps({"status": "success", "reductions": [{"scorer": "choice"}], "samples": samples})
+    for given in ({}, {"records": "samples"}):
+        result = read(content, pred="scores.answer", **given)
+        assert result.cells == CELLS
+        assert "records 'samples'" in result.origin
+    assert read(json.dumps({"steps": [{"loss": 1}], "rows": RECORDS})).cells == CELLS
+    with pytest.raises(InputError, match="Did you mean 'samples'"):
+        read(content, records="sample")
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"train": RECORDS[:1], "test": RECORDS},
+        {"train": FRAME[:1].to_dict("list"), "test": FRAME.to_dict("list")},
+        {"mistakes": RECORDS[1:2], "test": [{"t": t, "p": p} for t, p in CELLS]},
+    ],
+    ids=["records", "columns", "a sample has the usual names"],
+)
+def test_where_several_lists_could_hold_the_rows_one_is_chosen(read, document):
+    with pytest.raises(InputError, match=r"'test'.*--records"):
+        read(json.dumps(document))
+    names = {"truth": "t", "pred": "p"} if "mistakes" in document else {}
+    assert read(json.dumps(document), records="test", **names).cells == CELLS
+    assert read(json.dumps({"run": document}), records="run.test", **names).cells == CELLS
+
+
+def test_a_first_line_of_json_lines_can_be_skipped(read):
+    lines = [{"model": "m"}, *(record | {"text": "x" * 100} for record in RECORDS * 2000)]
+    assert read("\n".join(map(json.dumps, lines)), skip_lines=1).cells == dict.fromkeys(CELLS, 2000)
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#REF!"])
+def test_a_row_of_errors_in_a_sheet_is_missing(read, tmp_path, error):
+    book = openpyxl.Workbook()
+    for row in [("a", "b"), ("y_true", "y_pred"), (error, error), *CELLS]:
+        book.active.append(row)
+    book.save(path := tmp_path / "p.xlsx")
+    with pytest.raises(InputError, match=f"row 3 of .* holds '{error}'.*--missing drop"):
+        read(path, skip_lines=1)
+    dropped = read(path, skip_lines=1, missing="drop")
+    assert (dropped.cells, dropped.counted.state.dropped) == (CELLS, {"missing": 1})
+
+
+@pytest.mark.parametrize("sites", [["NA", "1", "1"], ["NA", "NA", "NA"], ["None", "2", "NA"]], ids=str)
+def test_a_folder_called_na_is_no_missing_value(tmp_path, sites):
+    (frame := FRAME.assign(site=sites)).to_parquet(tmp_path / "out", partition_cols=["site"])
+    from_files, from_frame = (od.evaluate(data=data, by="site").slices for data in (tmp_path / "out", frame))
+    assert from_files.to_frame().equals(from_frame.to_frame())
+
+
+@pytest.mark.parametrize(("large", "floats"), [(2**60, "float64"), (2**24, "float32")])
+def test_large_labels_are_not_rounded_to_another_shards_floats(read, tmp_path, large, floats):
+    pd.DataFrame({"y_true": [large, large + 1], "y_pred": [large + 1] * 2}).to_parquet(tmp_path / "1.parquet")
+    pd.DataFrame({"y_true": [large, 1], "y_pred": [large, 1]}, dtype=floats).to_parquet(tmp_path / "2.parquet")
+    assert read(tmp_path).cells == {(large, large + 1): 1, (large + 1, large + 1): 1, (large, large): 1, (1, 1): 1}
+
+
+LISTS = {"y_true": [0, 1, 1, 1], "y_pred": [0, 0, 1, 1]}
+ABOUT = {"model": "m", "seed": 1, "date": "today", "rate": 0.1, "epochs": 2}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [ABOUT | LISTS, LISTS | {"losses": [0.9, 0.5]}, {"results": LISTS}, {"about": ABOUT, "results": LISTS}],
+    ids=["among many keys", "beside another list", "under a key", "beside another object"],
+)
+def test_a_list_for_each_column_is_not_one_multilabel_record(read, document):
+    assert read(json.dumps(document)).cells == {(0, 0): 1, (1, 0): 1, (1, 1): 2}
+
+
+def test_objects_of_lists_are_tables_or_multilabel_records(read):
+    models = json.dumps({"old": LISTS, "new": LISTS | {"y_pred": LISTS["y_true"]}})
+    with pytest.raises(InputError, match=r"'old', 'new'.*--records.*--task multilabel"):
+        read(models)
+    assert read(models, records="new").cells == {(0, 0): 1, (1, 1): 3}
+    assert sum(read(models, task="multilabel").cells.values()) == 2
+    by_id = {"x": {"true": ["a", "b", "c"], "pred": ["a"]}, "z": {"true": ["b"], "pred": ["b"]}}
+    assert read(json.dumps(by_id)).cells == {(frozenset("abc"), frozenset("a")): 1, (frozenset("b"),) * 2: 1}
+
+
+def test_the_training_rows_of_an_npz_are_not_taken_for_being_longer(read, tmp_path):
+    np.savez(path := tmp_path / "p.npz", train_true=[0] * 9, train_pred=[0] * 9, test_true=[0, 1], test_pred=[1, 1])
+    with pytest.raises(InputError, match="--truth and --pred"):
+        read(path)
+    assert read(path, truth="test_true", pred="test_pred").cells == {(0, 1): 1, (1, 1): 1}
+    with pytest.raises(InputError, match="do not line up"):
+        read(path, truth="test_true", pred="train_pred")

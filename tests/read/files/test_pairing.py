@@ -145,3 +145,27 @@ def test_the_index_that_pandas_saves_in_parquet_can_be_the_id(read, tmp_path):
     with pytest.raises(InputError, match="--id __index_level_0__"):
         read(pred, truth_file=truth)
     assert read(pred, truth_file=truth, id="__index_level_0__").cells == CELLS
+
+
+@pytest.mark.parametrize("times", [1, 10])
+@pytest.mark.parametrize(
+    ("header", "key"),
+    [("image_id,breed", "{}.jpg"), ("image_id,breed", "image_id_{}"), ("photo,kind", "p{}"), ("filename,kind", "")],
+)
+def test_a_header_of_unknown_names_is_known_by_its_ids(read, header, key, times):
+    keys = [key.format(at) or "k" * (at + 1) for at in range(3 * times)]
+    truth, pred = ([f"{k},{x}\n" for k, x in zip(keys, labels * times, strict=True)] for labels in ("abb", "aab"))
+    result = read(f"{header}\n{''.join(reversed(pred))}", truth_file=f"{header}\n{''.join(truth)}")
+    assert result.cells == dict.fromkeys(CELLS, times)
+
+
+def test_ids_that_sound_like_a_heading_are_no_header(read):
+    lines = "file_a,x\nfile_b,y\nfile_c,z\n"
+    assert sum(read(lines, truth_file=lines).cells.values()) == 3
+
+
+def test_a_usual_heading_above_many_classes_is_not_counted_as_right(read):
+    truth, pred = ("breed\n" + "".join(f"{letter}\n" for letter in labels) for labels in ("abcdef", "abcdfe"))
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read(pred, truth_file=truth)
+    assert sum(read(pred, truth_file=truth, header=True).cells.values()) == 6

@@ -200,3 +200,67 @@ def test_text_that_fails_to_decode_past_the_guess_names_the_option(read, monkeyp
 def test_the_guess_is_not_misled_by_a_character_cut_in_two(read, monkeypatch, encoding, size):
     monkeypatch.setattr("offdiag.read.formats.text.GUESSED_FROM_BYTES", size)
     assert read(table(200, rows=[("猫咪", "猫咪"), ("小狗", "猫咪")]).encode(encoding)).cells["小狗", "猫咪"] == 200
+
+
+@pytest.mark.parametrize("times", [1, 2, 5])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_tiny_gbk_file_is_not_taken_for_utf16(read, times, end):
+    truth, pred = (f"猫{end}狗{end}" * times).encode("gbk"), (f"狗{end}狗{end}" * times).encode("gbk")
+    assert read(pred, truth_file=truth).cells == {("猫", "狗"): times, ("狗", "狗"): times}
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " ", "|"])
+@pytest.mark.parametrize("times", [1, 1000])
+def test_a_bracket_in_a_cell_never_hides_the_separator(read, separator, times):
+    rows = [("Mira", "PER", "PER"), ("(", "O", "O"), ("[", "O", "LOC"), (")", "O", "O")] * times
+    content = "".join(separator.join(row) + "\n" for row in rows)
+    assert read(content, truth="2", pred="3").cells == {
+        ("PER", "PER"): times,
+        ("O", "O"): 2 * times,
+        ("O", "LOC"): times,
+    }
+
+
+@sizes
+@pytest.mark.parametrize("second", ["{'k': 3, 'metric': 'l2'}", '{"k": 3}', '12" wide'])
+def test_lines_above_a_table_are_skipped_on_request(read, second, times):
+    content = (
+        f"Demo,kNN,TEST,0,ms,PREDICTIONS\n{second}\n0.75,12,40,2\n" + "0,0,,1,0\n1,1,,0,1\n0,1,,0,1\n1,1,,0,1\n" * times
+    )
+    with pytest.raises(InputError, match="--skip-lines 3"):
+        read(content, truth="1", pred="2")
+    assert read(content, truth="1", pred="2", skip_lines=3).cells == {(0, 0): times, (1, 1): 2 * times, (0, 1): times}
+
+
+@sizes
+def test_skipped_lines_keep_the_others_their_numbers(read, times):
+    above = '{"run": 7}\n\n' + "cat,cat\n" * 2500
+    assert read(above + table(times), skip_lines=2502).cells == cells(times)
+    assert read(above.replace('"', "") + table(times), skip_lines=2502).cells == cells(times)
+    with pytest.raises(InputError, match=f"line {3 * times + 2504:,} "):
+        read(above + deep(times, "cat,\n"), skip_lines=2502)
+    with pytest.raises(InputError, match="fewer lines"):
+        read(table(times), skip_lines=10**12)
+
+
+@pytest.mark.parametrize("content", ["y_true,y_pred\n0,1\n" + "0,1,1\n" * 30, "0,1\n" * 5 + "0,1,1\n" * 30])
+def test_nobody_is_told_to_skip_records(read, content):
+    with pytest.raises(InputError, match="has 3 fields") as refusal:
+        read(content)
+    assert "skip" not in str(refusal.value).partition("has 3 fields")[2]
+
+
+@pytest.mark.parametrize("value", [-1, 1.5, True, "2"])
+def test_skip_lines_is_a_whole_number(read, value):
+    with pytest.raises(InputError, match="whole number"):
+        read(table(1), skip_lines=value)
+
+
+@sizes
+@pytest.mark.parametrize("word", ["Total", ""])
+@pytest.mark.parametrize("footnote", ["Source: run 7,,\n", ",,\n* rounded,,\nNote:,see,above\n"])
+def test_totals_above_a_footnote_are_refused(read, word, footnote, times):
+    rows = "id,y_true,y_pred\n" + "".join(f"r{at},{at % 4 > 0:d},1\n" for at in range(4 * times))
+    with pytest.raises(InputError, match=r"above its footnote.*delete"):
+        read(f"{rows}{word},{3 * times},{4 * times}\n{footnote}", missing="drop")
+    assert read(rows + "Source: run 7,,\n", missing="drop").cells == {(0, 1): times, (1, 1): 3 * times}

@@ -103,6 +103,8 @@ class Files(Source):
 
     def origin(self, roles: Sequence[str]) -> str:
         files, ids = self.pairing.files, self.pairing.ids
+        if files[0].is_matrix:
+            return f"Confusion matrix: {', '.join(files[0].details)}"
         paired = [f"id {described(ids[0])}"] if ids else []
         if len(files) > 1:
             paired = [f"paired by {paired[0] if ids else 'row order'}"]

@@ -11,11 +11,11 @@ from offdiag.errors import InputError, listed, option, quoted
 from offdiag.lazy import cached_property
 from offdiag.read.fields import columns_of, counts_rows, described, is_fractional, is_indicator, one_column
 from offdiag.read.formats.file import File
+from offdiag.read.formats.header import ID_WORDS
 from offdiag.read.names import same_name, words
 from offdiag.read.source import Column
 from offdiag.read.workspace import Workspace
 
-_ID_WORDS = {"image", "img", "name", "sample", "example", "item", "row", "no", "number", "fname"}
 # So many of a file's most varied columns are searched for keys out of order.
 _COLUMNS_FOR_ORDER = 3
 
@@ -228,7 +228,7 @@ def _may_be_id(column: Column, file: File) -> bool:
     if not column.named:
         headerless = not any(other.named for other in file.columns)
         return headerless and is_first and distinct > 0.5 and not is_indicator(column)
-    if role.role == "id" or _ID_WORDS.issuperset(words(column.name)):
+    if role.role == "id" or ID_WORDS.issuperset(words(column.name)):
         # `patient_id` may be no key, but a repeat in `id` is a fault to report.
         return distinct > 0.5 or not role.rest
     # Under any other name, a key is text or stands first, and the label stands last.

@@ -6,36 +6,48 @@ strictly. A file with irregular rows goes through a tidy copy, which mends what 
 
 from __future__ import annotations
 
-import csv
-import re
-from collections.abc import Callable, Collection, Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 
 import duckdb
 
-from offdiag.errors import InputError, listed, quoted
-from offdiag.read import cells
-from offdiag.read.formats.dialect import Dialect, find_dialect
-from offdiag.read.formats.file import File, Scan
+from offdiag.errors import InputError
+from offdiag.read.formats.dialect import NO_SEPARATOR, SEPARATORS, Dialect, find_dialect
+from offdiag.read.formats.file import Asked, File
 from offdiag.read.formats.header import Header, Row, check_units, find_header, is_blank, records
-from offdiag.read.formats.text import MAX_LINE_BYTES, TextFile
-from offdiag.read.reading import Reading
+from offdiag.read.formats.matrix import read_matrix
+from offdiag.read.formats.text import TextFile
+from offdiag.read.formats.tidy import csv_scan, tidy_copy
+from offdiag.read.formats.totals import check_totals, is_footnote
 from offdiag.read.source import HEAD_ROWS
-from offdiag.read.workspace import Workspace, literal
+from offdiag.read.workspace import Workspace
 
-_OPTIONS = frozenset({"separator", "header"})
 _HEAD_LETTERS = 2**20
 _LINES_WORTH_FINDING = 2_000_000
-_TOTAL = re.compile(r"(?i)(grand |sub)?totals?(:| \(.*\))?|sum|average|mean|accuracy:?|gesamt|summe|合计|总计")
 
 
-def read_delimited(text: TextFile, reading: Reading, wanted: Collection[str], space: Workspace) -> File:
+def read_delimited(text: TextFile, asked: Asked, space: Workspace) -> File:
     name, (lines, complete) = text.name, _first_lines(text)
-    dialect = find_dialect(lines, reading.separator, wanted)
+    dialect = find_dialect(lines, asked.reading.separator, asked.names)
     head = _first_rows(dialect, name, lines, complete)
-    header = find_header(name, head, wanted, reading.header)
+    # Headings on lines of their own can outnumber the rows of a small matrix, and hide what parts its cells.
+    if dialect.separator == NO_SEPARATOR and asked.reading.separator is None and complete and '"' not in "".join(lines):
+        last = next((line for line in reversed(lines) if line.strip("` \n")), "")
+        rows = list(Dialect(next(filter(last.__contains__, SEPARATORS), " ")).rows(name, lines))
+        matrix = read_matrix(name, rows, rows, "line", asked, space)
+    else:
+        with closing(text.lines()) as all_lines:
+            matrix = read_matrix(name, head, dialect.rows(name, all_lines), "line", asked, space)
+    file = matrix or _table(text, dialect, lines, complete, head, asked, space).taking("header")
+    return file.taking("separator")
+
+
+def _table(
+    text: TextFile, dialect: Dialect, lines: list[str], complete: bool, head: list[Row], asked: Asked, space: Workspace
+) -> File:
+    name = text.name
+    header = find_header(name, head, asked.names, asked.reading.header)
     first_records = [row for _, row in records(name, head, header)]
 
     def place(row: int) -> str:
@@ -45,20 +57,24 @@ def read_delimited(text: TextFile, reading: Reading, wanted: Collection[str], sp
         return f"row {row + 1:,} of {name}"
 
     def tidied() -> File:
-        file = tidy_copy(name, dialect.rows(name, text.lines()), header, place, space)
-        return replace(file, details=text.details + file.details, encoding_guessed=text.guessed, options=_OPTIONS)
+        return tidy_copy(name, dialect.rows(name, text.lines()), header, place, space)
 
     if complete or text.encoding != "utf-8" or dialect.separator == " " or not _is_regular(lines, head, header):
         return tidied()
+    # DuckDB heeds quotes even in the lines that it skips.
+    with closing(replace(text, skipped=0).lines()) as unskipped:
+        if any('"' in line for line in islice(unskipped, text.skipped)):
+            return tidied()
     # DuckDB silently drops a last line that is too long.
     last = next((row for _, row in _first_rows(dialect, name, [text.last_line()], complete=False)), [])
-    if len(last) != len(header.names) or is_blank(last):
+    if len(last) != len(header.names) or is_blank(last) or is_footnote(last):
         return tidied()
-    scan = _scan(space.path_literal(text.path), len(last), dialect.separator, header.last_line, text.gzipped)
+    scan = csv_scan(space.path_literal(text.path), len(last), dialect.separator, header.last_line, text.gzipped)
     scan = replace(scan, after=f"{scan.after} WHERE {_regular_rows(text, len(last))}")
     with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
-        _check_ends(name, first_records, last, scan, space)
-        return File(name, header.columns(first_records), scan, place, header.details, tidied=tidied, options=_OPTIONS)
+        check_units(name, first_records)
+        check_totals(name, first_records, [last], scan, space)
+        return File(name, header.columns(first_records), scan, place, header.details, tidied=tidied)
     return tidied()
 
 
@@ -87,34 +103,6 @@ def _regular_rows(text: TextFile, width: int) -> str:
     return f"{filled} AND if({broken} OR {padded}, {stop}, true)"
 
 
-def tidy_copy(name: str, rows: Iterable[Row], header: Header, place: Callable[[int], str], space: Workspace) -> File:
-    """The records in a scratch file of plain CSV."""
-    data = (row for _, row in records(name, rows, header))
-    head = list(islice(data, HEAD_ROWS))
-    path, last = space.new_file(), []
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as stream:
-        write = csv.writer(stream).writerow
-        for last in chain(head, data):
-            write(last)
-    scan = _scan(space.path_literal(path), len(header.names), ",", 0, False)
-    # DuckDB would take a line break inside the first row's cells for the end of a line.
-    scan = replace(scan, after=", new_line = '\\r\\n'" + scan.after)
-    _check_ends(name, head, last, scan, space)
-    return File(name, header.columns(head), scan, place, header.details)
-
-
-def _scan(path: str, width: int, separator: str, skip: int, gzipped: bool) -> Scan:
-    columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
-    return Scan(
-        "FROM read_csv(",
-        (path,),
-        f", auto_detect = false, header = false, hive_partitioning = false, skip = {skip}, "
-        f"delim = {literal(separator)}, quote = '\"', escape = '\"', columns = {{{columns}}}, "
-        f"max_line_size = {MAX_LINE_BYTES}, buffer_size = {MAX_LINE_BYTES + 2**16}, "
-        f"compression = '{'gzip' if gzipped else 'none'}')",
-    )
-
-
 def _first_lines(text: TextFile) -> tuple[list[str], bool]:
     """And whether they are all there is."""
     lines, letters = [], 0
@@ -122,7 +110,8 @@ def _first_lines(text: TextFile) -> tuple[list[str], bool]:
         for line in stream:
             lines.append(line)
             letters += len(line)
-            if len(lines) > HEAD_ROWS or (letters > _HEAD_LETTERS and len(lines) > 50) or letters > 2**25:
+            kept = len(lines) - text.skipped
+            if kept > HEAD_ROWS or (letters > _HEAD_LETTERS and kept > 50) or letters > 2**25:
                 return lines, False
     return lines, True
 
@@ -136,22 +125,3 @@ def _first_rows(dialect: Dialect, name: str, lines: list[str], complete: bool) -
         if complete or (not rows and len(lines) > 1):
             raise
     return rows
-
-
-def _check_ends(name: str, head: list[list[str]], last: list[str], scan: Scan, space: Workspace) -> None:
-    """Refuse a row of units below the header or of totals below the data: each would count as a record."""
-    check_units(name, head)
-    last, above = last[:200], head[:-1]
-    word = next((cell.strip() for cell in last if cell.strip()), "")
-    if len(last) > 1 and _TOTAL.fullmatch(word):
-        holds_word = " OR ".join(f"trim(c{at}) = {literal(word)}" for at in range(len(last)))
-        if space.value(f"SELECT count(*) FROM ({scan.sql}) WHERE {holds_word}") == 1:
-            raise InputError(f"The last row of {name} starts with {quoted(word)}: delete this row of totals.")
-    tests = []
-    for at, total in enumerate(map(cells.number, last if len(above) > 3 else ())):
-        # A sum is far larger than any of its terms. The first rows rule out nearly every file.
-        if total and 0 < total < 1e300 and all(3 * (cells.number(row[at]) or 0) < total for row in above):
-            value = f"try_cast(replace(c{at}, ',', '.') AS DOUBLE)"
-            tests.append(f"abs(sum({value}) - {2 * total}) < 0.01 AND count_if(3 * {value} >= {total}) = 1")
-    if len(tests) > 1 and sum(map(bool, space.run(f"SELECT {', '.join(tests)} FROM ({scan.sql})")[0])) > 1:
-        raise InputError(f"The last row of {name}, {listed(last)}, holds the sums of the rows above: delete it.")

@@ -99,7 +99,7 @@ def _is_like(field: str, own: str, row: list[str]) -> bool:
 def find_dialect(lines: list[str], given: str | None, wanted: Collection[str]) -> Dialect:
     """From a file's first lines. `wanted` holds the column names that the user gave."""
     filled = [line for line in lines if line.strip()][:300]
-    if given is None and lines and (declared := re.fullmatch(r"sep=(.)\s*", lines[0])):
+    if given is None and filled and (declared := re.fullmatch(r"sep=(.)\s*", filled[0])):
         given = declared[1]
     if given is None:
         fits = {each: _fit(each, filled, wanted) for each in SEPARATORS}
@@ -135,8 +135,13 @@ def _fit(separator: str, lines: list[str], wanted: Collection[str]) -> tuple[int
     if named >= (2 if share > 0.5 else 4):
         return min(named, 4), share
     # The comma in `Cause-Effect(e1,e2)` or `tench, Tinca tinca` belongs to the label.
-    inside = any(row[0].count("(") > row[0].count(")") or row[0].count("[") > row[0].count("]") for row in rows if row)
+    parted = [row for row in rows if len(row) > 1]
+    inside = 2 * sum(_opens_bracket(row[0]) and not _opens_bracket("".join(row)) for row in parted) > len(parted)
     firsts = [row[0] for row in rows if row]
     tabular = share == 1 or separator != "," or not any(", " in line for line in lines)
     tabular = tabular or all(map(str.isdigit, firsts[1:]))
     return (0, share) if share > 0.5 and tabular and not inside else (0, 0)
+
+
+def _opens_bracket(text: str) -> bool:
+    return text.count("(") > text.count(")") or text.count("[") > text.count("]")

@@ -5,49 +5,48 @@ from __future__ import annotations
 import re
 import zipfile
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from offdiag.errors import InputError, listed, option, quoted, suggestion
-from offdiag.read.formats.delimited import tidy_copy
-from offdiag.read.formats.file import File
+from offdiag.read.formats.file import Asked, File
 from offdiag.read.formats.header import STRONG_HEADER, Row, find_header, header_weight, records
-from offdiag.read.reading import Reading
+from offdiag.read.formats.matrix import read_matrix
+from offdiag.read.formats.tidy import tidy_copy
 from offdiag.read.source import HEAD_ROWS
 from offdiag.read.workspace import Workspace
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 30_000_000
+_CLASSIC_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 _REFERENCE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)([0-9]+)""")
 
 
-def read_excel(
-    name: str,
-    path: Path,
-    archive: zipfile.ZipFile,
-    reading: Reading,
-    wanted: Collection[str],
-    space: Workspace,
-) -> File:
+def read_excel(name: str, path: Path, archive: zipfile.ZipFile, asked: Asked, space: Workspace) -> File:
     from python_calamine import CalamineError, CalamineWorkbook
 
     _check_size(name, archive)
     try:
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            title = _sheet_name(name, book, reading.sheet, wanted)
+            title = _sheet_name(name, book, asked.reading.sheet, asked.names)
             sheet = book.get_sheet_by_name(title, load_merged_cells=False)
     except CalamineError as error:
         raise InputError(f"{name} is a damaged workbook: {error}") from None
-    header = find_header(name, list(islice(_rows(sheet), HEAD_ROWS)), wanted, reading.header)
+
+    def rows() -> Iterator[Row]:
+        return islice(_rows(sheet), asked.reading.skip_lines, None)
 
     def place(row: int) -> str:
-        line, _ = next(islice(records(name, _rows(sheet), header), row, None))
+        line, _ = next(islice(records(name, rows(), header), row, None))
         return f"row {line:,} of {name}"
 
-    file = tidy_copy(name, _rows(sheet), header, place, space)
-    return replace(file, details=(f"sheet {quoted(title)}", *file.details), options=frozenset({"sheet", "header"}))
+    head = list(islice(rows(), HEAD_ROWS))
+    file = read_matrix(name, head, rows(), "row", asked, space)
+    if file is None:
+        header = find_header(name, head, asked.names, asked.reading.header)
+        file = tidy_copy(name, rows(), header, place, space).taking("header")
+    return file.noting(f"sheet {quoted(title)}").taking("sheet", "skip_lines")
 
 
 def _check_size(name: str, archive: zipfile.ZipFile) -> None:
@@ -96,10 +95,13 @@ def _sheet_name(name: str, book: Any, given: str | None, wanted: Collection[str]
 
 def _rows(sheet: Any) -> Iterator[Row]:
     if sheet.start is not None:
-        for number, row in enumerate(sheet.iter_rows(), 1):
+        for number, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
             yield number, [_cell(value) for value in row]
 
 
-def _cell(value: object) -> str:
+def _cell(value: Any) -> str:
+    if type(value).__name__ == "CellError":
+        # Newer errors, such as #SPILL!, would pass for labels.
+        return value.value if value.value in _CLASSIC_ERRORS else "#N/A"
     # A workbook stores every number as a float.
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

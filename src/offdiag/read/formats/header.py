@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from offdiag.errors import InputError, listed, option
 from offdiag.read import cells
 from offdiag.read.formats.file import check_width
-from offdiag.read.names import parse_name, same_name, without_role
+from offdiag.read.names import parse_name, same_name, without_role, words
 from offdiag.read.source import Column
 
 # A row with the number of its first line.
@@ -21,6 +21,10 @@ STRONG_HEADER = 4
 _HEADER_WITHIN = 40
 # In fewer rows, a class that occurs only once is nothing unusual.
 _ROWS_FOR_DOUBT = 10
+# Names made of only these words are those of a column of ids.
+ID_WORDS = frozenset({"image", "img", "name", "sample", "example", "item", "row", "no", "number", "fname"})
+# What R and NumPy call a lone column, and what people often call a column of classes.
+_USUAL_HEADINGS = {"x", "v1", "value", "values", "name", "output", "result", "answer", "species", "breed", "sentiment"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Header:
     # The data starts after this line.
     last_line: int
     titles: int
+    # How many lines stand above the rows that are all as wide, if the table may start there instead.
+    preamble: int | None = None
 
     def columns(self, rows: Sequence[list[str]]) -> list[Column]:
         return [
@@ -76,7 +82,7 @@ def find_header(name: str, head: Sequence[Row], wanted: Collection[str], stated:
         at = _unknown_header(name, rows, forced=bool(stated))
     check_width(name, len(rows[at or 0]))
     if at is None:
-        return Header([""] * len(rows[0]), False, filled[0][0] - 1, 0)
+        return Header([""] * len(rows[0]), False, filled[0][0] - 1, 0, _preamble(filled))
     names = [cells.plain(cell) for cell in rows[at]]
     names[0] = names[0].removeprefix("#").strip()
     names = ["" if re.fullmatch(r"Unnamed: \d+", each) else each for each in names]
@@ -86,7 +92,17 @@ def find_header(name: str, head: Sequence[Row], wanted: Collection[str], stated:
         first, last = [row[0] for row in below], [row[-1].strip() for row in below]
         if len(set(first)) == len(first) and all(last) and all(map(str.isdigit, first)):
             names.insert(0, "")
-    return Header(names, True, filled[at][0] + "".join(rows[at]).count("\n"), at)
+    preamble = None if header_weight(rows[at], wanted) >= STRONG_HEADER else _preamble(filled)
+    return Header(names, True, filled[at][0] + "".join(rows[at]).count("\n"), at, preamble)
+
+
+def _preamble(filled: Sequence[Row]) -> int | None:
+    widths = [len(row) for _, row in filled]
+    start = widths.index(widths[-1])
+    is_table = set(widths[start:]) == {widths[-1]} and len(widths) - start > 1
+    # Lines that agree with each other are more likely records, which nobody should be told to skip.
+    alike = max(Counter(widths[:start]).values(), default=0)
+    return filled[start][0] - 1 if is_table and 0 < start <= _HEADER_WITHIN and alike <= 3 else None
 
 
 def _named_header(rows: list[list[str]], wanted: Collection[str]) -> int | None:
@@ -143,16 +159,36 @@ def _unknown_header(name: str, rows: list[list[str]], *, forced: bool) -> int | 
         return at
     if any(_belongs(cell, column) for cell, column in zip(first, columns, strict=True) if cell):
         return None
+    if len(first) > 1 and any(map(_heads_ids, first, columns)):
+        return at
     # What is left is text that never recurs, which is odd only in a column where the rest does.
     odd = [_repeats(column) for column in columns]
     if len(set(first)) > 1 and all(odd):
         return at
-    if any(odd) and len(below) >= _ROWS_FOR_DOUBT:
+    usual = any(len(cell) > 1 and cell.lower() in _USUAL_HEADINGS for cell in first) or first == ["x"]
+    if (any(odd) and len(below) >= _ROWS_FOR_DOUBT) or (usual and len(below) > 2):
         raise InputError(
             f"The first row of {name}, {listed(first)}, could be a header or a record: it names no usual "
             f"column, and its values never recur. Say which with {option('header', True)} or {option('header', False)}."
+            " That holds for all files, so if only this one has a header, delete it instead."
         )
     return None
+
+
+def _heads_ids(cell: str, column: list[str]) -> bool:
+    """Whether the cell names the keys beneath it: `image_id` above any, or any word above keys that hold digits."""
+    if len(column) < 2 or len(set(column)) < len(column) or not cell or _has_digit(cell):
+        return False
+    return all(map(_has_digit, column)) or (_names_ids(cell) and not any(map(_names_ids, column[:200])))
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
+
+
+def _names_ids(cell: str) -> bool:
+    name = parse_name(cell)
+    return (name.role == "id" and len(name.rest) < 2) or (bool(name.rest) and ID_WORDS.issuperset(words(cell)))
 
 
 def _belongs(cell: str, column: list[str]) -> bool:
@@ -194,10 +230,14 @@ def records(name: str, rows: Iterable[Row], header: Header) -> Iterator[Row]:
         if len(row) != width:
             if len(row) < least or not is_blank(row[width:]):
                 above = "the header" if header.present else "the first row"
-                raise InputError(
+                message = (
                     f"Line {line:,} of {name} has {len(row)} field{'s' * (len(row) > 1)}, but {above} has "
                     f"{width}: {listed(row)}. The row may be cut off, or hold a separator without quotes."
                 )
+                if header.preamble:
+                    skip = option("skip_lines", header.preamble)
+                    message += f" If the table starts at line {header.preamble + 1}, pass {skip}."
+                raise InputError(message)
             row = (row + [""] * width)[:width]
         if blanks:
             yield from blanks

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -12,12 +12,12 @@ from typing import Any
 
 import duckdb
 
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError, listed, option, quoted, suggestion
 from offdiag.read.cells import MAX_NESTING
-from offdiag.read.formats.file import CLASS_LISTS, MAX_COLUMNS, File, Scan, by_row, check_width
+from offdiag.read.formats.file import CLASS_LISTS, MAX_COLUMNS, Asked, File, Scan, by_row, check_width
 from offdiag.read.formats.text import MAX_LINE_BYTES, TextFile
-from offdiag.read.names import parse_name
-from offdiag.read.source import HEAD_ROWS, Column
+from offdiag.read.names import parse_name, same_name
+from offdiag.read.source import HEAD_LISTS, HEAD_ROWS, Column
 from offdiag.read.workspace import Workspace, literal
 
 # A document other than a list of records is parsed whole, at about ten times its size in memory.
@@ -26,31 +26,35 @@ _BETWEEN = re.compile(r"(?:[\s,\ufeff]++|//.*+|```\w*+)*+")
 _DECODER = json.JSONDecoder(strict=False)
 # The keys that lead to a value, from the outermost.
 Keys = tuple[str, ...]
+_SPLITS = {"train", "training", "test", "val", "valid", "validation", "dev", "eval"}
 
 
-def looks_like_json(start: bytes) -> bool:
-    return bool(re.match(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"', start))
+def looks_like_json(text: TextFile) -> bool:
+    with text.text() as stream:
+        return bool(re.match(r'\ufeff?\s*(?:\[\s*)?\{\s*"', stream.read(1024)))
 
 
-def read_json(text: TextFile, space: Workspace) -> File:
+def read_json(text: TextFile, asked: Asked, space: Workspace) -> File:
     with text.text() as stream:
         start = stream.read(MAX_LINE_BYTES).lstrip("\ufeff \t\r\n")
     in_list = start.startswith("[")
     leading = list(islice(_leading_values(start, in_list), HEAD_ROWS))
     # DuckDB streams a large file of records, if it is strict JSON in UTF-8. Any other is written anew for it.
-    if len(start) > 2**19 and len(leading) > 1 and text.encoding == "utf-8" and _are_records(leading):
+    as_it_lies = text.encoding == "utf-8" and not text.skipped
+    if len(start) > 2**19 and len(leading) > 1 and as_it_lies and _are_records(leading):
         with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
             return _file(text, leading, "array" if in_list else "newline_delimited", space)
     one_a_line = not in_list and len(leading) > 1 and not start[_skip(start, 0) :].startswith("{\n")
     one_a_line = one_a_line or (
         in_list and not start.startswith("[\n") and len([*islice(_leading_values(start, 0), 2)]) > 1
     )
-    records, lists = (_values_by_line(text), {}) if one_a_line else _document(text)
+    records, lists, key = (_values_by_line(text), {}, None) if one_a_line else _document(text, asked)
     copy = TextFile(text.name, space.new_file(), gzipped=False)
     with copy.path.open("w", encoding="utf-8", errors="replace") as stream:
         stream.writelines(json.dumps(_record(record), ensure_ascii=False) + "\n" for record in records)
     file = _file(copy, list(map(json.loads, islice(copy.lines(), HEAD_ROWS))), "newline_delimited", space)
-    return replace(file.with_classes(lists), details=text.details, encoding_guessed=text.guessed)
+    file = file.with_classes(lists)
+    return file if key is None else file.noting(f"records {quoted(key)}").taking("records")
 
 
 def _leading_values(text: str, skip: int) -> Iterator[Any]:
@@ -77,8 +81,8 @@ def _values_by_line(text: TextFile) -> Iterable[Any]:
     return (value for number, line in enumerate(text.lines(), 1) for value in _values(text.name, line, number))
 
 
-def _document(text: TextFile) -> tuple[Iterable[Any], dict[str, list[Any]]]:
-    """The rows, and the lists at the top level if the file is one object."""
+def _document(text: TextFile, asked: Asked) -> tuple[Iterable[Any], dict[str, list[Any]], str | None]:
+    """The rows; and if the file is one object, the lists beside them and the key that was chosen among several."""
     with text.text() as stream:
         blocks = list(islice(iter(lambda: stream.read(2**20), ""), MAX_DOCUMENT_MEGABYTES + 1))
     if len(blocks) > MAX_DOCUMENT_MEGABYTES:
@@ -86,8 +90,71 @@ def _document(text: TextFile) -> tuple[Iterable[Any], dict[str, list[Any]]]:
             f"{text.name} is one JSON document, above the limit of {MAX_DOCUMENT_MEGABYTES} MB. "
             "JSON Lines, or a valid list of records, has no limit."
         )
-    values = _values(text.name, "".join(blocks), 1)
-    return (_rows_of(text.name, values[0]), _lists_in(values[0])) if len(values) == 1 else (values, {})
+    values = _values(text.name, "".join(blocks), text.skipped + 1)
+    if len(values) != 1:
+        return values, {}, None
+    [document] = values
+    key = (asked.reading.records or _key_of_rows(text.name, document, asked)) if _are_records(values) else None
+    if key is None:
+        return _rows_of(text.name, document), _lists_in(document), None
+    parts = dict(_parts(document))
+    if key not in parts:
+        raise InputError(f"{text.name} has no list or object {quoted(key)}. {suggestion(key, parts)}")
+    return _rows_of(text.name, parts[key]), _lists_in(document) | _lists_in(parts[key]), key
+
+
+def _parts(document: dict[str, Any], path: Keys = ()) -> Iterator[tuple[str, Any]]:
+    """The lists and objects within an object, each by its keys: `outer.inner`."""
+    for key, value in document.items():
+        if isinstance(value, list | dict):
+            yield ".".join((*path, key)), value
+        if isinstance(value, dict) and len(path) < MAX_NESTING:
+            yield from _parts(value, (*path, key))
+
+
+def _key_of_rows(name: str, document: dict[str, Any], asked: Asked) -> str | None:
+    """Where the rows are, if the document has several lists of records, or objects that hold a list for each column."""
+    lists, wanted = _lists_in(document), asked.names
+    keys = [key for key, value in lists.items() if value and _are_records(value)]
+    if not (keys or _roles(document)) and (tables := _tables(document, asked)):
+        keys = tables
+    elif len(keys) < 2 or _roles(lists.keys() - keys):
+        return None
+    elif len(holders := [key for key in keys if _holds_columns(name, lists[key], wanted)]) > 1:
+        keys = holders
+    # A shorter list with the usual names may be a sample of the rows, such as the mistakes.
+    elif holders and (wanted or len(lists[holders[0]]) == max(len(lists[key]) for key in keys)):
+        return holders[0]
+    if len(keys) > 1:
+        may_be_ids = keys[0] not in lists and _SPLITS.isdisjoint(map(str.lower, keys))
+        records = may_be_ids * f" If each is one example, pass {option('task', 'multilabel')}."
+        raise InputError(
+            f"{name} holds several sets of rows: {listed(keys)}. Choose one with {option('records')}.{records}"
+        )
+    return keys[0]
+
+
+def _tables(document: dict[str, Any], asked: Asked) -> list[str]:
+    """The keys of objects such as `{"y_true": [...]}`, unless they are ids, each of one multilabel record."""
+    truths = {
+        key: labels
+        for key, value in document.items()
+        if isinstance(value, dict)
+        for inner, labels in _lists_in(value).items()
+        if inner in asked.names or parse_name(inner).role in ("truth", "label")
+    }
+    if not _SPLITS.isdisjoint(map(str.lower, truths)):
+        return list(truths)
+    # No record has a label twice, and few files have more labels than records.
+    is_column = (len(labels) > len(truths) and len(set(map(str, labels))) < len(labels) for labels in truths.values())
+    return list(truths) if asked.options.task != "multilabel" and all(is_column) else []
+
+
+def _holds_columns(name: str, records: list[Any], wanted: Collection[str]) -> bool:
+    columns = {".".join(path) for record in records[:HEAD_LISTS] for path, _ in _flattened(name, record)}
+    if wanted:
+        return any(same_name(column, each) for column in columns for each in wanted)
+    return any(parse_name(column).role in ("truth", "label", "pred") for column in columns)
 
 
 def _lists_in(document: Any) -> dict[str, list[Any]]:
@@ -130,14 +197,19 @@ def _rows_of(name: str, document: Any) -> Iterable[Any]:
     of_records = [key for key, value in lists.items() if value and _are_records(value)]
     if len(of_records) == len(lists) == 1 or (of_records and not _roles(lists.keys() - of_records)):
         if len(of_records) > 1:
-            raise InputError(f"{name} holds several lists of records: {listed(of_records)}. Save one alone.")
+            raise InputError(
+                f"{name} holds several lists of records there: {listed(of_records)}. Choose one by giving "
+                f"{option('records')} both keys, with a point between them."
+            )
         return lists[of_records[0]]
     # `{"y": "cat"}` maps an id to a label, and `{"y": [...]}` is a column.
     if _roles(document) < (1 if any(isinstance(value, list | dict) for value in document.values()) else 2):
         return [{"id": key} | _record(value) for key, value in document.items()]
-    if lists and len(lists) * 2 >= len(document):
-        # The longest lists are the columns; `{"classes": [...]}` beside them is not one.
+    if lists and (len(lists) * 2 >= len(document) or _roles(lists) > 1):
+        # Lists of the classes or of the losses may stand beside the columns.
         columns = {key: value for key, value in lists.items() if key not in CLASS_LISTS}
+        sizes = {len(value) for key, value in columns.items() if parse_name(key).role}
+        columns = {key: value for key, value in columns.items() if len(value) in sizes or _roles(columns) < 2}
         if len({len(value) for value in columns.values()}) > 1:
             lengths = ", ".join(f"{key!r} has {len(value):,}" for key, value in islice(columns.items(), 6))
             raise InputError(f"The lists in {name} differ in length: {lengths}.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import zipfile
+from itertools import chain, islice
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from offdiag.errors import InputError, listed
-from offdiag.read.formats.file import CLASS_LISTS, File, Scan, by_row, check_width
+from offdiag.errors import InputError, listed, option
+from offdiag.read.formats.file import CLASS_LISTS, MAX_COLUMNS, Asked, File, Scan, by_row, check_width
+from offdiag.read.formats.matrix import read_matrix
 from offdiag.read.names import parse_name
 from offdiag.read.source import HEAD_ROWS, Column
 from offdiag.read.workspace import Workspace
@@ -21,17 +23,22 @@ from offdiag.read.workspace import Workspace
 VALUES = "values"
 
 
-def read_npy(name: str, path: Path, space: Workspace) -> File:
+def read_npy(name: str, path: Path, asked: Asked, space: Workspace) -> File:
     array = _mapped(name, path)
     if array.dtype.names:
         return _file(name, {field: array[field] for field in array.dtype.names}, space)
+    if array.ndim == 2 and asked.alone and len(array) == array.shape[1] <= MAX_COLUMNS:
+        rows = ((at, list(map(str, row.tolist()))) for at, row in enumerate(array, 1))
+        head = list(islice(rows, 2))
+        if matrix := read_matrix(name, head, chain(head, rows), "row", asked, space):
+            return matrix
     if array.ndim == 2 and array.shape[1] > 1 and not _is_matrix(array):
         check_width(name, array.shape[1])
         return _file(name, {str(at + 1): array[:, at] for at in range(array.shape[1])}, space)
     return _file(name, {VALUES: array}, space)
 
 
-def read_npz(name: str, archive: zipfile.ZipFile, space: Workspace) -> File:
+def read_npz(name: str, archive: zipfile.ZipFile, asked: Asked, space: Workspace) -> File:
     arrays = {}
     for member in archive.namelist():
         # Unpacked to disk and mapped, so that memory follows the arrays that are used.
@@ -39,12 +46,22 @@ def read_npz(name: str, archive: zipfile.ZipFile, space: Workspace) -> File:
         with archive.open(member) as packed, path.open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
         arrays[member.removesuffix(".npy")] = _mapped(f"{member} in {name}", path)
-    rows = max((len(array) for array in arrays.values() if array.ndim), default=0)
+    named = [array for key, array in arrays.items() if key in asked.names and array.ndim]
+    rows = max((len(array) for array in named or arrays.values() if array.ndim), default=0)
+    # The longest set is usually that of the training rows.
+    predicted = [key for key, array in arrays.items() if parse_name(key).role == "pred" and array.ndim in (1, 2)]
+    if not named and len({len(arrays[key]) for key in predicted}) > 1:
+        raise InputError(
+            f"{name} holds predictions for several sets of rows: {listed(predicted)}. "
+            f"Choose with {option('y_true')} and {option('y_pred')}."
+        )
     unfit = [key for key, array in arrays.items() if array.ndim not in (1, 2) or len(array) != rows]
     roles = {key: parse_name(key) for key in unfit if key not in CLASS_LISTS}
-    if short := [key for key, role in roles.items() if role.role and not role.rest]:
+    if short := [
+        key for key, role in roles.items() if key in asked.names or (role.role and not role.rest and not named)
+    ]:
         shapes = ", ".join(f"{key!r} is {arrays[key].shape}" for key in short[:6])
-        raise InputError(f"The arrays in {name} do not line up: the longest has {rows:,} rows, but {shapes}.")
+        raise InputError(f"The arrays in {name} do not line up: others have {rows:,} rows, but {shapes}.")
     details = (f"{listed(roles)} left out for their shape",) if roles else ()
     file = _file(name, {key: array for key, array in arrays.items() if key not in unfit}, space, details)
     return file.with_classes({key: _scannable(arrays[key].ravel()).tolist() for key in CLASS_LISTS if key in unfit})

@@ -17,16 +17,17 @@ from typing import IO
 import duckdb
 
 from offdiag.errors import InputError, listed
+from offdiag.read.formats.arff import is_arff, read_arff
 from offdiag.read.formats.delimited import read_delimited
 from offdiag.read.formats.excel import read_excel
-from offdiag.read.formats.file import File, Scan
+from offdiag.read.formats.file import Asked, File, Scan
 from offdiag.read.formats.json_text import looks_like_json, read_json
+from offdiag.read.formats.matrix import typed_matrix
 from offdiag.read.formats.npy import read_npy, read_npz
-from offdiag.read.formats.parquet import read_parquet
+from offdiag.read.formats.parquet import named_folders, read_parquet
 from offdiag.read.formats.paths import PIPE_COPIES, STANDARD_INPUT, Shard, Shards, stamp_of
 from offdiag.read.formats.stacking import stacked
 from offdiag.read.formats.text import GZIP, TextFile
-from offdiag.read.reading import Reading
 from offdiag.read.workspace import Workspace
 
 _PARQUET, _NPY, _ZIP = b"PAR1", b"\x93NUMPY", b"PK\x03\x04"
@@ -38,16 +39,20 @@ _REFUSED = {
     (b"\x89HDF",): "an HDF5 file",
     (b"version https://git-lfs",): "a Git LFS pointer, not the data (run `git lfs pull`)",
 }
-_FORMATS = "offdiag reads CSV and other text, gzip, JSON, JSON Lines, Parquet, xlsx, npy and npz."
+_FORMATS = "offdiag reads CSV and other text, gzip, JSON, JSON Lines, ARFF, Parquet, xlsx, npy and npz."
 
 
-def open_file(shards: Shards, reading: Reading, wanted: Collection[str], space: Workspace) -> File:
-    """`wanted` holds the column names that the user gave, which help to find the header."""
-    files = []
+def open_file(shards: Shards, asked: Asked, space: Workspace) -> File:
+    opened, unparsed = {}, named_folders(shard.folders for shard in shards.each)
     # A worker that was given no rows leaves an empty shard.
-    for shard in [each for each in shards.each if each.stamp is None or each.stamp[0]] or shards.each[:1]:
-        with reading_errors(shard.name):
-            files.append(_open(shard, reading, wanted, space))
+    filled = [each for each in shards.each if each.stamp is None or each.stamp[0]] or shards.each[:1]
+    # The largest says whether they are matrices, since a last shard with a row or two can look like one.
+    largest = max(range(len(filled)), key=lambda at: (filled[at].stamp or [0])[0])
+    for at in dict.fromkeys([largest, *range(len(filled))]):
+        with reading_errors(filled[at].name):
+            opened[at] = _open(filled[at], unparsed, asked, space)
+        asked = replace(asked, may_be_matrix=opened[at].is_matrix)
+    files = [opened[at] for at in range(len(filled))]
     with reading_errors(files[0].name):
         file = files[0] if len(shards.each) == 1 else stacked(files, len(shards.each), space)
         if not file.columns[0].head:
@@ -71,10 +76,9 @@ def reading_errors(name: str) -> Iterator[None]:
         raise InputError(f"{name} cannot be read. {str(error).splitlines()[0][:300]}") from None
 
 
-def _open(shard: Shard, reading: Reading, wanted: Collection[str], space: Workspace) -> File:
+def _open(shard: Shard, unparsed: Collection[str], asked: Asked, space: Workspace) -> File:
     """The format is known by the content, so a wrong or missing extension does no harm."""
     name, path = shard.name, _copy_of_pipe(shard, space) if shard.is_pipe else shard.path
-    is_json = not {".json", ".jsonl", ".ndjson"}.isdisjoint(suffix.lower() for suffix in Path(name).suffixes[-2:])
     with path.open("rb") as stream:
         text = TextFile(name, path, gzipped=stream.read(2) == GZIP)
     with text.open() as stream:
@@ -86,25 +90,33 @@ def _open(shard: Shard, reading: Reading, wanted: Collection[str], space: Worksp
         if start.startswith(marks):
             raise InputError(f"{name} is {what}. {_FORMATS}")
     if start.startswith(_PARQUET) and not start[4:5].isalnum():
-        return read_parquet(name, path, shard.folders, space)
+        file = read_parquet(name, path, shard.folders, unparsed, space)
+        return typed_matrix(file, asked, space) or file
     if start.startswith(_NPY):
-        return read_npy(name, path, space)
+        return read_npy(name, path, asked, space)
     if start.startswith(_ZIP):
-        return _open_archive(name, path, reading, wanted, space)
-    text = text.decoded(reading.encoding)
-    if is_json or looks_like_json(start):
-        return read_json(text, space)
-    return read_delimited(text, reading, wanted, space)
+        return _open_archive(name, path, asked, space)
+    text = replace(text.decoded(asked.reading.encoding), skipped=int(asked.reading.skip_lines or 0))
+    file = _open_text(text, asked, space).noting(*text.details).taking("encoding", "skip_lines")
+    return replace(file, encoding_guessed=text.guessed)
 
 
-def _open_archive(name: str, path: Path, reading: Reading, wanted: Collection[str], space: Workspace) -> File:
+def _open_text(text: TextFile, asked: Asked, space: Workspace) -> File:
+    suffixes = {suffix.lower() for suffix in Path(text.name).suffixes[-2:]}
+    if suffixes & {".json", ".jsonl", ".ndjson"} or looks_like_json(text):
+        file = read_json(text, asked, space)
+        return typed_matrix(file, asked, space) or file
+    return read_arff(text, space) if is_arff(text) else read_delimited(text, asked, space)
+
+
+def _open_archive(name: str, path: Path, asked: Asked, space: Workspace) -> File:
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.namelist()
             if "xl/workbook.xml" in members:
-                return read_excel(name, path, archive, reading, wanted, space)
+                return read_excel(name, path, archive, asked, space)
             if all(member.endswith(".npy") for member in members):
-                return read_npz(name, archive, space)
+                return read_npz(name, archive, asked, space)
     except (NotImplementedError, RuntimeError) as error:
         # zipfile raises these for an unknown method and for a password.
         raise InputError(f"{name} cannot be unpacked: {error}") from None

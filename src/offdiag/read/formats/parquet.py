@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from offdiag.arrays import Label
 from offdiag.errors import InputError
 from offdiag.inputs.coding import order_of
-from offdiag.read.cells import MAX_NESTING
+from offdiag.read.cells import MAX_NESTING, is_missing_number
 from offdiag.read.formats.file import File, Scan, by_row, check_width
 from offdiag.read.source import HEAD_LISTS, HEAD_ROWS, Column, Storage
 from offdiag.read.workspace import CASTS, Workspace, literal, storage_of
@@ -24,8 +24,14 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 ParquetField = tuple[str, str, Storage]
 
 
-def read_parquet(name: str, path: Path, folders: tuple[str, ...], space: Workspace) -> File:
-    """Each of the `folders` that is called `key=value` adds a column."""
+def named_folders(each_file: Iterable[tuple[str, ...]]) -> set[str]:
+    """The keys whose values are names, not to be parsed. In `site=NA` nothing is missing: Hive has its own mark."""
+    pairs = {unquote(folder).partition("=")[::2] for folders in each_file for folder in folders}
+    return {key for key, value in pairs if is_missing_number(value) and value not in ("", "nan")}
+
+
+def read_parquet(name: str, path: Path, folders: tuple[str, ...], unparsed: Collection[str], space: Workspace) -> File:
+    """Each of the `folders` that is called `key=value` adds a column, which is parsed unless its key is `unparsed`."""
     file, after = space.path_literal(path), ", hive_partitioning = false)"
     relation = space.connection.sql(f"FROM read_parquet({file}{after}")
     # DuckDB renames a column whose name differs from another's only in letter case.
@@ -37,7 +43,8 @@ def read_parquet(name: str, path: Path, folders: tuple[str, ...], space: Workspa
     ]
     for key, found, value in (unquote(folder).partition("=") for folder in folders):
         if found and key not in names:
-            fields.append((key, "NULL::VARCHAR" if value == _NO_VALUE else literal(value), "text"))
+            sql = "NULL::VARCHAR" if value == _NO_VALUE else literal(value)
+            fields.append((key, sql, "typed" if key in unparsed else "text"))
     check_width(name, len(fields))
     selected = ", ".join(f"{sql} AS c{at}" for at, (_, sql, _) in enumerate(fields))
     # Shards are read as one only if their columns agree: DuckDB would round floats to the first one's integers.

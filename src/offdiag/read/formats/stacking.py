@@ -14,16 +14,25 @@ from offdiag.read.formats.file import File, Scan
 from offdiag.read.source import Column
 from offdiag.read.workspace import Workspace
 
+# The integers up to which each type of float holds them all.
+_EXACT_UP_TO = {"float": 2**24, "double": 2**53}
+
 
 def stacked(shards: list[File], count: int, space: Workspace) -> File:
     """`count` includes the empty shards that were left out."""
     first = next((shard for shard in shards if shard.columns[0].head), shards[0])
+    if len({shard.is_matrix for shard in shards}) > 1:
+        matrix, other = (next(shard.name for shard in shards if shard.is_matrix is each) for each in (True, False))
+        raise InputError(f"{matrix} is a confusion matrix and {other} is not, so they cannot be read as one table.")
     orders = [_order(shard, first) for shard in shards]
     alike = [
         [shard.columns[order[at]] for shard, order in zip(shards, orders, strict=True)]
         for at in range(len(first.columns))
     ]
     columns = [_joined(column, same) for column, same in zip(first.columns, alike, strict=True)]
+    runs = _runs(shards, orders)
+    for at in _rounded(runs, columns, space):
+        columns[at] = replace(columns[at], storage="text")
 
     def place(row: int) -> str:
         for shard in shards[:-1]:
@@ -45,13 +54,14 @@ def stacked(shards: list[File], count: int, space: Workspace) -> File:
     return File(
         f"{first.name} and {count - 1:,} more",
         columns,
-        Scan(_union(shards, orders, columns)),
+        Scan(_union(runs, columns, space)),
         place,
         (f"{count:,} files", *dict.fromkeys(detail for shard in shards for detail in shard.details)),
         any(shard.encoding_guessed for shard in shards),
         tidied if any(shard.tidied for shard in shards) else None,
         frozenset().union(*(shard.options for shard in shards)),
         categories,
+        first.is_matrix,
     )
 
 
@@ -65,15 +75,46 @@ def _joined(column: Column, same: Sequence[Column]) -> Column:
     return replace(column, matrix=np.concatenate(matrices))
 
 
-def _union(shards: Sequence[File], orders: Sequence[list[int]], columns: Sequence[Column]) -> str:
-    casts = ["::VARCHAR" if column.storage == "text" else "" for column in columns]
-    parts = []
+def _runs(shards: Sequence[File], orders: Sequence[list[int]]) -> list[str]:
+    """A query for each run of shards that are read alike, with the columns in the first shard's order."""
+    runs = []
     for (order, before, after), run in groupby(
         zip(shards, orders, strict=True), lambda x: (x[1], x[0].scan.before, x[0].scan.after)
     ):
         scan = Scan(before, tuple(path for shard, _ in run for path in shard.scan.paths), after)
-        selected = ", ".join(f"c{own}{casts[at]} AS c{at}" for at, own in enumerate(order))
-        parts.append(f"SELECT {selected} FROM ({scan.sql})")
+        selected = ", ".join(f"c{own} AS c{at}" for at, own in enumerate(order))
+        runs.append(f"SELECT {selected} FROM ({scan.sql})")
+    return runs
+
+
+def _types(run: str, space: Workspace) -> list[str]:
+    return [kind.id for kind in space.connection.sql(run).types]
+
+
+def _rounded(runs: Sequence[str], columns: Sequence[Column], space: Workspace) -> Iterator[int]:
+    """The columns with integers that the floats of another shard cannot hold. DuckDB would round them to those."""
+    numbers = [at for at, column in enumerate(columns) if column.storage == "number"]
+    types = [_types(run, space) for run in runs] if numbers and len(runs) > 1 else []
+    for at in numbers:
+        limits = [_EXACT_UP_TO[own[at]] for own in types if own[at] in _EXACT_UP_TO]
+        integers = [run for run, own in zip(runs, types, strict=False) if limits and own[at] not in _EXACT_UP_TO]
+        if any(space.value(f"SELECT max(abs(c{at}::HUGEINT)) > {min(limits)} FROM ({run})") for run in integers):
+            yield at
+
+
+def _as_text(cell: str) -> str:
+    """DuckDB prints a large float with too few digits, which spell another integer."""
+    whole = f"if({cell} = try_cast({cell} AS HUGEINT), try_cast({cell} AS HUGEINT)::VARCHAR, NULL)"
+    return f"coalesce({whole}, {cell}::VARCHAR)"
+
+
+def _union(runs: Sequence[str], columns: Sequence[Column], space: Workspace) -> str:
+    texts = [at for at, column in enumerate(columns) if column.storage == "text"]
+    parts = list(runs)
+    for number, run in enumerate(runs if texts else ()):
+        types = _types(run, space)
+        casts = {at: _as_text(f"c{at}") if types[at] in _EXACT_UP_TO else f"c{at}::VARCHAR" for at in texts}
+        parts[number] = f"SELECT * REPLACE ({', '.join(f'{sql} AS c{at}' for at, sql in casts.items())}) FROM ({run})"
     while len(parts) > 1:
         # Paired up, since a long chain would pass DuckDB's limit on the depth of a query.
         parts = [" UNION ALL ".join(f"({part})" for part in parts[at : at + 2]) for at in range(0, len(parts), 2)]

@@ -8,6 +8,7 @@ import io
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
 from typing import IO, cast
 
@@ -18,7 +19,9 @@ GUESSED_FROM_BYTES = 4 * 2**20
 GZIP = b"\x1f\x8b"
 _TAIL = 2**20
 # Left to choose among every code page, charset-normalizer takes short Western text for exotic ones.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+# Almost any bytes decode as these. Real text in them has a zero byte in each line's end.
+_UNMARKED_UTF16 = ["utf_16_le", "utf_16_be"]
 # In each of those, these bytes may be the first part of a character.
 _MAY_CONTINUE = bytes(range(0x30, 0x100))
 
@@ -30,6 +33,8 @@ class TextFile:
     gzipped: bool
     encoding: str = "utf-8"
     guessed: bool = False
+    # How many lines at the top are no part of the data.
+    skipped: int = 0
 
     def open(self) -> IO[bytes]:
         return cast("IO[bytes]", gzip.open(self.path) if self.gzipped else self.path.open("rb"))
@@ -48,7 +53,8 @@ class TextFile:
         if len(start) == GUESSED_FROM_BYTES:
             start = start.rstrip(_MAY_CONTINUE)
             start = start[: len(start) // 2 * 2]
-        matches = from_bytes(start, cp_isolation=_ENCODINGS, threshold=5, preemptive_behaviour=False)
+        candidates = _ENCODINGS + _UNMARKED_UTF16 if 0 in start else _ENCODINGS
+        matches = from_bytes(start, cp_isolation=candidates, threshold=5, preemptive_behaviour=False)
         # Text full of symbols looks no likelier in UTF-8, but hardly any other text is valid in it.
         best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset or is_wide, default=None)
         is_utf8 = best is not None and "utf_8" in best.could_be_from_charset
@@ -56,16 +62,18 @@ class TextFile:
             return replace(self, encoding=codec)
         if best is None:
             raise InputError(
-                f"{self.name} is neither text nor a format that offdiag reads (CSV, JSON, Parquet, xlsx, npy, "
-                f"npz). If it is text, name its encoding with {option('encoding')}."
+                f"{self.name} is neither text nor a format that offdiag reads (CSV, JSON, ARFF, Parquet, xlsx, "
+                f"npy, npz). If it is text, name its encoding with {option('encoding')}."
             )
         return self if is_utf8 else replace(self, encoding=_codec(best.encoding), guessed=not best.bom)
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
-        """Any line ending reads as a newline."""
+        """From the first line that is not skipped. Any line ending reads as a newline."""
         with io.TextIOWrapper(self.open(), self.encoding) as stream:
             try:
+                if not all(stream.readline() for _ in range(self.skipped)):
+                    raise InputError(f"{self.name} has fewer lines than {option('skip_lines', self.skipped)} skips.")
                 yield stream
             except UnicodeError:
                 raise InputError(
@@ -74,13 +82,21 @@ class TextFile:
                 ) from None
 
     def lines(self) -> Generator[str]:
+        """Skipped lines are blank, so that the others keep their numbers."""
         with self.text() as stream:
-            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), ""), 1):
+            yield from repeat("\n", self.skipped)
+            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), ""), self.skipped + 1):
                 if len(line) > MAX_LINE_BYTES:
                     raise InputError(
                         f"Line {number:,} of {self.name} is longer than the limit of {MAX_LINE_BYTES >> 20} MB."
                     )
                 yield line.removeprefix("\ufeff")
+
+    def first_line(self, comment: str = "") -> str:
+        """The start of the first line that holds something, and does not begin with the `comment` mark."""
+        with self.text() as stream:
+            lines = (line.strip("\ufeff \t\n") for line in iter(lambda: stream.readline(_TAIL), ""))
+            return next((line for line in lines if line[:1] not in ("", comment)), "")
 
     def may_hold(self, marks: str) -> set[str]:
         """Those of these ASCII characters that are in the file. All of them if it is too slow to look."""
