@@ -210,7 +210,7 @@ def rows(
     check_outputs(filter(None, [output]), [*files, *filter(None, [baseline])], flags)
     counted = load_one(files, flags) if baseline is None else load_models([[baseline], files], flags)
     if counted.source is None:
-        raise InputError("A saved tally holds counts and no rows. Give the prediction file.")
+        raise InputError("A saved tally or matrix holds counts and no rows. Give the prediction file.")
     result = _result(counted)
     spelling = Spelling.of_labels(counted.state.vocab["class"].tolist())
     true, pred = (None if text is None else spelling.given(text) for text in (actual, predicted))

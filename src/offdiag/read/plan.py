@@ -28,6 +28,8 @@ from offdiag.tally.table import number_rows
 
 _KIND_WORDS = {"proba": "probability", "logits": "logits", "scores": "scores", "confidence": "confidence"}
 _COUNT_NAMES = [("count",), ("counts",), ("cnt",), ("n",), ("freq",), ("frequency",)]
+# What pandas calls the counts of `groupby().size()` and `stack()`, and the shares of `value_counts`.
+_PANDAS_AMOUNTS = [("0",), ("size",), ("proportion",)]
 _WEIGHT_NAMES = [("weight",), ("weights",), ("sample", "weight"), ("sample", "weights")]
 
 
@@ -141,7 +143,7 @@ def _with_counts(plan: Plan, survey: Survey) -> Plan:
     source, labels = survey.source, label_fields(plan.batch)
     [dataset] = source.datasets
     rest = [column for column in dataset.columns if column not in labels and not is_index(column, dataset)]
-    if len(rest) != 1 or words(rest[0].name) not in _COUNT_NAMES or not rest[0].numbers:
+    if len(rest) != 1 or words(rest[0].name) not in _COUNT_NAMES + _PANDAS_AMOUNTS or not rest[0].numbers:
         return plan
     used_otherwise = rest[0] in columns_of(plan.batch.by, plan.batch.cluster, plan.batch.id, *score_fields(plan.batch))
     if used_otherwise or not all(isinstance(field, Column) and field.matrix is None for field in labels):

@@ -48,6 +48,12 @@ HEADINGS_SAY = {
     "semicolons.csv": lambda path: TABLE.to_csv(path, sep=";"),
     "other order.csv": TABLE[["yew", "ash", "fir"]].to_csv,
     "classes last.csv": lambda path: TABLE.reset_index()[[*CLASSES, "actual"]].to_csv(path, index=False),
+    "totals first.csv": text(
+        "actual,Total,ash,fir,yew\nTotal,50,17,18,15\nash,20,12,3,5\nfir,20,4,14,2\nyew,10,1,1,8\n"
+    ),
+    "two levels.csv": pd.concat({"Predicted": pd.concat({"Actual": NAMED})}, axis=1).to_csv,
+    "stacked.csv": TABLE.stack().to_csv,
+    "sizes.csv": ROWS.groupby(["actual", "predicted"], as_index=False).size().to_csv,
     "printed.txt": text(TABLE.to_string()),
     "printed transposed.txt": text(TABLE.T.to_string()),
     "markdown.md": text(
@@ -162,9 +168,28 @@ def test_the_advice_on_shares_gives_the_right_numbers(write):
 
 def test_whole_numbers_that_may_be_percentages_need_a_word(write):
     path = write("actual,ash,fir,yew\nash,33,33,33\nfir,20,70,10\nyew,10,10,80\n")
-    with pytest.raises(InputError, match=r"percentages.*matrix='rows'"):
+    with pytest.raises(InputError, match=r"shares.*matrix='rows'"):
         od.evaluate(data=path)
     assert od.evaluate(data=path, matrix="rows").n == 299
+    with pytest.raises(InputError, match="adds up to about 1,"):
+        od.evaluate(data=write("actual,a,b\na,100%,0%\nb,100%,0%\n"))
+
+
+def test_shares_with_a_row_for_each_cell_are_no_rows(write):
+    path = write(ROWS.value_counts(normalize=True).to_csv())
+    with pytest.raises(InputError, match="sample_weight"):
+        od.evaluate(data=path)
+    assert od.evaluate(data=path, sample_weight="proportion")["accuracy"].value == pytest.approx(0.68)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_few_rows_in_which_a_class_repeats_are_no_matrix(write, seed):
+    rng = np.random.default_rng(seed)
+    classes, rows = np.arange(rng.integers(2, 5)), rng.integers(2, 7)
+    truth = rng.choice(classes, rows)
+    frame = pd.DataFrame(rng.dirichlet(np.ones(len(classes)), rows + 1)).assign(label=[*truth, truth[0]])
+    frame = frame[["label", *classes]] if seed % 3 else frame
+    assert od.evaluate(data=write(frame.to_csv(index=seed % 2))).n == rows + 1
 
 
 def test_a_frame_that_holds_a_matrix_is_not_read_as_scores():

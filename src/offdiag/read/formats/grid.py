@@ -122,9 +122,9 @@ def _headed_by(header: list[str], below: list[Row]) -> Grid | None:
     if len(first) == 1 and below[0][1][0] and (len(below[0][1]) < width or _role(first[0])):
         # pandas prints the name of the columns in the corner, and that of the rows on a line of its own.
         of_rows, of_columns, below = first[0], corner, below[1:]
-    elif width > 3 and not any(header[:2]) and len(side := _filled([row[0] for _, row in below])) == 1:
+    elif width > 3 and not any(header[:2]) and len(side := {row[0] for _, row in below} - {""}) == 1:
         # A sheet may have the name of the rows in a column of its own.
-        of_rows, header, below = side[0], header[1:], [(line, row[1:]) for line, row in below]
+        of_rows, header, below = side.pop(), header[1:], [(line, row[1:]) for line, row in below]
     if not below or any(len(row) != len(header) for _, row in below):
         return None
     rows, columns = [cells.plain(row[0]) for _, row in below], list(map(cells.plain, header[1:]))
@@ -165,8 +165,9 @@ def _share_classes(grid: Grid, *, stated: bool) -> bool:
         return False
     if stated:
         return True
-    # `true` is a class as often as it is a name.
-    if any(parse_name(each).role not in (None, "label") for each in columns - rows - {"true"}):
+    # A column with a usual name holds labels or scores. Beside other words, these two may be classes.
+    others = columns - rows - (set() if all(map(cells.is_numeric, rows)) else {"true", "y"})
+    if any(name.role and not (name.role == "label" and name.rest) for name in map(parse_name, others)):
         return False
     if 2 * len(shared) > max(len(rows), len(columns)):
         return True
@@ -184,7 +185,7 @@ def bare_grid(rows: list[Row], *, stated: bool) -> Grid | None:
     if width < 2 or len(body) < width or any(len(_filled(row)) != width for _, row in body):
         return None
     classes = above.pop() if above and len(set(_filled(above[-1]))) == len(above[-1]) == width else None
-    is_title = [len(_filled(row)) < width and not _are_amounts([row]) for row in above]
+    is_title = [len(_filled(row)) < width and bool(row[0]) and not _are_amounts([row]) for row in above]
     if not all(is_title) or not _are_amounts(row for _, row in body):
         return None
     # Other numbers above the square are one more row, which makes it a table of predictions.

@@ -188,20 +188,21 @@ def _classes_among(name: str, own: list[str], other: list[str], amounts: Array, 
     declared = set(map(str, asked.options.labels or ()))
     kept = np.array([each in declared or each in other or not _METRIC.fullmatch(each) for each in own])
     across = np.array([each in declared or each in own or not _METRIC.fullmatch(each) for each in other])
-    last = int(kept.nonzero()[0][-1])
-    table = amounts[kept][:, across]
-    if own[last] in declared or len(table) < 2:
+    first, last = kept.nonzero()[0][[0, -1]].tolist()
+    total = first if _TOTAL.fullmatch(own[first]) else last
+    table = amounts[kept][:, across][:: -1 if total == first else 1]
+    if own[total] in declared or len(table) < 2:
         return kept
     # Shares are rounded when they are saved.
     rounding = 0 if are_whole(table) else 0.02 * table[-1].max()
     adds_up = np.allclose(table[:-1].sum(axis=0), table[-1], 0, rounding)
     as_class = f"If it is a class, list the classes in {option('labels')}."
-    if _TOTAL.fullmatch(own[last]) and adds_up:
-        kept[last] = False
-    elif _TOTAL.fullmatch(own[last]) and own[last].lower() != "support":
-        raise InputError(f"In {name}, {quoted(own[last])} is not the sum of the other classes. Delete it. {as_class}")
+    if _TOTAL.fullmatch(own[total]) and adds_up:
+        kept[total] = False
+    elif _TOTAL.fullmatch(own[total]) and own[total].lower() != "support":
+        raise InputError(f"In {name}, {quoted(own[total])} is not the sum of the other classes. Delete it. {as_class}")
     elif adds_up and len(table) > 2 and table[-1].all() and table[-1].sum() > 20:
-        raise InputError(f"In {name}, {quoted(own[last])} holds the sums of the other classes. Delete it. {as_class}")
+        raise InputError(f"In {name}, {quoted(own[total])} holds the sums of the other classes. Delete it. {as_class}")
     return kept
 
 
@@ -221,10 +222,15 @@ def _check_names(name: str, rows: list[str], columns: list[str], amounts: Array,
             raise named_unalike(f"The matrix in {name}", rows, columns, f"list them all in {option('labels')}")
 
 
-def _in_percent(amounts: Array, axis: int) -> bool:
-    """Whether each class adds up to 100, give or take the rounding of its cells."""
-    sums, rounding = amounts.sum(axis=axis), np.count_nonzero(amounts, axis=axis) / 2
-    return bool(((abs(sums - 100) < rounding) | (sums == 0)).all() and sums.any())
+def _common_sum(amounts: Array) -> int | None:
+    """1 or 100 if each class adds up to that, give or take the rounding of percentages."""
+    for axis in (0, 1):
+        sums, rounding = amounts.sum(axis=axis), np.count_nonzero(amounts, axis=axis) / 2
+        if sums.max() == 1:
+            return 1
+        if sums.any() and (abs(sums - 100) < rounding)[sums > 0].all():
+            return 100
+    return None
 
 
 def _check_amounts(name: str, amounts: Array, truth: Axis | None, asked: Asked) -> None:
@@ -235,9 +241,9 @@ def _check_amounts(name: str, amounts: Array, truth: Axis | None, asked: Asked) 
         error = holds_fractions(f"The confusion matrix in {name}", f"{axis} and {option('interval', None)}")
         scores = f" If the rows are examples with their probabilities, name those with {option('proba')}."
         raise error if stated else InputError(f"{error}{scores}")
-    if truth and not stated and (_in_percent(amounts, 0) or _in_percent(amounts, 1)):
+    if truth and not stated and (total := _common_sum(amounts)):
         raise InputError(
-            f"In the confusion matrix in {name}, each class adds up to about 100, so it may hold percentages, which "
+            f"In the confusion matrix in {name}, each class adds up to about {total}, so it may hold shares, which "
             f"hide how common each class is. If they are counts, say so with {axis}."
         )
 
@@ -248,8 +254,8 @@ def _no_axis(name: str, amounts: Array, grid: Grid) -> InputError:
         f"would swap precision and recall. Pass {option('matrix', 'rows')} if each row is a true class, as in "
         f"scikit-learn, or {option('matrix', 'columns')}, as in caret."
     )
-    if _in_percent(amounts, 0) or _in_percent(amounts, 1):
-        message += " Each class adds up to about 100: if those are percentages, give the counts instead."
+    if total := _common_sum(amounts):
+        message += f" Each class adds up to about {total}: if those are shares, give the counts instead."
     if grid.rows is grid.columns:
         message += f" If the rows are examples, name the columns with {option('y_true')} and {option('y_pred')}."
     return InputError(message)
