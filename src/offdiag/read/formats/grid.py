@@ -18,6 +18,7 @@ from offdiag.read.source import HEAD_LISTS, Dataset
 
 Axis = Literal["rows", "columns"]
 _HEADINGS_WITHIN = 10
+_MOST_DISTINCT = 200_000
 _OUTCOME = re.compile(r"(t|f)(?:rue|alse)?(p|n)(?:os|eg)?(?:itive|ative)?s?")
 
 
@@ -34,20 +35,34 @@ class Grid:
 
 def may_be_grid(head: Sequence[Row]) -> bool:
     """A quick look at the first rows, which rules out nearly every file of predictions."""
-    rows = [row for _, row in head[: 4 * _HEADINGS_WITHIN] if not is_blank(row)]
-    if len(rows) < 3 * _HEADINGS_WITHIN or len(rows[-1]) >= _HEADINGS_WITHIN:
+    rows = [row for _, row in head if not is_blank(row)]
+    if len(rows) < 3 * _HEADINGS_WITHIN:
         return True
-    # A long, narrow matrix is that of a model which predicts few of the classes.
-    firsts = [next(filter(str.strip, row)) for row in rows[_HEADINGS_WITHIN:]]
-    return len(set(firsts)) == len(firsts) and all(_is_amount(cell) for cell in rows[-1][2:] + rows[-1][-1:])
+    top, below = rows[:_HEADINGS_WITHIN], rows[_HEADINGS_WITHIN:]
+    headers = [row for row in top if len(row) == len(below[0])]
+    return _are_amounts([below[0][2:-1]]) and not any(_heads_examples(row, below) for row in headers)
 
 
-def trimmed(rows: Iterable[Row]) -> list[Row] | None:
-    """Without blank rows and columns. None if there are more rows than a matrix of this width could have."""
+def _heads_examples(header: list[str], below: list[list[str]]) -> bool:
+    """In a matrix, only the column of the classes may have a usual name, and no class is in it twice."""
+    names = {at: parse_name(header[at]) for at in (0, 1, len(header) - 1) if at < len(header)}
+    named = [at for at, name in names.items() if name.role and not name.rest]
+    repeats = any(len({tuple(row[at : at + 1]) for row in below}) < len(below) for at in named)
+    return repeats or len(named) > 1 or (names[0].role == "id" and not _are_amounts([header[1:]]))
+
+
+def trimmed(rows: Iterable[Row], *, stated: bool) -> list[Row] | None:
+    """Without blank rows and columns. None if there are more rows than a matrix of this width could have.
+
+    Unless the user `stated` that it is one, many distinct cells show scores, which would fill the memory.
+    """
     kept: list[Row] = []
+    distinct: dict[str, str] = {}
     for line, row in rows:
         if not is_blank(row):
-            kept.append((line, row))
+            kept.append((line, list(map(distinct.setdefault, row, row))))
+        if len(distinct) > _MOST_DISTINCT and not stated:
+            return None
         if len(kept) > min(max(2 * len(row), 1_000), MAX_COLUMNS + _HEADINGS_WITHIN):
             return None
     used = {at for _, row in kept for at, cell in enumerate(row) if cell.strip()}
@@ -238,7 +253,7 @@ def check_not_matrix(frame: Dataset) -> None:
     if sides > 1 or storages.count("number") < max(len(storages) - 1, 2):
         return
     by_row = zip(*(column.head for column in frame.columns), strict=False)
-    rows = trimmed(rows_of(frame, by_row)) if may_be_grid(first_rows(frame)) else None
+    rows = trimmed(rows_of(frame, by_row), stated=False) if may_be_grid(first_rows(frame)) else None
     if rows and named_grid(rows, stated=False):
         raise InputError(
             "The data has a row and a column for each class, as a confusion matrix does. If it is one, pass it to "

@@ -44,7 +44,7 @@ def read_matrix(
     stated = asked.reading.matrix is not None
     if not (stated or (asked.may_be_matrix and may_be_grid(head))):
         return None
-    kept = trimmed(rows) or []
+    kept = trimmed(rows, stated=stated) or []
     if outcomes := outcome_table(kept):
         return _file(name, _two_classes(name, outcomes), "rows", unit, asked, space).noting("TP, FP, FN and TN")
     # Beside another file, a square of numbers is more likely the scores of a few rows.
