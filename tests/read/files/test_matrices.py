@@ -251,6 +251,14 @@ def test_the_order_of_the_classes_and_their_names_are_kept(write):
     assert od.evaluate(data=path, labels=[1, 0])["recall", 1].value == 0.75
 
 
+def test_sorted_classes_are_no_order_of_grades(write):
+    with pytest.raises(InputError, match="labels"):
+        od.evaluate(data=write(TABLE.to_csv()))["kappa_quadratic"]
+    grades = ROWS.map({"ash": 1, "fir": 2, "yew": 10}.get)
+    report = od.evaluate(data=write(pd.crosstab(grades.actual, grades.predicted).to_csv()))
+    assert report["kappa_quadratic"] == pytest.approx(od.evaluate(grades.actual, grades.predicted)["kappa_quadratic"])
+
+
 def test_missing_predictions_come_back(write):
     report = od.evaluate(list("aabb"), ["a", None, "b", "a"], missing="wrong")
     path = write(report.confusion.to_frame().to_csv())

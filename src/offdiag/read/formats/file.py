@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError
+from offdiag.inputs.coding import Unranked, order_of
 from offdiag.inputs.options import Options
 from offdiag.read import cells
 from offdiag.read.reading import Reading
@@ -77,7 +78,9 @@ class File(Dataset):
 def declared_order(classes: Sequence[str]) -> tuple[Label, ...]:
     """Classes as a file lists them. Numbers keep their own order, since tools sort them as text or not at all."""
     numbers = {each: cells.number(each) for each in classes}
-    return tuple(classes if None in numbers.values() else sorted(classes, key=lambda each: numbers[each] or 0))
+    if None in numbers.values():
+        return order_of(classes, ranked=False)
+    return Unranked(sorted(classes, key=lambda each: numbers[each] or 0))
 
 
 def by_row(name: str, unit: str = "row") -> Callable[[int], str]:
