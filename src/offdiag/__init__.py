@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that the command and the pytest plugin start quickly.
 _HOMES = {
     "api.calls": ["choose_threshold", "compare", "evaluate"],
+    "api.diagnose": ["diagnose"],
     "api.matrix": ["from_confusion"],
     "api.tally": ["ComparisonTally", "Tally"],
     "errors": ["InputError"],
@@ -17,9 +18,11 @@ _HOMES = {
     "results.comparison": ["Comparison", "Difference"],
     "results.confusion": ["Confusion"],
     "results.curves": ["Curve"],
+    "results.diagnosis": ["Diagnosis"],
     "results.history": ["BestEpoch", "History"],
     "results.learning_curve": ["LearningCurve"],
     "results.report": ["Report"],
+    "results.segments": ["Segment"],
     "results.threshold": ["ThresholdChoice"],
     "results.verdict": ["Verdict"],
     "training.evaluator": ["Evaluator"],
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
     from offdiag.api.calls import choose_threshold as choose_threshold
     from offdiag.api.calls import compare as compare
     from offdiag.api.calls import evaluate as evaluate
+    from offdiag.api.diagnose import diagnose as diagnose
     from offdiag.api.matrix import from_confusion as from_confusion
     from offdiag.api.tally import ComparisonTally as ComparisonTally
     from offdiag.api.tally import Tally as Tally
@@ -48,10 +52,12 @@ if TYPE_CHECKING:
     from offdiag.results.comparison import Difference as Difference
     from offdiag.results.confusion import Confusion as Confusion
     from offdiag.results.curves import Curve as Curve
+    from offdiag.results.diagnosis import Diagnosis as Diagnosis
     from offdiag.results.history import BestEpoch as BestEpoch
     from offdiag.results.history import History as History
     from offdiag.results.learning_curve import LearningCurve as LearningCurve
     from offdiag.results.report import Report as Report
+    from offdiag.results.segments import Segment as Segment
     from offdiag.results.threshold import ThresholdChoice as ThresholdChoice
     from offdiag.results.verdict import Verdict as Verdict
     from offdiag.training.evaluator import Evaluator as Evaluator

@@ -69,6 +69,27 @@ def one_model(given: Given) -> Batch:
     return _batch({ONLY_MODEL: _outputs(given)}, given)
 
 
+def holds_models(given: Given) -> bool:
+    """Whether a call that takes one model or several was given several. A mapping of scores may be by class instead."""
+    pred, beside_data = given.get("y_pred"), "data" in given
+    if files_by_model(given.get("data")) or (
+        isinstance(pred, list | tuple) and beside_data and not isinstance(given.get("y_true"), list | tuple)
+    ):
+        return True
+    if isinstance(pred, Mapping):
+        truth = None if beside_data else unwrap(given.get("y_true"), "y_true")
+        return not (isinstance(truth, dict) and truth.keys() == pred.keys())
+    scores = next((given[kind] for kind in SCORE_KINDS if isinstance(given.get(kind), Mapping)), None)
+    if pred is not None or scores is None or len(scores) != 2:
+        return False
+    try:
+        count_whole(one_model(given), given)
+    except InputError:
+        # Its keys are not the classes.
+        return True
+    return False
+
+
 def several_models(given: Given) -> Batch:
     files = files_by_model(given.get("data"))
     # The baseline is the first model with predictions, or else the first that the caller wrote.

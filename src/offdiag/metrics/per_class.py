@@ -54,6 +54,20 @@ def specificity(k: Counts) -> tuple[Array, Array]:
     return k.tn, k.negatives
 
 
+@declare(
+    ClassRatio, proportion=lambda k: (k.fp, k.negatives), higher_is_better=False, undefined="every row has the class"
+)
+def fpr(k: Counts) -> tuple[Array, Array]:
+    """False positive rate: of the rows that are not the class, the share predicted as it."""
+    return k.fp, k.negatives
+
+
+@declare(ClassRatio, proportion=lambda k: (k.fn, k.support), higher_is_better=False, undefined=NEVER_TRUE)
+def fnr(k: Counts) -> tuple[Array, Array]:
+    """False negative rate: of the rows that truly are the class, the share missed."""
+    return k.fn, k.support
+
+
 @declare(ClassRatio, proportion=lambda k: (k.tn, k.rejected), undefined="every row is predicted as the class")
 def npv(k: Counts) -> tuple[Array, Array]:
     """Negative predictive value: of the rows not predicted as the class, the share that truly are not."""

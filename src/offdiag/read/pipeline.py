@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from offdiag.arrays import Label
@@ -34,7 +35,7 @@ from offdiag.read.labels import (
 from offdiag.read.plan import Plan
 from offdiag.read.reading import Request
 from offdiag.read.schema import settle, with_label_sets, with_order
-from offdiag.read.source import Chunk, Column, Source, Use
+from offdiag.read.source import Chunk, Column, Count, Merger, Source, Use, gathered
 from offdiag.read.survey import Survey
 from offdiag.read.vectors import VectorReader, vector_width
 from offdiag.tally.counting import count
@@ -69,6 +70,10 @@ def _check_amounts(groups: Chunk, amounts: Collection[str]) -> None:
         row_amounts(Batch(None, {}, **{what: examples}), len(examples), 0)
     if "counts" in amounts:
         check_total(as_numbers(groups["about"], "counts").sum())
+
+
+def _count_batch(counter: Callable[[Batch], Count], binding: Binding, chunk: Chunk) -> Count:
+    return counter(binding(chunk))
 
 
 @dataclass
@@ -220,7 +225,7 @@ class Pipeline:
         binding = self._binding.without("show", *([] if keeps_ids else ["id"]))
         if in_memory or (self.plan.has_scores and self.options.bins is None):
             return self.source.fold(
-                binding.aliases, None, lambda chunk: count(binding(chunk), self.options, streaming=streaming)
+                binding.aliases, None, lambda chunk: count(binding(chunk), self.options, streaming=streaming), gathered
             )
         groups = self._groups
         if not self.plan.has_scores:
@@ -235,7 +240,7 @@ class Pipeline:
         if not len(groups["rows"]):
             return State()
         schema = settle(binding, groups, self.options, streaming=streaming)
-        return self.source.fold(binding.aliases, self._chunk_rows, schema)
+        return self.source.fold(binding.aliases, self._chunk_rows, schema, gathered)
 
     @property
     def _chunk_rows(self) -> int:
@@ -246,10 +251,18 @@ class Pipeline:
         """The rows in order, with their ids and the columns to show."""
         binding, rows = self._binding.without(*without), None
         if not isinstance(self.source, Memory):
-            lists = self.vocabulary.readers or any(each.storage == "list" for each in self._lone_labels.values())
-            binding, rows = with_label_sets(binding, self._groups) if lists else binding, self._chunk_rows
+            binding, rows = self._for_parts(binding), self._chunk_rows
         with closing(self.source.chunks(binding.aliases, rows)) as chunks:
             yield from map(binding, chunks)
+
+    def fold(self, counter: Callable[[Batch], Count], merged: Merger[Count]) -> Count:
+        """Count the rows' batches where the rows live, in any order."""
+        binding = self._for_parts(self._binding.without("id"))
+        return self.source.fold(binding.aliases, self._chunk_rows, partial(_count_batch, counter, binding), merged)
+
+    def _for_parts(self, binding: Binding) -> Binding:
+        lists = self.vocabulary.readers or any(each.storage == "list" for each in self._lone_labels.values())
+        return with_label_sets(binding, self._groups) if lists else binding
 
     def _orders(self) -> set[tuple[Label, ...]]:
         """The categories of the first label column that has any, where its values arrived without them."""

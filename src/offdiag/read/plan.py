@@ -172,3 +172,15 @@ def unused_amounts(plan: Plan, source: Source) -> list[str]:
         for column in source.columns
         if words(column.name) in remedies and column.numbers and column not in used
     ]
+
+
+def unused_columns(plan: Plan, source: Source) -> dict[str, bool]:
+    """By name, whether each holds one value a row. Slices and shown columns are among them."""
+    batch = plan.batch
+    used = {
+        column.name
+        for column in [*plan.outputs, *columns_of(batch.id, batch.cluster, batch.counts, batch.sample_weight)]
+    }
+    columns = (column for dataset in source.datasets for column in dataset.columns if not is_index(column, dataset))
+    # Dask does not say what a column of objects holds.
+    return {c.name: c.storage != "list" or source.engine == "Dask" for c in columns if c.name not in used}

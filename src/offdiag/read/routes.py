@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,17 +14,17 @@ from offdiag.inputs.label_sets import holds_sets
 from offdiag.inputs.rows import label_columns
 from offdiag.metrics import lookup
 from offdiag.read.binding import mapped, score_fields
-from offdiag.read.fields import columns_of
+from offdiag.read.fields import columns_of, look_up
 from offdiag.read.formats.paths import ModelFiles, model_files
 from offdiag.read.labels import settle_labels
 from offdiag.read.limits import is_large, within_limits
 from offdiag.read.opening import opened, refuse_file_options
 from offdiag.read.pipeline import Pipeline, extras_to_group, score_widths
-from offdiag.read.plan import make_plan, named_extras, unused_amounts
+from offdiag.read.plan import make_plan, named_extras, unused_amounts, unused_columns
 from offdiag.read.reading import Counted, Request
 from offdiag.read.roles.labels import RoleFinder
 from offdiag.read.schema import with_order
-from offdiag.read.source import Inputs
+from offdiag.read.source import Count, Inputs, Merger
 from offdiag.read.survey import Survey
 from offdiag.tally.counting import count
 
@@ -51,7 +52,7 @@ def count_data(data: Any, request: Request) -> Counted:
         if files or plan.guessed:
             notes += unused_amounts(plan, source)
             origin = source.origin(plan.roles(source))
-        rows = Rereader(data, request, unusable_scores, only_on_request=source.remote and request.given.show is None)
+        rows = Rereader(data, request, unusable_scores, source.remote, unused_columns(plan, source))
         state = replace(state, assumptions=state.assumptions | plan.assumptions)
         return Counted(state, pipeline.options, notes, origin, None if inputs.matrix else rows)
 
@@ -85,17 +86,38 @@ class Rereader:
     request: Request
     # Why counting left the scores out, if it did.
     unusable_scores: str | None
-    # Rows on a cluster are fetched only when asked for, and not for a page that would merely list some.
-    only_on_request: bool
+    remote: bool
+    # The columns that play no part, and whether each holds one value a row.
+    unused: Mapping[str, bool]
+
+    @property
+    def only_on_request(self) -> bool:
+        """Rows on a cluster are fetched only when asked for, and not for a page that would merely list some."""
+        return self.remote and self.request.given.show is None
+
+    def look_up(self, names: Any, what: str) -> list[str]:
+        """The columns that these names, lists and patterns stand for."""
+        with opened(self.data, self.request) as inputs:
+            return [column.name for column in look_up(names, inputs.source.datasets, what).values()]
+
+    def showing(self, names: Any) -> Rereader:
+        return replace(self, request=replace(self.request, given=replace(self.request.given, show=names)))
 
     def __call__(self) -> Iterator[Batch]:
+        with self._reopened() as pipeline:
+            yield from pipeline.batches()
+
+    def fold(self, counter: Callable[[Batch], Count], merged: Merger[Count]) -> Count:
+        with self._reopened() as pipeline:
+            return pipeline.fold(counter, merged)
+
+    @contextmanager
+    def _reopened(self) -> Iterator[Pipeline]:
         if isinstance(self.data, ModelFiles):
             self.data.check_rereadable()
         with opened(self.data, self.request) as inputs:
             pipeline = _pipeline(inputs, self.request)
-            if self.unusable_scores is not None:
-                pipeline = _without_scores(pipeline, self.unusable_scores)
-            yield from pipeline.batches()
+            yield pipeline if self.unusable_scores is None else _without_scores(pipeline, self.unusable_scores)
 
 
 def count_arrays(request: Request) -> Counted:

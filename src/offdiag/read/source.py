@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeVar
 
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, RowError
@@ -27,7 +27,9 @@ Storage = Literal["text", "number", "list", "typed"]
 Use = Literal["label", "number", "guess", "vector", "slice", "id", "shown"]
 # Columns' values by alias, each in a form that `count` reads.
 Chunk = dict[str, Any]
-ChunkCounter = Callable[[Chunk], State]
+# What is counted from some rows, such as a state.
+Count = TypeVar("Count")
+Merger = Callable[[Iterable[Count]], Count]
 
 
 @dataclass(eq=False)
@@ -140,10 +142,12 @@ class Source(ABC):
     def chunks(self, aliases: Sequence[str], rows: int | None) -> Generator[Chunk]:
         """The rows in order, about so many at a time, or all at once."""
 
-    def fold(self, aliases: Sequence[str], rows: int | None, counter: ChunkCounter) -> State:
-        """Count the rows where they live, and merge the states."""
+    def fold(
+        self, aliases: Sequence[str], rows: int | None, counter: Callable[[Chunk], Count], merged: Merger[Count]
+    ) -> Count:
+        """Count the rows where they live, and merge the counts."""
         with closing(self.chunks(aliases, rows)) as chunks:
-            return gathered(map(counter, chunks))
+            return merged(map(counter, chunks))
 
     def head(self, aliases: Sequence[str], rows: int) -> Chunk:
         with closing(self.chunks(aliases, rows)) as chunks:

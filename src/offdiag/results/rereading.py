@@ -28,7 +28,9 @@ from offdiag.inputs.scores import ColumnByName
 from offdiag.kernels.threads import row_blocks
 from offdiag.results.report import RowSource
 from offdiag.tally.sample import Sample
-from offdiag.tally.state import ROWS
+from offdiag.tally.scored import Scored
+from offdiag.tally.state import ROWS, State
+from offdiag.tally.table import Table
 
 ROWS_A_CHUNK = 1 << 17
 SCORES_A_CHUNK = 1 << 21
@@ -55,6 +57,19 @@ class Chunk:
     # These still have the dropped rows.
     ids: Any
     shown: Mapping[str, Any]
+    cluster: Any
+    # The same rows as they were read, and the position among the classes of each of their class codes.
+    rows: Rows
+    lookup: Array
+
+    @property
+    def amounts(self) -> Mapping[str, Array]:
+        return self.rows.amounts
+
+    def scored(self, sample: Sample, model: int) -> Scored:
+        table = Table(self.rows.keys, self.rows.scores)
+        state = State(sample.layout, self.rows.vocab, {ROWS: table}, self.rows.sets)
+        return Sample(state, replace(sample.classes, lookup=self.lookup), sample.options, sample.models).scored(model)
 
 
 def reread(sample: Sample, source: RowSource | None) -> Iterator[Chunk]:
@@ -67,20 +82,19 @@ def reread(sample: Sample, source: RowSource | None) -> Iterator[Chunk]:
     start, labels_found, scores_found = 0, 0, 0
     for batch in source():
         for piece, size in _pieces(batch, sample):
-            try:
-                rows = read_rows(replace(piece, id=None), _settled(sample, piece), streaming=False)
-            except InputError as error:
-                raise InputError(CHANGED) from error
-            if rows.layout is not None:
-                chunk = _chunk(rows, piece, sample, start, size)
-                answers = [chunk.truth, *chunk.preds.values()]
-                labels_found += _checksum(answers, rows.amounts.get("count"))
+            if chunk := _chunk(piece, sample, start, size):
+                labels_found += _checksum([chunk.truth, *chunk.preds.values()], chunk.amounts.get("count"))
                 if chunk.scores and sample.options.bins is None:
                     scores_found += _checksum([chunk.truth, *chunk.scores.values()])
                 yield chunk
             start += size
     if (labels_found % 2**64, scores_found % 2**64) != _counted_checksums(sample):
         raise InputError(CHANGED)
+
+
+def chunks_of(batch: Batch, sample: Sample) -> Iterator[Chunk]:
+    """For a part of the input on a cluster's worker, where a row's place is not known."""
+    return filter(None, (_chunk(piece, sample, 0, size) for piece, size in _pieces(batch, sample)))
 
 
 def _settled(sample: Sample, piece: Batch) -> Options:
@@ -123,7 +137,7 @@ def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
     scores = [out.kind and _unwrapped_scores(out) for out in batch.models.values()]
     others = {
         name: lone_column(column, name)
-        for name in ("sample_weight", "counts", "id")
+        for name in ("sample_weight", "counts", "id", "cluster")
         if (column := getattr(batch, name)) is not None
     }
     widest = max(1, *(len(model.columns) for model in sample.layout.models))
@@ -159,7 +173,13 @@ def _shown_columns(batch: Batch) -> dict[str, Any]:
     return {name: lone_column(column, f"show ({name})") for name, column in columns.items()}
 
 
-def _chunk(rows: Rows, piece: Batch, sample: Sample, start: int, size: int) -> Chunk:
+def _chunk(piece: Batch, sample: Sample, start: int, size: int) -> Chunk | None:
+    try:
+        rows = read_rows(replace(piece, id=None, cluster=None), _settled(sample, piece), streaming=False)
+    except InputError as error:
+        raise InputError(CHANGED) from error
+    if rows.layout is None:
+        return None
     classes = sample.classes
     # A class that the result lacks gets a position that no cell has, which the checksum then finds.
     absent = classes.position.get(None, len(classes)) if sample.options.unknown else len(classes)
@@ -180,6 +200,9 @@ def _chunk(rows: Rows, piece: Batch, sample: Sample, start: int, size: int) -> C
         {at: rows.scores[of_model("scores", at)] for at in sample.models if sample.layout.models[at].kind},
         piece.id,
         piece.show,
+        piece.cluster,
+        rows,
+        lookup,
     )
 
 
@@ -198,10 +221,16 @@ def _counted_checksums(sample: Sample) -> tuple[int, int]:
 
 def _checksum(columns: list[Answers], counts: Array | None = None) -> int:
     """A sum of a hash of each row, so that neither their order nor their grouping matters."""
+    hashes = fingerprints(columns)
+    return int((hashes if counts is None else hashes * counts.astype(np.uint64)).sum())
+
+
+def fingerprints(columns: list[Answers]) -> Array:
+    """A 64-bit hash of each row."""
     hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         hashes = _mixed(hashes + _as_words(column))
-    return int((hashes if counts is None else hashes * counts.astype(np.uint64)).sum())
+    return hashes
 
 
 def _as_words(column: Answers) -> Array:

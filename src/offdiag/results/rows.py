@@ -68,6 +68,17 @@ def rows_behind(report: Report, true: Any, pred: Any, limit: int | None) -> list
     return _gather(report._sample, report._source, model, sort, 1, limit)[0]
 
 
+def mistakes_among(
+    sample: Sample, source: RowSource | None, picked: Callable[[Chunk], Array], limit: int | None
+) -> list[Record]:
+    """The last model's mistakes in the rows that a mask picks."""
+
+    def sort(chunk: Chunk, made: Decisions) -> Array:
+        return (made.wrong & picked(chunk)[made.row]) - 1
+
+    return _gather(sample, source, sample.models[-1], sort, 1, limit)[0]
+
+
 def rows_by_cell(report: Report, cells: Sequence[tuple[int, int]], limit: int) -> list[list[Record]]:
     """The rows of many cells, given as positions, in one reading of the input."""
     width = len(report._sample.classes) + 2

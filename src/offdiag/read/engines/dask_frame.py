@@ -19,8 +19,7 @@ from offdiag.inputs.containers import is_row
 from offdiag.inputs.label_sets import holds_sets
 from offdiag.read import cells
 from offdiag.read.engines.group_by import group_rows, regroup, storage_of
-from offdiag.read.source import Chunk, ChunkCounter, Column, FrameSource, Grouping, gathered, position
-from offdiag.tally.state import State
+from offdiag.read.source import Chunk, Column, Count, FrameSource, Grouping, Merger, position
 
 PARTS_A_MERGE = 8
 
@@ -72,9 +71,11 @@ class Dask(FrameSource):
         ids = ids.map_partitions(partial(_with_hashable, [alias]), meta=ids._meta, enforce_metadata=False)
         return _reduced(ids.shuffle(alias), partial(_faulty, most), concat).head(most)[alias]
 
-    def fold(self, aliases: Sequence[str], rows: int | None, counter: ChunkCounter) -> State:
-        state: State = _reduced(self._select(aliases), partial(_count_partition, counter, rows), gathered)
-        return state
+    def fold(
+        self, aliases: Sequence[str], rows: int | None, counter: Callable[[Chunk], Count], merged: Merger[Count]
+    ) -> Count:
+        total: Count = _reduced(self._select(aliases), partial(_count_partition, counter, merged, rows), merged)
+        return total
 
 
 def _aliased(keys: dict[str, Any], partition: Any) -> Any:
@@ -96,8 +97,10 @@ def _chunks_of(partition: Any, rows: int | None) -> Generator[Chunk]:
     return (dict(partition.iloc[start : start + step].items()) for start in range(0, len(partition), step))
 
 
-def _count_partition(counter: ChunkCounter, rows: int | None, partition: Any) -> State:
-    return gathered(map(counter, _chunks_of(partition, rows)))
+def _count_partition(
+    counter: Callable[[Chunk], Count], merged: Merger[Count], rows: int | None, partition: Any
+) -> Count:
+    return merged(map(counter, _chunks_of(partition, rows)))
 
 
 def _faulty(most: int, ids: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import warnings
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -16,8 +16,7 @@ from pyspark.sql.types import BooleanType, DateType, NumericType, StringType, Ti
 from offdiag.errors import InputError
 from offdiag.read.engines.group_by import Frame
 from offdiag.read.engines.lazy import LazySource
-from offdiag.read.source import Chunk, ChunkCounter, FrameSource, Storage, gathered, position
-from offdiag.tally.state import State
+from offdiag.read.source import Chunk, Count, FrameSource, Merger, Storage, position
 
 try:
     import pyarrow as pa
@@ -57,20 +56,22 @@ class Spark(LazySource, FrameSource):
         while part := [row.asDict(recursive=True) for row in islice(rest, rows)]:
             yield _columns(pa.Table.from_pylist(part, schema))
 
-    def fold(self, aliases: Sequence[str], rows: int | None, counter: ChunkCounter) -> State:
+    def fold(
+        self, aliases: Sequence[str], rows: int | None, counter: Callable[[Chunk], Count], merged: Merger[Count]
+    ) -> Count:
         # Spark sizes the batches itself, by spark.sql.execution.arrow.maxRecordsPerBatch.
         with warnings.catch_warnings():
             # PySpark warns about the version of pandas even here, where only Arrow is used.
             warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-            counted = self.select(aliases).mapInArrow(partial(_count_partition, counter), PACKED)
-            few = counted.repartition(STATES).mapInArrow(_merge_partition, PACKED)
+            counted = self.select(aliases).mapInArrow(partial(_count_partition, counter, merged), PACKED)
+            few = counted.repartition(STATES).mapInArrow(partial(_merge_partition, merged), PACKED)
         try:
-            merged = few.toArrow()
+            packed = few.toArrow()
         except PythonException as error:
             if "No module named 'offdiag" in str(error):
                 raise ImportError(NOT_ON_EXECUTORS) from error
             raise
-        return gathered(_unpacked(merged.to_batches()))
+        return merged(_unpacked(packed.to_batches()))
 
 
 def _storage(kind: Any) -> Storage:
@@ -95,24 +96,24 @@ def _columns(table: Any) -> Chunk:
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
-def _count_partition(counter: ChunkCounter, batches: Iterable[Any]) -> Iterator[Any]:
-    yield _packed(counter(_columns(batch)) for batch in batches)
+def _count_partition(counter: Callable[[Chunk], Count], merged: Merger[Count], batches: Iterable[Any]) -> Iterator[Any]:
+    yield _packed(merged, (counter(_columns(batch)) for batch in batches))
 
 
-def _merge_partition(batches: Iterable[Any]) -> Iterator[Any]:
-    yield _packed(_unpacked(batches))
+def _merge_partition(merged: Merger[Count], batches: Iterable[Any]) -> Iterator[Any]:
+    yield _packed(merged, _unpacked(batches))
 
 
-def _packed(states: Iterable[State]) -> Any:
+def _packed(merged: Merger[Count], counts: Iterable[Count]) -> Any:
     """A refusal travels as a value, or Spark would retry the task and bury the message in a Java trace."""
     try:
-        outcome: State | InputError = gathered(states)
+        outcome: Count | InputError = merged(counts)
     except InputError as error:
         outcome = error
     return pa.record_batch({"state": [pickle.dumps(outcome)]})
 
 
-def _unpacked(batches: Iterable[Any]) -> Iterator[State]:
+def _unpacked(batches: Iterable[Any]) -> Iterator[Any]:
     for batch in batches:
         for outcome in map(pickle.loads, batch.column(0).to_pylist()):
             if isinstance(outcome, InputError):

@@ -1,0 +1,198 @@
+"""A feature turns one column into conditions, such as `age >= 60`, and says which rows meet each."""
+
+from __future__ import annotations
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.diagnosis import dates
+from offdiag.diagnosis.values import Values
+from offdiag.read import cells
+
+# Words are looked for in so many characters of a text.
+MOST_LETTERS = 5_000
+_HAN = "\u3400-\u9fff"
+_WORD = re.compile(rf"[^\W_{_HAN}]+(?:['’][^\W_{_HAN}]+)?")
+_HAN_PAIR = re.compile(rf"(?=([{_HAN}]{{2}}))")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Feature(ABC):
+    column: str
+    # Each condition in words, and its part of the feature's allowance for false alarms.
+    texts: Sequence[str]
+    shares: Array
+
+    @abstractmethod
+    def sums(self, values: Values, amounts: Array) -> Array:
+        """For each row of `amounts`, its sum over the rows that meet each condition."""
+
+    @abstractmethod
+    def meets(self, values: Values, condition: int) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Levelled(Feature):
+    """Each row has one of a few levels, and a condition is a set of levels. Pairs are counted from the levels."""
+
+    # Conditions by levels.
+    members: Array
+
+    @property
+    def size(self) -> int:
+        return int(self.members.shape[1])
+
+    def levels(self, values: Values) -> Array:
+        return values.derived(self, lambda: self._levels(values).astype(np.uint8, copy=False))
+
+    @abstractmethod
+    def _levels(self, values: Values) -> Array: ...
+
+    def sums(self, values: Values, amounts: Array) -> Array:
+        return np.inner([np.bincount(self.levels(values), amount, self.size) for amount in amounts], self.members)  # type: ignore[no-any-return]
+
+    def meets(self, values: Values, condition: int) -> Array:
+        levels, chosen = self.levels(values), np.flatnonzero(self.members[condition]).astype(np.uint8)
+        if chosen[-1] - chosen[0] + 1 == len(chosen):
+            # Levels below the first wrap round to large numbers.
+            return np.asarray(levels - chosen[0] < len(chosen))
+        return np.isin(levels, chosen)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Categories(Levelled):
+    """Level 0 is any other value. Then come the numbers, the words, and if `gaps` the missing cells."""
+
+    numbers: Sequence[float]
+    words: Sequence[str]
+    gaps: bool
+
+    def _levels(self, values: Values) -> Array:
+        levels = np.zeros(len(values), np.uint8)
+        for level, number in enumerate(self.numbers, 1):
+            levels += (values.numbers == number).view(np.uint8) * np.uint8(level)
+        if self.words:
+            known = {word: level for level, word in enumerate(self.words, len(self.numbers) + 1)}
+            levels += values.by_text(np.array([known.get(x, 0) for x in values.texts], np.uint8), np.uint8(0))
+        if self.gaps:
+            levels[values.missing] = self.size - 1
+        return levels
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number that follows from a cell: its own, its text's "length", or its date's "time", "weekday" or "hour"."""
+
+    kind: str = "number"
+    order: dates.Order = "ymd"
+
+    def of(self, values: Values) -> Array:
+        if self.kind == "number":
+            return values.numbers
+        if self.kind == "length":
+            spelt, places = values.spelt()
+            return np.array([*map(len, spelt), math.nan]).take(places)
+        times: Array = values.derived(self.order, lambda: self._times(values))
+        if self.kind == "weekday":
+            # 1970 began on a Thursday.
+            return (times // dates.DAY + 3) % 7
+        return times % dates.DAY // 3600 if self.kind == "hour" else times
+
+    def _times(self, values: Values) -> Array:
+        return values.by_text([dates.seconds(text, self.order) for text in values.texts], math.nan)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ranges(Levelled):
+    """A level for each range between the edges, then one for missing cells, and one for text that is no number."""
+
+    quantity: Quantity
+    edges: Sequence[float]
+
+    def _levels(self, values: Values) -> Array:
+        numbers, levels = self.quantity.of(values), np.zeros(len(values), np.uint8)
+        for edge in self.edges:
+            levels += (numbers >= edge).view(np.uint8)
+        if numbers.dtype.kind == "f" and (unknown := np.isnan(numbers)).any():
+            stray = values.by_text([not cells.is_missing_number(text) for text in values.texts], False).astype(bool)
+            levels[unknown] = len(self.edges) + 1 + stray[unknown]
+        return levels
+
+
+def words_in(text: str) -> list[str]:
+    """Its words in small letters. Chinese has no spaces, so each pair of characters stands for a word."""
+    text = text[:MOST_LETTERS].casefold()
+    return _WORD.findall(text) + ([] if text.isascii() else _HAN_PAIR.findall(text))
+
+
+def whole_value(text: str) -> list[str]:
+    return [text]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tokens(Feature):
+    """Too many conditions for levels: the words of a text, or the values of a column that has hundreds."""
+
+    tokens: Sequence[str]
+    split: Callable[[str], list[str]]
+
+    def _found(self, values: Values) -> Any:
+        """A sparse matrix of the tokens by the distinct values, with a last column for missing cells."""
+        from scipy.sparse import csc_array
+
+        places = {token: at for at, token in enumerate(self.tokens)}
+        each = [sorted(places[x] for x in places.keys() & self.split(text)) for text in values.spelt()[0]] + [[]]
+        tokens = np.fromiter((at for own in each for at in own), np.int32)
+        ends = np.cumsum([0, *map(len, each)])
+        return csc_array((np.ones(len(tokens), np.int8), tokens, ends), (len(self.tokens), len(each))).tocsr()
+
+    def sums(self, values: Values, amounts: Array) -> Array:
+        found = values.derived(self, lambda: self._found(values))
+        places = values.spelt()[1] % found.shape[1]
+        return np.array([found @ np.bincount(places, amount, found.shape[1]) for amount in amounts])
+
+    def meets(self, values: Values, condition: int) -> Array:
+        found = values.derived(self, lambda: self._found(values))
+        holds = np.zeros(found.shape[1], bool)
+        holds[found.indices[found.indptr[condition] : found.indptr[condition + 1]]] = True
+        return np.asarray(holds[values.spelt()[1]])
+
+    def only(self, condition: int) -> OneToken:
+        own = slice(condition, condition + 1)
+        members = np.array([[0.0, 1.0]])
+        return OneToken(
+            column=self.column, texts=self.texts[own], shares=self.shares[own], members=members, of=self, at=condition
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OneToken(Levelled):
+    of: Tokens
+    at: int
+
+    def _levels(self, values: Values) -> Array:
+        return self.of.meets(values, self.at)
+
+
+@dataclass(frozen=True)
+class Condition:
+    feature: Feature
+    at: int
+
+    @property
+    def text(self) -> str:
+        return self.feature.texts[self.at]
+
+    @property
+    def column(self) -> str:
+        return self.feature.column
+
+    def meets(self, values: Values) -> Array:
+        return self.feature.meets(values, self.at)

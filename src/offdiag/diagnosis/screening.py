@@ -1,0 +1,169 @@
+"""From the tables of every condition and pair, a shortlist of segments that are worth an exact test.
+
+The chance of a false alarm is split among all segments before any is looked at: evenly among the features, and
+among the pairs of features. So whatever is done to pick the shortlist, the split still bounds that chance.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, xlogy
+
+from offdiag.arrays import Array, share
+from offdiag.diagnosis.features import Condition, Feature, Levelled
+
+# Of the chance of a false alarm. Pairs get the rest, since they are so many more.
+SINGLES_SHARE = 0.2
+FEWEST_ROWS = 10
+# A "segment" of nearly all the rows says nothing.
+LARGEST_SHARE = 0.75
+_LARGE_ENOUGH = 0.1
+# A pair must lie so many times as far from the overall loss as each of its parts does.
+_WORTH_A_PAIR = 1.3
+SHORTLIST = 60
+_MOST_WITH_ONE_COLUMN = 20
+# The screen's test is rough, so it passes segments that fall this far short, in standard errors.
+_MARGIN = 0.3
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How the chance `alpha` of a false alarm is split."""
+
+    alpha: float
+    features: int
+
+    @property
+    def for_single(self) -> float:
+        return (SINGLES_SHARE if self.features > 1 else 1) / self.features
+
+    @property
+    def for_pair(self) -> float:
+        # The words of one text also pair with each other, so each feature counts as paired with itself.
+        return (1 - SINGLES_SHARE) / (self.features * (self.features + 1) / 2)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    conditions: tuple[Condition, ...]
+    # Its share of the chance of a false alarm.
+    share: float
+    priority: float
+    # For a pair, by how many standard errors it lies above the rest of each part, beyond what that takes.
+    leads: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def text(self) -> str:
+        return " and ".join(condition.text for condition in self.conditions)
+
+
+@dataclass(frozen=True)
+class Screen:
+    allowance: Allowance
+    # The sums over all rows, and the variance of one row's loss.
+    total: Array
+    variance: float
+    is_share: bool
+    paired: bool
+
+    def lead(self, inside: Array, whole: Array) -> Array:
+        """By about how many standard errors the loss inside lies above that in the rest of the whole."""
+        outside = np.maximum(whole - inside, 0) if not self.paired else whole - inside
+        rates = [share(sums[1], sums[0]) for sums in (inside, outside)]
+        # The equal rows that would be as much evidence. Rounding may leave an empty rest a trace of weight.
+        sizes = [np.where(x[0] > 1e-9 * whole[0], share(x[0] ** 2, x[2]), 0) for x in (inside, outside)]
+        if not self.is_share:
+            return np.asarray((rates[0] - rates[1]) * np.sqrt(share(sizes[0] * sizes[1], sum(sizes)) / self.variance))
+        pooled = share(rates[0] * sizes[0] + rates[1] * sizes[1], sizes[0] + sizes[1])
+        gain = sum(size * _divergence(rate, pooled) for rate, size in zip(rates, sizes, strict=True))
+        # A loss between 0 and 1 varies less than one that is only ever 0 or 1.
+        overall = self.total[1] / self.total[0]
+        narrower = max(1, overall * (1 - overall) / self.variance)
+        return np.asarray(np.sign(rates[0] - rates[1]) * np.sqrt(2 * np.maximum(gain, 0) * narrower))
+
+    def _gap(self, sums: Array) -> Array:
+        return np.asarray(share(sums[1], sums[0]) - self.total[1] / self.total[0])
+
+    def needed(self, shares: Array | float) -> Array:
+        return np.asarray(-ndtri(self.allowance.alpha * shares))
+
+    def _promising(self, sums: Array, shares: Array) -> tuple[Array, Array]:
+        """Of flat arrays of segments, the places of those that may pass, and their priorities."""
+        weight, total = sums[0], self.total
+        excess = sums[1] - weight * (max(total[1], 0) / total[0])
+        sized = (weight * weight >= (FEWEST_ROWS - 1e-6) * sums[2]) & (weight <= LARGEST_SHARE * total[0])
+        # Most fail this cheap test, and are spared the logarithms.
+        at = np.flatnonzero(sized & (excess > 0) & (excess * excess > 0.5 * self.variance * sums[2]))
+        leads, needed = self.lead(sums[:, at], total[:, None]), self.needed(shares[at])
+        passed = leads > needed - _MARGIN
+        at, leads, needed = at[passed], leads[passed], needed[passed]
+        # The part of the gap that chance cannot explain. Past a size, only severity counts, as that teaches more.
+        proven = excess[at] / weight[at] * (1 - (needed - _MARGIN) / leads)
+        return at, (proven * np.minimum(weight[at] / total[0], _LARGE_ENOUGH) ** 0.25).round(12)
+
+    def singles(self, feature: Feature, sums: Array) -> Iterator[Candidate]:
+        shares = feature.shares * self.allowance.for_single
+        found, priorities = self._promising(sums, shares)
+        for best in _best_apart(found, priorities, [feature], (len(shares),), most=5):
+            yield Candidate((Condition(feature, int(found[best])),), shares[found[best]], priorities[best])
+
+    def pairs(self, one: Levelled, other: Levelled, table: Array) -> Iterator[Candidate]:
+        sums = (one.members @ table @ other.members.T).reshape(3, -1)
+        shares = np.outer(one.shares, other.shares).ravel() * self.allowance.for_pair
+        found, priorities = self._promising(sums, shares)
+        if not len(found):
+            return
+        places = np.divmod(found, len(other.texts))
+        parts = table.sum(axis=2) @ one.members.T, table.sum(axis=1) @ other.members.T
+        leads, adds = [], np.ones(len(found), bool)
+        for side, (feature, partner) in enumerate([(one, other), (other, one)]):
+            part, own = parts[side][:, places[side]], feature.shares[places[side]] * self.allowance.for_single
+            # Where a part is weak by itself, the best of its many partners would seem to add to it by chance.
+            is_weak = self.lead(part, self.total[:, None]) > self.needed(own)
+            among_partners = self.needed(partner.shares[places[1 - side]] / self.allowance.features)
+            leads.append((self.lead(sums[:, found], part), np.where(is_weak, among_partners, self.needed(1.0))))
+            adds &= (leads[-1][0] > leads[-1][1]) & (self._gap(sums[:, found]) > _WORTH_A_PAIR * self._gap(part))
+        kept = np.flatnonzero(adds)
+        for best in kept[
+            _best_apart(found[kept], priorities[kept], [one, other], (len(one.texts), len(other.texts)), 2)
+        ]:
+            conditions = Condition(one, int(places[0][best])), Condition(other, int(places[1][best]))
+            own_leads = tuple((float(lead[best]), float(needed[best])) for lead, needed in leads)
+            yield Candidate(conditions, shares[found[best]], priorities[best], own_leads)
+
+
+def _divergence(rate: Array, other: Array) -> Array:
+    rate, other = rate.clip(0, 1), other.clip(1e-12, 1 - 1e-12)
+    return np.asarray(xlogy(rate, rate / other) + xlogy(1 - rate, (1 - rate) / (1 - other)))
+
+
+def _best_apart(
+    found: Array, priorities: Array, features: Sequence[Feature], shape: tuple[int, ...], most: int
+) -> list[int]:
+    """Places in `found` of the best few segments that have no level in common."""
+    conditions, left, best = np.unravel_index(found, shape), np.ones(len(found), bool), list[int]()
+    while left.any() and len(best) < most:
+        best.append(at := int(np.where(left, priorities, -np.inf).argmax()))
+        meets = np.ones(len(found), bool)
+        for feature, own in zip(features, conditions, strict=True):
+            meets &= (
+                feature.members[own] @ feature.members[own[at]] > 0 if isinstance(feature, Levelled) else own == own[at]
+            )
+        left &= ~meets
+    return best
+
+
+def shortlist(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The best, with room kept for single conditions and for other columns than the one that matters most."""
+    chosen: list[Candidate] = []
+    uses: Counter[str] = Counter()
+    for candidate in sorted(candidates, key=lambda each: (-each.priority, len(each.conditions), each.text)):
+        columns = {condition.column for condition in candidate.conditions} if len(candidate.conditions) > 1 else {""}
+        if len(chosen) < SHORTLIST and all(uses[column] < _MOST_WITH_ONE_COLUMN for column in columns):
+            chosen.append(candidate)
+            uses.update(columns)
+    return chosen

@@ -1,0 +1,179 @@
+"""The search for weak segments, in three passes: sample the columns, count every segment, then test the best."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from offdiag.arrays import Array
+from offdiag.diagnosis.blocks import Blocks
+from offdiag.diagnosis.describing import UnusableColumnError, features_of
+from offdiag.diagnosis.evidence import HARM, LOST, ROWS, WEIGHT, Closeup, Evidence, close_up
+from offdiag.diagnosis.features import Condition, Feature, Levelled, Tokens
+from offdiag.diagnosis.restating import Restating
+from offdiag.diagnosis.sampling import Sampled
+from offdiag.diagnosis.screening import FEWEST_ROWS, Allowance, Candidate, Screen, shortlist
+from offdiag.diagnosis.tables import TableCounter, Tables
+
+MOST_SEGMENTS = 5
+# Of the smaller one's rows.
+MOST_OVERLAP = 0.3
+# With more, pairs are tried among the features and the words that look most telling in the sample.
+MOST_PAIRED = 60
+MOST_PAIRED_TOKENS = 8
+# The sizes, as shares of the rows, for which a search says what it could have seen; and with what chance.
+SIZES, POWER = (0.2, 0.05), 0.8
+
+
+@dataclass(frozen=True)
+class Weak:
+    """A segment that has passed, in terms of the loss."""
+
+    conditions: tuple[Condition, ...]
+    rows: int
+    # Each is the loss, with its lower and its upper limit.
+    inside: tuple[float, float, float]
+    rest: tuple[float, float, float]
+    p_value: float
+    error_share: float
+    # The share of all the loss that would go if the segment were as good as the rest.
+    excess_share: float
+    class_mix: float
+
+
+@dataclass(frozen=True)
+class Searched:
+    columns: list[str]
+    # Why each other column was not searched, as the end of a sentence.
+    left_out: dict[str, str]
+    segments_tried: int
+    found: list[Weak]
+    # For each of SIZES, the loss at which a segment of that size would have shown; None if none would.
+    visible: dict[float, float | None]
+
+
+def search(blocks: Blocks) -> Searched:
+    sampled = blocks.gather(Sampled.of)
+    features, left_out = _features(sampled, blocks)
+    columns = list(dict.fromkeys(feature.column for feature in features))
+    weight, lost, square = sampled.sums
+    if not features:
+        return Searched(columns, left_out, 0, [], {})
+    allowance = Allowance(1 - blocks.sample.options.level, len(features))
+    rate = lost.sum() / (weight.sum() or 1)
+    variance = float(square @ (sampled.outputs["loss"] - rate) ** 2 / (square.sum() or 1))
+    screen = Screen(allowance, sampled.sums.sum(axis=1), variance, blocks.loss.is_share, blocks.loss.paired)
+    counter = TableCounter.of(features, _paired(features, sampled, screen), sampled.rows)
+    tables = blocks.gather(counter)
+    candidates, tried = _screened(counter, tables, screen, blocks)
+    clusters = len(blocks.sample.state.vocab.get("cluster", ()))
+    closeup = blocks.gather(partial(close_up, [each.conditions for each in candidates], blocks.strata, clusters))
+    if not closeup.sums[-1, WEIGHT]:
+        return Searched(columns, left_out, tried, [], {})
+    sample = blocks.sample
+    plain = not (sample.layout.weighted or sample.layout.clustered or sample.options.prevalence)
+    evidence = Evidence(closeup, blocks.loss, exact=plain and blocks.loss.is_count)
+    found = sorted(_chosen(candidates, closeup, evidence, screen), key=lambda x: (len(x.conditions), -x.excess_share))
+    visible = {size: _visible(size, features, evidence, screen) for size in SIZES}
+    return Searched(columns, left_out, tried, found, visible)
+
+
+def _features(sampled: Sampled, blocks: Blocks) -> tuple[list[Feature], dict[str, str]]:
+    classes = blocks.sample.classes
+    spellings = {text for at in range(classes.real) for text in (str(classes.label(at)), classes.name(at))}
+    restating, features, left_out = Restating(sampled, spellings), list[Feature](), {}
+    # A sample of a large table cannot show ten rows of a rare value, and need not.
+    fewest = max(3.0, FEWEST_ROWS * sampled.counts.sum() / sampled.rows)
+    for name, values in sampled.columns.items():
+        try:
+            if reason := not values.nested and restating.why_left_out(name, values):
+                raise UnusableColumnError(reason)
+            features += features_of(name, values, sampled.counts, fewest)
+        except UnusableColumnError as error:
+            left_out[name] = str(error)
+    return features, left_out
+
+
+def _paired(features: Sequence[Feature], sampled: Sampled, screen: Screen) -> list[Levelled]:
+    def leads(feature: Feature) -> Array:
+        if not screen.variance:
+            return np.zeros(len(feature.texts))
+        return screen.lead(feature.sums(sampled.columns[feature.column], sampled.sums), screen.total[:, None]).round(9)
+
+    paired = [feature for feature in features if isinstance(feature, Levelled)]
+    for tokens in (feature for feature in features if isinstance(feature, Tokens)):
+        paired += map(tokens.only, np.argsort(-leads(tokens), kind="stable")[:MOST_PAIRED_TOKENS].tolist())
+    if len(paired) > MOST_PAIRED:
+        paired = sorted(paired, key=lambda feature: -leads(feature).max())[:MOST_PAIRED]
+    return paired if len(paired) > 1 else []
+
+
+def _screened(counter: TableCounter, tables: Tables, screen: Screen, blocks: Blocks) -> tuple[list[Candidate], int]:
+    """The shortlist, and the number of segments that were counted."""
+    total, tried = tables.total, sum(len(feature.texts) for feature in counter.alone)
+    rate = total[1] / (total[0] or 1)
+    # The sample may hold no error at all.
+    variance = rate * (1 - rate) if blocks.loss.is_count else screen.variance or abs(rate) * (1 - min(abs(rate), 1))
+    screen, candidates = replace(screen, total=total, variance=variance), list[Candidate]()
+    for feature, sums in zip(counter.alone, tables.alone, strict=True):
+        candidates += screen.singles(feature, sums) if variance else ()
+    order = {feature.column: at for at, feature in enumerate(counter.alone)}
+    for one, other, table in counter.pairs(tables):
+        if order[one.column] > order[other.column]:
+            one, other, table = other, one, table.swapaxes(1, 2)
+        tried += len(one.texts) * len(other.texts)
+        candidates += screen.pairs(one, other, table) if variance else ()
+    return shortlist(candidates), tried
+
+
+def _chosen(candidates: Sequence[Candidate], closeup: Closeup, evidence: Evidence, screen: Screen) -> Iterator[Weak]:
+    alpha, shared, chosen = screen.allowance.alpha, closeup.shared, list[int]()
+    rates = closeup.sums[:, LOST] / closeup.sums[:, WEIGHT]
+    for at, candidate in enumerate(candidates):
+        smaller = np.minimum(shared[at, at], shared[chosen, chosen])
+        if len(chosen) == MOST_SEGMENTS or (shared[at, chosen] > MOST_OVERLAP * smaller).any():
+            continue
+        inside, rest = evidence.sides(at)
+        p_value, wider = evidence.p_value(inside, rest) / candidate.share, math.sqrt(evidence.inflation(inside))
+        if p_value > alpha or any(lead / wider <= needed for lead, needed in candidate.leads):
+            continue
+        # It must be weak for a reason of its own, and not through the rows that it shares with those before it.
+        overlaps = shared[at, chosen] / shared[at, at]
+        own_gap = inside.rate - overlaps @ rates[chosen] - (1 - overlaps.sum()) * evidence.whole.rate
+        if overlaps.sum() > 0.5 or own_gap < 0.5 * (1 - overlaps.sum()) * (inside.rate - evidence.whole.rate):
+            continue
+        chosen.append(at)
+        gap, harm = inside.rate - rest.rate, evidence.whole.sums[HARM]
+        yield Weak(
+            candidate.conditions,
+            round(inside.sums[ROWS]),
+            # Picking the worst can only make a segment look worse, so only one limit must allow for the search.
+            (inside.rate, *evidence.limits(inside, alpha / 2 * candidate.share, alpha / 2)),
+            (rest.rate, *evidence.limits(rest, alpha / 2, alpha / 2 * candidate.share)),
+            p_value,
+            float(inside.sums[HARM] / harm),
+            float(min(gap, inside.rate) * inside.sums[WEIGHT] / harm),
+            evidence.class_mix(at, gap),
+        )
+
+
+def _visible(size: float, features: Sequence[Feature], evidence: Evidence, screen: Screen) -> float | None:
+    """For a segment with a usual share of the allowance, whose clusters are as large as any others."""
+    whole, allowance = evidence.whole, screen.allowance
+    usual = float(np.median([np.median(feature.shares) for feature in features]))
+    tail = allowance.alpha * (allowance.for_pair * usual**2 if len(features) > 1 else usual)
+    rows = whole.equal_rows / evidence.inflation(whole) * size * (1 - size)
+    if whole.equal_rows * size < FEWEST_ROWS or whole.units * size <= 2:
+        return None
+    critical = -float(stdtrit(whole.units * size - 1, tail))
+    reach = (critical + float(ndtri(POWER))) / math.sqrt(rows)
+    if not screen.is_share:
+        return max(whole.rate, 0) + reach * math.sqrt(evidence.row_variance)
+    # On this scale the variance of a share does not depend on the share.
+    angle = math.asin(math.sqrt(min(1, max(0, whole.rate)))) + reach / 2
+    return math.sin(angle) ** 2 if angle < math.pi / 2 else None

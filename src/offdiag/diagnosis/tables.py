@@ -1,0 +1,114 @@
+"""The pass that counts every condition, and every pair of features' levels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.diagnosis.blocks import Block
+from offdiag.diagnosis.features import Feature, Levelled
+from offdiag.kernels.threads import spread_out
+
+# Features are counted in bundles with up to so many combinations of levels. One table for two bundles
+# holds all the pairs between them, which spares most passes over the rows, and still fits in the cache.
+BUNDLE_LEVELS = 230
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Each array starts with an axis for the sums that a block has: weight, weighted loss and squared weight."""
+
+    rows: int
+    total: Array
+    # For each feature that is not paired, a sum for each condition.
+    alone: Sequence[Array]
+    # For each pair of bundles, a sum for each combination of their levels.
+    together: Mapping[tuple[int, int], Array]
+
+    def __add__(self, other: Tables) -> Tables:
+        alone = [ours + theirs for ours, theirs in zip(self.alone, other.alone, strict=True)]
+        together = {pair: table + other.together[pair] for pair, table in self.together.items()}
+        return Tables(self.rows + other.rows, self.total + other.total, alone, together)
+
+
+@dataclass(frozen=True)
+class TableCounter:
+    alone: Sequence[Feature]
+    bundles: Sequence[Sequence[Levelled]]
+
+    @classmethod
+    def of(cls, alone: Sequence[Feature], paired: Sequence[Levelled], rows: int) -> TableCounter:
+        # Tables far larger than the rows would cost more to clear than to fill.
+        most = min(BUNDLE_LEVELS, (rows / 10) ** 0.5)
+        bundles: list[list[Levelled]] = []
+        for feature in paired:
+            fitting = (bundle for bundle in bundles if _size(bundle) * feature.size <= most)
+            if (bundle := next(fitting, None)) is None:
+                bundles.append(bundle := [])
+            bundle.append(feature)
+        # A lone bundle is counted beside an empty one.
+        return cls(alone, bundles if len(bundles) != 1 else [*bundles, []])
+
+    def __call__(self, block: Block) -> Tables:
+        codes = [_codes(bundle, block) for bundle in self.bundles]
+        simple = not block.amounts and block.loss.dtype == bool
+        if simple and block.bearing is not None:
+            codes = [own[block.bearing] for own in codes]
+        wrong = (block.loss if block.bearing is None else block.loss[block.bearing]) if simple else None
+        sums = block.sums if "square" in block.amounts or block.bearing is not None else block.sums[:2]
+
+        def with_later_bundles(first: int) -> dict[tuple[int, int], Array]:
+            tables, size = {}, _size(self.bundles[first])
+            # The first bundle's level varies fastest. If each row is right or wrong, that is one more level.
+            own = codes[first].astype(np.intp) if wrong is None else codes[first] + size * wrong.astype(np.intp)
+            step = size if wrong is None else 2 * size
+            for second in range(first + 1, len(codes)):
+                cells, length = np.multiply(codes[second], step, dtype=np.intp), step * _size(self.bundles[second])
+                cells += own
+                if wrong is None:
+                    table = np.array([np.bincount(cells, amount, length) for amount in sums])
+                    tables[first, second] = table.reshape(len(sums), -1, size)
+                else:
+                    tables[first, second] = np.bincount(cells, minlength=length).reshape(-1, 2, size)
+            return tables
+
+        parts = spread_out(with_later_bundles, list(range(len(codes) - 1)), len(block.loss) * len(codes) ** 2)
+        alone = [feature.sums(block.columns[feature.column], block.sums) for feature in self.alone]
+        return Tables(block.rows, block.sums.sum(axis=1), alone, {k: v for part in parts for k, v in part.items()})
+
+    def pairs(self, tables: Tables) -> Iterator[tuple[Levelled, Levelled, Array]]:
+        """Each pair of features, with the sums for each level of the first and of the second."""
+        for (first, second), table in tables.together.items():
+            features = [*self.bundles[second], *self.bundles[first]]
+            table = _with_three_sums(table).reshape(3, *(feature.size for feature in features))
+            split = len(self.bundles[second])
+            for one, other in combinations(range(len(features)), 2):
+                # A pair within a bundle is in several tables, and is taken from one of them.
+                within_first, within_second = one >= split, other < split
+                if (within_first and (first, second) != (0, 1)) or (within_second and first != 0):
+                    continue
+                rest = tuple(at + 1 for at in range(len(features)) if at not in (one, other))
+                yield features[one], features[other], table.sum(axis=rest)
+
+
+def _with_three_sums(table: Array) -> Array:
+    if table.dtype.kind == "i":
+        rows = table.sum(axis=1)
+        return np.array([rows, table[:, 1], rows], float)
+    # Without weights, the squared weights are the weights.
+    return table if len(table) == 3 else table[[0, 1, 0]]
+
+
+def _size(bundle: Sequence[Levelled]) -> int:
+    return int(np.prod([feature.size for feature in bundle]))
+
+
+def _codes(bundle: Sequence[Levelled], block: Block) -> Array:
+    codes = np.zeros(len(block.loss), np.uint8)
+    for feature in bundle:
+        codes = codes * np.uint8(feature.size) + feature.levels(block.columns[feature.column])
+    return codes

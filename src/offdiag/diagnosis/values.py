@@ -1,0 +1,162 @@
+"""One feature column of some rows, in a form that does not depend on the library or the file that held it."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from zlib import crc32
+
+import numpy as np
+
+from offdiag.arrays import Array, Label
+from offdiag.errors import InputError
+from offdiag.inputs.coding import encode
+from offdiag.inputs.containers import as_array, as_list, is_row, library_of
+from offdiag.read import cells
+
+Derived = TypeVar("Derived")
+NO_TEXT = -1
+# `1,234` could be a thousand or a little over 1, so it stays text.
+_PERCENT_OR_DECIMAL_COMMA = re.compile(r"[+-]?(\d+([.,]\d+)? ?%|\d+,(\d{1,2}|\d{4,})|0,\d+)")
+
+
+@dataclass(frozen=True)
+class Values:
+    """A cell is a number, a text or missing. Text that spells a number is that number."""
+
+    # NaN where the cell is not a number.
+    numbers: Array
+    texts: Sequence[str] = ()
+    # Each cell's place in `texts`, or NO_TEXT. None if there are no texts.
+    codes: Array | None = None
+    # Whether the column's type says that it holds categories, as a pandas categorical's does.
+    categorical: bool = False
+    # Whether its cells are lists or other things that are not searched.
+    nested: bool = False
+    _derived: dict[Hashable, Any] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def of(cls, column: Any, name: str) -> Values:
+        """From an unwrapped column."""
+        if (numbers := _plain_numbers(column)) is not None:
+            return cls(numbers)
+        try:
+            coded = encode(column, name)
+            labels, codes, categorical = coded.values.tolist(), coded.codes, coded.order is not None
+        except (InputError, TypeError):
+            # Numbers beside text, or values that are neither.
+            items = as_list(column)
+            if any(is_row(item) or isinstance(item, dict | bytes) for item in items):
+                return cls(np.full(len(items), np.nan), nested=True)
+            coded = encode(list(map(cells.as_text, items)), name)
+            labels, codes, categorical = coded.values.tolist(), coded.codes, False
+        parsed = list(map(_parsed, labels))
+        numbers = np.array([*(x if isinstance(x, float) else math.nan for x in parsed), math.nan])
+        places = {text: at for at, text in enumerate(dict.fromkeys(x for x in parsed if isinstance(x, str)))}
+        lookup = np.array([*(places[x] if isinstance(x, str) else NO_TEXT for x in parsed), NO_TEXT], np.int32)
+        return cls(numbers[codes], list(places), lookup[codes] if places else None, categorical)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Values]) -> Values:
+        places = {text: at for at, text in enumerate(dict.fromkeys(text for part in parts for text in part.texts))}
+        codes = np.concatenate([part.by_text([places[text] for text in part.texts], NO_TEXT) for part in parts])
+        numbers = np.concatenate([part.numbers.astype(float) for part in parts])
+        categorical, nested = any(part.categorical for part in parts), any(part.nested for part in parts)
+        return cls(numbers, list(places), codes if places else None, categorical, nested)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Array) -> Values:
+        if self.codes is None:
+            return Values(self.numbers[rows], categorical=self.categorical, nested=self.nested)
+        used, codes = np.unique(np.append(NO_TEXT, self.codes[rows]), return_inverse=True)
+        texts = [self.texts[at] for at in used[1:].tolist()]
+        return Values(self.numbers[rows], texts, codes[1:] - 1 if texts else None, self.categorical, self.nested)
+
+    def derived(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
+        """What `make` gives, worked out only once for these rows."""
+        if key not in self._derived:
+            self._derived[key] = make()
+        found: Derived = self._derived[key]
+        return found
+
+    def by_text(self, each_text: Sequence[Any] | Array, otherwise: Any) -> Array:
+        """For each cell, its text's entry; `otherwise` where it has no text."""
+        if self.codes is None:
+            return np.full(len(self), otherwise)
+        return np.append(each_text, otherwise)[self.codes]
+
+    @property
+    def missing(self) -> Array:
+        return np.isnan(self.numbers) & self.by_text([False] * len(self.texts), True)
+
+    def spelt(self) -> tuple[list[str], Array]:
+        """Each distinct value as text, and each cell's place among them: -1 if it is missing."""
+        return self.derived("spelt", self._spelt)
+
+    def _spelt(self) -> tuple[list[str], Array]:
+        places = self.by_text(range(len(self.texts)), NO_TEXT)
+        rows = np.flatnonzero(~np.isnan(self.numbers))
+        distinct, inverse = np.unique(self.numbers[rows], return_inverse=True)
+        places[rows] = inverse + len(self.texts)
+        return [*self.texts, *map(spelt_number, distinct.tolist())], places
+
+    def fingerprints(self) -> Array:
+        """A 64-bit number for each cell that follows from its value alone."""
+        bits = self.numbers.astype(np.float64).view(np.uint64)
+        if self.codes is not None:
+            own = np.array([crc32(text.encode(errors="replace")) for text in self.texts], np.uint64)
+            bits = np.where(self.codes == NO_TEXT, bits, own[self.codes])
+        return bits ^ (bits >> np.uint64(32))
+
+
+def spelt_number(number: float) -> str:
+    return str(int(number)) if float(number).is_integer() and abs(number) < 1e15 else repr(number)
+
+
+def _plain_numbers(column: Any) -> Array | None:
+    """The column as numbers, if every cell is one or is empty."""
+    if library_of(column) in ("pandas", "polars", "pyarrow"):
+        kind = str(getattr(column, "dtype", None) or column.type).lower()
+        if not kind.startswith(("int", "uint", "float", "double")):
+            return None
+    array = as_array(column)
+    if array.ndim != 1 or not len(array):
+        return None
+    if array.dtype.kind == "f":
+        array = _as_meant(array) if array.itemsize < 8 else array
+        return array if np.isfinite(array.sum()) else np.where(np.isfinite(array), array, np.nan)
+    if array.dtype.kind in "iu":
+        return array
+    if array.dtype != object or not set(map(type, array)) <= {str, int, float}:
+        return None
+    try:
+        numbers = np.where(array == "", math.nan, array).astype(float)
+    except (ValueError, OverflowError):
+        return None
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _as_meant(singles: Array) -> Array:
+    """Rounded to seven digits, so that a float32 0.7 does not lie below the edge 0.7."""
+    numbers = singles.astype(np.float64)
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** (6 - np.floor(np.log10(np.abs(numbers)))).clip(0, 22)
+        return np.where(np.isfinite(scale), np.round(numbers * scale) / scale, numbers)
+
+
+def _parsed(label: Label) -> float | str | None:
+    if isinstance(label, bool):
+        return str(label)
+    text = str(label).strip()
+    try:
+        number = float(text)
+    except ValueError:
+        if text.lower() in cells.BOOLEANS:
+            return text.capitalize()
+        return cells.number(text) if _PERCENT_OR_DECIMAL_COMMA.fullmatch(text) else text or None
+    return number if math.isfinite(number) else None
