@@ -98,7 +98,7 @@ class Quantity:
             return values.numbers
         if self.kind == "length":
             spelt, places = values.spelt()
-            return np.array([*map(len, spelt), math.nan]).take(places)
+            return np.asarray(np.array([*map(len, spelt), math.nan])[places])
         times: Array = values.derived(self.order, lambda: self._times(values))
         if self.kind == "weekday":
             # 1970 began on a Thursday.

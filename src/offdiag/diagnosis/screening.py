@@ -53,6 +53,8 @@ class Candidate:
     # Its share of the chance of a false alarm.
     share: float
     priority: float
+    # For one condition, the weighted loss in it, beyond what rows like the others would have.
+    excess: float
     # For a pair, by how many standard errors it lies above the rest of each part, beyond what that takes.
     leads: tuple[tuple[float, float], ...] = ()
 
@@ -108,8 +110,12 @@ class Screen:
     def singles(self, feature: Feature, sums: Array) -> Iterator[Candidate]:
         shares = feature.shares * self.allowance.for_single
         found, priorities = self._promising(sums, shares)
-        for best in _best_apart(found, priorities, [feature], (len(shares),), most=5):
-            yield Candidate((Condition(feature, int(found[best])),), shares[found[best]], priorities[best])
+        excess = (self._gap(sums[:, found]) * sums[0, found]).round(6)
+        broadest = np.argsort(-excess, kind="stable")[:1].tolist()
+        for best in dict.fromkeys([*_best_apart(found, priorities, [feature], (len(shares),), most=5), *broadest]):
+            yield Candidate(
+                (Condition(feature, int(found[best])),), shares[found[best]], priorities[best], excess[best]
+            )
 
     def pairs(self, one: Levelled, other: Levelled, table: Array) -> Iterator[Candidate]:
         sums = (one.members @ table @ other.members.T).reshape(3, -1)
@@ -133,7 +139,7 @@ class Screen:
         ]:
             conditions = Condition(one, int(places[0][best])), Condition(other, int(places[1][best]))
             own_leads = tuple((float(lead[best]), float(needed[best])) for lead, needed in leads)
-            yield Candidate(conditions, shares[found[best]], priorities[best], own_leads)
+            yield Candidate(conditions, shares[found[best]], priorities[best], 0, own_leads)
 
 
 def _divergence(rate: Array, other: Array) -> Array:
@@ -159,11 +165,12 @@ def _best_apart(
 
 def shortlist(candidates: Iterable[Candidate]) -> list[Candidate]:
     """The best, with room kept for single conditions and for other columns than the one that matters most."""
-    chosen: list[Candidate] = []
-    uses: Counter[str] = Counter()
-    for candidate in sorted(candidates, key=lambda each: (-each.priority, len(each.conditions), each.text)):
+    ranked = sorted(candidates, key=lambda each: (-each.priority, len(each.conditions), each.text))
+    chosen, uses, broadest = list[Candidate](), Counter[str](), max(ranked, key=lambda x: x.excess, default=None)
+    for candidate in ranked:
         columns = {condition.column for condition in candidate.conditions} if len(candidate.conditions) > 1 else {""}
-        if len(chosen) < SHORTLIST and all(uses[column] < _MOST_WITH_ONE_COLUMN for column in columns):
+        has_room = len(chosen) < SHORTLIST and all(uses[column] < _MOST_WITH_ONE_COLUMN for column in columns)
+        if has_room or candidate is broadest:
             chosen.append(candidate)
             uses.update(columns)
     return chosen

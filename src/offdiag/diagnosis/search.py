@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,7 +13,7 @@ from scipy.special import ndtri, stdtrit
 from offdiag.arrays import Array
 from offdiag.diagnosis.blocks import Blocks
 from offdiag.diagnosis.describing import UnusableColumnError, features_of
-from offdiag.diagnosis.evidence import HARM, LOST, ROWS, WEIGHT, Closeup, Evidence, close_up
+from offdiag.diagnosis.evidence import HARM, ROWS, WEIGHT, Evidence, close_up
 from offdiag.diagnosis.features import Condition, Feature, Levelled, Tokens
 from offdiag.diagnosis.restating import Restating
 from offdiag.diagnosis.sampling import Sampled
@@ -55,6 +55,8 @@ class Searched:
     found: list[Weak]
     # For each of SIZES, the loss at which a segment of that size would have shown; None if none would.
     visible: dict[float, float | None]
+    # The one condition that accounts for most of the loss, if that is far more than any of `found` does.
+    broadest: Weak | None = None
 
 
 def search(blocks: Blocks) -> Searched:
@@ -78,9 +80,17 @@ def search(blocks: Blocks) -> Searched:
     sample = blocks.sample
     plain = not (sample.layout.weighted or sample.layout.clustered or sample.options.prevalence)
     evidence = Evidence(closeup, blocks.loss, exact=plain and blocks.loss.is_count)
-    found = sorted(_chosen(candidates, closeup, evidence, screen), key=lambda x: (len(x.conditions), -x.excess_share))
+    tested = {at: _tested(at, each, evidence, allowance.alpha) for at, each in enumerate(candidates)}
+    passed = {at: weak for at, weak in tested.items() if weak}
+    found = sorted(
+        _apart(passed, closeup.shared, evidence.whole.rate), key=lambda x: (len(x.conditions), -x.excess_share)
+    )
+    singles = [weak for weak in passed.values() if len(weak.conditions) == 1]
+    broadest = max(singles, key=lambda weak: weak.excess_share, default=None)
+    if broadest and broadest.excess_share < 1.5 * max(weak.excess_share for weak in found):
+        broadest = None
     visible = {size: _visible(size, features, evidence, screen) for size in SIZES}
-    return Searched(columns, left_out, tried, found, visible)
+    return Searched(columns, left_out, tried, found, visible, broadest)
 
 
 def _features(sampled: Sampled, blocks: Blocks) -> tuple[list[Feature], dict[str, str]]:
@@ -131,35 +141,36 @@ def _screened(counter: TableCounter, tables: Tables, screen: Screen, blocks: Blo
     return shortlist(candidates), tried
 
 
-def _chosen(candidates: Sequence[Candidate], closeup: Closeup, evidence: Evidence, screen: Screen) -> Iterator[Weak]:
-    alpha, shared, chosen = screen.allowance.alpha, closeup.shared, list[int]()
-    rates = closeup.sums[:, LOST] / closeup.sums[:, WEIGHT]
-    for at, candidate in enumerate(candidates):
-        smaller = np.minimum(shared[at, at], shared[chosen, chosen])
-        if len(chosen) == MOST_SEGMENTS or (shared[at, chosen] > MOST_OVERLAP * smaller).any():
+def _tested(at: int, candidate: Candidate, evidence: Evidence, alpha: float) -> Weak | None:
+    inside, rest = evidence.sides(at)
+    p_value, wider = evidence.p_value(inside, rest) / candidate.share, math.sqrt(evidence.inflation(inside))
+    if p_value > alpha or any(lead / wider <= needed for lead, needed in candidate.leads):
+        return None
+    gap, harm = inside.rate - rest.rate, evidence.whole.sums[HARM]
+    return Weak(
+        candidate.conditions,
+        round(inside.sums[ROWS]),
+        # Picking the worst can only make a segment look worse, so only one limit must allow for the search.
+        (inside.rate, *evidence.limits(inside, alpha / 2 * candidate.share, alpha / 2)),
+        (rest.rate, *evidence.limits(rest, alpha / 2, alpha / 2 * candidate.share)),
+        p_value,
+        float(inside.sums[HARM] / harm),
+        float(min(gap, inside.rate) * inside.sums[WEIGHT] / harm),
+        evidence.class_mix(at, gap),
+    )
+
+
+def _apart(passed: dict[int, Weak], shared: Array, overall: float) -> list[Weak]:
+    """The first few that hardly overlap, and that are weak for a reason of their own."""
+    chosen: list[int] = []
+    for at, weak in passed.items():
+        smaller, overlaps = np.minimum(shared[at, at], shared[chosen, chosen]), shared[at, chosen] / shared[at, at]
+        if (shared[at, chosen] > MOST_OVERLAP * smaller).any() or overlaps.sum() > 0.5:
             continue
-        inside, rest = evidence.sides(at)
-        p_value, wider = evidence.p_value(inside, rest) / candidate.share, math.sqrt(evidence.inflation(inside))
-        if p_value > alpha or any(lead / wider <= needed for lead, needed in candidate.leads):
-            continue
-        # It must be weak for a reason of its own, and not through the rows that it shares with those before it.
-        overlaps = shared[at, chosen] / shared[at, at]
-        own_gap = inside.rate - overlaps @ rates[chosen] - (1 - overlaps.sum()) * evidence.whole.rate
-        if overlaps.sum() > 0.5 or own_gap < 0.5 * (1 - overlaps.sum()) * (inside.rate - evidence.whole.rate):
-            continue
-        chosen.append(at)
-        gap, harm = inside.rate - rest.rate, evidence.whole.sums[HARM]
-        yield Weak(
-            candidate.conditions,
-            round(inside.sums[ROWS]),
-            # Picking the worst can only make a segment look worse, so only one limit must allow for the search.
-            (inside.rate, *evidence.limits(inside, alpha / 2 * candidate.share, alpha / 2)),
-            (rest.rate, *evidence.limits(rest, alpha / 2, alpha / 2 * candidate.share)),
-            p_value,
-            float(inside.sums[HARM] / harm),
-            float(min(gap, inside.rate) * inside.sums[WEIGHT] / harm),
-            evidence.class_mix(at, gap),
-        )
+        borrowed = overlaps @ [passed[earlier].inside[0] - overall for earlier in chosen]
+        if borrowed < 0.6 * (weak.inside[0] - overall):
+            chosen.append(at)
+    return [passed[at] for at in chosen[:MOST_SEGMENTS]]
 
 
 def _visible(size: float, features: Sequence[Feature], evidence: Evidence, screen: Screen) -> float | None:

@@ -79,3 +79,5 @@ class Search:
     # For a segment with this share of the rows, the value at which it would have shown four times in five.
     # None where no value would. Empty if nothing was searched.
     visible: Mapping[float, float | None] = field(default_factory=dict)
+    # One condition that accounts for far more of the errors than any listed segment, though it is less severe.
+    broadest: Segment | None = None
