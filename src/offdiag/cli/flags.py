@@ -25,6 +25,10 @@ def flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
 
 Text = str | None
 Texts = list[str] | None
+Files = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE", help="Files, globs, folders of shards, or - for standard input."),
+]
 
 
 def _flags_of(group: tuple[Option, ...], panel: str) -> Any:
