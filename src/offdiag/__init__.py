@@ -23,6 +23,7 @@ _HOMES = {
     "results.learning_curve": ["LearningCurve"],
     "results.report": ["Report"],
     "results.segments": ["Segment"],
+    "results.suspects": ["Suspects"],
     "results.threshold": ["ThresholdChoice"],
     "results.verdict": ["Verdict"],
     "training.evaluator": ["Evaluator"],
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from offdiag.results.learning_curve import LearningCurve as LearningCurve
     from offdiag.results.report import Report as Report
     from offdiag.results.segments import Segment as Segment
+    from offdiag.results.suspects import Suspects as Suspects
     from offdiag.results.threshold import ThresholdChoice as ThresholdChoice
     from offdiag.results.verdict import Verdict as Verdict
     from offdiag.training.evaluator import Evaluator as Evaluator

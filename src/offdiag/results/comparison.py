@@ -7,6 +7,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+from offdiag.arrays import Label
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.inputs.options import Options
 from offdiag.lazy import cached_property
@@ -16,6 +17,7 @@ from offdiag.results.difference import Difference
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.report import Report, RowSource, checked_classes
 from offdiag.results.slices import SliceResults, slice_name
+from offdiag.results.suspects import Suspects
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
@@ -114,6 +116,22 @@ class Comparison(Result):
                 where = listed(map(slice_name, worse))
                 notes.append(f"{name} is really worse than {self.baseline} on {difference.metric} in {where}.")
         return notes
+
+    def suspects(self, *, true: Label = None, pred: Label = None, limit: int | None = 100) -> Suspects:
+        """The rows where every model gives the same answer, and the label differs: candidates for a person to check.
+
+        They are ranked by the models' mean probabilities, if any model has them.
+
+        `true` keeps one given label, and `pred` one answer. At most `limit` rows come back, or with None all.
+
+        >>> result = od.compare(["a", "a", "b"], {"old": ["b", "b", "b"], "new": ["a", "b", "b"]})
+        >>> [(row["row"], row["true"], row["suggested"]) for row in result.suspects()]
+        [(1, 'a', 'b')]
+        """
+        from offdiag.results.suspect_search import find_suspects
+
+        sample = Sample(self._state, self._classes, self._options, tuple(range(len(self.reports))))
+        return find_suspects(sample, self.reports[self.baseline]._source, true, pred, limit)
 
     def to_dict(self) -> dict[str, Any]:
         return {

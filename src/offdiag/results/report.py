@@ -22,6 +22,7 @@ from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.readings import flat, readings
 from offdiag.results.slices import SliceResults, slice_name, slice_values, worse_than_rest
+from offdiag.results.suspects import Suspects
 from offdiag.tally.classes import Classes, classes_of
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
@@ -158,6 +159,22 @@ class Report(Measured, Result):
         from offdiag.results.rows import rows_behind
 
         return rows_behind(self, true, pred, limit)
+
+    def suspects(self, *, true: Label = None, pred: Label = None, limit: int | None = 100) -> Suspects:
+        """The rows whose labels are likeliest to be wrong: candidates for a person to check.
+
+        A suspect is a mistake where the model finds another class likelier than the label. The widest gap between
+        the two probabilities comes first. It needs `proba`, `logits` or `confidence`.
+
+        `true` and `pred` narrow the list as in `rows`. At most `limit` rows come back, or with None all.
+
+        >>> first, second = od.evaluate([0, 0, 1, 1], proba=[0.1, 0.9, 0.4, 0.8]).suspects()
+        >>> first["row"], first["suggested"], first["given_probability"], first["suggested_probability"]
+        (1, 1, 0.1, 0.9)
+        """
+        from offdiag.results.suspect_search import find_suspects
+
+        return find_suspects(self._sample, self._source, true, pred, limit)
 
     def _class_estimates(self) -> dict[str, list[Estimate]]:
         ranking = [] if obstacle(self, "roc_auc") else ["roc_auc", "average_precision"]

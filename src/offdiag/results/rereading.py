@@ -34,6 +34,10 @@ from offdiag.tally.table import Table
 
 ROWS_A_CHUNK = 1 << 17
 SCORES_A_CHUNK = 1 << 21
+NO_ROWS = (
+    "This result holds counts and no rows, as a tally, a matrix, a slice or an unpickled result does. "
+    "To see rows, evaluate the predictions themselves."
+)
 CHANGED = (
     "The input no longer holds the rows that were counted: it was changed afterwards, or it is an iterator "
     "that is used up. Evaluate it again, or pass a copy."
@@ -75,20 +79,19 @@ class Chunk:
 def reread(sample: Sample, source: RowSource | None) -> Iterator[Chunk]:
     """The check comes after the last chunk, so nothing may be shown before this is used up."""
     if source is None:
-        raise InputError(
-            "This result holds counts and no rows, as a tally, a matrix, a slice or an unpickled result does. "
-            "To see rows, evaluate the predictions themselves."
-        )
-    start, labels_found, scores_found = 0, 0, 0
+        raise InputError(NO_ROWS)
+    start, labels_found, scores_found, pairs = 0, 0, 0, _counted_together(sample)
     for batch in source():
         for piece, size in _pieces(batch, sample):
             if chunk := _chunk(piece, sample, start, size):
-                labels_found += _checksum([chunk.truth, *chunk.preds.values()], chunk.amounts.get("count"))
+                for pair in pairs:
+                    answers = [chunk.truth, *(chunk.preds[model] for model in pair.models)]
+                    labels_found += _checksum(answers, chunk.amounts.get("count"))
                 if chunk.scores and sample.options.bins is None:
                     scores_found += _checksum([chunk.truth, *chunk.scores.values()])
                 yield chunk
             start += size
-    if (labels_found % 2**64, scores_found % 2**64) != _counted_checksums(sample):
+    if (labels_found - sum(map(_counted_labels, pairs))) % 2**64 or (scores_found - _counted_scores(sample)) % 2**64:
         raise InputError(CHANGED)
 
 
@@ -206,17 +209,28 @@ def _chunk(piece: Batch, sample: Sample, start: int, size: int) -> Chunk | None:
     )
 
 
-def _counted_checksums(sample: Sample) -> tuple[int, int]:
+def _counted_together(sample: Sample) -> list[Sample]:
+    """The counts pair each model with the baseline, and hold no table of three."""
+    if len(sample.models) <= 2:
+        return [sample]
+    return [Sample(sample.state, sample.classes, sample.options, (0, model)) for model in sample.models[1:]]
+
+
+def _counted_labels(sample: Sample) -> int:
     cells, answers = sample.raw("cells"), sample.task.answers
     codes = [cells.keys["truth"], *(cells.keys[of_model("pred", model)] for model in sample.models)]
-    labels = _checksum(list(map(answers, codes)), cells.count)
+    return _checksum(list(map(answers, codes)), cells.count)
+
+
+def _counted_scores(sample: Sample) -> int:
+    answers = sample.task.answers
     scored = [of_model("scores", at) for at in sample.models if sample.layout.models[at].kind]
     if not scored or sample.options.bins is not None:
-        return labels, 0
+        return 0
     rows, scores = sample.raw(ROWS), 0
     for block in row_blocks(len(rows), max(rows.values[name][0].size for name in scored), ROWS_A_CHUNK):
         scores += _checksum([answers(sample.row_classes[block]), *(rows.values[name][block] for name in scored)])
-    return labels, scores % 2**64
+    return scores
 
 
 def _checksum(columns: list[Answers], counts: Array | None = None) -> int:

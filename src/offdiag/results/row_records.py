@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,43 +15,68 @@ from offdiag.results.rereading import Answers, Chunk
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 
+Columns = dict[str, list[Any]]
+
 
 def records_of(sample: Sample, chunk: Chunk, model: int, rows: Array, stated: Array) -> Iterator[Record]:
     """`stated` is the confidence or the score that `model` gave each of `rows`."""
-    classes, places = sample.classes, chunk.kept[rows]
-    columns: dict[str, list[Any]] = {"row": (chunk.start + places).tolist()}
-    if chunk.ids is not None:
-        columns["id"] = _values_at(chunk.ids, places)
-    sides = {"true": chunk.truth, "baseline": chunk.preds.get(0), "predicted": chunk.preds[sample.models[-1]]}
+    sides = {
+        "true": chunk.truth,
+        "baseline": chunk.preds[sample.models[0]],
+        "predicted": chunk.preds[sample.models[-1]],
+    }
     if len(sample.models) == 1:
         del sides["baseline"]
-    for side, answers in sides.items():
-        assert answers is not None
-        columns[side] = _spelt(answers, rows, classes, classes.label)
-        if classes.names:
-            columns[f"{side}_name"] = _spelt(answers, rows, classes, classes.name)
+    columns = label_columns_of(sample, chunk, rows, sides)
     if kind := sample.layout.models[model].kind:
         name = "baseline_" * (model != sample.models[-1]) + ("score" if kind == "scores" else "confidence")
-        # Past seven digits there is only the noise of single precision, or of 1 - p.
-        columns[name] = [None if x != x else float(f"{x:.7g}") for x in stated.tolist()]
+        columns[name] = rounded(stated)
+    return as_records(columns, chunk, rows)
+
+
+def label_columns_of(sample: Sample, chunk: Chunk, rows: Array, sides: Mapping[str, Answers]) -> Columns:
+    """The columns that every record starts with: its place, its id, and each side's answer."""
+    places = chunk.kept[rows]
+    columns: Columns = {"row": (chunk.start + places).tolist()}
+    if chunk.ids is not None:
+        columns["id"] = values_at(chunk.ids, places)
+    for side, answers in sides.items():
+        columns |= spelt(side, answers.take(rows), sample.classes)
+    return columns
+
+
+def as_records(columns: Columns, chunk: Chunk, rows: Array) -> Iterator[Record]:
+    """The columns, and after them those that the user asked to be shown."""
     for name, column in chunk.shown.items():
         while name in columns:
             name = f"input_{name}"
-        columns[name] = _values_at(column, places)
+        columns[name] = values_at(column, chunk.kept[rows])
     return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
 
 
-def _spelt(answers: Answers, rows: Array, classes: Classes, spell: Callable[[int], Any]) -> list[Any]:
+def rounded(numbers: Array) -> list[float | None]:
+    # Past seven digits there is only the noise of single precision, or of 1 - p.
+    return [None if x != x else float(f"{x:.7g}") for x in numbers.tolist()]
+
+
+def spelt(side: str, answers: Answers, classes: Classes) -> Columns:
+    """The answers as labels, and also as names if the classes have any."""
+    columns = {side: _each_spelt(answers, classes, classes.label)}
+    if classes.names:
+        columns[f"{side}_name"] = _each_spelt(answers, classes, classes.name)
+    return columns
+
+
+def _each_spelt(answers: Answers, classes: Classes, spell: Callable[[int], Any]) -> list[Any]:
     # Input that changed may hold a new class. `reread` refuses it at the end.
     last = len(classes) - 1
     if isinstance(answers, LabelSets):
-        sets = answers.take(rows)
-        members = np.split(sets.members.clip(max=last), sets.offsets[1:-1])
+        members = np.split(answers.members.clip(max=last), answers.offsets[1:-1])
         return [[spell(at) for at in own.tolist()] for own in members]
-    return [spell(at) for at in answers[rows].clip(max=last).tolist()]
+    return [spell(at) for at in answers.clip(max=last).tolist()]
 
 
-def _values_at(column: Any, places: Array) -> list[Any]:
+def values_at(column: Any, places: Array) -> list[Any]:
     """Some of a column's values, as numbers, text or None."""
     library = library_of(column)
     if library == "pyarrow":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -11,40 +10,17 @@ import numpy as np
 
 from offdiag.arrays import Array, object_array, run_starts
 from offdiag.errors import InputError, quoted
-from offdiag.inputs.label_sets import LabelSets
-from offdiag.inputs.scores import log_odds
 from offdiag.results.base import Record
-from offdiag.results.confusion import ABSENT, only_ranks
-from offdiag.results.rereading import Answers, Chunk, reread
+from offdiag.results.confusion import only_ranks
+from offdiag.results.decisions import Decisions, confidence_in, decisions_of
+from offdiag.results.rereading import Chunk, reread
 from offdiag.results.row_records import records_of
 from offdiag.tally.classes import NO_PREDICTION, Classes
 from offdiag.tally.sample import Sample
-from offdiag.tally.scored import sigmoid
 
 if TYPE_CHECKING:
     from offdiag.results.difference import Difference
     from offdiag.results.report import Report, RowSource
-
-
-@dataclass(frozen=True)
-class Decisions:
-    """Where a model's answers fall in the matrix: one for each row, or if multilabel one for each label in play."""
-
-    row: Array
-    true: Array
-    pred: Array
-
-    @property
-    def wrong(self) -> Array:
-        return self.true != self.pred  # type: ignore[no-any-return]
-
-    @property
-    def label(self) -> Array:
-        """The label that a multilabel decision is about."""
-        return np.maximum(self.true, self.pred)
-
-    def take(self, chosen: Array) -> Decisions:
-        return Decisions(self.row[chosen], self.true[chosen], self.pred[chosen])
 
 
 # Puts each decision in a numbered group, or in none with -1. So a mask minus 1 puts what it picks in group 0.
@@ -104,7 +80,7 @@ def changed_rows(difference: Difference, change: str, label: Any, limit: int | N
     at = None if label is None else sample.classes.find(label)
 
     def sort(chunk: Chunk, made: Decisions) -> Array:
-        other = _decisions(chunk.truth, chunk.preds[right])
+        other = decisions_of(chunk.truth, chunk.preds[right])
         ours, theirs = made.wrong, other.wrong
         if at is not None and sample.task.decides_each_label:
             ours, theirs = ours & (made.label == at), theirs & (other.label == at)
@@ -113,6 +89,11 @@ def changed_rows(difference: Difference, change: str, label: Any, limit: int | N
         return (ours & ~np.isin(made.row, other.row[theirs])) - 1
 
     return _gather(sample, difference.report._source, erring, sort, 1, limit)[0]
+
+
+def check_limit(limit: int | None) -> None:
+    if limit is not None and (not isinstance(limit, Integral) or limit < 1):
+        raise InputError(f"limit is {quoted(limit)}. It must be 1 or more, or None for all rows.")
 
 
 def _position(classes: Classes, wanted: Any) -> int | None:
@@ -126,8 +107,7 @@ def _gather(
     sample: Sample, source: RowSource | None, model: int, sort: Sorter, size: int, limit: int | None
 ) -> list[list[Record]]:
     """For each of `size` groups, the rows where the model is surest. Memory holds one chunk and the result."""
-    if limit is not None and (not isinstance(limit, Integral) or limit < 1):
-        raise InputError(f"limit is {quoted(limit)}. It must be 1 or more, or None for all rows.")
+    check_limit(limit)
     if not sample.predicts:
         raise only_ranks("and rows go by their predictions")
     # The group, the sureness and the record of the rows kept so far.
@@ -135,10 +115,10 @@ def _gather(
     # How sure a later row must be to enter each group: NaN while the group has room.
     bars = np.full(size, np.nan)
     for chunk in reread(sample, source):
-        made = _decisions(chunk.truth, chunk.preds[model])
+        made = decisions_of(chunk.truth, chunk.preds[model])
         groups = sort(chunk, made)
         made, groups = made.take(groups >= 0), groups[groups >= 0]
-        stated, sureness = _confidence(sample, model, chunk.scores.get(model), made)
+        stated, sureness = confidence_in(sample, model, chunk.scores.get(model), made)
         # Negated, so that every row passes a bar of NaN.
         chosen = np.flatnonzero(~(sureness <= bars[groups]))
         if sample.task.decides_each_label:
@@ -172,52 +152,3 @@ def _best(groups: Array, sureness: Array, limit: int | None) -> tuple[Array, Arr
 def _once_a_row(chosen: Array, rows: Array, sureness: Array) -> Array:
     """A row with several wrong labels is listed once, for the surest of them."""
     return chosen[_best(rows[chosen], sureness[chosen], 1)[0]]
-
-
-def _decisions(truth: Answers, pred: Answers) -> Decisions:
-    if not isinstance(truth, LabelSets):
-        assert not isinstance(pred, LabelSets)
-        return Decisions(np.arange(len(truth)), truth, pred)
-    assert isinstance(pred, LabelSets)
-    true_keys, pred_keys = (sets.owners().astype(np.int64) << 32 | sets.members for sets in (truth, pred))
-    hit = np.isin(true_keys, pred_keys, assume_unique=True)
-    alarm = np.isin(pred_keys, true_keys, assume_unique=True, invert=True)
-    return Decisions(
-        np.concatenate([truth.owners(), pred.owners()[alarm]]),
-        np.concatenate([truth.members, np.full(alarm.sum(), ABSENT)]),
-        np.concatenate([np.where(hit, truth.members, ABSENT), pred.members[alarm]]),
-    )
-
-
-def _confidence(sample: Sample, model: int, scores: Array | None, made: Decisions) -> tuple[Array, Array]:
-    """The probability that the model gave its answer, or else its raw score; and how sure that is, to sort by."""
-    own, classes = sample.layout.models[model], sample.classes
-    if scores is None:
-        return np.full(len(made.row), np.nan), np.zeros(len(made.row))
-    # Each class's score column, or -1. The extra last entry answers for ABSENT.
-    column_of = np.full(len(classes) + 1, -1)
-    column_of[[classes.position.get(label, -1) for label in own.columns]] = np.arange(len(own.columns))
-    # Whether the answer is the class that the score speaks for.
-    affirmed = np.ones(len(made.row), bool)
-    if scores.ndim == 1:
-        values = np.where(made.pred < classes.real, scores[made.row].astype(float), np.nan)
-        affirmed = affirmed if own.kind == "confidence" else column_of[made.pred] == 0
-    else:
-        if sample.task.decides_each_label:
-            affirmed = made.pred != ABSENT
-        elif own.kind == "logits":
-            scores = log_odds(scores)
-        columns = column_of[made.label if sample.task.decides_each_label else made.pred]
-        values = np.where(columns >= 0, scores[made.row, columns].astype(float), np.nan)
-    if own.kind in ("proba", "confidence"):
-        stated = sureness = np.where(affirmed, values, 1 - values).clip(0, 1)
-    elif own.kind == "logits":
-        sureness = np.where(affirmed, values, -values)
-        with np.errstate(invalid="ignore"):
-            stated = sigmoid(sureness)
-    else:
-        # A raw score is surer the further it lies from the threshold.
-        cut = sample.options.threshold
-        beyond = values - (cut if isinstance(cut, float) and np.isfinite(cut) and scores.ndim == 1 else 0)
-        stated, sureness = values, np.where(affirmed, beyond, -beyond)
-    return stated, np.where(np.isnan(sureness), -np.inf, sureness)
