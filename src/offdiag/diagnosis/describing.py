@@ -37,7 +37,7 @@ def features_of(name: str, values: Values, counts: Array, fewest: float) -> list
     words = [text for text in values.texts if not cells.is_missing_number(text)]
     is_word = values.by_text([not cells.is_missing_number(text) for text in values.texts], False).astype(bool)
     numeric = counts[is_word].sum() <= 0.05 * counts[~np.isnan(values.numbers)].sum()
-    if numeric and not values.categorical and len(np.unique(values.numbers[~np.isnan(values.numbers)])) > FEW_NUMBERS:
+    if numeric and not values.categorical and len(values.distinct()[0]) > FEW_NUMBERS:
         found = [_ranges(name, name, Quantity(), values, counts, fewest)]
     elif len(words) > FEW_NUMBERS and (orders := dates.possible_orders(words)):
         found = _of_dates(name, orders, values, counts, fewest)

@@ -165,14 +165,25 @@ class Evidence:
             trials = overall * (1 - overall) / (if_alike * (rest.sums[WEIGHT] / self.whole.sums[WEIGHT]) ** 2)
             errors = min(1.0, inside.rate) * trials
             pooled = betainc(errors, trials - errors + 1, overall)
-        variance = inside.variance + rest.variance
+        (high, steep), (low, flat) = self._steadied(inside.rate), self._steadied(rest.rate)
+        variance = steep**2 * inside.variance + flat**2 * rest.variance
         if inside.clusters is not None:
-            variance = float(((inside.pulls - rest.pulls) ** 2).sum())
-        tails = [pooled, _t_tail(gap, variance, min(inside.freedom, rest.freedom))]
+            variance = float(((steep * inside.pulls - flat * rest.pulls) ** 2).sum())
+        tails = [pooled, _t_tail(high - low, variance, min(inside.freedom, rest.freedom))]
         if self._loss.paired:
             # The new model must also be worse there than the baseline, and not merely less improved.
             tails.append(_t_tail(inside.rate, inside.variance, inside.freedom))
         return float(max(tails)) if min(inside.units, rest.units) > 2 else 1.0
+
+    def _steadied(self, rate: float) -> tuple[float, float]:
+        """The rate on a scale where its variance does not grow with it, and that scale's slope there."""
+        if self._loss.paired:
+            return rate, 1.0
+        rate = max(rate, 1e-12)
+        if not self._loss.is_share:
+            return math.sqrt(rate), 0.5 / math.sqrt(rate)
+        rate = min(rate, 1 - 1e-12)
+        return math.asin(math.sqrt(rate)), 0.5 / math.sqrt(rate * (1 - rate))
 
     def limits(self, side: Side, below: float, above: float) -> tuple[float, float]:
         """Of the loss: the true one lies under the first with the chance `below`, and over the second with `above`."""

@@ -77,7 +77,7 @@ class Categories(Levelled):
     def _levels(self, values: Values) -> Array:
         levels = np.zeros(len(values), np.uint8)
         for level, number in enumerate(self.numbers, 1):
-            levels += (values.numbers == number).view(np.uint8) * np.uint8(level)
+            levels += (values.numbers == _like(number, values.numbers)).view(np.uint8) * np.uint8(level)
         if self.words:
             known = {word: level for level, word in enumerate(self.words, len(self.numbers) + 1)}
             levels += values.by_text(np.array([known.get(x, 0) for x in values.texts], np.uint8), np.uint8(0))
@@ -102,7 +102,7 @@ class Quantity:
         times: Array = values.derived(self.order, lambda: self._times(values))
         if self.kind == "weekday":
             # 1970 began on a Thursday.
-            return (times // dates.DAY + 3) % 7
+            return np.asarray((times // dates.DAY + 3) % 7)
         return times % dates.DAY // 3600 if self.kind == "hour" else times
 
     def _times(self, values: Values) -> Array:
@@ -119,11 +119,16 @@ class Ranges(Levelled):
     def _levels(self, values: Values) -> Array:
         numbers, levels = self.quantity.of(values), np.zeros(len(values), np.uint8)
         for edge in self.edges:
-            levels += (numbers >= edge).view(np.uint8)
+            levels += (numbers >= _like(edge, numbers)).view(np.uint8)
         if numbers.dtype.kind == "f" and (unknown := np.isnan(numbers)).any():
             stray = values.by_text([not cells.is_missing_number(text) for text in values.texts], False).astype(bool)
             levels[unknown] = len(self.edges) + 1 + stray[unknown]
         return levels
+
+
+def _like(number: float, numbers: Array) -> float:
+    """A whole number as an integer, so that comparing integers with it does not convert them all."""
+    return int(number) if numbers.dtype.kind in "iu" and number % 1 == 0 else number
 
 
 def words_in(text: str) -> list[str]:

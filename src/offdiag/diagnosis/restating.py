@@ -9,7 +9,7 @@ import numpy as np
 from offdiag.arrays import Array, run_starts
 from offdiag.diagnosis import dates
 from offdiag.diagnosis.sampling import Sampled
-from offdiag.diagnosis.values import Values
+from offdiag.diagnosis.values import Values, spelt_number
 from offdiag.lazy import cached_property
 from offdiag.read.names import parse_name, words
 from offdiag.tally.table import number_rows
@@ -38,6 +38,10 @@ class Restating:
         return [(what, np.unique(column, return_inverse=True)[1]) for what, column in found]
 
     @cached_property
+    def _cells(self) -> Array:
+        return number_rows([labels for what, labels in self._labels if what != "the error"])[0]
+
+    @cached_property
     def _numbers(self) -> list[tuple[str, Array]]:
         found = [("the scores", x) for name, x in self._outputs.items() if name.startswith("score")]
         return [(what, x) for what, x in [*found, ("the error", self._outputs["loss"])] if len(np.unique(x)) > 20]
@@ -48,8 +52,10 @@ class Restating:
 
     def why_left_out(self, name: str, values: Values) -> str | None:
         """As the end of a sentence about the column."""
-        spelt, places = values.spelt()
-        if what := self._by_name(name, set(spelt)) or self._by_values(values, set(spelt), places + 1):
+        numbers, places = values.distinct()
+        # Its lowest numbers show well enough whether a column holds the classes.
+        spelt = {*values.texts, *map(spelt_number, numbers[: len(self._classes) + 21].tolist())}
+        if what := self._by_name(name, spelt) or self._by_values(values, spelt, places + 1):
             return f"restates {what}"
         return "is an id" if self._is_id(name, values) else None
 
@@ -71,8 +77,7 @@ class Restating:
             least = _NEARLY if like_classes and what != "the error" else _RESTATES
             if _tells(codes, labels, self._counts) >= least or _tells(labels, codes, self._counts) >= _RESTATES:
                 return what
-        cell, _ = number_rows([labels for what, labels in self._labels if what != "the error"])
-        if _tells(cell, codes, self._counts) >= _RESTATES:
+        if _tells(self._cells, codes, self._counts) >= _RESTATES:
             return "the error"
         known = ~np.isnan(values.numbers)
         return self._by_order(values.numbers[known], known) if len(distinct) > 20 and known.sum() > 20 else None
@@ -92,7 +97,7 @@ class Restating:
         return None
 
     def _is_id(self, name: str, values: Values) -> bool:
-        distinct, filled = len(values.spelt()[0]), int((~values.missing).sum())
+        distinct, filled = int(values.distinct()[1].max()) + 1, int((~values.missing).sum())
         if parse_name(name).role == "id" and distinct > min(50, filled / 2):
             return distinct > filled / 10
         if distinct < max(0.98 * filled, _FEWEST_ROWS):
@@ -107,13 +112,16 @@ class Restating:
 
 def _tells(known: Array, guessed: Array, counts: Array) -> float:
     """The share of the misses in guessing a row's code that knowing its other code would spare, on a new row."""
+    # Where most rows have a value of their own, on either side, nothing can be learnt.
+    if 2 * max(known.max(), guessed.max()) > counts.sum():
+        return 0.0
     pairs, examples = number_rows([known, guessed])
     commonest = np.zeros(known.max() + 1)
     np.maximum.at(commonest, known[examples], np.bincount(pairs, counts))
     # A value's first row teaches and proves nothing.
     proofs = counts.sum() - np.count_nonzero(commonest)
     blind = 1 - np.bincount(guessed, counts).max() / counts.sum()
-    if proofs < counts.sum() / 2 or blind * proofs < 5:
+    if blind * proofs < 5:
         return 0.0
     return float(1 - (counts.sum() - commonest.sum()) / proofs / blind)
 

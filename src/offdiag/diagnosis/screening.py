@@ -24,6 +24,7 @@ LARGEST_SHARE = 0.75
 _LARGE_ENOUGH = 0.1
 # A pair must lie so many times as far from the overall loss as each of its parts does.
 _WORTH_A_PAIR = 1.3
+_NEARLY_AS_BAD = 0.6
 SHORTLIST = 60
 _MOST_WITH_ONE_COLUMN = 20
 # The screen's test is rough, so it passes segments that fall this far short, in standard errors.
@@ -55,7 +56,7 @@ class Candidate:
     priority: float
     # For one condition, the weighted loss in it, beyond what rows like the others would have.
     excess: float
-    # For a pair, by how many standard errors it lies above the rest of each part, beyond what that takes.
+    # For a pair, by how many standard errors it lies above the rest of each part, and how many that takes.
     leads: tuple[tuple[float, float], ...] = ()
 
     @property
@@ -99,7 +100,9 @@ class Screen:
         excess = sums[1] - weight * (max(total[1], 0) / total[0])
         sized = (weight * weight >= (FEWEST_ROWS - 1e-6) * sums[2]) & (weight <= LARGEST_SHARE * total[0])
         # Most fail this cheap test, and are spared the logarithms.
-        at = np.flatnonzero(sized & (excess > 0) & (excess * excess > 0.5 * self.variance * sums[2]))
+        at = np.flatnonzero(sized & (excess > 0) & (excess * excess > self.variance * sums[2]))
+        if not len(at):
+            return at, np.zeros(0)
         leads, needed = self.lead(sums[:, at], total[:, None]), self.needed(shares[at])
         passed = leads > needed - _MARGIN
         at, leads, needed = at[passed], leads[passed], needed[passed]
@@ -110,12 +113,12 @@ class Screen:
     def singles(self, feature: Feature, sums: Array) -> Iterator[Candidate]:
         shares = feature.shares * self.allowance.for_single
         found, priorities = self._promising(sums, shares)
-        excess = (self._gap(sums[:, found]) * sums[0, found]).round(6)
-        broadest = np.argsort(-excess, kind="stable")[:1].tolist()
-        for best in dict.fromkeys([*_best_apart(found, priorities, [feature], (len(shares),), most=5), *broadest]):
-            yield Candidate(
-                (Condition(feature, int(found[best])),), shares[found[best]], priorities[best], excess[best]
-            )
+        gaps, weights = self._gap(sums[:, found]), sums[0, found]
+        excess, chosen = (gaps * weights).round(6), dict(_best_apart([feature], found, priorities, gaps, weights, 5))
+        if len(found):
+            chosen.setdefault(int(excess.argmax()), priorities[excess.argmax()])
+        for at, priority in chosen.items():
+            yield Candidate((Condition(feature, int(found[at])),), shares[found[at]], priority, excess[at])
 
     def pairs(self, one: Levelled, other: Levelled, table: Array) -> Iterator[Candidate]:
         sums = (one.members @ table @ other.members.T).reshape(3, -1)
@@ -134,12 +137,14 @@ class Screen:
             leads.append((self.lead(sums[:, found], part), np.where(is_weak, among_partners, self.needed(1.0))))
             adds &= (leads[-1][0] > leads[-1][1]) & (self._gap(sums[:, found]) > _WORTH_A_PAIR * self._gap(part))
         kept = np.flatnonzero(adds)
-        for best in kept[
-            _best_apart(found[kept], priorities[kept], [one, other], (len(one.texts), len(other.texts)), 2)
-        ]:
+        own_sums = sums[:, found[kept]]
+        for at, priority in _best_apart(
+            [one, other], found[kept], priorities[kept], self._gap(own_sums), own_sums[0], 2
+        ):
+            best = kept[at]
             conditions = Condition(one, int(places[0][best])), Condition(other, int(places[1][best]))
             own_leads = tuple((float(lead[best]), float(needed[best])) for lead, needed in leads)
-            yield Candidate(conditions, shares[found[best]], priorities[best], 0, own_leads)
+            yield Candidate(conditions, shares[found[best]], priority, 0, own_leads)
 
 
 def _divergence(rate: Array, other: Array) -> Array:
@@ -148,19 +153,30 @@ def _divergence(rate: Array, other: Array) -> Array:
 
 
 def _best_apart(
-    found: Array, priorities: Array, features: Sequence[Feature], shape: tuple[int, ...], most: int
-) -> list[int]:
-    """Places in `found` of the best few segments that have no level in common."""
-    conditions, left, best = np.unravel_index(found, shape), np.ones(len(found), bool), list[int]()
-    while left.any() and len(best) < most:
-        best.append(at := int(np.where(left, priorities, -np.inf).argmax()))
-        meets = np.ones(len(found), bool)
-        for feature, own in zip(features, conditions, strict=True):
-            meets &= (
-                feature.members[own] @ feature.members[own[at]] > 0 if isinstance(feature, Levelled) else own == own[at]
-            )
-        left &= ~meets
-    return best
+    features: Sequence[Feature], found: Array, priorities: Array, gaps: Array, weights: Array, most: int
+) -> Iterator[tuple[int, float]]:
+    """The best few segments that have no level in common, as places in `found`, with their priorities."""
+    conditions = np.unravel_index(found, [len(feature.texts) for feature in features])
+    left = np.ones(len(found), bool)
+
+    def common(at: int) -> Array:
+        """For each feature, the levels that each segment has in common with this one."""
+        return np.array(
+            [
+                feature.members[own] @ feature.members[own[at]] if isinstance(feature, Levelled) else own == own[at]
+                for feature, own in zip(features, conditions, strict=True)
+            ]
+        )
+
+    for _ in range(most):
+        if not left.any():
+            return
+        best = int(np.where(left, priorities, -np.inf).argmax())
+        # A range is stretched over its neighbours while they are nearly as bad, or one weakness would come in pieces.
+        holds_best = left & (common(best) == common(best)[:, [best]]).all(axis=0)
+        widest = int(np.where(holds_best, (weights * (gaps - _NEARLY_AS_BAD * gaps[best])).round(9), -np.inf).argmax())
+        yield widest, priorities[best]
+        left &= ~common(widest).all(axis=0)
 
 
 def shortlist(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -70,9 +70,10 @@ def search(blocks: Blocks) -> Searched:
     rate = lost.sum() / (weight.sum() or 1)
     variance = float(square @ (sampled.outputs["loss"] - rate) ** 2 / (square.sum() or 1))
     screen = Screen(allowance, sampled.sums.sum(axis=1), variance, blocks.loss.is_share, blocks.loss.paired)
-    counter = TableCounter.of(features, _paired(features, sampled, screen), sampled.rows)
+    paired = _paired(features, sampled, screen)
+    counter = TableCounter.of([feature for feature in features if feature not in paired], paired, sampled.rows)
     tables = blocks.gather(counter)
-    candidates, tried = _screened(counter, tables, screen, blocks)
+    candidates, tried = _screened(features, counter, tables, screen, blocks)
     clusters = len(blocks.sample.state.vocab.get("cluster", ()))
     closeup = blocks.gather(partial(close_up, [each.conditions for each in candidates], blocks.strata, clusters))
     if not closeup.sums[-1, WEIGHT]:
@@ -123,21 +124,27 @@ def _paired(features: Sequence[Feature], sampled: Sampled, screen: Screen) -> li
     return paired if len(paired) > 1 else []
 
 
-def _screened(counter: TableCounter, tables: Tables, screen: Screen, blocks: Blocks) -> tuple[list[Candidate], int]:
+def _screened(
+    features: Sequence[Feature], counter: TableCounter, tables: Tables, screen: Screen, blocks: Blocks
+) -> tuple[list[Candidate], int]:
     """The shortlist, and the number of segments that were counted."""
-    total, tried = tables.total, sum(len(feature.texts) for feature in counter.alone)
+    total, tried = tables.total, sum(len(feature.texts) for feature in features)
     rate = total[1] / (total[0] or 1)
     # The sample may hold no error at all.
     variance = rate * (1 - rate) if blocks.loss.is_count else screen.variance or abs(rate) * (1 - min(abs(rate), 1))
     screen, candidates = replace(screen, total=total, variance=variance), list[Candidate]()
-    for feature, sums in zip(counter.alone, tables.alone, strict=True):
-        candidates += screen.singles(feature, sums) if variance else ()
-    order = {feature.column: at for at, feature in enumerate(counter.alone)}
+    order = {feature.column: at for at, feature in enumerate(features)}
+    alone = dict(zip(counter.alone, tables.alone, strict=True))
     for one, other, table in counter.pairs(tables):
         if order[one.column] > order[other.column]:
             one, other, table = other, one, table.swapaxes(1, 2)
+        for feature, axis in ((one, 2), (other, 1)):
+            if feature not in alone:
+                alone[feature] = table.sum(axis=axis) @ feature.members.T
         tried += len(one.texts) * len(other.texts)
         candidates += screen.pairs(one, other, table) if variance else ()
+    for feature in features if variance else ():
+        candidates += screen.singles(feature, alone[feature])
     return shortlist(candidates), tried
 
 

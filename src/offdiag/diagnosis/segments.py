@@ -122,7 +122,7 @@ def weak_segments(report: Report, sample: Sample, features: Any, label: Label) -
             left_out={**found.left_out, **searched.left_out},
             segments_tried=searched.segments_tried,
             visible={size: x and loss.as_metric(x) for size, x in searched.visible.items()},
-            broadest=searched.broadest and _segment(searched.broadest, sample, found, loss),
+            broadest=_segment(searched.broadest, sample, found, loss) if searched.broadest else None,
         )
         segments = [_segment(weak, sample, found, loss) for weak in searched.found]
     if features is not None and not covered.columns:

@@ -91,8 +91,7 @@ class TableCounter:
                 within_first, within_second = one >= split, other < split
                 if (within_first and (first, second) != (0, 1)) or (within_second and first != 0):
                     continue
-                rest = tuple(at + 1 for at in range(len(features)) if at not in (one, other))
-                yield features[one], features[other], table.sum(axis=rest)
+                yield features[one], features[other], np.einsum(table, list(range(table.ndim)), [0, one + 1, other + 1])
 
 
 def _with_three_sums(table: Array) -> Array:

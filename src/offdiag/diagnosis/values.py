@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, TypeVar
 from zlib import crc32
 
@@ -57,7 +58,9 @@ class Values:
         numbers = np.array([*(x if isinstance(x, float) else math.nan for x in parsed), math.nan])
         places = {text: at for at, text in enumerate(dict.fromkeys(x for x in parsed if isinstance(x, str)))}
         lookup = np.array([*(places[x] if isinstance(x, str) else NO_TEXT for x in parsed), NO_TEXT], np.int32)
-        return cls(numbers[codes], list(places), lookup[codes] if places else None, categorical)
+        # A column of text needs no room for numbers.
+        numbers = np.broadcast_to(math.nan, len(codes)) if np.isnan(numbers).all() else numbers.take(codes)
+        return cls(numbers, list(places), lookup.take(codes) if places else None, categorical)
 
     @classmethod
     def joined(cls, parts: Sequence[Values]) -> Values:
@@ -73,9 +76,10 @@ class Values:
     def take(self, rows: Array) -> Values:
         if self.codes is None:
             return Values(self.numbers[rows], categorical=self.categorical, nested=self.nested)
-        used, codes = np.unique(np.append(NO_TEXT, self.codes[rows]), return_inverse=True)
-        texts = [self.texts[at] for at in used[1:].tolist()]
-        return Values(self.numbers[rows], texts, codes[1:] - 1 if texts else None, self.categorical, self.nested)
+        codes = self.codes[rows] + 1
+        used = np.bincount(codes, minlength=len(self.texts) + 1)[1:] > 0
+        texts, places = list(compress(self.texts, used)), np.append(NO_TEXT, used.cumsum() - 1)
+        return Values(self.numbers[rows], texts, places[codes] if texts else None, self.categorical, self.nested)
 
     def derived(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
         """What `make` gives, worked out only once for these rows."""
@@ -88,30 +92,43 @@ class Values:
         """For each cell, its text's entry; `otherwise` where it has no text."""
         if self.codes is None:
             return np.full(len(self), otherwise)
-        return np.append(each_text, otherwise)[self.codes]
+        return np.append(each_text, otherwise).take(self.codes)
 
     @property
     def missing(self) -> Array:
         return np.isnan(self.numbers) & self.by_text([False] * len(self.texts), True)
 
-    def spelt(self) -> tuple[list[str], Array]:
-        """Each distinct value as text, and each cell's place among them: -1 if it is missing."""
-        return self.derived("spelt", self._spelt)
+    def distinct(self) -> tuple[Array, Array]:
+        """The distinct numbers; and each cell's place among the texts and then those, or -1 if it is missing."""
+        return self.derived("distinct", self._distinct)
 
-    def _spelt(self) -> tuple[list[str], Array]:
+    def _distinct(self) -> tuple[Array, Array]:
         places = self.by_text(range(len(self.texts)), NO_TEXT)
         rows = np.flatnonzero(~np.isnan(self.numbers))
-        distinct, inverse = np.unique(self.numbers[rows], return_inverse=True)
+        numbers, inverse = np.unique(self.numbers[rows], return_inverse=True)
         places[rows] = inverse + len(self.texts)
-        return [*self.texts, *map(spelt_number, distinct.tolist())], places
+        return numbers, places
+
+    def spelt(self) -> tuple[list[str], Array]:
+        """Each distinct value as text, and each cell's place among them."""
+        numbers, places = self.distinct()
+        return self.derived("spelt", lambda: [*self.texts, *map(spelt_number, numbers.tolist())]), places
 
     def fingerprints(self) -> Array:
         """A 64-bit number for each cell that follows from its value alone."""
-        bits = self.numbers.astype(np.float64).view(np.uint64)
-        if self.codes is not None:
-            own = np.array([crc32(text.encode(errors="replace")) for text in self.texts], np.uint64)
-            bits = np.where(self.codes == NO_TEXT, bits, own[self.codes])
-        return bits ^ (bits >> np.uint64(32))
+        if self.codes is None:
+            return _bits(self.numbers)
+        prints = np.array([crc32(text.encode(errors="replace")) for text in self.texts], np.uint64).take(self.codes)
+        others = np.flatnonzero(self.codes == NO_TEXT)
+        prints[others] = _bits(self.numbers[others])
+        return prints
+
+
+def _bits(numbers: Array) -> Array:
+    """Folded in half, since whole numbers differ only in their first bits, which a product would lose."""
+    bits = numbers.astype(np.float64).view(np.uint64)
+    bits ^= bits >> np.uint64(32)
+    return bits
 
 
 def spelt_number(number: float) -> str:
@@ -131,7 +148,8 @@ def _plain_numbers(column: Any) -> Array | None:
         array = _as_meant(array) if array.itemsize < 8 else array
         return array if np.isfinite(array.sum()) else np.where(np.isfinite(array), array, np.nan)
     if array.dtype.kind in "iu":
-        return array
+        # Small integers are quicker to go through again and again.
+        return array.astype(np.int8) if array.min() >= -128 and array.max() < 128 else array
     if array.dtype != object or not set(map(type, array)) <= {str, int, float}:
         return None
     try:

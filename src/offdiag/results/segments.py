@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from offdiag.arrays import Array
+from offdiag.errors import InputError
 from offdiag.intervals.estimate import Estimate
 from offdiag.results.base import Record
 
@@ -47,7 +48,11 @@ class Segment:
     excess_share: float
     class_mix: float | None
     _mask: Callable[[Any], Array] = field(repr=False, compare=False)
-    _rows: Callable[[int | None], list[Record]] = field(repr=False, compare=False)
+    _rows: Callable[[int | None], list[Record]] | None = field(repr=False, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """As a pickled report does, it leaves its rows behind."""
+        return vars(self) | {"_rows": None}
 
     def mask(self, frame: Any) -> Array:
         """Whether each row of `frame`, a data frame or a dict with these columns, is in the segment."""
@@ -55,6 +60,8 @@ class Segment:
 
     def rows(self, *, limit: int | None = 20) -> list[Record]:
         """Its mistakes, the most confident first, with its columns. At most `limit`, or with None all."""
+        if self._rows is None:
+            raise InputError("An unpickled segment holds no rows. Pick them from your own frame with mask().")
         return self._rows(limit)
 
     def to_dict(self) -> dict[str, Any]:
