@@ -100,3 +100,22 @@ def test_the_order_in_which_partitions_show_categories_is_no_order():
 def test_two_classes_need_no_order():
     report = od.evaluate(WORDS[TRUTH.clip(max=2)], WORDS[PRED.clip(max=2)])
     assert report["kappa_quadratic"].value == pytest.approx(report["kappa"].value)
+
+
+def test_a_predicted_label_that_is_ignored_is_no_grade():
+    report = od.evaluate([*TRUTH, 1], [*PRED, -100], ignore=-100)
+    assert "no place in their order" in report["kappa_quadratic"].reason
+
+
+@both
+def test_cross_validation_takes_no_order_from_its_own_sorting(weights):
+    def kappa(truth, **options):
+        model, every_row = KNeighborsClassifier(1), np.arange(10)
+        folds = [(every_row + 10, every_row)]
+        X = np.concatenate([PRED, TRUTH])[:, None]
+        return od.cross_validate(model, X, np.tile(truth, 2), cv=folds, **options)[f"kappa_{weights}"].value
+
+    assert kappa(TRUTH.astype(str)) == expected(weights)
+    with pytest.raises(od.InputError, match="List every grade"):
+        kappa(WORDS[TRUTH])
+    assert kappa(WORDS[TRUTH], labels=WORDS[1:]) == expected(weights)

@@ -12,7 +12,7 @@ import numpy as np
 
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, called, listed, option, quoted, suggestion, worded
-from offdiag.inputs.coding import plain_label, vocabulary
+from offdiag.inputs.coding import Unranked, plain_label, vocabulary
 from offdiag.inputs.containers import as_array, library_of, lone_column
 from offdiag.lazy import cached_property
 
@@ -163,7 +163,7 @@ def _labels(value: Any) -> tuple[Label, ...]:
     if not labels or len(set(labels)) < len(labels):
         raise InputError(f"{called('labels')} must name each class once, but it is {quoted(list(labels[:20]))}.")
     vocabulary(labels, "labels")
-    return labels
+    return Unranked(labels) if isinstance(value, Unranked) else labels
 
 
 def _choice(name: str, value: Any, choices: tuple[str, ...]) -> str:

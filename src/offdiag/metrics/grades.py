@@ -26,7 +26,9 @@ def grades_of(labels: Sequence[Label], options: Options, orders: Set[Order]) -> 
     # Categories that are numbers keep their distances, unless they were put in another order.
     if numbers is not None and (stated is None or abs(np.sign(np.diff(numbers)).sum()) == len(numbers) - 1):
         gaps = np.diff(np.sort(numbers))
-        values = np.array([float(label) if _is_number(label) else np.nan for label in labels])  # type: ignore[arg-type]
+        # An ignored label, such as -100, is no grade even if a model predicts it.
+        graded = set(stated or classes)
+        values = np.array([float(label) if label in graded else np.nan for label in labels])  # type: ignore[arg-type]
         return (values - numbers.min()) / (gaps.min() if len(gaps) else 1)  # type: ignore[no-any-return]
     # Two classes give the same result in either order.
     return _places(labels, stated or classes) if stated or len(classes) <= 2 else None

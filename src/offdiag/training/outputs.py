@@ -16,6 +16,7 @@ from offdiag.inputs.containers import is_sparse, lone_column, named_columns
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import natural_key
 from offdiag.metrics import lookup
+from offdiag.metrics.grades import grades_of, order_obstacle
 
 _BY_CLASS = ("names", "class_weight", "prevalence", "costs")
 
@@ -46,23 +47,18 @@ class TrueLabels:
             raise InputError(f"y is missing in row {(coded.codes < 0).argmax()}. Drop the rows with no label.")
         known = vocabulary([*coded.values.tolist(), *np.asarray(fitted).tolist()], "y, taken with classes_,")
         seen = sorted(set(known.tolist()), key=natural_key)
-        ranked = coded.order and not isinstance(coded.order, Unranked)
-        ordinal = [name for name in options.metrics or () if lookup(name).ordinal]
-        if ordinal and not (options.labels or ranked) and len(seen) > 2 and isinstance(seen[0], str):
-            raise InputError(f"{ordinal[0]} depends on the order of the classes. Pass them in order as labels=.")
-        return cls(values, tuple(dict.fromkeys([*(options.labels or coded.order or ()), *seen])))
+        classes = tuple(dict.fromkeys([*(options.labels or coded.order or ()), *seen]))
+        if options.labels is None:
+            orders = {coded.order} if coded.order else set()
+            classes = classes if _are_even_grades(classes, options, orders) else Unranked(classes)
+            for name in options.metrics or ():
+                if lookup(name).ordinal and (reason := order_obstacle(classes, options, orders)):
+                    raise InputError(f"{name} {reason}.")
+        return cls(values, classes)
 
     @property
     def multilabel(self) -> bool:
         return self.values.ndim == 2
-
-    @property
-    def has_gaps(self) -> bool:
-        """Whether the classes are rising whole numbers that are not evenly spaced, as 1, 2 and 5 are."""
-        if not all(isinstance(label, int) for label in self.classes):
-            return False
-        steps = set(np.diff(np.array(self.classes)).tolist())
-        return len(steps) > 1 and min(steps) > 0
 
     def settings(self, given: dict[str, Any]) -> dict[str, Any]:
         """The options, with the task and the classes fixed, so that they do not vary with the rows."""
@@ -77,9 +73,6 @@ class TrueLabels:
                 raise InputError(
                     f"{name} does not say which class each entry is for. Pass a mapping, or labels= to fix the order."
                 )
-        if labels is None and self.has_gaps:
-            # As `labels` they would stand one step apart, and an ordinal metric goes by the numbers.
-            return given | {"task": given.get("task") or "multiclass"}
         return given | {"labels": labels or self.classes}
 
     def arguments(self, outputs: dict[str, Array]) -> dict[str, Any]:
@@ -88,6 +81,12 @@ class TrueLabels:
             kind: values if kind == "y_pred" else dict(zip(self.classes, values.T, strict=True))
             for kind, values in outputs.items()
         }
+
+
+def _are_even_grades(classes: tuple[Label, ...], options: Options, orders: set[tuple[Label, ...]]) -> bool:
+    """Whether the classes may be passed on as `labels`, which an ordinal metric takes as ranked and one step apart."""
+    grades = grades_of(classes, options, orders)
+    return grades is not None and bool((np.diff(grades[~np.isnan(grades)]) == 1).all())
 
 
 @dataclass(frozen=True)
