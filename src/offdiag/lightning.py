@@ -51,6 +51,8 @@ class EvaluatorCallback(_Callback):  # type: ignore[misc]
             raise InputError("EvaluatorCallback takes an evaluator, as in EvaluatorCallback(od.Evaluator(metrics)).")
         self.evaluator = evaluator
         self.reports: dict[str, Report] = {}
+        # Kept apart from the evaluator's own batches, since `training_step` may be counting there meanwhile.
+        self._batches = Evaluator(**evaluator._settings, distributed=False)
 
     def on_train_start(self, trainer: Any, pl_module: Any) -> None:
         if not trainer.fast_dev_run:
@@ -79,13 +81,13 @@ class EvaluatorCallback(_Callback):  # type: ignore[misc]
         self._finish(trainer, pl_module)
 
     def _start(self, trainer: Any) -> None:
-        self.evaluator.discard_batches()
         if trainer.world_size > 1:
             if self.evaluator._distributed is False:
                 raise InputError(
                     f"Each of Lightning's ranks has a part of the rows. Drop {option('distributed', False)}."
                 )
             self.evaluator._distributed = True
+        self._batches = Evaluator(**self.evaluator._settings, distributed=self.evaluator._distributed)
 
     def _count(self, stage: str, outputs: Any, trainer: Any, batch_at: int, loader_at: int) -> None:
         if not isinstance(outputs, Mapping) or "y_true" not in outputs:
@@ -102,20 +104,17 @@ class EvaluatorCallback(_Callback):  # type: ignore[misc]
         # A stream has no sampler, so Lightning repeats none of its rows.
         if ranks.world_size() > 1 and _has_sampler(loader) and batch_at == ranks.padded_batch(loader):
             columns = _without_last_row(columns, loader, stage)
-        self.evaluator.update(**columns, split=f"{stage}_{loader_at}" if loader_at else stage)
+        self._batches.update(**columns, split=f"{stage}_{loader_at}" if loader_at else stage)
 
     def _finish(self, trainer: Any, pl_module: Any) -> None:
-        evaluator = self.evaluator
         if trainer.sanity_checking:
-            evaluator.discard_batches()
             return
-        reports = evaluator._open_reports()
+        reports = self._batches._open_reports()
+        self._batches.discard_batches()
         # Outside `fit`, the weights may be those of any checkpoint, so no epoch of the history is theirs.
         if trainer.state.fn == "fit" and not trainer.fast_dev_run:
             # With accumulated gradients, or after a restart, a position can come twice.
-            evaluator.go_back(_position(trainer) - 1)
-            evaluator._record(reports, _position(trainer))
-        evaluator.discard_batches()
+            self.evaluator._record_again(reports, _position(trainer))
         self.reports |= reports
         found = {split: readings(report) for split, report in reports.items()}
         for split, metrics in found.items():

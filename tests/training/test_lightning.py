@@ -166,3 +166,18 @@ def test_two_ranks_count_each_row_once(tmp_path):
 
 if __name__ == "__main__":
     one_rank(int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]))
+
+
+@pytest.mark.parametrize("settings", [{}, {"val_check_interval": 2}], ids=str)
+def test_the_batches_that_training_counts_outlast_a_validation(settings):
+    evaluator, model = od.Evaluator("accuracy"), model_of()
+
+    class CountTraining(L.Callback):
+        def on_train_batch_end(self, trainer, module, outputs, batch, batch_idx):
+            evaluator.update(batch[1], logits=module.layer(batch[0]), split="train")
+
+        def on_train_epoch_end(self, trainer, module):
+            evaluator.end_epoch(trainer.current_epoch)
+
+    trainer_of(evaluator, CountTraining(), max_epochs=2, **settings).fit(model, loader(), loader(9))
+    assert [place for place in places(evaluator.history) if place[1] == "train"] == [(0, "train", 41), (1, "train", 41)]

@@ -217,11 +217,7 @@ class Evaluator:
         """Leave out all that came after `epoch`, whose checkpoint the run goes on from. The next record logs that."""
         epoch = _checked_epoch(epoch)
         with self._lock:
-            later = {place for place in self._run.places if place[1] > epoch}
-            self._run.abandon(later)
-            self._run.latest = max((known for _, known in self._run.places), default=None)
-            self._inherited -= later
-            self._abandoned |= later
+            self._abandon({place for place in self._run.places if place[1] > epoch})
             self.discard_batches()
 
     def close(self) -> None:
@@ -260,6 +256,18 @@ class Evaluator:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.RLock())
+
+    def _abandon(self, places: set[Place]) -> None:
+        self._run.abandon(places)
+        self._run.latest = max((known for _, known in self._run.places), default=None)
+        self._inherited -= places
+        self._abandoned |= places
+
+    def _record_again(self, reports: Mapping[str, Report], epoch: Epoch) -> None:
+        """Record these splits, in place of what they have from `epoch` on."""
+        with self._lock:
+            self._abandon({(split, known) for split, known in self._run.places if split in reports and known >= epoch})
+            self._record(reports, epoch)
 
     def _merges_ranks(self) -> bool:
         if self._distributed is None and ranks.world_size() > 1:
