@@ -38,7 +38,12 @@ def test_one_mask_with_several_classes_settles_the_task():
 def spelt_out(truth, pred=None, **options):
     """The report on flat pixels, with each one's image as its cluster."""
     images = np.arange(len(truth)).repeat(truth[0].size)
-    return od.evaluate(truth.ravel(), None if pred is None else pred.ravel(), cluster=images, **options).to_dict()
+    return of_images(od.evaluate(truth.ravel(), None if pred is None else pred.ravel(), cluster=images, **options))
+
+
+def of_images(result):
+    """As a dict, whose reasons call the clusters images."""
+    return json.loads(json.dumps(result.to_dict()).replace(" clusters", " images"))
 
 
 def segmented(random, truth):
@@ -108,7 +113,7 @@ def test_an_evaluator_and_a_comparison_tally_count_images():
         tally.update(TRUTH[part], {"old": PRED[part], "new": TRUTH[part]})
     assert_same(evaluator.end_epoch()["validation"].to_dict(), spelt_out(TRUTH, PRED))
     flat = od.compare(TRUTH.ravel(), {"old": PRED.ravel(), "new": TRUTH.ravel()}, cluster=np.arange(12).repeat(20))
-    assert_same(tally.report().to_dict(), flat.to_dict())
+    assert_same(tally.report().to_dict(), of_images(flat))
 
 
 def test_flat_pixels_do_not_join_a_tally_of_masks():
@@ -163,3 +168,73 @@ def test_masks_in_numpy_files(tmp_path, monkeypatch, capsys):
 def test_pictures_beside_labels_are_no_masks(tmp_path):
     np.savez(tmp_path / "rows.npz", images=TRUTH, y_true=[0, 1] * 6, y_pred=[0, 0] * 6)
     assert od.evaluate(data=tmp_path / "rows.npz").n == 12
+
+
+def test_an_interval_over_few_images_is_not_reliable():
+    truth = RANDOM.integers(2, size=(20, 8, 8))
+    assert od.evaluate(truth, truth, task="multiclass")["f1_macro"].reliable
+    few = od.evaluate(truth[:19], truth[:19], task="multiclass")
+    assert few["accuracy"].reason == "it rests on fewer than 20 images"
+    assert od.check(few, "accuracy.low >= 0.5").status == "inconclusive"
+    truth[:4, 0] = 2
+    report = od.evaluate(truth, truth)
+    assert report["accuracy"].reliable
+    assert report["recall", 1].reliable
+    assert report["recall", 2].reason == "its class occurs in fewer than 20 images"
+    assert "fewer than 5 images (2)" in report["f1_macro"].reason
+
+
+def test_scores_in_the_shape_of_the_masks():
+    logits = RANDOM.normal(size=(*TRUTH.shape, 3))
+    expected = spelt_out(TRUTH, logits=logits.reshape(-1, 3))
+    for given in (logits, logits.transpose(0, 3, 1, 2)):
+        assert_same(od.evaluate(TRUTH, logits=given).to_dict(), expected)
+        assert od.evaluate(TRUTH, logits=given).rows() == od.evaluate(TRUTH, logits=logits.reshape(-1, 3)).rows()
+    lone = logits[..., 0] + (TRUTH > 0)
+    expected = spelt_out(TRUTH > 0, logits=lone.ravel(), task="binary")
+    for given in (lone, lone[:, None]):
+        assert_same(od.evaluate(TRUTH > 0, logits=given, task="binary").to_dict(), expected)
+
+
+@pytest.mark.parametrize("shape", [(12, 3, 3, 3), (12, 3, 2, 2), (12, 3, 4)])
+def test_scores_whose_axis_of_classes_is_unclear_are_refused(shape):
+    with pytest.raises(od.InputError, match="which axis runs over the classes"):
+        od.evaluate(TRUTH[:, :3, :3], logits=RANDOM.normal(size=shape))
+
+
+def test_a_list_of_masks_is_told_to_be_stacked():
+    with pytest.raises(od.InputError, match=r"np\.stack"):
+        od.evaluate(list(TRUTH), list(PRED))
+
+
+def untrained(random):
+    """Masks of a few classes, each with its own colour, and what a random network makes of their pictures."""
+    classes = random.choice([2, 3, 5, 21])
+    present = random.choice(classes, random.integers(2, classes + 1), replace=False)
+    truth = random.choice(present, (random.choice([1, 8, 100]), 2, 2)).repeat(6, 1).repeat(6, 2)
+    pictures = random.normal(size=(classes, 3))[truth] + random.normal(0, random.choice([0.1, 1]), (*truth.shape, 3))
+    hidden = np.maximum(pictures @ random.normal(size=(3, 8)), 0)
+    return truth, (hidden @ random.normal(size=(8, classes))).argmax(-1)
+
+
+def test_untrained_models_are_not_stopped():
+    random = np.random.default_rng(0)
+    for _ in range(500):
+        truth, pred = untrained(random)
+        assert od.evaluate(truth, pred, task="multiclass")["accuracy"].value == pytest.approx(np.mean(truth == pred))
+
+
+@pytest.mark.parametrize(("classes", "step"), [(2, 1), (3, 1), (3, 100), (30, 1)])
+def test_a_trained_model_that_numbers_the_classes_differently_is_refused(classes, step):
+    truth = RANDOM.integers(classes, size=(6, 20, 20))
+    pred = np.where(RANDOM.random(truth.shape) < 0.95, truth, 0).clip(max=25)
+    with pytest.raises(od.InputError, match="Number them alike"):
+        od.evaluate((truth + 1) * step, pred)
+
+
+def test_the_white_of_a_binary_picture_is_a_class():
+    truth, pred = TRUTH % 2, PRED % 2
+    assert od.evaluate(truth * 255, pred * 0)["accuracy"].value == np.mean(truth == 0)
+    with pytest.raises(od.InputError, match="pass y_true > 0"):
+        od.evaluate(truth * 255, pred)
+    assert od.evaluate(truth * 255 > 0, pred, task="binary")["accuracy"].value == np.mean(truth == pred)

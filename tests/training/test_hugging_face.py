@@ -187,3 +187,10 @@ def test_other_padding_than_trainers_is_not_taken_for_a_class(mark, shape):
         od.TrainerMetrics("accuracy")(prediction)
     found = od.TrainerMetrics("accuracy", ignore=mark)(prediction)
     assert found["accuracy"] == pytest.approx(accuracy_score(Y[:45], LOGITS.argmax(1)[:45]))
+
+
+def test_an_untrained_model_of_masks_is_not_stopped_for_following_the_truth():
+    truth = np.tile([[3, 3], [7, 7]], (30, 4, 4))
+    compute = od.TrainerMetrics("accuracy")
+    assert compute((np.where(truth == 3, 4, 12), truth)) == {"accuracy": 0}
+    assert "in 30 images" in str(compute.report)

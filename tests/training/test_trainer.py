@@ -135,3 +135,15 @@ def test_segmentation_leaves_out_the_pixels_that_the_loss_does_and_counts_by_ima
     pred = model.eval()(images).logits.argmax(1)
     expected = od.evaluate(masks[:, 1:], pred[:, 1:], cluster=np.arange(9))["accuracy"]
     assert (found["eval_accuracy"], found["eval_accuracy_low"]) == pytest.approx((expected.value, expected.low))
+
+
+@pytest.mark.parametrize("settings", [{}, {"batch_eval_metrics": True}], ids=str)
+def test_dropping_the_last_batch_is_refused_where_it_loses_rows(trainer_of, settings):
+    model, compute = bert("SequenceClassification"), od.TrainerMetrics("accuracy")
+    settings = settings | {"dataloader_drop_last": True}
+    trainer = trainer_of(model, TOKENS[:, 0] % 3, compute, **settings)
+    for run in (trainer.evaluate, trainer.predict):
+        with pytest.raises(od.InputError, match="dataloader_drop_last=True"):
+            run(trainer.eval_dataset)
+    trainer_of(model, TOKENS[:, 0] % 3, compute, per_device_eval_batch_size=7, **settings).evaluate()
+    assert compute.report.n == 21

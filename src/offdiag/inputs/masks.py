@@ -9,13 +9,19 @@ from typing import Any
 import numpy as np
 
 from offdiag.errors import InputError, listed, option
-from offdiag.inputs.batch import Batch
-from offdiag.inputs.containers import as_array, lone_column, one_or_several, row_count
+from offdiag.inputs.batch import Batch, Outputs
+from offdiag.inputs.containers import as_array, lone_column, one_or_several, row_count, unwrap
 from offdiag.inputs.options import Options
 
 
 def flattened(columns: dict[str, Any], options: Options, *, streaming: bool) -> dict[str, Any]:
     """The unwrapped truth and predictions, with any stacks of masks laid out flat."""
+    for what, column in columns.items():
+        if isinstance(column, list | tuple) and column and getattr(column[0], "ndim", 0) > 1:
+            raise InputError(
+                f"{what} is a list of masks. Stack them, with np.stack or torch.stack. If their sizes differ, give a "
+                f"Tally each one as a stack of one, mask[None]."
+            )
     masks = {what: column for what, column in columns.items() if getattr(column, "ndim", 1) > 2}
     if not masks:
         return columns
@@ -54,7 +60,7 @@ def by_image(batch: Batch) -> Batch:
 
 
 def by_pixel(batch: Batch) -> Batch:
-    """The batch with its weights, slices and clusters given for each pixel, if it holds masks."""
+    """The batch with its scores, weights, slices and clusters given for each pixel, if it holds masks."""
     if (shape := stack_shape(batch)) is None:
         return batch
 
@@ -69,6 +75,24 @@ def by_pixel(batch: Batch) -> Batch:
 
     return replace(
         batch,
+        models={name: _scores_by_pixel(outputs, shape) for name, outputs in batch.models.items()},
         by={name: spread(column, f"by ({name})") for name, column in one_or_several(batch.by).items()} or None,
         **{what: spread(getattr(batch, what), what) for what in ("sample_weight", "counts", "cluster")},
     )
+
+
+def _scores_by_pixel(outputs: Outputs, shape: tuple[int, ...]) -> Outputs:
+    """With a row for each pixel. The classes' axis follows the images', as in PyTorch, or comes last, as in Keras."""
+    if outputs.kind is None or len(getattr(outputs.scores, "shape", ())) <= 2:
+        return outputs
+    scores = as_array(unwrap(outputs.scores, outputs.kind))
+    if scores.shape == shape:
+        return replace(outputs, scores=scores.reshape(-1))
+    axes = [axis for axis in (1, len(shape)) if scores.shape[:axis] + scores.shape[axis + 1 :] == shape]
+    if len(axes) != 1 or scores.ndim == len(shape):
+        raise InputError(
+            f"{outputs.kind} has shape {scores.shape} and the masks {shape}, which does not show which axis runs over "
+            f"the classes. Give it the masks' height and width, put that axis last, and pass .reshape(-1, classes)."
+        )
+    by_class = np.moveaxis(scores, axes[0], -1).reshape(math.prod(shape), scores.shape[axes[0]])
+    return replace(outputs, scores=by_class[:, 0] if by_class.shape[1] == 1 else by_class)

@@ -74,11 +74,11 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     given = label_columns(batch, options, streaming=streaming)
     if all(column is None or row_count(column) == 0 for column in given.values()):
         return Rows()
+    batch = by_pixel(batch)
     scores = [
         out.kind and read_scores(out.scores, out.kind, batch.called(out.kind, name))
         for name, out in batch.models.items()
     ]
-    batch = by_pixel(batch)
     by = one_or_several(batch.by)
     wanted = {slice_key(at): (f"by ({name})", column) for at, (name, column) in enumerate(by.items())}
     wanted |= {

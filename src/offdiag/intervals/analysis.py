@@ -26,6 +26,8 @@ from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS
 
 FEWEST_ROWS = 5
+# Fewer are likely to lack the rare cluster on which a model fails, and then the interval falls short.
+FEWEST_CLUSTERS = 20
 # Resamples are kept for the next metric while they hold fewer values than this.
 KEPT_VALUES = 5_000_000
 
@@ -114,9 +116,9 @@ class Analysis:
             low, high = min(low, value), max(high, value)
         low, high = max(bounds[0], low - slack[0]), min(bounds[1], high + slack[1])
         doubt = self.small_classes if metric.class_average else None
-        if influences[0].units.clustered and influences[0].units.size < 2:
-            unit = "image" if self.sample.layout.by_image else "cluster"
-            (low, high), doubt = bounds, f"one {unit} cannot show how much {unit}s differ"
+        if (units := influences[0].units).clustered:
+            doubt = self._few_clusters(metric, index, int(units.size)) or doubt
+            low, high = bounds if units.size < 2 else (low, high)
         if not high > low and bounds[1] > bounds[0]:
             doubt = "this method gives no width here; the default interval does"
         return Estimate(value, low, high, method, doubt, doubt is None, p_value)
@@ -156,12 +158,28 @@ class Analysis:
 
     @cached_property
     def small_classes(self) -> str | None:
-        small = self.small.nonzero()[0]
-        if not len(small):
+        if not self.small.any():
             return None
-        names = ", ".join(self.sample.classes.name(at)[:40] for at in small[:3].tolist())
-        more = f" and {len(small) - 3:,} more" if len(small) > 3 else ""
-        return f"it averages over classes with fewer than {FEWEST_ROWS} rows ({names}{more})"
+        return f"it averages over classes with fewer than {FEWEST_ROWS} rows ({self._named(self.small)})"
+
+    def _few_clusters(self, metric: Metric, index: int | None, clusters: int) -> str | None:
+        """Why the interval cannot be trusted, if too few clusters lie behind it."""
+        unit = "image" if self.sample.layout.by_image else "cluster"
+        if clusters < 2:
+            return f"one {unit} cannot show how much {unit}s differ"
+        if clusters < FEWEST_CLUSTERS:
+            return f"it rests on fewer than {FEWEST_CLUSTERS} {unit}s"
+        holding = self.labels[self.sample.models[-1]].class_clusters
+        if index is not None and holding[index] < FEWEST_CLUSTERS:
+            return f"its class occurs in fewer than {FEWEST_CLUSTERS} {unit}s"
+        if metric.class_average and (rare := (self.cells.row_counts.supported > 0) & (holding < FEWEST_ROWS)).any():
+            return f"it averages over classes that occur in fewer than {FEWEST_ROWS} {unit}s ({self._named(rare)})"
+        return None
+
+    def _named(self, chosen: Array) -> str:
+        indexes = chosen.nonzero()[0]
+        names = ", ".join(self.sample.classes.name(at)[:40] for at in indexes[:3].tolist())
+        return names + (f" and {len(indexes) - 3:,} more" if len(indexes) > 3 else "")
 
     @cached_property
     def discordant(self) -> tuple[int, int]:

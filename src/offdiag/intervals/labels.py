@@ -48,6 +48,12 @@ class LabelEvidence:
         return LeaveOneOut.of(self.cells, self.units, self.scale)
 
     @cached_property
+    def class_clusters(self) -> Array:
+        """In how many clusters' truth each class occurs."""
+        left_out = self.leave_one_out
+        return np.bincount(left_out.label[left_out.support > 0], minlength=len(self.cells.sample.classes))
+
+    @cached_property
     def _moves(self) -> Moves | None:
         return Moves(self.cells, self.scale) if self.units.plain and len(self.cells.table) > MANY_CELLS else None
 
@@ -151,10 +157,7 @@ class LabelEvidence:
             rows = class_rows(metric, k, self.cells.squares)
             if self.units.clustered:
                 # A class found in only one or two clusters cannot show how much clusters differ.
-                clusters = np.bincount(
-                    self.leave_one_out.label[self.leave_one_out.support > 0], minlength=len(rows)
-                ).clip(1)
-                rows = np.minimum(rows, clusters**2 * self.units.step_factor)
+                rows = np.minimum(rows, self.class_clusters.clip(1) ** 2 * self.units.step_factor)
             self._facts[metric] = rows, self.proportions(metric)
         return self._facts[metric]
 

@@ -12,7 +12,6 @@ from offdiag.metrics.overall import accuracy
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 
-FEW_CLUSTERS = 10
 _DROPPED = {"missing": "with a missing value", "ignored": "whose true label is ignored", "weightless": "of weight 0"}
 
 
@@ -35,8 +34,6 @@ def input_notes(sample: Sample) -> Iterator[str]:
         yield f"Left out {counted(rows, 'row')} {_DROPPED[reason]}."
     if ONE_HOT in state.assumptions:
         yield "Each row names exactly one class, so this was read as one-hot. Otherwise set task to multilabel."
-    if sample.layout.clustered and (clusters := len(state.vocab["cluster"])) < FEW_CLUSTERS:
-        yield f"With only {counted(clusters, 'cluster')}, the intervals are rough."
     if options.bins is not None:
         yield "Scores are binned. Each ranking metric's interval includes the most that binning can have moved it."
     if not sample.predicts:

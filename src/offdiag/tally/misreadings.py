@@ -20,6 +20,7 @@ from offdiag.inputs.coding import is_text
 from offdiag.inputs.layout import Layout
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import Joined, folded, is_printed_list, mark_strength, parts, unclear_values
+from offdiag.tally.mask_misreadings import check_numbering_of_masks, is_black_and_white
 from offdiag.tally.score_misreadings import check_scores, is_cut_on_scores
 from offdiag.tally.sides import STRONG_EVIDENCE, Sides
 from offdiag.tally.state import State
@@ -66,6 +67,8 @@ def _check_predictions(sides: Sides, state: State, options: Options) -> list[str
     notes = _check_spelling(true, said & true if options.unknown else said) if textual else []
     if textual and state.sets is None and not options.unknown:
         _check_not_free_text(sides, true, said - true)
+    if state.layout is not None and state.layout.by_image and not textual:
+        return notes + check_numbering_of_masks(sides, true, said)
     if said - true:
         notes += _check_numbering(sides, true, said, state)
     if true.isdisjoint(said) and state.sets is None:
@@ -110,6 +113,8 @@ def _check_no_marks(each_model: Sequence[Sides], layout: Layout, options: Option
         if (label := labels[code]) in known or (one_column and len(labels) <= 2):
             continue
         if not (strength := mark_strength(label, labels)):
+            continue
+        if layout.by_image and is_black_and_white(set(values[each_model[0].truth].tolist())):
             continue
         doubt = (
             f"The truth holds {quoted(label)}, which is never predicted and often marks a row with no label. "

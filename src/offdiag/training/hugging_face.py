@@ -109,6 +109,11 @@ class TrainerMetrics:
         # Taken out, so that a refused batch leaves nothing behind for the next evaluation.
         tally, self._tally = self._tally, None
         previous, self._setup = self._setup, calling_trainer()
+        if self._setup.drops_rows:
+            raise InputError(
+                "Trainer's dataloader_drop_last=True leaves out the last rows, so only a part would be scored. Set it "
+                "to False, or choose a per_device_eval_batch_size that divides the rows evenly among the devices."
+            )
         if previous.started != self._setup.started:
             # Any batches so far are from an evaluation that was interrupted before its last.
             tally = None
@@ -118,19 +123,20 @@ class TrainerMetrics:
         if not compute_result:
             self._tally = tally
             return {}
-        self.report = self._report(tally)
+        self.report = self._report(tally, of_masks=np.ndim(labels[0] if in_batches else labels) > 2)
         found = readings(self.report)
         self._check_direction(losses_by_key("", found))
         # NaN stays in: Trainer never takes it for the best, but stops if metric_for_best_model is absent.
         return flat({"": found}, intervals=self._intervals)
 
-    def _report(self, tally: Tally) -> Report:
-        is_language_model = self._next_token is not None or self._setup.causal is not None
-        if not is_language_model or tally._options.labels is not None:
-            return tally.report()
-        # Both sides are ids of one vocabulary. Untrained, a model may share none with the truth and yet follow it.
-        state = tally._state()
-        return Report(replace(state, assumptions=state.assumptions - {CLASSES_UNCHECKED}), tally._options)
+    def _report(self, tally: Tally, *, of_masks: bool) -> Report:
+        state, options = tally._state(), tally._options
+        if of_masks and state.layout is not None and state.layout.clustered:
+            state = replace(state, layout=replace(state.layout, by_image=True))
+        elif options.labels is None and (self._next_token is not None or self._setup.causal is not None):
+            # Both sides are ids of one vocabulary. Untrained, a model may share none with the truth and yet follow it.
+            state = replace(state, assumptions=state.assumptions - {CLASSES_UNCHECKED})
+        return Report(state, options)
 
     def _count(self, tally: Tally | None, outputs: Any, labels: Any, *, as_sent: bool) -> Tally:
         if isinstance(labels, tuple):

@@ -20,6 +20,8 @@ class TrainerSetup:
     # When the evaluation began, which tells its batches from those of an earlier one.
     started: float | None = None
     generates: bool = False
+    # Whether `dataloader_drop_last` keeps some rows from the evaluation, or may do so.
+    drops_rows: bool = False
     # Whether a language model's outputs predict the next token. None if the model is not known to be one.
     causal: bool | None = None
     # A label that the model's loss leaves out, as segmentation does 255.
@@ -52,8 +54,20 @@ def _setup(variables: dict[str, Any]) -> TrainerSetup:
     return TrainerSetup(
         started=variables.get("start_time"),
         generates=getattr(arguments, "predict_with_generate", False),
+        drops_rows=_drops_rows(arguments, variables.get("eval_dataloader", variables.get("test_dataloader"))),
         causal=causal,
         void=getattr(config, "semantic_loss_ignore_index", None),
         best_key=chosen.removeprefix(prefix) if chosen.startswith(prefix) else None,
         greater_is_better=arguments.greater_is_better,
     )
+
+
+def _drops_rows(arguments: Any, loader: Any) -> bool:
+    # The loader is asked first, since a subclass may have made its own.
+    if not getattr(getattr(loader, "batch_sampler", None) or loader, "drop_last", arguments.dataloader_drop_last):
+        return False
+    try:
+        return bool(len(loader.dataset) % (arguments.eval_batch_size * arguments.world_size))
+    except (AttributeError, TypeError):
+        # A stream does not tell its length.
+        return True
