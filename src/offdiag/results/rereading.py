@@ -25,7 +25,6 @@ from offdiag.inputs.masks import by_pixel
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
 from offdiag.inputs.scores import ColumnByName
-from offdiag.kernels.threads import row_blocks
 from offdiag.results.report import RowSource
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import Scored
@@ -80,18 +79,21 @@ def reread(sample: Sample, source: RowSource | None) -> Iterator[Chunk]:
     """The check comes after the last chunk, so nothing may be shown before this is used up."""
     if source is None:
         raise InputError(NO_ROWS)
-    start, labels_found, scores_found, pairs = 0, 0, 0, _counted_together(sample)
+    pairs, exact = _counted_together(sample), _exact_scores(sample)
+    start = rows_found = labels_found = scores_changed = 0
     for batch in source():
         for piece, size in _pieces(batch, sample):
             if chunk := _chunk(piece, sample, start, size):
                 for pair in pairs:
                     answers = [chunk.truth, *(chunk.preds[model] for model in pair.models)]
                     labels_found += _checksum(answers, chunk.amounts.get("count"))
-                if chunk.scores and sample.options.bins is None:
-                    scores_found += _checksum([chunk.truth, *chunk.scores.values()])
+                if exact:
+                    counted = _counted_scores(sample, exact, slice(rows_found, rows_found + len(chunk.kept)))
+                    scores_changed += _difference([chunk.truth, *chunk.scores.values()], counted)
+                rows_found += len(chunk.kept)
                 yield chunk
             start += size
-    if (labels_found - sum(map(_counted_labels, pairs))) % 2**64 or (scores_found - _counted_scores(sample)) % 2**64:
+    if (labels_found - sum(map(_counted_labels, pairs))) % 2**64 or scores_changed % 2**64:
         raise InputError(CHANGED)
 
 
@@ -222,15 +224,24 @@ def _counted_labels(sample: Sample) -> int:
     return _checksum(list(map(answers, codes)), cells.count)
 
 
-def _counted_scores(sample: Sample) -> int:
-    answers = sample.task.answers
+def _exact_scores(sample: Sample) -> list[str]:
+    """The names of the scores that were kept as they came."""
     scored = [of_model("scores", at) for at in sample.models if sample.layout.models[at].kind]
-    if not scored or sample.options.bins is not None:
+    return scored if sample.options.bins is None else []
+
+
+def _counted_scores(sample: Sample, names: list[str], part: slice) -> list[Answers]:
+    if part.stop > len(sample.row_classes):
+        raise InputError(CHANGED)
+    return [sample.task.answers(sample.row_classes[part]), *(sample.raw(ROWS).values[name][part] for name in names)]
+
+
+def _difference(found: list[Answers], counted: list[Answers]) -> int:
+    """One checksum less the other. Rows mostly come again in the same order, and comparing is faster than hashing."""
+    truth_is_same = np.array_equal(_as_words(found[0]), _as_words(counted[0]))
+    if truth_is_same and all(map(np.array_equal, found[1:], counted[1:])):  # type: ignore[arg-type]
         return 0
-    rows, scores = sample.raw(ROWS), 0
-    for block in row_blocks(len(rows), max(rows.values[name][0].size for name in scored), ROWS_A_CHUNK):
-        scores += _checksum([answers(sample.row_classes[block]), *(rows.values[name][block] for name in scored)])
-    return scores
+    return _checksum(found) - _checksum(counted)
 
 
 def _checksum(columns: list[Answers], counts: Array | None = None) -> int:
