@@ -59,6 +59,8 @@ def decisions_of(truth: Answers, pred: Answers) -> Decisions:
 def score_column_of(sample: Sample, model: int) -> Array:
     """Each class's score column, or -1. The extra last entry answers for ABSENT."""
     columns, classes = sample.layout.models[model].columns, sample.classes
+    if list(columns) == classes.labels.tolist():
+        return np.append(np.arange(len(classes)), -1)
     column_of = np.full(len(classes) + 1, -1)
     column_of[[classes.position.get(label, -1) for label in columns]] = np.arange(len(columns))
     return column_of

@@ -26,14 +26,23 @@ class Doubts:
     # NaN where the input does not say.
     given_probability: Array
     suggested_probability: Array
-    # The second less the first. Where only the winner's probability is known, the least that it can be.
-    margin: Array
 
     def __len__(self) -> int:
         return len(self.suggested)
 
+    @property
+    def log_ratio(self) -> Array:
+        """How much likelier the suggestion is than the label: the weight of the evidence against the label.
+
+        A label whose probability is unknown has at most what the suggestion leaves. Minus infinity with no evidence.
+        """
+        given, suggested = self.given_probability, self.suggested_probability
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratio = np.log(suggested) - np.log(np.where(np.isnan(given), 1 - suggested, given))
+        return np.where(np.isnan(ratio), -np.inf, ratio)
+
     def take(self, chosen: Array) -> Doubts:
-        numbers = self.suggested, self.given_probability, self.suggested_probability, self.margin
+        numbers = self.suggested, self.given_probability, self.suggested_probability
         return Doubts(self.made.take(chosen), *(column[chosen] for column in numbers))
 
 
@@ -51,8 +60,8 @@ def doubts_in(sample: Sample, chunk: Chunk) -> Doubts:
         for model in sample.models
         if states_probabilities(sample, model)
     ]
-    given, other, margin = np.mean(opinions, axis=0) if opinions else np.full((3, len(suggested)), np.nan)
-    doubts = Doubts(made, suggested, given, other, margin)
+    given, other = np.mean(opinions, axis=0) if opinions else np.full((2, len(suggested)), np.nan)
+    doubts = Doubts(made, suggested, given, other)
     if not alone:
         return doubts
     only_winner = sample.layout.models[sample.models[0]].kind == "confidence" and not _has_two_classes(sample)
@@ -90,13 +99,11 @@ def _likeliest(sample: Sample, chunk: Chunk, made: Decisions) -> Array:
 
 
 def _opinion(sample: Sample, model: int, scores: Array, made: Decisions, suggested: Array) -> list[Array]:
-    """One model's probability of the label, its probability of the suggestion, and the margin."""
+    """One model's probability of the label, and of the suggestion."""
     kind, column_of = sample.layout.models[model].kind, score_column_of(sample, model)
     if kind == "confidence":
         other = scores[made.row].astype(float).clip(max=1)
-        if not _has_two_classes(sample):
-            return [np.full(len(other), np.nan), other, np.maximum(2 * other - 1, 0)]
-        given = 1 - other
+        given = 1 - other if _has_two_classes(sample) else np.full(len(other), np.nan)
     elif scores.ndim == 1:
         given, other = _for_and_against(scores[made.row], column_of[made.true] == 0, logits=kind == "logits")
     elif sample.task.decides_each_label:
@@ -111,7 +118,7 @@ def _opinion(sample: Sample, model: int, scores: Array, made: Decisions, suggest
             _probability(_at(scores, rows, column_of[answer]), logits=kind == "logits")
             for answer in (made.true, suggested)
         )
-    return [given, other, other - given]
+    return [given, other]
 
 
 def _at(scores: Array, rows: Array, columns: Array) -> Array:

@@ -163,7 +163,7 @@ class Report(Measured, Result):
     def suspects(self, *, true: Label = None, pred: Label = None, limit: int | None = 100) -> Suspects:
         """The rows whose labels are likeliest to be wrong: candidates for a person to check.
 
-        A suspect is a mistake where the model finds another class likelier than the label. The widest gap between
+        A suspect is a mistake where the model finds another class likelier than the label. The highest ratio of
         the two probabilities comes first. It needs `proba`, `logits` or `confidence`.
 
         `true` and `pred` narrow the list as in `rows`. At most `limit` rows come back, or with None all.

@@ -51,6 +51,7 @@ def find_suspects(sample: Sample, source: RowSource | None, true: Any, pred: Any
         n=looked_at,
         models=[sample.layout.models[model].name for model in sample.models] if len(sample.models) > 1 else [],
         ranked=any(states_probabilities(sample, model) for model in sample.models),
+        among=_among(sample, true, pred),
         notes=list(_notes(sample)),
     )
 
@@ -88,17 +89,20 @@ def _narrowing(sample: Sample, true: Any, pred: Any) -> Callable[[Doubts], Doubt
     return narrowed
 
 
+def _among(sample: Sample, true: Any, pred: Any) -> str:
+    classes, wanted = sample.classes, {"labelled": true, "predicted": pred}
+    return " and ".join(f"{side} {classes.name(classes.find(x))}" for side, x in wanted.items() if x is not None)
+
+
 def _first_key(doubts: Doubts) -> Array:
     # Rounded, so that 0.9 against 1 - 0.9 ties with 0.9 against 0.1.
-    return np.nan_to_num(-doubts.margin.round(12), nan=np.inf, posinf=np.inf)
+    return -doubts.log_ratio.round(9)
 
 
 def _numeric_keys(doubts: Doubts) -> list[Array]:
-    """The widest margin first. The least likely label settles margins that are all 1, or all at their lower bound."""
-    given = np.where(np.isnan(doubts.given_probability), 1 - doubts.suggested_probability, doubts.given_probability)
-    with np.errstate(divide="ignore"):
-        second = np.log(np.nan_to_num(given, nan=1.0)).round(9)
-    return [_first_key(doubts), second, doubts.made.true, doubts.suggested]
+    """The strongest evidence first. The second key ranks the labels that have a probability of 0."""
+    likeliest = -np.nan_to_num(doubts.suggested_probability).round(9)
+    return [_first_key(doubts), likeliest, doubts.made.true, doubts.suggested]
 
 
 def _strongest_of_each_row(doubts: Doubts) -> Doubts:

@@ -23,14 +23,16 @@ def document(found: Suspects, all_classes: bool) -> Document:
 
 
 def conclusion(found: Suspects) -> list[str]:
-    who = f"all {len(found.models)} models agree on" if found.models else "the model favours"
-    rows = f"{found.n:,} row{'s' * (found.n != 1)}"
+    everyone = "both" if len(found.models) == 2 else f"all {len(found.models)}"
+    reason = f"{everyone} models agree against the label" if found.models else "the model finds another label likelier"
+    rows, among = f"{found.n:,} row{'s' * (found.n != 1)}", f" {found.among}" * bool(found.among)
     if not found.total:
-        return [f"No suspects among {rows}: there is none where {who} another label than the one given."]
+        return [f"No suspects{among} in {rows}. A suspect is a mistake where {reason}."]
     extent = "All are listed" if len(found) == found.total else f"The list holds {len(found):,}"
     order = "likeliest label errors first" if found.ranked else "by class, since there are no probabilities to rank by"
     return [
-        f"In {found.total:,} of {rows}, {who} another label than the one given. {extent}, {order}.",
+        f"{found.total:,} suspect{'s' * (found.total != 1)}{among} in {rows}: mistakes where {reason}.",
+        f"{extent}, {order}.",
         "These are candidates for a person to check: often the label is right and the model is wrong.",
     ]
 
