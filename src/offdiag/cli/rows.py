@@ -13,10 +13,15 @@ from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import check_outputs, write_text
 from offdiag.errors import InputError
 from offdiag.read.labels import Spelling
-from offdiag.render.formats import FORMATS
+from offdiag.render.documents.suspects import conclusion
+from offdiag.render.formats import FORMATS, IMAGES
 from offdiag.render.spreadsheet import to_csv
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
+
+ROWS_LISTED = 20
+SUSPECTS_LISTED = 100
+_ONLY_FOR_METRICS = ("metrics", "interval", "level", "class_weight", "prevalence", "costs", "exclude", "by", "cluster")
 
 
 @with_groups
@@ -25,41 +30,85 @@ def rows(
     flags: InputFlags,
     actual: Annotated[str | None, typer.Option(metavar="CLASS", help="Only rows with this true class.")] = None,
     predicted: Annotated[str | None, typer.Option(metavar="CLASS", help="Only rows with this prediction.")] = None,
-    baseline: Annotated[str | None, typer.Option(metavar="FILE", help="Only rows that this model got right.")] = None,
-    limit: Annotated[int, typer.Option(metavar="N", min=0, help="At most this many rows; 0 for all.")] = 20,
-    output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here.")] = None,
+    suspects: Annotated[
+        bool, typer.Option("--suspects", help="Likely label errors, as candidates for a person to check.")
+    ] = False,
+    baseline: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Only rows that this model got right; with --suspects, where it agrees."),
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="At most this many rows: 20, or 100 suspects, unless given; 0 for all."),
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write the CSV here; suspects also as .json, .md or .html."
+        ),
+    ] = None,
 ) -> None:
-    """The rows behind a cell of the matrix, as CSV, most confident mistakes first.
+    """The rows behind a cell of the matrix, or likely label errors, as CSV.
 
-    With no class named, the rows behind every mistake. Only the columns that --show names are copied.
+    With no class named, the rows behind every mistake, the most confident first. Only the columns that --show names
+    are copied. Suspects come with an empty column, `corrected`, to fill in.
 
     \b
     Examples:
       offdiag rows predictions.csv --id id --show text
       offdiag rows predictions.csv --actual cat --predicted dog --limit 0 -o cats.csv
       offdiag rows new.csv --baseline old.csv --show text
+      offdiag rows predictions.csv --suspects --show text -o to_check.csv
     """
-    if baseline is not None and predicted is not None:
-        raise InputError("With --baseline, the rows can be narrowed only by --actual.")
-    if output is not None and FORMATS.get(Path(output).suffix.lower(), "csv") not in ("csv", "text"):
-        raise InputError(f"The rows are written as CSV, which the name {output} does not say. End it with .csv.")
-    for name in given(flags.options).keys() & {"metrics", "interval", "level", "class_weight", "prevalence", "costs"}:
-        raise InputError(f"--{name.replace('_', '-')} shapes metrics, and `rows` shows none. Drop it.")
-    check_outputs(filter(None, [output]), [*files, *filter(None, [baseline])], flags)
-    counted = load_one(files, flags) if baseline is None else load_models([[baseline], files], flags)
+    baselines = baseline or []
+    _check_flags(flags, baselines, predicted, suspects=suspects)
+    format = _format_of(output, suspects=suspects)
+    check_outputs(filter(None, [output]), [*files, *baselines], flags)
+    # Unless a metric asks for them, a large file's scores are left out.
+    asked = ["roc_auc"] if suspects else []
+    sources = [*([path] for path in baselines), files]
+    counted = load_models(sources, flags, asked) if baselines else load_one(files, flags, asked)
     if counted.source is None:
         raise InputError("A saved tally or matrix holds counts and no rows. Give the prediction file.")
-    result = (Report if baseline is None else Comparison)(**vars(counted))
+    result = (Comparison if baselines else Report)(**vars(counted))
     spelling = Spelling.of_labels(counted.state.vocab["class"].tolist())
     true, pred = (None if text is None else spelling.given(text) for text in (actual, predicted))
-    if isinstance(result, Report):
-        text = to_csv(result.rows(true, pred, limit=limit or None))
+    most = (SUSPECTS_LISTED if suspects else ROWS_LISTED) if limit is None else limit or None
+    remarks = [str(counted.origin)]
+    if suspects:
+        found = result.suspects(true=true, pred=pred, limit=most)
+        text = found.render(format, all_classes=True)
+        remarks += [*conclusion(found), *found.notes]
+    elif isinstance(result, Report):
+        text = to_csv(result.rows(true, pred, limit=most))
     else:
         [difference] = result.differences.values()
-        text = to_csv(difference.rows("broken", true, limit=limit or None))
-    say(str(counted.origin))
+        text = to_csv(difference.rows("broken", true, limit=most))
+    for line in remarks:
+        say(line)
     if output is None:
         emit(text)
     else:
         write_text(output, text)
         say(f"Wrote {output}")
+
+
+def _check_flags(flags: InputFlags, baselines: list[str], predicted: str | None, *, suspects: bool) -> None:
+    if baselines and predicted is not None and not suspects:
+        raise InputError("With --baseline, the rows can be narrowed only by --actual.")
+    if len(baselines) > 1 and not suspects:
+        raise InputError("--baseline takes one value, since rows are broken against one model. --suspects takes more.")
+    set_by_user = given(flags.options) | given(flags.columns)
+    for name in filter(set_by_user.__contains__, _ONLY_FOR_METRICS):
+        advice = "Drop it, or copy that column with --show." if name in ("by", "cluster") else "Drop it."
+        raise InputError(f"--{name.replace('_', '-')} shapes metrics, and `rows` shows none. {advice}")
+
+
+def _format_of(output: str | None, *, suspects: bool) -> str:
+    suffix = Path(output or "").suffix.lower()
+    format = "image" if suffix in IMAGES else FORMATS.get(suffix, "csv")
+    if suspects and format in ("image", "junit"):
+        raise InputError(f"Suspects cannot be written as {suffix}. Use .csv, .json, .md, .html or .txt.")
+    if not suspects and format not in ("csv", "text"):
+        raise InputError(f"The rows are written as CSV, which the name {output} does not say. End it with .csv.")
+    return format
