@@ -81,6 +81,14 @@ REFUSALS = {
         {"truth": TRUTH, "s": np.log(PROBA / (1 - PROBA))}, {"proba": "s"}, "logits=", {"proba": None, "logits": "s"},
         "log_loss", log_loss(TRUTH, PROBA)),
 }
+# A feature that says nothing of 48 rows' truth or predictions.
+MANY, MANY_SAID, FEATURE = np.tile(TRUTH, 4), np.tile(PRED, 4), np.repeat([0, 1, 0, 1], 12)
+for name, values in {"category": FEATURE, "class": FEATURE + 1}.items():
+    REFUSALS[f"a feature called {name}"] = (
+        {name: values, "survived": MANY, "prediction": MANY_SAID}, {}, "y_true=", {"y_true": "survived"},
+        "accuracy", 8 / 12)
+REFUSALS["a column of yes and no that really is the truth"] = (
+    {"churn": WORDS[FEATURE], "prediction": WORDS[MANY_SAID]}, {}, "y_true=", {"y_true": "churn"}, "accuracy", 0.5)
 MARKS = [-100, -1, 255, -999, 65535]
 for mark in MARKS:
     REFUSALS[f"padding with {mark}"] = (
@@ -134,6 +142,14 @@ READ_UNASKED = {
                  "prediction_score": SURE}, 8 / 12),
     "PyCaret with numbers": ({"age": range(20, 32), "Churn": TRUTH, "prediction_label": PRED,
                               "prediction_score": SURE}, 8 / 12),
+    "PyCaret with a 0/1 feature": ({"smoker": FEATURE, "Churn": MANY, "prediction_label": MANY_SAID}, 8 / 12),
+    "yes and no that beat chance": ({"churn": WORDS[MANY], "prediction": WORDS[MANY_SAID]}, 8 / 12),
+    "an untrained model beside its scores": (
+        {"truth": WORDS[FEATURE], "response": WORDS[MANY_SAID], "prob.yes": np.tile(PROBA, 4)}, 0.5),
+    "an answer beside its confidence": ({"target": PETS, "response": SAID, "score": [0.4, 0.9] * 10}, 0.75),
+    "OpenML": ({"repeat": [0] * 12, "fold": [0, 1] * 6, "prediction": PRED, "correct": TRUTH}, 8 / 12),
+    "OpenML with yes and no": (
+        {"repeat": [0] * 48, "fold": MANY, "prediction": WORDS[MANY_SAID], "correct": WORDS[FEATURE]}, 0.5),
 }
 # fmt: on
 
@@ -156,6 +172,32 @@ def test_a_prediction_is_found_in_a_file_sorted_by_score(tmp_path):
 def test_a_feature_of_zeros_and_ones_is_no_truth(data_of):
     with pytest.raises(od.InputError, match="y_true="):
         od.evaluate(data=data_of({"smoker": TRUTH, "prediction": PRED}))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"smoker": WORDS[FEATURE], "prediction": WORDS[MANY_SAID]},
+        {"smoker": WORDS[FEATURE], "target": WORDS[MANY]},
+        {"smoker": WORDS[FEATURE], "prob_no": 1 - np.tile(PROBA, 4), "prob_yes": np.tile(PROBA, 4)},
+        {"smoker": FEATURE, "prediction_label": MANY_SAID},
+        {"is_correct": WORDS[(TRUTH == PRED) * 1], "prediction": WORDS[PRED]},
+        {"baseline": PETS, "prediction": SAID},
+    ],
+)
+def test_a_table_that_lacks_one_side_gives_no_number(data_of, columns):
+    with pytest.raises(od.InputError, match=r"y_true=|y_pred="):
+        od.evaluate(data=data_of(columns))
+
+
+def test_a_truth_found_by_its_values_under_a_threshold(data_of):
+    data = data_of({"churn": WORDS[MANY], "prediction": WORDS[MANY_SAID], "prob_yes": np.tile(PROBA, 4)})
+    assert od.evaluate(data=data, threshold=0.3)["accuracy"].value == 0.75
+
+
+def test_two_spellings_of_true_are_no_header(tmp_path):
+    (tmp_path / "p.csv").write_text("target,prediction\n" + "True,true\nFalse,false\nFalse,true\n" * 4)
+    assert od.evaluate(data=tmp_path / "p.csv").n == 12
 
 
 @pytest.mark.parametrize("reverse", [False, True])

@@ -15,6 +15,8 @@ UNNAMED_COLUMNS = "unnamed_columns"
 POSITIVE_COLUMN = "positive_column"
 # The scores were found by their name, and not pointed out by the user.
 SCORES_FOUND = "scores_found"
+# A column was taken for the truth or the prediction, though a mere feature could have its name and its values.
+MAY_BE_FEATURE = "may_be_feature"
 # Multilabel lists were read as indicators, though they could hold labels; or they did hold numbers as labels.
 GUESSED_INDICATORS = "guessed_indicators"
 LISTED_NUMBERS = "listed_numbers"

@@ -11,6 +11,7 @@ from offdiag.inputs.assumptions import (
     COUNTS_FOUND,
     COUNTS_FOUND_IN_FRAME,
     COUNTS_PASSED_OVER,
+    MAY_BE_FEATURE,
     SCORES_FOUND,
     doubtful_column,
 )
@@ -128,6 +129,7 @@ def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, o
 def _guesses(roles: Mapping[str, Roles], given: Batch) -> frozenset[str]:
     """What the finished tally may yet prove wrong."""
     guesses = {SCORES_FOUND for name, own in roles.items() if own.scores.kind and not given.models[name].kind}
+    guesses |= {MAY_BE_FEATURE for own in roles.values() if own.may_be_feature}
     for own in roles.values():
         if own.doubtful and (field := own.truth if own.doubtful == "y_true" else own.pred):
             guesses.add(doubtful_column(own.doubtful, described(field)))

@@ -33,10 +33,19 @@ class Sides:
 
     def lead_over_chance(self) -> float:
         """How far the right rows exceed what unrelated predictions would give, in standard errors."""
+        rows, right, by_chance = self._totals()
+        spread = math.sqrt(max(by_chance * (1 - by_chance / rows), 0))
+        return (right - by_chance) / spread if spread else 0.0
+
+    def kappa(self) -> float:
+        rows, right, by_chance = self._totals()
+        return (right - by_chance) / (rows - by_chance) if rows > by_chance else 0.0
+
+    def _totals(self) -> tuple[float, float, float]:
+        """All the rows, the right ones, and how many unrelated predictions would get right."""
         rows = float(self.counts.sum())
         by_chance = float(np.bincount(self.truth, self.counts, len(self.values) + 2)[self.pred] @ self.counts) / rows
-        spread = math.sqrt(max(by_chance * (1 - by_chance / rows), 0))
-        return float(self.counts[self.truth == self.pred].sum() - by_chance) / spread if spread else 0.0
+        return rows, float(self.counts[self.truth == self.pred].sum()), by_chance
 
     def knows_all_but(self, code: int) -> bool:
         """Whether the model has learnt the other classes, so that it would have predicted this one if it could."""

@@ -58,7 +58,8 @@ def is_blank(row: list[str]) -> bool:
 def header_weight(row: list[str], wanted: Collection[str]) -> int:
     """How strongly a row's cells read as the names of the columns that matter."""
     weight = 0
-    for cell in dict.fromkeys(map(str.strip, row[:200])):
+    # `True,true` is a record, in which two tools spell one class.
+    for cell in dict.fromkeys("true" if cell.lower() == "true" else cell for cell in map(str.strip, row[:200])):
         name = parse_name(cell)
         if cell.lower() == "true" and len(row) == 1:
             continue

@@ -26,6 +26,18 @@ from offdiag.read.source import Column, Dataset
 
 # `correct_prediction` says whether the prediction was right, not what it was.
 _VERDICTS = {"correct", "correctly", "incorrect", "wrong", "error", "ok"}
+# Beside these others, as OpenML saves a run, `correct` is the true class.
+_OPENML = {"repeat", "fold", "prediction", "correct"}
+
+
+def is_openml(columns: Sequence[Column]) -> bool:
+    return {column.name for column in columns} >= _OPENML
+
+
+def is_verdict(column: Column) -> bool:
+    """Whether it is named as `correct` and `is_error` are."""
+    own = set(words(column.name)) - {"is", "was"}
+    return bool(own) and own <= _VERDICTS
 
 
 def with_role(columns: Sequence[Column], role: str, *, bare: bool) -> list[Column]:
@@ -38,13 +50,15 @@ def _label_columns(columns: Sequence[Column]) -> list[Column]:
     return [c for c in weak if not {"label", "labels", "class", "y"}.isdisjoint(words(c.name))] or weak
 
 
-def truth_candidates(columns: Sequence[Column], other_file: Sequence[Column] | None) -> list[Field]:
+def truth_candidates(columns: Sequence[Column], dataset: Dataset, other_file: Sequence[Column] | None) -> list[Field]:
     """What could be the truth, among a file's own columns or in a file apart from the predictions."""
     strong, weak = with_role(columns, "truth", bare=True), _label_columns(columns)
     outputs = [c for c in columns if c.role.role not in (None, "truth", "label", "id")]
     if strong:
         # `label` may be the name that goes with the number in `target`.
         return [*strong, *(c for c in weak if outputs and _equivalent(c, strong[0]))]
+    if is_openml(dataset.columns):
+        return [column for column in columns if column.name == "correct"]
     indicators = [column for column in columns if is_indicator(column)]
     if wide := role_family(indicators, ("truth",)) or ({} if weak else role_family(indicators, ("label",))):
         return [wide]

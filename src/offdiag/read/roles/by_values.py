@@ -21,11 +21,17 @@ from offdiag.tally.score_misreadings import separation
 # So many rows of each of a column's values show whether it follows the scores.
 _ROWS_A_VALUE = 300
 _SCORES_A_CHUNK = 1 << 18
+_YES_OR_NO = {"yes", "no", "y", "n", "t", "f", "是", "否", "unknown"}
 
 
 def are_text(classes: set[str]) -> bool:
     """Any feature may hold 0 and 1, but few hold the same words as the classes."""
     return any(cells.number(label) is None for label in classes)
+
+
+def are_yes_or_no(classes: set[str]) -> bool:
+    """The words that features hold as often as classes do."""
+    return {label.casefold() for label in classes} <= _YES_OR_NO
 
 
 def holding(classes: set[str], columns: Sequence[Column], survey: Survey | None) -> list[Column]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 from offdiag.errors import InputError, listed, option, quoted
@@ -25,14 +25,24 @@ from offdiag.read.fields import (
 )
 from offdiag.read.names import without_role, words
 from offdiag.read.reading import Request
-from offdiag.read.roles.by_names import choose, overlap, pred_candidates, truth_candidates, with_role
-from offdiag.read.roles.by_values import are_text, following, holding
+from offdiag.read.roles.by_names import (
+    choose,
+    is_openml,
+    is_verdict,
+    overlap,
+    pred_candidates,
+    truth_candidates,
+    with_role,
+)
+from offdiag.read.roles.by_values import are_text, are_yes_or_no, following, holding
 from offdiag.read.roles.scores import FoundScores, find_scores, holds_vectors
 from offdiag.read.source import Column, Dataset, Inputs
 from offdiag.read.survey import Survey
 
 # These name the truth as often as the prediction, so they count only beside scores that the column follows.
 _ANSWERS = {"response", "answer", "output", "decision", "result", "guess"}
+# These hold the classes too, and are never the truth.
+_OTHER_GUESSES = {"baseline", "second", "runner", "alternative", "previous"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,8 @@ class Roles:
     scores: FoundScores
     # The side that was taken on weak evidence, if one was: "y_true" or "y_pred".
     doubtful: str | None = None
+    # Whether that side could be a mere feature, for all that its name and its values show.
+    may_be_feature: bool = False
 
 
 class RoleFinder:
@@ -63,7 +75,7 @@ class RoleFinder:
 
     def _has_truth(self, dataset: Dataset) -> bool:
         if self._request.given.truth is None:
-            return len(self._free(dataset)) > 1 and bool(truth_candidates(self._free(dataset), None))
+            return len(self._free(dataset)) > 1 and bool(truth_candidates(self._free(dataset), dataset, None))
         try:
             return bool(look_up(self._request.given.truth, [dataset], "y_true"))
         except NoSuchColumnError:
@@ -88,7 +100,7 @@ class RoleFinder:
             truth, pred = self._guessed_labels(dataset, home, truth, pred, scores.field, seeks_pred=seeks_pred)
             if not truth_named and home is dataset:
                 doubtful = "y_true" if self._is_doubtful_truth(dataset, truth, pred) else None
-        if given.pred is None and scores.kind in (None, "confidence") and pred is None:
+        if seeks_pred and pred is None:
             pred = self._pred_by_values(dataset, truth, scores.field, truth_named=truth_named)
             doubtful = "y_pred" if pred else doubtful
         if given.pred is None and given.kind is None:
@@ -99,7 +111,11 @@ class RoleFinder:
         if pred is None and scores.kind in (None, "confidence"):
             remedy = f"{option('y_pred')}, or scores with {option('proba')}, {option('logits')} or {option('scores')}"
             raise _not_found("predictions", dataset, remedy)
-        return Roles(truth, pred, scores, doubtful)
+        # A prediction found beside scores has shown that it follows them.
+        if doubtful is None or (doubtful == "y_pred" and scores.kind not in (None, "confidence")):
+            return Roles(truth, pred, scores, doubtful)
+        side, other = (truth, pred) if doubtful == "y_true" else (pred, truth)
+        return Roles(truth, pred, scores, doubtful, _may_be_feature(side, other))
 
     def _named_scores(self, given: Outputs, dataset: Dataset) -> FoundScores:
         names = given.scores
@@ -117,6 +133,8 @@ class RoleFinder:
         """`label` is also what some tools call their prediction."""
         if not isinstance(truth, Column) or truth.role.role == "truth" or words(truth.name) == ("y",):
             return False
+        if truth.role.role is None and is_openml(dataset.columns):
+            return False
         if truth.role.role is None:
             return not isinstance(pred, Column) or without_role(pred.name) != truth.name
         if not isinstance(pred, Column):
@@ -130,11 +148,13 @@ class RoleFinder:
         said = [column for column in preds if isinstance(column, Column) and not holds_vectors(column)]
         named = scores if isinstance(scores, dict) else role_family(free, ("proba", "logits", "scores"))
         classes = {label for column in said for label in labels_in(column)} or set(map(str, named))
-        found = holding(classes, _nameless(free), self.survey)
         # PyCaret puts its outputs right after the target, under names of its own.
-        names = [column.name for column in free]
-        before = free[names.index("prediction_label") - 1] if "prediction_label" in names[1:] else None
-        return list(found) if len(found) == 1 and (are_text(classes) or found[0] is before) else []
+        before = [column for column, after in pairwise(free) if after.name == "prediction_label"]
+        if target := holding(classes, _nameless(before), self.survey):
+            return list(target)
+        found = holding(classes, _nameless(free), self.survey) if are_text(classes) else []
+        found = [column for column in found if _OTHER_GUESSES.isdisjoint(words(column.name))]
+        return list(found) if len(found) == 1 else []
 
     def _pred_by_values(
         self, dataset: Dataset, truth: Field, confidence: Field | None, *, truth_named: bool
@@ -153,7 +173,9 @@ class RoleFinder:
             if weak and (found or any(column.role.role == "scores" for column in dataset.columns)):
                 raise _label_may_be_predicted(truth, found) from None
             scores = FoundScores()
-        if scores.field is None or scores.kind == "confidence":
+        # Among more than two classes, one number a row can only be the winner's confidence.
+        is_lone = isinstance(scores.field, Column) and not holds_vectors(scores.field)
+        if scores.field is None or scores.kind == "confidence" or (is_lone and len(classes) > 2 and found):
             if weak and found and (scores.field or confidence):
                 raise _label_may_be_predicted(truth, found)
             return found[0] if len(found) == 1 and are_text(classes) else None
@@ -198,7 +220,7 @@ class RoleFinder:
         # Beside a file of the truth, a file's one or two columns may have any name.
         suspects += [c for own in (free, free_at_home) if apart and len(own) <= 2 for c in own if not holds_vectors(c)]
         self.survey.labels([*columns_of(truth, pred), *suspects])
-        truths = [truth] if truth else truth_candidates(free_at_home, free if apart else None)
+        truths = [truth] if truth else truth_candidates(free_at_home, home, free if apart else None)
         if not truth and not apart and not _meets_any(truths, [pred] if pred else with_role(free, "pred", bare=True)):
             truths = self._truth_by_values(free, pred, scores) or truths
         if not truths:
@@ -228,7 +250,22 @@ def _by_class(names: str | list[str], dataset: Dataset) -> Any:
 
 def _nameless(columns: Sequence[Column]) -> list[Column]:
     """Those whose names claim no other role."""
-    return [c for c in columns if c.role.role is None or (c.role.role in ("label", "id") and c.role.rest)]
+    found = [c for c in columns if c.role.role is None or (c.role.role in ("label", "id") and c.role.rest)]
+    return [column for column in found if not (is_verdict(column) and are_yes_or_no(labels_in(column)))]
+
+
+def _may_be_feature(side: Field | None, other: Field | None) -> bool:
+    """Of a side that was taken on weak evidence."""
+    if not isinstance(side, Column):
+        return False
+    classes = labels_in(side)
+    if side.role.role != "label" or side.role.rest:
+        return are_yes_or_no(classes) or not are_text(classes)
+    if not isinstance(other, Column):
+        return False
+    # Another column holds the predicted classes too. A passenger's `class` lacks some of them.
+    own = words(side.name)
+    return "category" in own or ("label" not in own and not labels_in(other) <= classes)
 
 
 def _meets_any(truths: Sequence[Field], preds: Sequence[Field]) -> bool:
