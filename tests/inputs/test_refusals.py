@@ -77,7 +77,7 @@ SETS = [["a", "b"], ["a"], []]
         (Y, None, {"proba": pd.DataFrame({"prob_0": Y})}, "named for 0"),
         (Y, None, {"proba": pd.Series(Y, name="p(0)")}, "named for 0"),
         ("y", None, {"proba": "prob_0", "data": {"y": Y, "prob_0": Y}}, "named for 0"),
-        (["fraud", "ok"], None, {"proba": {"p_not_fraud": [0.1, 0.9]}}, "positive="),
+        (["fraud", "ok"], None, {"proba": {"p_not_fraud": [0.1, 0.9]}}, "none of the classes"),
         ([0, 1, -100], None, {"proba": THREE, "ignore": -100}, "3 columns, but there are 2 classes"),
         ([1, 2, 2], None, {"proba": pd.DataFrame(THREE)}, "3 columns, but there are 2 classes"),
         ([0, 1, 2], None, {"proba": pd.DataFrame(THREE), "labels": [2, 0, 1]}, "numbered from 0"),

@@ -71,6 +71,24 @@ REFUSALS = {
     "two spellings": (
         {"truth": PETS, "pred": [x.title() for x in SAID]}, {}, "ignore_case=True", {"ignore_case": True},
         "accuracy", 0.75),
+    "two spellings beside score columns": (
+        {"truth": ["Dog", *PETS[1:]]} | {f"prob_{x}": (np.array(SAID) == x) * 0.7 + 0.1 for x in ("cat", "dog", "eel")},
+        {}, "ignore_case=True", {"ignore_case": True}, "accuracy", 0.7),
+    "a choice in brackets": (
+        {"target": list("ABAB") * 3, "prediction": ["A", "B)", "A", "A"] * 3}, {}, "unknown='wrong'",
+        {"unknown": "wrong"}, "f1_macro", 0.4),
+    "padding on both sides": (
+        {"label": [0, 1, 2, 1, -100], "prediction": [0, 1, 2, 0, -100]}, {}, "ignore=-100", {"ignore": -100},
+        "accuracy", 0.75),
+    "a padding token on both sides": (
+        {"label": [*PETS, "<pad>"], "prediction": [*SAID, "<pad>"]}, {}, "ignore='<pad>'", {"ignore": "<pad>"},
+        "accuracy", 0.75),
+    "a second mark": (
+        {"label": [0, 1, 2, 1, -100, -1], "prediction": [0, 1, 2, 0, 0, 0]}, {"ignore": -100}, "ignore=",
+        {"ignore": [-100, -1]}, "accuracy", 0.75),
+    "255 beside a few classes of many": (
+        {"label": [0, 13, 18, 13, 255] * 9, "prediction": [0, 13, 18, 0, 0] * 9}, {}, "ignore=255", {"ignore": 255},
+        "accuracy", 0.75),
     "a missing prediction": (
         {"truth": PETS, "pred": [None, *SAID[1:]]}, {}, "missing=", {"missing": "wrong"}, "accuracy", 0.7),
     "two truths": (
@@ -195,6 +213,10 @@ def test_a_truth_found_by_its_values_under_a_threshold(data_of):
     assert od.evaluate(data=data, threshold=0.3)["accuracy"].value == 0.75
 
 
+def test_an_untrained_model_on_masks_of_0_and_255():
+    assert od.evaluate([0, 255] * 30, [0] * 60)["accuracy"].value == 0.5
+
+
 def test_two_spellings_of_true_are_no_header(tmp_path):
     (tmp_path / "p.csv").write_text("target,prediction\n" + "True,true\nFalse,false\nFalse,true\n" * 4)
     assert od.evaluate(data=tmp_path / "p.csv").n == 12
@@ -244,6 +266,49 @@ def test_a_column_for_the_other_class_in_batches_that_lack_it(bins):
     for true, proba in zip(TRUTH, PROBA, strict=True):
         tally.update([true], proba={1: [proba]})
     assert tally.report()["roc_auc"].value == pytest.approx(AUC)
+
+
+@pytest.mark.parametrize(
+    ("truth", "key", "positive"), [(TRUTH, 2, None), (WORDS[TRUTH], "nope", "yes"), (["yes"] * 12, "no", "yes")]
+)
+def test_a_key_that_is_no_class(truth, key, positive):
+    with pytest.raises(od.InputError, match="none of the classes"):
+        od.evaluate(truth, proba={key: 1 - PROBA}, positive=positive)
+
+
+def test_a_key_for_a_class_that_the_rows_lack_or_spell_otherwise():
+    report = od.evaluate(["yes"] * 12, proba={"no": 1 - PROBA}, positive="yes", labels=["no", "yes"])
+    assert report["accuracy"].value == PRED.mean()
+    assert od.evaluate(TRUTH == 1, proba={"0": 1 - PROBA})["roc_auc"].value == pytest.approx(AUC)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_other_class_at_the_threshold_is_positive(dtype):
+    for percent in range(1, 100):
+        given = np.array([(100 - percent) / 100, 1], dtype)
+        report = od.evaluate([0, 1], proba={1: given}, positive=0, threshold=percent / 100, interval=None)
+        assert report["accuracy"].value == 1
+
+
+def test_a_threshold_on_negated_scores():
+    with pytest.raises(od.InputError, match=r"threshold=-0\.5"):
+        od.evaluate(TRUTH, scores={1: PROBA}, positive=0, threshold=0.5)
+    assert od.evaluate(TRUTH, scores={1: PROBA}, positive=0, threshold=-0.5)["accuracy"].value == 8 / 12
+
+
+def test_tiny_probabilities_of_the_other_class_do_not_tie():
+    with pytest.raises(od.InputError, match="positive="):
+        od.evaluate(TRUTH, proba={1: PROBA**100}, positive=0)
+    assert od.evaluate(TRUTH, proba={1: PROBA**100}, positive=1)["roc_auc"].value == pytest.approx(AUC)
+    # Ties within one class change nothing.
+    assert od.evaluate(TRUTH, proba={1: PROBA**30}, positive=0)["roc_auc"].value == pytest.approx(AUC)
+
+
+def test_a_confidence_under_a_half():
+    with pytest.raises(od.InputError, match=r"under 0\.5"):
+        od.evaluate(TRUTH, PRED, confidence=SURE * 0.7)["roc_auc"]
+    said = (PROBA > 0.3) * 1
+    assert od.evaluate(TRUTH, said, confidence=np.where(said, PROBA, 1 - PROBA))["roc_auc"].value == pytest.approx(AUC)
 
 
 def test_unnamed_columns_beside_a_categorical():

@@ -13,6 +13,10 @@ ASSUMED_COLUMNS = "assumed_columns"
 UNNAMED_COLUMNS = "unnamed_columns"
 # Nothing said which class a lone column of scores speaks for, so it was taken for the positive one.
 POSITIVE_COLUMN = "positive_column"
+# A lone column speaks for the class that is not the positive one, so its scores were turned round.
+OTHER_CLASS_COLUMN = "other_class_column"
+# In that step, some probabilities were so small that 1 less each is exactly 1.
+ROUNDED_TO_ONE = "rounded_to_one"
 # The scores were found by their name, and not pointed out by the user.
 SCORES_FOUND = "scores_found"
 # A column was taken for the truth or the prediction, though a mere feature could have its name and its values.

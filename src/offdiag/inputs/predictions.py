@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, listed, option, quoted
-from offdiag.inputs.assumptions import POSITIVE_COLUMN
+from offdiag.errors import InputError, called, listed, option, quoted
+from offdiag.inputs.assumptions import OTHER_CLASS_COLUMN, POSITIVE_COLUMN, ROUNDED_TO_ONE
 from offdiag.inputs.coding import MISSING, NEGATIVE, NO_VALUES, Coded, vocabulary
 from offdiag.inputs.label_sets import LabelSets, SetColumn, from_mask
 from offdiag.inputs.layout import ModelLayout
@@ -61,11 +61,14 @@ def predict(
     values = scores.values
     derived: Coded | SetColumn | None
     if values.ndim == 1:
-        positive, speaks_for = lone_column_classes(scores, seen, options, streaming=streaming)
+        positive, speaks_for = lone_column_classes(scores, seen, options)
         classes: tuple[Label, ...] = (positive,)
         assumed = {POSITIVE_COLUMN} if speaks_for is None else set()
         if speaks_for not in (None, positive):
             values = _for_other_class(scores)
+            assumed.add(OTHER_CLASS_COLUMN)
+            if scores.kind == "proba" and ((values == 1) & (scores.values > 0)).any():
+                assumed.add(ROUNDED_TO_ONE)
         derived = None if pred else _cut(values, replace(scores, values=values), classes, options)
     else:
         classes, assumed = matrix_classes(scores, seen, options, single_label=not multilabel, streaming=streaming)
@@ -77,9 +80,7 @@ def predict(
     return Predicted(layout, pred or derived or _no_predictions(len(values), multilabel), values, assumed)
 
 
-def lone_column_classes(
-    scores: Scores, seen: Sequence[Label], options: Options, *, streaming: bool
-) -> tuple[Label, Label]:
+def lone_column_classes(scores: Scores, seen: Sequence[Label], options: Options) -> tuple[Label, Label]:
     """The positive class, and the class that the column speaks for; None for that if nothing says."""
     classes = [label for label in options.labels or seen if label not in options.ignore]
     column = scores.names[0] if scores.names else None
@@ -88,6 +89,12 @@ def lone_column_classes(
         if options.positive is None and len(classes) <= 2 and default_positive([*classes, stated]) is None:
             return stated, stated
         return positive_class(classes, options, f"One column of {scores.kind}"), stated
+    if scores.stated and not named and not names_class(column, options.positive) and len(classes) <= 2:
+        lacking = f" If these rows only lack it, list both classes in {option('labels')}." * (len(classes) < 2)
+        raise InputError(
+            f"{called(scores.kind)} gives a column for {quoted(column)}, which is none of the classes "
+            f"({listed(classes)}). The key must be the class that the column speaks for.{lacking}"
+        )
     if len(named) == 1 and len(classes) <= 2 and isinstance(named[0], str) and options.positive is None:
         return named[0], named[0]
     positive = positive_class(classes, options, f"One column of {scores.kind}")
@@ -97,23 +104,26 @@ def lone_column_classes(
             f"{quoted(positive)}. Say which it speaks for, with {for_class(scores.kind, named[0])} or "
             f"{for_class(scores.kind, positive)}."
         )
-    if names_class(column, positive):
-        return positive, positive
-    if scores.stated and streaming and len({*classes, positive}) < 2 and isinstance(positive, str):
-        raise InputError(f"These rows do not show whether {column!r} is a class. List both in {option('labels')}.")
-    return positive, None
+    return positive, positive if names_class(column, positive) else None
 
 
 def _stated_class(key: Label, classes: Sequence[Label]) -> Label:
     """The class that a mapping's key is. On a command line the key is text, whatever the classes are."""
     # One batch may lack a class.
     possible = [*classes, 0, 1, -1] if len(classes) < 2 and not any(isinstance(x, str) for x in classes) else classes
-    exact = [label for label in possible if label == key]
+    number = {"0": 0, "1": 1}.get(key, key) if isinstance(key, str) else key
+    exact = [label for label in possible if label in (key, number)]
     return next(iter(exact or [label for label in possible if loosely(label) == loosely(key)]), None)
 
 
 def _for_other_class(scores: Scores) -> Array:
-    return 1 - scores.values.astype(np.float64).clip(max=1) if scores.kind == "proba" else -scores.values
+    if scores.kind != "proba":
+        return -scores.values
+    given = scores.values.astype(np.float64).clip(max=1)
+    # 1 - 0.9 falls just short of 0.1, and so of a threshold there. Short decimals stay short.
+    short = given.round(6)
+    is_short = short.astype(scores.values.dtype) == scores.values
+    return np.asarray(np.where(is_short, (1 - short).round(6), 1 - given))
 
 
 def _cut(values: Array, scores: Scores, positive: tuple[Label, ...], options: Options) -> Coded | None:

@@ -36,6 +36,8 @@ _DOUBTFUL_MARKS = frozenset(
         "未知",
     }
 )
+# These are no class even where they are predicted, since predictions are often padded too.
+PADDING = frozenset({-100, "-100", "[PAD]", "<PAD>", "[pad]", "<pad>"})
 _NUMBER_MARKS = (-1, -9, -99, -100, -999, -9999, 99, 255, 999, 9999, 65535)
 
 
@@ -58,8 +60,11 @@ def mark_strength(label: Label, classes: Collection[Label]) -> int:
     if number < 0:
         return 2 if min(others) >= -1 else 0
     # A large number is a mark only far beyond a run of classes.
-    apart = max(others) < 0.75 * number and len(others) > max(others) / 3
-    return apart * (2 if number in (255, 65535) else 1)
+    beyond_run = max(others) < 0.75 * number and len(others) > max(others) / 3
+    if number not in (255, 65535):
+        return int(beyond_run)
+    # 0 and 255 are also the two classes of a mask that was saved as an image.
+    return 2 if beyond_run and others != [0] else int(max(others) < number - 1)
 
 
 def natural_key(label: Label) -> tuple[Any, ...]:

@@ -46,6 +46,8 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
                 return f"needs a score for every class, and {listed(unscored)} has none{whose}"
             if own.kind == "confidence" and options.bins is not None and sample.classes.task == "binary":
                 return f"needs exact scores: drop {option('bins')}"
+            if at in sample.classes.beyond_two:
+                return f"needs a score for each class{whose}: both win with a confidence under 0.5, so it gives none"
             if own.kind == "confidence":
                 return f"needs a score for each class{whose}, which the winner's confidence gives only between two"
             return f"needs {_how_to_give(metric.needs)}{whose}"

@@ -18,6 +18,7 @@ from offdiag.inputs.scores import columns_do_not_fit, default_positive
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
 from offdiag.tally.misreadings import check_classes
+from offdiag.tally.score_misreadings import leaves_room_for_more
 from offdiag.tally.state import State
 
 NO_PREDICTION = "(none)"
@@ -39,6 +40,8 @@ class Classes:
     notes: Sequence[str] = ()
     # The predictions that are no class, where those count as misses.
     unknown: Sequence[Label] = ()
+    # The models whose confidence shows that they choose among more classes than two, or is no probability.
+    beyond_two: Sequence[int] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -111,7 +114,8 @@ def classes_of(state: State, options: Options) -> Classes:
     included = np.ones(len(labels), bool)
     included[-1:] = not seen[MISSING]
     strays = state.vocab["class"][unknown].tolist()
-    classes = Classes(labels, task, lookup, dict(options.names or ()), included, positive, notes, strays)
+    beyond_two = [at for at in range(len(layout.models)) if len(labels) == 2 and leaves_room_for_more(state, at)]
+    classes = Classes(labels, task, lookup, dict(options.names or ()), included, positive, notes, strays, beyond_two)
     for label in options.ignore:
         if label in classes.position:
             included[classes.position[label]] = False

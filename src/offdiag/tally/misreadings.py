@@ -18,7 +18,7 @@ from offdiag.inputs.assumptions import CLASSES_UNCHECKED, LISTED_NUMBERS, NEVER_
 from offdiag.inputs.coding import is_text
 from offdiag.inputs.layout import Layout
 from offdiag.inputs.options import Options
-from offdiag.inputs.spelling import mark_strength
+from offdiag.inputs.spelling import PADDING, mark_strength
 from offdiag.tally.column_misreadings import check_doubtful_columns
 from offdiag.tally.mask_misreadings import check_numbering_of_masks, is_black_and_white
 from offdiag.tally.score_misreadings import check_scores
@@ -74,28 +74,33 @@ def _check_predictions(sides: Sides, state: State, options: Options) -> list[str
 
 
 def _check_no_marks(each_model: Sequence[Sides], layout: Layout, options: Options) -> list[str]:
-    """Refuse a true value that is spelt like "no label", and that no model predicts or scores."""
-    values, unsaid = each_model[0].values, np.zeros(len(each_model[0].values) + 2, bool)
-    unsaid[each_model[0].truth] = True
-    for sides in each_model:
-        unsaid[sides.pred] = False
-    if not unsaid.any() or len(values) > MOST_CLASSES_MATCHED:
+    """Refuse a true value that is spelt like "no label", unless a model predicts or scores it as a class."""
+    values = each_model[0].values
+    if len(values) > MOST_CLASSES_MATCHED:
         return []
+    is_true, is_said = np.zeros((2, len(values) + 2), bool)
+    is_true[each_model[0].truth] = True
+    for sides in each_model:
+        is_said[sides.pred] = True
     known = {*options.exclude, options.positive, *dict(options.names or ())}
     known.update(label for model in layout.models for label in model.columns)
-    labels, one_column = values.tolist(), any(len(model.columns) == 1 for model in layout.models)
+    labels = values.tolist()
+    # One column of scores predicts the other class without naming it.
+    if len(labels) <= 2 and any(len(model.columns) == 1 for model in layout.models):
+        return []
+    suspects = (is_true & ~is_said).nonzero()[0].tolist()
+    suspects += [code for code, label in enumerate(labels) if label in PADDING and is_true[code] and is_said[code]]
+    classes = [label for label in labels if label not in options.ignore] if options.ignore else labels
     notes = []
-    for code in unsaid.nonzero()[0].tolist():
-        # One column of scores predicts the other class without naming it.
-        if (label := labels[code]) in known or (one_column and len(labels) <= 2):
-            continue
-        if not (strength := mark_strength(label, labels)):
+    for code in suspects:
+        if (label := labels[code]) in known or not (strength := mark_strength(label, classes)):
             continue
         if layout.by_image and is_black_and_white(set(values[each_model[0].truth].tolist())):
             continue
+        remedy = f"add it to {option('ignore')}" if options.ignore else f"pass {option('ignore', label)}"
         doubt = (
-            f"The truth holds {quoted(label)}, which is never predicted and often marks a row with no label. "
-            f"To leave those rows out, pass {option('ignore', label)}."
+            f"The truth holds {quoted(label)}, which {'' if is_said[code] else 'is never predicted and '}often marks a "
+            f"row with no label. To leave those rows out, {remedy}."
         )
         if strength == 2 or any(sides.knows_all_but(code) for sides in each_model):
             raise InputError(f"{doubt} If it is a class, list all in {option('labels')}.")

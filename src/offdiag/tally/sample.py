@@ -89,7 +89,8 @@ class Sample:
     def score_columns(self, model: int) -> tuple[Label, ...]:
         """The classes that have scores. Between two classes, the winner's confidence gives both their probability."""
         own = self.layout.models[model]
-        if own.kind == "confidence" and len(self.classes) == 2 == self.classes.real and self.options.bins is None:
+        between_two = len(self.classes) == 2 == self.classes.real and model not in self.classes.beyond_two
+        if own.kind == "confidence" and between_two and self.options.bins is None:
             return tuple(self.classes.labels.tolist())
         return own.columns
 

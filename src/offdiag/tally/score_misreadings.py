@@ -9,7 +9,13 @@ import numpy as np
 
 from offdiag.arrays import Array, Label, run_starts
 from offdiag.errors import InputError, called, listed, option, quoted
-from offdiag.inputs.assumptions import POSITIVE_COLUMN, SCORES_FOUND, UNNAMED_COLUMNS
+from offdiag.inputs.assumptions import (
+    OTHER_CLASS_COLUMN,
+    POSITIVE_COLUMN,
+    ROUNDED_TO_ONE,
+    SCORES_FOUND,
+    UNNAMED_COLUMNS,
+)
 from offdiag.inputs.coding import is_text
 from offdiag.inputs.layout import ModelLayout, of_model
 from offdiag.inputs.options import Options
@@ -20,6 +26,8 @@ from offdiag.tally.state import ROWS, State
 
 # Enough rows for any of these questions, and few enough to cost nothing.
 _ROWS_LOOKED_AT = 5_000
+# So large a share of tied pairs moves ROC AUC by at most half of its last printed digit.
+_MOST_TIED_PAIRS = 0.001
 _NEGATIVE_NAMES = {"0", "-1", "false", "no", "neg", "negative"}
 
 
@@ -30,6 +38,8 @@ def check_scores(state: State, options: Options) -> None:
             check_not_probabilities(state.tables[ROWS].values[of_model("scores", at)])
         if state.sets is not None:
             continue
+        if len(model.columns) == 1 and OTHER_CLASS_COLUMN in state.assumptions and ROWS in state.tables:
+            _check_turned_round(state, at, model, options)
         if len(model.columns) == 1 and POSITIVE_COLUMN in state.assumptions:
             _check_direction(state, at, model, options)
         elif len(model.columns) > 1 and options.labels is None:
@@ -113,13 +123,52 @@ def _check_direction(state: State, at: int, model: ModelLayout, options: Options
         )
 
 
+def leaves_room_for_more(state: State, at: int) -> bool:
+    """Whether two classes each win with a confidence under a half, as no cut between only two would have it."""
+    assert state.layout is not None
+    if state.layout.models[at].kind != "confidence" or ROWS not in state.tables:
+        return False
+    rows = state.tables[ROWS]
+    unsure = rows.keys[of_model("pred", at)][rows.values[of_model("scores", at)] < 0.495]
+    return bool((unsure != unsure[:1]).any())
+
+
+def _check_turned_round(state: State, at: int, model: ModelLayout, options: Options) -> None:
+    """Refuse what goes wrong when the other class's scores are turned into the positive class's."""
+    scores, hit, counts = _lone_scores(state, at, "truth", model.columns[0], every_row=True)
+    cut = options.threshold
+    if model.kind == "scores" and isinstance(cut, float) and scores.min() <= -cut and scores.max() <= 0 < cut:
+        raise InputError(
+            f"The positive class, {quoted(model.columns[0])}, is ranked by the negated scores, and none of those "
+            f"reaches the threshold. To predict it where the scores are at most {cut}, pass "
+            f"{option('threshold', -cut)}."
+        )
+    if model.kind == "proba" and ROUNDED_TO_ONE in state.assumptions:
+        tied, pairs = (
+            float(counts[hit & rows].sum()) * float(counts[~hit & rows].sum()) for rows in (scores == 1, True)
+        )
+        if tied > _MOST_TIED_PAIRS * pairs:
+            raise InputError(
+                f"Many probabilities are so small that 1 less each is exactly 1, so for {quoted(model.columns[0])} "
+                f"they would tie. Name the column's own class with {option('positive')}, or pass {option('logits')}."
+            )
+
+
 def _check_unscored_classes(state: State, model: ModelLayout, options: Options) -> None:
-    """A class without a column, beside a column without a class, may be one class spelt in two ways."""
+    """A class without a column may be another spelling of a class that has one."""
     values = state.vocab["class"]
     if len(values) <= len(model.columns):
         return
     true = set(values[np.unique(Sides.of(state, 0).truth)].tolist())
     unscored, idle = true - {*model.columns}, {*model.columns} - true - {*options.ignore}
+    spellings = {folded(label): label for label in model.columns}
+    for label in sorted(unscored, key=str):
+        if folded(label) in spellings and len(str(label)) > 1:
+            raise InputError(
+                f"The truth holds {quoted(label)} and the scores have a column for {quoted(spellings[folded(label)])}, "
+                f"which match only if letter case, form and the spaces around them are ignored. Pass "
+                f"{option('ignore_case', True)} or mend them; if they are two classes, list all in {option('labels')}."
+            )
     if unscored and idle:
         raise InputError(
             f"{called(model.kind or '')} has no column for {listed(sorted(unscored, key=str))}, and its column for "

@@ -29,7 +29,8 @@ def check_not_free_text(sides: Sides, true: set[Label], strays: set[Label]) -> N
         if held := [by_words[run] for run in runs & by_words.keys()]:
             holding[stray] = held[0] if len(held) == 1 else stray
         punctuated = bool(set(re.findall(r"[:*\n\"!?`，。：]|\.(?= |$)", str(stray))) - signs)
-        if (held and (punctuated or len(own) > longest + 1)) or (closed and len(own) > longest + 2):
+        bracketed = own in by_words and bool(set(str(stray)) & set("()[]") - signs)
+        if (held and (punctuated or bracketed or len(own) > longest + 1)) or (closed and len(own) > longest + 2):
             wordy.append(stray)
     if wordy or (holding and sides.far_better(holding, suspected=False)):
         raise InputError(
