@@ -217,6 +217,30 @@ def test_an_untrained_model_on_masks_of_0_and_255():
     assert od.evaluate([0, 255] * 30, [0] * 60)["accuracy"].value == 0.5
 
 
+CELLS = {"truth": list("aabb") * 2, "pred": list("abab") * 2}
+SIZES, HALVES = [30, 3, 2, 20, 25, 5, 5, 10], [0] * 4 + [1] * 4
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "rows"),
+    [
+        ({"fold": HALVES, "count": SIZES}, {}, 100),
+        ({"site": WORDS[HALVES], "len": SIZES}, {}, 100),
+        ({"site": HALVES, "year": [2020] * 8, "n": SIZES, "share": np.divide(SIZES, 100)}, {}, 100),
+        ({"site": [0, 0, 1, 1, 2, 2, 3, 3], "count": SIZES}, {"by": "site"}, 100),
+        # In these, `count` is a feature.
+        ({"site": [0, 0, 1, 1, 2, 2, 3, 3], "count": SIZES}, {}, 8),
+        ({"fold": [0, 1] * 4, "count": SIZES}, {}, 8),
+        ({"patient": range(1, 9), "count": SIZES}, {}, 8),
+        ({"patient": range(1, 9), "count": SIZES}, {"by": "patient"}, 8),
+        ({"dose": np.add(HALVES, 0.5), "count": SIZES}, {}, 8),
+    ],
+)
+def test_a_table_of_counts_for_each_slice(data_of, columns, options, rows):
+    report = od.evaluate(data=data_of(CELLS | columns), **options)
+    assert (report.n, report["accuracy"].value) == (rows, 0.85 if rows == 100 else 0.5)
+
+
 def test_two_spellings_of_true_are_no_header(tmp_path):
     (tmp_path / "p.csv").write_text("target,prediction\n" + "True,true\nFalse,false\nFalse,true\n" * 4)
     assert od.evaluate(data=tmp_path / "p.csv").n == 12

@@ -16,21 +16,15 @@ from offdiag.inputs.assumptions import (
     doubtful_column,
 )
 from offdiag.inputs.batch import Batch, Outputs
-from offdiag.inputs.containers import as_numbers
 from offdiag.inputs.options import Options
 from offdiag.read.binding import label_fields, score_fields
 from offdiag.read.fields import Field, columns_of, described, is_index, look_up, one_column
-from offdiag.read.labels import distinct_cells
 from offdiag.read.names import words
+from offdiag.read.roles.counts import COUNT_NAMES, table_of_counts
 from offdiag.read.roles.labels import RoleFinder, Roles
-from offdiag.read.source import Column, Grouping, Inputs, Source
-from offdiag.read.survey import Survey
-from offdiag.tally.table import number_rows
+from offdiag.read.source import Column, Inputs, Source
 
 _KIND_WORDS = {"proba": "probability", "logits": "logits", "scores": "scores", "confidence": "confidence"}
-_COUNT_NAMES = [("count",), ("counts",), ("cnt",), ("n",), ("freq",), ("frequency",)]
-# What pandas calls the counts of `groupby().size()` and `stack()`, and the shares of `value_counts`.
-_PANDAS_AMOUNTS = [("0",), ("size",), ("proportion",)]
 _WEIGHT_NAMES = [("weight",), ("weights",), ("sample", "weight"), ("sample", "weights")]
 
 
@@ -120,7 +114,7 @@ def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, o
     guessed = given.truth is None or any(_was_found(given.models[name], models[name]) for name in models)
     plan = Plan(batch, other_truths, wanted, guessed, tuple(notes), _guesses(roles, given))
     if len(inputs.source.datasets) == 1 and batch.counts is None and batch.sample_weight is None:
-        plan = _with_counts(plan, finder.survey)
+        plan = _with_counts(plan, inputs.source)
     if plan.scores_optional and len({outputs.kind for outputs in models.values()}) > 1:
         return plan.without_scores(f"Not used: {plan.score_names()}, as the models have no scores of one kind.")
     return plan
@@ -140,25 +134,15 @@ def _was_found(given: Outputs, used: Outputs) -> bool:
     return (given.pred is None and used.pred is not None) or given.kind != used.kind
 
 
-def _with_counts(plan: Plan, survey: Survey) -> Plan:
-    """Takes a third column for the counts, if the table is a confusion matrix with one row for each cell."""
-    source, labels = survey.source, label_fields(plan.batch)
-    [dataset] = source.datasets
-    rest = [column for column in dataset.columns if column not in labels and not is_index(column, dataset)]
-    if len(rest) != 1 or words(rest[0].name) not in _COUNT_NAMES + _PANDAS_AMOUNTS or not rest[0].numbers:
+def _with_counts(plan: Plan, source: Source) -> Plan:
+    """Takes a column for the counts, if the table is a confusion matrix with one row for each cell."""
+    if (table := table_of_counts(plan.batch, source)) is None:
         return plan
-    used_otherwise = rest[0] in columns_of(plan.batch.by, plan.batch.cluster, plan.batch.id, *score_fields(plan.batch))
-    if used_otherwise or not all(isinstance(field, Column) and field.matrix is None for field in labels):
-        return plan
-    keys = list(dict.fromkeys(source.alias(column, "label") for column in labels))
-    groups = source.grouped(Grouping(keys))
-    _, cells = number_rows([distinct_cells(groups[key])[1] for key in keys])
-    if len(cells) < as_numbers(groups["rows"], "rows").sum():
+    if not table.has_row_for_each_cell(source):
         return replace(plan, guessed=True, assumptions=plan.assumptions | {COUNTS_PASSED_OVER})
-    found = [COUNTS_FOUND] if source.has_places else [COUNTS_FOUND, COUNTS_FOUND_IN_FRAME]
-    return replace(
-        plan, batch=replace(plan.batch, counts=rest[0]), guessed=True, assumptions=plan.assumptions | set(found)
-    )
+    found = {COUNTS_FOUND} if source.has_places else {COUNTS_FOUND, COUNTS_FOUND_IN_FRAME}
+    batch = replace(plan.batch, counts=table.counts)
+    return replace(plan, batch=batch, guessed=True, assumptions=plan.assumptions | found)
 
 
 def unused_amounts(plan: Plan, source: Source) -> list[str]:
@@ -167,7 +151,7 @@ def unused_amounts(plan: Plan, source: Source) -> list[str]:
     if len(source.datasets) > 1 or batch.counts is not None or batch.sample_weight is not None:
         return []
     remedies = dict.fromkeys(_WEIGHT_NAMES, f"To weigh the rows, give it as {option('sample_weight')}")
-    remedies |= dict.fromkeys(_COUNT_NAMES, f"If each row stands for that many, give it as {option('counts')}")
+    remedies |= dict.fromkeys(COUNT_NAMES, f"If each row stands for that many, give it as {option('counts')}")
     used = [*plan.outputs, *columns_of(batch.by, batch.cluster, batch.id)]
     return [
         f"The column {quoted(column.name)} was not used. {remedies[words(column.name)]}."

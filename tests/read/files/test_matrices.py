@@ -159,7 +159,7 @@ def test_shares_are_refused(write, content, given):
 
 def test_the_advice_on_shares_gives_the_right_numbers(write):
     path = write(pd.crosstab(ROWS.actual, ROWS.predicted, normalize="all").to_csv())
-    with pytest.raises(InputError, match=r"matrix='rows' and interval=None.*proba="):
+    with pytest.raises(InputError, match=r"proba=.*matrix='rows' and interval=None"):
         od.evaluate(data=path)
     assert od.evaluate(data=path, matrix="rows", interval=None)["accuracy"].value == pytest.approx(0.68)
     three_rows = write("actual,ash,fir,yew\nash,0.2,0.5,0.3\nfir,0.3,0.6,0.1\nyew,0.2,0.1,0.7\n")

@@ -238,9 +238,14 @@ def _check_amounts(name: str, amounts: Array, truth: Axis | None, asked: Asked) 
     stated = asked.reading.matrix is not None
     axis = option("matrix", truth) if truth else option("matrix")
     if not are_whole(amounts) and not (stated and asked.options.interval is None):
-        error = holds_fractions(f"The confusion matrix in {name}", f"{axis} and {option('interval', None)}")
-        scores = f" If the rows are examples with their probabilities, name those with {option('proba')}."
-        raise error if stated else InputError(f"{error}{scores}")
+        as_weights = f"{axis} and {option('interval', None)}"
+        if stated:
+            raise holds_fractions(f"The confusion matrix in {name}", as_weights)
+        # A matrix of shares and one example of each class, with its probabilities, are the same bytes.
+        raise InputError(
+            f"{name} could be a few examples with their probabilities, or a confusion matrix. If the rows are "
+            f"examples, name the score columns with {option('proba')}. {holds_fractions('As a matrix it', as_weights)}"
+        )
     if truth and not stated and (total := _common_sum(amounts)):
         raise InputError(
             f"In the confusion matrix in {name}, each class adds up to about {total}, so it may hold shares, which "
