@@ -34,7 +34,7 @@ def test_spellings_of_one(read, one):
 
 
 @pytest.mark.parametrize(
-    "names", [("007", "7"), ("1.10", "1.1"), ("C", "c"), ("None", "cat"), ("NA", "?"), ("[PAD]", "a: b, (c)")]
+    "names", [("007", "7"), ("1.10", "1.1"), ("C", "c"), ("None", "cat"), ("NA", "?"), ("[SEP]", "a: b, (c)")]
 )
 def test_different_classes_stay_apart(read, names):
     one, other = names
