@@ -128,9 +128,9 @@ def test_its_share_of_the_errors_its_rows_and_its_p_value():
     assert [row["row"] for row in rows] == np.flatnonzero(wrong & WEAK).tolist()
     assert list(rows[0]) == ["row", "true", "predicted", "age", "site", "member"]
     assert "site" not in found.report.rows()[0]
-    # Pairs get 0.8 of the allowance. A third of that goes to these two features, and is split among their 8 cells.
+    # Pairs get 0.8 of the allowance. These two features split that among their 8 cells.
     alone = fisher_exact(pd.crosstab(WEAK, wrong), alternative="greater").pvalue
-    assert segment.p_value == pytest.approx(alone / (0.8 / 3 / 8), rel=1e-6, abs=0)
+    assert segment.p_value == pytest.approx(alone / (0.8 / 8), rel=1e-6, abs=0)
 
 
 def test_counts_equal_repeated_rows():

@@ -6,6 +6,7 @@ among the pairs of features. So whatever is done to pick the shortlist, the spli
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -37,15 +38,16 @@ class Allowance:
 
     alpha: float
     features: int
+    # The features whose conditions can meet in one row, as a text's words do, and so pair with each other.
+    self_paired: int
 
     @property
     def for_single(self) -> float:
-        return (SINGLES_SHARE if self.features > 1 else 1) / self.features
+        return (SINGLES_SHARE if self.features + self.self_paired > 1 else 1) / self.features
 
     @property
     def for_pair(self) -> float:
-        # The words of one text also pair with each other, so each feature counts as paired with itself.
-        return (1 - SINGLES_SHARE) / (self.features * (self.features + 1) / 2)
+        return (1 - SINGLES_SHARE) / max(math.comb(self.features, 2) + self.self_paired, 1)
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def search(blocks: Blocks) -> Searched:
     weight, lost, square = sampled.sums
     if not features:
         return Searched(columns, left_out, 0, [], {})
-    allowance = Allowance(1 - blocks.sample.options.level, len(features))
+    allowance = Allowance(1 - blocks.sample.options.level, len(features), sum(isinstance(x, Tokens) for x in features))
     rate = lost.sum() / (weight.sum() or 1)
     variance = float(square @ (sampled.outputs["loss"] - rate) ** 2 / (square.sum() or 1))
     screen = Screen(allowance, sampled.sums.sum(axis=1), variance, blocks.loss.is_share, blocks.loss.paired)
@@ -143,8 +143,8 @@ def _screened(
                 alone[feature] = table.sum(axis=axis) @ feature.members.T
         tried += len(one.texts) * len(other.texts)
         candidates += screen.pairs(one, other, table) if variance else ()
-    for feature in features if variance else ():
-        candidates += screen.singles(feature, alone[feature])
+    for single in features if variance else ():
+        candidates += screen.singles(single, alone[single])
     return shortlist(candidates), tried
 
 
