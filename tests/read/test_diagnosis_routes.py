@@ -56,15 +56,21 @@ def test_engines(request, engine):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
 @pytest.mark.parametrize("options", [{}, OPTIONS])
-def test_files_that_are_read_again_for_each_pass(tmp_path, monkeypatch, suffix, options):
+def test_files_too_large_to_keep_in_memory(tmp_path, monkeypatch, suffix, options):
     monkeypatch.setattr("offdiag.read.pipeline.VALUES_A_CHUNK", 30_000)
-    monkeypatch.setattr("offdiag.diagnosis.blocks.MOST_CELLS_KEPT", 100)
+    monkeypatch.setattr("offdiag.diagnosis.blocks.MOST_BYTES_KEPT", 100)
     frame, path = FRAME.sort_values(["y_true", "site", "load"]), tmp_path / f"rows.{suffix}"
     if suffix == "jsonl":
         frame.to_json(path, orient="records", lines=True)
     else:
         getattr(frame, f"to_{suffix}")(path, index=False)
     assert_same(path, options)
+
+
+def test_a_frame_too_large_to_copy(monkeypatch):
+    expected = summary(FRAME)[0]
+    monkeypatch.setattr("offdiag.diagnosis.blocks.MOST_CELLS_KEPT", 100)
+    assert summary(FRAME[::-1])[0] == expected
 
 
 def test_features_are_named_as_other_columns_are():

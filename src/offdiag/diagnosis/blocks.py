@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol, Self, TypeVar
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -17,12 +20,15 @@ from offdiag.inputs.batch import Batch
 from offdiag.inputs.coding import encode, positions
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.lazy import cached_property
+from offdiag.read.formats.paths import ModelFiles
 from offdiag.results.report import Report, RowSource
 from offdiag.results.rereading import CHANGED, Chunk, chunks_of, fingerprints, reread
 from offdiag.tally.sample import Sample
 
-# Blocks are kept between the passes while they hold fewer cells than this.
-MOST_CELLS_KEPT = 40_000_000
+# Between the passes, blocks of rows that are in memory are kept up to so many cells, and those of a file up to so
+# many bytes. Past that, the first are made anew and the second go to a scratch file.
+MOST_CELLS_KEPT = 25_000_000
+MOST_BYTES_KEPT = 100_000_000
 # The classes past the commonest so many are one class, when a segment's mix of classes is judged.
 MOST_STRATA = 1_000
 
@@ -41,7 +47,8 @@ Gathered = TypeVar("Gathered", bound=Summary)
 
 @dataclass(frozen=True)
 class Block:
-    chunk: Chunk
+    # The truth and the models' outputs, which only the first pass needs.
+    chunk: Chunk | None
     columns: Mapping[str, Values]
     loss: Array
     # How much each row bears on the metric: 0 for a negative row, in recall. None if all bear alike.
@@ -115,8 +122,9 @@ def added(summaries: Iterable[Gathered | None]) -> Gathered | None:
 
 
 class Blocks:
-    def __init__(self, report: Report, sample: Sample, source: RowSource, loss: Loss) -> None:
-        """`sample` has the models to search on, and `source` shows the features."""
+    def __init__(self, report: Report, sample: Sample, source: RowSource, columns: int, loss: Loss) -> None:
+        """`sample` has the models to search on, and `source` shows so many `columns` of features."""
+        self._fit_in_memory = sample.state.n * (columns + 3) <= MOST_CELLS_KEPT
         self.sample, self.loss, self._source = sample, loss, source
         support, cells = report._analysis.cells.counts.support, sample.raw("cells")
         strata = (np.argsort(-support, kind="stable").argsort() + 1).clip(max=MOST_STRATA)
@@ -124,7 +132,14 @@ class Blocks:
         if sample.options.prevalence:
             factors = share(support, np.bincount(cells.keys["truth"], cells.mass, len(support)))
         no_counts = Sample(replace(sample.state, tables={}, ids=None), sample.classes, sample.options, sample.models)
-        self._make, self._kept = _Maker(no_counts, loss, strata, factors), list[Block]()
+        self._make, self._scratch = _Maker(no_counts, loss, strata, factors), ExitStack()
+        self._replay: Callable[[], Iterable[Block]] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._scratch.close()
 
     def gather(self, summarise: Callable[[Block], Gathered]) -> Gathered:
         """One pass. On a cluster, only the summaries leave the workers."""
@@ -132,24 +147,35 @@ class Blocks:
         if getattr(source, "remote", False):
             total = source.fold(partial(self._make.gather, summarise), added)
         else:
-            total = added(map(summarise, self._kept or self._read()))
+            total = added(map(summarise, self._replay() if self._replay else self._read()))
         if total is None or total.rows != self.sample.state.n:
             raise InputError(CHANGED)
         return total  # type: ignore[no-any-return]
 
     def _read(self) -> Iterator[Block]:
-        kept, cells = list[Block](), 0
+        """Files are parsed only once. Rows that are in memory anyway are cheap to go through again."""
+        kept, from_files = list[Block](), isinstance(getattr(self._source, "data", None), ModelFiles)
+        spill = self._scratch.enter_context(SpooledTemporaryFile(MOST_BYTES_KEPT)) if from_files else None  # noqa: SIM115
         for block in map(self._make, reread(self.sample, self._source)):
             yield block
-            cells += len(block.loss) * (len(block.columns) + 10) + sum(x.size for x in block.chunk.scores.values())
-            cells += sum(sum(map(len, values.texts)) // 8 for values in block.columns.values())
-            kept = [*kept, block] if cells < MOST_CELLS_KEPT else []
-        self._kept = kept
+            if spill:
+                pickle.dump(replace(block, chunk=None), spill, pickle.HIGHEST_PROTOCOL)
+            elif self._fit_in_memory:
+                kept.append(replace(block, chunk=None))
+        self._replay = partial(_unspilt, spill) if spill else kept.copy if kept else None
+
+
+def _unspilt(spill: IO[bytes]) -> Iterator[Block]:
+    spill.seek(0)
+    with suppress(EOFError):
+        while True:
+            yield pickle.load(spill)
 
 
 def row_fingerprints(block: Block) -> Array:
     """A number for each row that follows from all that is known of it, and is spread evenly."""
     chunk, total = block.chunk, np.zeros(len(block.loss), np.uint64)
+    assert chunk is not None
     for at, values in enumerate(block.columns.values(), 1):
         total += values.fingerprints() * np.uint64(pow(0x9E3779B97F4A7C15, at, 2**64))
     return fingerprints([total, chunk.truth, *chunk.preds.values(), *chunk.scores.values()])

@@ -34,6 +34,7 @@ class Sampled:
     @classmethod
     def of(cls, block: Block) -> Sampled:
         prints, chunk = row_fingerprints(block), block.chunk
+        assert chunk is not None
         distinct = np.sort(prints)
         distinct = distinct[np.append(True, distinct[1:] != distinct[:-1])]
         rows = np.flatnonzero(prints <= distinct[:SAMPLED_ROWS][-1])

@@ -115,7 +115,9 @@ def weak_segments(report: Report, sample: Sample, features: Any, label: Label) -
     counts_errors = loss.metric.needs not in ("log_loss", "brier")
     covered, segments = Search(name, counts_errors, loss.metric.higher_is_better, left_out=found.left_out), []
     if found.columns:
-        searched = search(Blocks(report, sample, found.showing(list(found.columns), with_shown=False), loss))
+        source = found.showing(list(found.columns), with_shown=False)
+        with Blocks(report, sample, source, len(found.columns), loss) as blocks:
+            searched = search(blocks)
         covered = replace(
             covered,
             columns=searched.columns,
