@@ -139,6 +139,15 @@ def test_slot_sums(slots):
     assert results[0] == results[1]
 
 
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2), st.integers(0, 1)), max_size=50))
+def test_count_levels(rows):
+    columns = np.array(rows, np.uint8).reshape(-1, 3).T.copy()
+    for kernel in (compiled, twins):
+        table = np.zeros((2, 3, 5), np.int64)
+        kernel.count_levels(*columns, table)
+        assert all(count == rows.count(cell[::-1]) for cell, count in np.ndenumerate(table))
+
+
 def test_unsorted_and_nan_scores_stay_in_bounds():
     odd, slots = np.array([np.nan, 3, -1, np.nan, 2]), np.empty((1, 5), np.int32)
     compiled.place(odd[:, None], odd, np.array([0, 5]), slots)
@@ -166,6 +175,8 @@ THREE, TWO = np.zeros(3, np.uint8), np.zeros(2, np.uint8)
         ("pair_sums", (np.array([0], np.int32), np.array([2], np.int32), np.zeros(1), np.zeros(2), np.zeros(2))),
         ("change_sums", (np.zeros(3), np.zeros(2), 0, 0, 1)),
         ("add_by_slot", (np.array([-1], np.int32), np.zeros(1), np.zeros(2))),
+        ("count_levels", (THREE, THREE, THREE + 2, np.zeros((2, 9, 9), np.int64))),
+        ("count_levels", (THREE, THREE[:2], THREE, np.zeros((9, 9, 9), np.int64))),
         ("add_from_slot", (np.array([2], np.int32), np.zeros(2), np.zeros(1))),
     ],
 )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import cohen_kappa_score
 
 import offdiag as od
 from offdiag.results.comparison import Comparison
@@ -139,3 +140,9 @@ def test_fuzzed_files_with_a_good_checksum_raise_only_input_errors(name, where, 
     except od.InputError as error:
         text = str(error)
     assert text
+
+
+def test_a_stored_kappa_of_text_grades_keeps_its_natural_order():
+    report = od.Tally.load(Path(__file__).parent / "saved" / "text-grades-v1.tally").report()
+    expected = cohen_kappa_score([0, 1, 2, 1], [0, 2, 2, 1], weights="quadratic")
+    assert report["kappa_quadratic"].value == pytest.approx(expected)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.diagnosis.blocks import Block
 from offdiag.diagnosis.features import Feature, Levelled
+from offdiag.kernels import kernel
 from offdiag.kernels.threads import spread_out
 
 # Features are counted in bundles with up to so many combinations of levels. One table for two bundles
@@ -26,7 +28,7 @@ class Tables:
     total: Array
     # For each feature that is not paired, a sum for each condition.
     alone: Sequence[Array]
-    # For each pair of bundles, a sum for each combination of their levels.
+    # For each pair of bundles, sums for each combination of their levels: or just the right and the wrong rows.
     together: Mapping[tuple[int, int], Array]
 
     def __add__(self, other: Tables) -> Tables:
@@ -54,31 +56,17 @@ class TableCounter:
         return cls(alone, bundles if len(bundles) != 1 else [*bundles, []])
 
     def __call__(self, block: Block) -> Tables:
-        codes = [_codes(bundle, block) for bundle in self.bundles]
-        simple = not block.amounts and block.loss.dtype == bool
-        if simple and block.bearing is not None:
-            codes = [own[block.bearing] for own in codes]
-        wrong = (block.loss if block.bearing is None else block.loss[block.bearing]) if simple else None
-        sums = block.sums if "square" in block.amounts or block.bearing is not None else block.sums[:2]
-
-        def with_later_bundles(first: int) -> dict[tuple[int, int], Array]:
-            tables, size = {}, _size(self.bundles[first])
-            # The first bundle's level varies fastest. If each row is right or wrong, that is one more level.
-            own = codes[first].astype(np.intp) if wrong is None else codes[first] + size * wrong.astype(np.intp)
-            step = size if wrong is None else 2 * size
-            for second in range(first + 1, len(codes)):
-                cells, length = np.multiply(codes[second], step, dtype=np.intp), step * _size(self.bundles[second])
-                cells += own
-                if wrong is None:
-                    table = np.array([np.bincount(cells, amount, length) for amount in sums])
-                    tables[first, second] = table.reshape(len(sums), -1, size)
-                else:
-                    tables[first, second] = np.bincount(cells, minlength=length).reshape(-1, 2, size)
-            return tables
-
-        parts = spread_out(with_later_bundles, list(range(len(codes) - 1)), len(block.loss) * len(codes) ** 2)
+        codes, sizes = [_codes(bundle, block) for bundle in self.bundles], list(map(_size, self.bundles))
+        if not block.amounts and block.loss.dtype == bool:
+            rows = slice(None) if block.bearing is None else block.bearing
+            count = partial(_right_and_wrong, [own[rows] for own in codes], sizes, block.loss[rows].view(np.uint8))
+        else:
+            is_weighted = "square" in block.amounts or block.bearing is not None
+            count = partial(_summed, codes, sizes, block.sums if is_weighted else block.sums[:2])
+        pairs = list(combinations(range(len(codes)), 2))
+        together = dict(zip(pairs, spread_out(count, pairs, len(block.loss) * len(pairs) // 8), strict=True))
         alone = [feature.sums(block.columns[feature.column], block.sums) for feature in self.alone]
-        return Tables(block.rows, block.sums.sum(axis=1), alone, {k: v for part in parts for k, v in part.items()})
+        return Tables(block.rows, block.sums.sum(axis=1), alone, together)
 
     def pairs(self, tables: Tables) -> Iterator[tuple[Levelled, Levelled, Array]]:
         """Each pair of features, with the sums for each level of the first and of the second."""
@@ -94,10 +82,23 @@ class TableCounter:
                 yield features[one], features[other], np.einsum(table, list(range(table.ndim)), [0, one + 1, other + 1])
 
 
+def _right_and_wrong(codes: Sequence[Array], sizes: Sequence[int], wrong: Array, pair: tuple[int, int]) -> Array:
+    first, second = pair
+    table = np.zeros((2, sizes[second], sizes[first]), np.int64)
+    kernel.count_levels(codes[first], codes[second], wrong, table)
+    return table
+
+
+def _summed(codes: Sequence[Array], sizes: Sequence[int], sums: Array, pair: tuple[int, int]) -> Array:
+    first, second = pair
+    cells = np.multiply(codes[second], sizes[first], dtype=np.intp) + codes[first]
+    return np.array([np.bincount(cells, amount, sizes[first] * sizes[second]) for amount in sums])
+
+
 def _with_three_sums(table: Array) -> Array:
     if table.dtype.kind == "i":
-        rows = table.sum(axis=1)
-        return np.array([rows, table[:, 1], rows], float)
+        rows = table.sum(axis=0)
+        return np.array([rows, table[1], rows], float)
     # Without weights, the squared weights are the weights.
     return table if len(table) == 3 else table[[0, 1, 0]]
 

@@ -363,6 +363,20 @@ def add_by_slot(const small[::1] slots, const double[::1] amounts, double[::1] t
         raise ValueError("a slot is out of range, or sizes do not match")
 
 
+def count_levels(const uint8_t[::1] first, const uint8_t[::1] second, const uint8_t[::1] wrong,
+                 int64_t[:, :, ::1] table):
+    cdef Py_ssize_t i, n = first.shape[0]
+    cdef bint fits = second.shape[0] == n and wrong.shape[0] == n
+    with nogil:
+        for i in range(n if fits else 0):
+            if wrong[i] >= table.shape[0] or second[i] >= table.shape[1] or first[i] >= table.shape[2]:
+                fits = False
+                break
+            table[wrong[i], second[i], first[i]] += 1
+    if not fits:
+        raise ValueError("a level is out of range, or sizes do not match")
+
+
 def add_from_slot(const small[::1] slots, const double[::1] table, double[::1] out):
     cdef Py_ssize_t i, n = slots.shape[0]
     cdef size_t slot, size = table.shape[0]

@@ -89,6 +89,12 @@ def add_by_slot(slots: Array, amounts: Array, totals: Array) -> None:
     totals += np.bincount(slots, amounts, len(totals))
 
 
+def count_levels(first: Array, second: Array, wrong: Array, table: Array) -> None:
+    """Add each row to table[wrong, second, first]."""
+    cells = (wrong.astype(np.intp) * table.shape[1] + second) * table.shape[2] + first
+    table += np.bincount(cells, minlength=table.size).reshape(table.shape)
+
+
 def add_from_slot(slots: Array, table: Array, out: Array) -> None:
     """Add to each row its slot's entry in the table."""
     out += table.take(slots)

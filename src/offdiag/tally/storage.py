@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,11 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.errors import InputError
-from offdiag.inputs.coding import Unranked, vocabulary
+from offdiag.inputs.coding import NO_VALUES, Unranked, is_text, vocabulary
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, ModelLayout
 from offdiag.inputs.options import Options, SavedName
+from offdiag.inputs.spelling import natural_key
 from offdiag.output import write_atomically
 from offdiag.tally.integrity import check_state
 from offdiag.tally.state import State
@@ -112,7 +113,15 @@ def from_bytes(data: bytes, source: str) -> tuple[State, Options]:
         check_state(state, options)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(damaged) from error
-    return state, options
+    return _with_stated_order(state, options) if int(version) == 1 else state, options
+
+
+def _with_stated_order(state: State, options: Options) -> State:
+    """Format 1 ranked text classes in natural order for a weighted kappa, where now the order must be stated."""
+    ordinal = not {"kappa_linear", "kappa_quadratic"}.isdisjoint(options.metrics or ())
+    if not ordinal or options.labels or state.orders or not is_text(state.vocab.get("class", NO_VALUES)):
+        return state
+    return replace(state, orders=frozenset([tuple(sorted(state.vocab["class"].tolist(), key=natural_key))]))
 
 
 def _tuples(value: Any) -> Any:
