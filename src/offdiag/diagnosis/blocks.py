@@ -114,10 +114,14 @@ class _Maker:
 
 
 def added(summaries: Iterable[Gathered | None]) -> Gathered | None:
-    total = None
-    for summary in summaries:
-        if summary is not None:
-            total = summary if total is None else total + summary
+    parts = (summary for summary in summaries if summary is not None)
+    first, second = next(parts, None), next(parts, None)
+    if first is None or second is None:
+        return first
+    # A new summary, which may then be added to in place.
+    total = first + second
+    for part in parts:
+        total += part
     return total
 
 

@@ -36,6 +36,13 @@ class Tables:
         together = {pair: table + other.together[pair] for pair, table in self.together.items()}
         return Tables(self.rows + other.rows, self.total + other.total, alone, together)
 
+    def __iadd__(self, other: Tables) -> Tables:
+        """In place, since the tables are large enough for making new ones to show."""
+        for pair, table in self.together.items():
+            table += other.together[pair]
+        alone = [ours + theirs for ours, theirs in zip(self.alone, other.alone, strict=True)]
+        return Tables(self.rows + other.rows, self.total + other.total, alone, self.together)
+
 
 @dataclass(frozen=True)
 class TableCounter:
