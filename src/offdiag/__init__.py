@@ -18,7 +18,7 @@ _HOMES = {
     "results.comparison": ["Comparison", "Difference"],
     "results.confusion": ["Confusion"],
     "results.curves": ["Curve"],
-    "results.diagnosis": ["Diagnosis"],
+    "results.diagnosis": ["Diagnosis", "Finding"],
     "results.history": ["BestEpoch", "History"],
     "results.learning_curve": ["LearningCurve"],
     "results.report": ["Report"],
@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from offdiag.results.confusion import Confusion as Confusion
     from offdiag.results.curves import Curve as Curve
     from offdiag.results.diagnosis import Diagnosis as Diagnosis
+    from offdiag.results.diagnosis import Finding as Finding
     from offdiag.results.history import BestEpoch as BestEpoch
     from offdiag.results.history import History as History
     from offdiag.results.learning_curve import LearningCurve as LearningCurve

@@ -9,6 +9,7 @@ import typer
 
 from offdiag import __version__, kernels
 from offdiag.cli.catalogue import metrics
+from offdiag.cli.diagnose import diagnose
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, flag, with_groups
 from offdiag.cli.history import history
 from offdiag.cli.loading import load_models, load_one
@@ -45,6 +46,7 @@ def offdiag(
     Examples:
       offdiag report predictions.csv
       offdiag report predictions.csv -o report.html
+      offdiag diagnose predictions.csv
       offdiag compare old.csv new.csv
       offdiag check predictions.csv --require "f1_macro >= 0.8"
       offdiag threshold scores.csv --goal f1
@@ -199,7 +201,7 @@ def tally(
     say(f"Wrote {output}: {counted.state.n:,} rows")
 
 
-COMMANDS = (report, compare, check, threshold, rows, tally, history, metrics)
+COMMANDS = (report, diagnose, compare, check, threshold, rows, tally, history, metrics)
 
 
 def build_app(first_argument: str) -> typer.Typer:

@@ -65,6 +65,18 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
     return _count(sources[0], models, flags, metrics, False)
 
 
+def names_several_models(columns: ColumnFlags) -> bool:
+    """Whether the flags name a column for each of several models. Several can also be one for each class or label."""
+    outputs = _outputs(columns)
+    if outputs.pred:
+        # Beside several true columns, several predicted ones are labels.
+        one_truth = not columns.truth or (len(items(columns.truth)) == 1 and "*" not in columns.truth[0])
+        patterns = all("*" in name for name in outputs.pred)
+        return len(items(outputs.pred)) > 1 and (one_truth or patterns)
+    # Only the repeated flag means models, so `--proba cat,dog` stays one model's two classes.
+    return len(outputs.scores or ()) == 2
+
+
 def model_names(paths: Sequence[str]) -> list[str]:
     """Each file's stem; where those are alike, as little more of the path as tells them apart."""
     files = [Path("stdin" if path == STANDARD_INPUT else path.removesuffix(".gz")) for path in paths]

@@ -36,7 +36,21 @@ class Bullets:
     items: Sequence[str]
 
 
-Block = Paragraph | Grid | Bullets
+@dataclass(frozen=True)
+class Advice:
+    text: str
+    # What to type next. It is never wrapped or escaped, so that it can be copied.
+    command: str | None
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A numbered list."""
+
+    items: Sequence[Advice]
+
+
+Block = Paragraph | Grid | Bullets | Ranked
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
-from offdiag.render.blocks import Block, Bullets, Paragraph
+from offdiag.render.blocks import Advice, Block, Bullets, Paragraph, Ranked
 from offdiag.render.text import printable
 
 # GitHub refuses a comment of over 65,536 characters. The rest is room for a workflow's own marker or heading.
@@ -54,7 +54,7 @@ def to_comment(blocks: Sequence[Block], remedy: str) -> str:
 def _entries(block: Block) -> Sequence[object]:
     if isinstance(block, Paragraph):
         return block.lines
-    return block.items if isinstance(block, Bullets) else block.rows
+    return block.items if isinstance(block, Bullets | Ranked) else block.rows
 
 
 def _shortened(block: Block, most: int) -> list[Block]:
@@ -66,11 +66,23 @@ def _shortened(block: Block, most: int) -> list[Block]:
         return [replace(block, lines=block.lines[:most]), rest]
     if isinstance(block, Bullets):
         return [replace(block, items=block.items[:most]), rest]
+    if isinstance(block, Ranked):
+        return [replace(block, items=block.items[:most]), rest]
     rows, status = block.rows, block.status_column
     if status is not None:
         # A table that shows only passes would hide why the check failed.
         rows = sorted(rows, key=lambda row: _URGENCY.get(row[status].lower(), 0))
     return [replace(block, rows=rows[:most]), rest]
+
+
+def _advice(rank: int, item: Advice) -> str:
+    text = f"{rank}. {_line(item.text)}"
+    if item.command is None:
+        return text
+    # Nothing is escaped within code, so its fence must be longer than any run of backticks in it.
+    fence = "`" * (1 + max(map(len, re.findall("`+", item.command)), default=0))
+    padding = " " * (len(fence) > 1)
+    return f"{text}\n\n{' ' * len(f'{rank}. ')}Next: {fence}{padding}{printable(item.command)}{padding}{fence}"
 
 
 def _block(block: Block) -> str:
@@ -81,6 +93,8 @@ def _block(block: Block) -> str:
         )
     if isinstance(block, Bullets):
         return "\n".join([f"**{escaped(block.title)}**\n", *(f"- {_line(item)}" for item in block.items)])
+    if isinstance(block, Ranked):
+        return "\n\n".join(_advice(rank, item) for rank, item in enumerate(block.items, 1))
     rule = [":--" if at in block.text_columns else "--:" for at in range(len(block.header))]
     rows = [map(escaped, block.header), rule, *(map(escaped, row) for row in block.rows)]
     return (f"**{escaped(block.title)}**\n\n" if block.title else "") + "\n".join(

@@ -41,6 +41,18 @@ def _pattern(digits: int, signed: bool) -> str:
     return f"{one} [{one}, {one}]"
 
 
+def percent(share: float) -> str:
+    """Whole percents, unless that would make a rare thing vanish or a near miss look complete."""
+    nearest = min(share, 1 - share)
+    digits = 0 if nearest >= 0.095 or nearest < 1e-9 else 1 if nearest >= 0.00095 else 2 if nearest >= 0.000095 else 4
+    return f"{100 * share:z.{digits}f}%"
+
+
+def percents(estimate: Estimate) -> str:
+    limits = f" [{percent(estimate.low)}, {percent(estimate.high)}]" if estimate.method else ""
+    return percent(estimate.value) + limits
+
+
 def doubts(estimates: Iterable[Estimate]) -> list[str]:
     """The note that explains the mark, if any of these carry it."""
     reason = next((estimate.reason for estimate in estimates if not estimate.reliable), None)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import repeat
 
-from offdiag.render.blocks import Block, Bullets, Grid, Paragraph
+from offdiag.render.blocks import Advice, Block, Bullets, Grid, Paragraph, Ranked
 
 LINE_WIDTH = 100
+_WITHIN_INTERVAL = re.compile(r"(?<=,) (?=[+-]|0\.|[\d.]+%\])")
 
 
 def printable(text: str) -> str:
@@ -49,7 +51,15 @@ def _lines(block: Block) -> list[str]:
             printable(block.title),
             *(line for item in block.items for line in _wrapped(f"- {printable(item)}", "  ")),
         ]
+    if isinstance(block, Ranked):
+        return [line for rank, item in enumerate(block.items, 1) for line in _advice(rank, item)][:-1]
     return ([printable(block.title)] if block.title else []) + _grid(block)
+
+
+def _advice(rank: int, item: Advice) -> list[str]:
+    indent = " " * len(f"{rank}. ")
+    command = [f"{indent}Next: {printable(item.command)}"] if item.command else []
+    return [*_wrapped(f"{rank}. {printable(item.text)}", indent), *command, ""]
 
 
 def _wrapped(text: str, indent: str) -> list[str]:
@@ -57,7 +67,7 @@ def _wrapped(text: str, indent: str) -> list[str]:
         return [text]
     lines = [""]
     # An interval stays on one line.
-    for word in text.replace(", +", ",\0+").replace(", -", ",\0-").replace(", 0.", ",\0" + "0.").split(" "):
+    for word in _WITHIN_INTERVAL.sub("\0", text).split(" "):
         if lines[-1] and len(lines[-1]) + len(word) > LINE_WIDTH:
             lines.append(indent)
         lines[-1] += word.replace("\0", " ") + " "

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 # Puts each decision in a numbered group, or in none with -1. So a mask minus 1 puts what it picks in group 0.
+# A matrix puts each in a group for each of its rows.
 Sorter = Callable[[Chunk, Decisions], Array]
 
 
@@ -53,6 +54,15 @@ def mistakes_among(
         return (made.wrong & picked(chunk)[made.row]) - 1
 
     return _gather(sample, source, sample.models[-1], sort, 1, limit)[0]
+
+
+def rows_of_each(sample: Sample, source: RowSource, pick: Sorter, size: int, limit: int | None) -> list[list[Record]]:
+    """`size` lists that may share rows, in one reading. `pick` marks the last model's decisions for each."""
+
+    def sort(chunk: Chunk, made: Decisions) -> Array:
+        return np.where(pick(chunk, made), np.arange(size)[:, None], -1)
+
+    return _gather(sample, source, sample.models[-1], sort, size, limit)
 
 
 def rows_by_cell(report: Report, cells: Sequence[tuple[int, int]], limit: int) -> list[list[Record]]:
@@ -116,8 +126,8 @@ def _gather(
     bars = np.full(size, np.nan)
     for chunk in reread(sample, source):
         made = decisions_of(chunk.truth, chunk.preds[model])
-        groups = sort(chunk, made)
-        made, groups = made.take(groups >= 0), groups[groups >= 0]
+        groups = np.atleast_2d(sort(chunk, made))
+        made, groups = made.take((groups >= 0).nonzero()[1]), groups[groups >= 0]
         stated, sureness = confidence_in(sample, model, chunk.scores.get(model), made)
         # Negated, so that every row passes a bar of NaN.
         chosen = np.flatnonzero(~(sureness <= bars[groups]))

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph
+from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph, Ranked
 from offdiag.render.documents.comparison import grown_confusions
-from offdiag.render.html import tables
+from offdiag.render.html import findings, tables
 from offdiag.render.html.curves import curves
 from offdiag.render.html.matrix import matrix
 from offdiag.render.html.samples import MOST_A_LIST, sampled
@@ -20,6 +20,7 @@ from offdiag.render.numbers import digits_for
 from offdiag.results import metric_named
 from offdiag.results.base import Record, Result, view_of
 from offdiag.results.comparison import Comparison, Difference
+from offdiag.results.diagnosis import Diagnosis, difference_of
 from offdiag.results.facts import Facts
 from offdiag.results.report import Report
 from offdiag.results.tables import sides_of
@@ -64,7 +65,7 @@ class Section:
     folded: bool = False
 
 
-Part = Banner | Bullets | Paragraph | PageTable | Picture | Section | Tiles | Widget
+Part = Banner | Bullets | findings.Cards | Ranked | Paragraph | PageTable | Picture | Section | Tiles | Widget
 
 
 def outline(result: Result, document: Document, everything: bool) -> Section:
@@ -77,6 +78,8 @@ def outline(result: Result, document: Document, everything: bool) -> Section:
         return Section("Model comparison", [*opening, *notes, *_details(result, everything)])
     if isinstance(result, Verdict):
         return Section("Quality gate", [*opening, *plain(document.body), *notes, *_details(result.result, everything)])
+    if isinstance(result, Diagnosis):
+        return Section("Diagnosis", [*opening, *_diagnosis(result, document), *notes])
     if isinstance(result, ThresholdChoice):
         tuned = Paragraph(["From here on, numbers are measured on the rows that the threshold was tuned on."])
         kept = [block for block in document.blocks if not (isinstance(block, Grid) and block.is_matrix)]
@@ -101,6 +104,15 @@ def _details(result: Report | Comparison, everything: bool, models: int = 1) -> 
     ]
     reports = [Section(shown(name), _details(x, everything, models), folded=True) for name, x in result.reports.items()]
     return [*differences, Section("Each model", reports)]
+
+
+def _diagnosis(diagnosis: Diagnosis, document: Document) -> Iterator[Part]:
+    if diagnosis.findings:
+        yield findings.cards(diagnosis, ROOM_FOR_ROWS)
+    said = plain([block for block in document.body if not isinstance(block, Ranked)])
+    yield Section("Segments", [findings.segments(diagnosis), *said] if diagnosis.segments else said)
+    own = difference_of(diagnosis)
+    yield Section("Overall", _tiles(diagnosis.report) if own is None else [tables.headline(own)])
 
 
 def _tiles(report: Report) -> list[Part]:

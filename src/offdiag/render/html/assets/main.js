@@ -1,6 +1,6 @@
 // Brings the page to life.
 
-const WIDGETS = { matrix: drawMatrix, curves: drawCurves, changes: drawChanges };
+const WIDGETS = { matrix: drawMatrix, curves: drawCurves, changes: drawChanges, finding: drawFinding };
 
 document.querySelectorAll(".table[data-noun]").forEach(enhanceTable);
 for (const root of document.querySelectorAll("[data-widget]")) {

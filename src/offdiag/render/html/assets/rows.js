@@ -40,3 +40,9 @@ function drawChanges(root, { name, counts, rows }) {
   const sentence = [`${name} fixes `, opener("fixed", "fixes"), " and breaks ", opener("broken", "breaks"), "."];
   filled(root, {}, [element("p", {}, sentence), remark(rows.broken.why && `No rows are listed. ${rows.broken.why}`)]);
 }
+
+function drawFinding(root, { title, sample, total }) {
+  const open = () => openDialog(title, ...listedRows(sample, "all", total));
+  const attributes = { class: "link", onclick: open, "aria-label": `Show the rows of ${title}` };
+  root.append(element("button", attributes, "Show the rows"));
+}
