@@ -96,6 +96,7 @@ SOUND: dict[str, World] = {
     "2 classes": partial(one_label, classes=2),
     "2 classes, weighted": partial(one_label, classes=2, weighted=True),
     "2 classes, 40 clusters": partial(one_label, classes=2, cluster=50),
+    "2 classes, 10 clusters": partial(one_label, classes=2, cluster=200),
     "3 classes, 200 rows": partial(one_label, classes=3, rows=200),
     "10 classes": partial(one_label, classes=10),
     "10 classes, weighted": partial(one_label, classes=10, weighted=True),

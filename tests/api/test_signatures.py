@@ -24,6 +24,7 @@ for_a_batch = (columns | reading) - {"show"}
 TAKES = {
     od.evaluate: everything,
     od.compare: everything,
+    od.diagnose: everything,
     od.choose_threshold: everything - {"y_pred"},
     od.from_confusion: settings,
     od.Tally: for_a_stream,

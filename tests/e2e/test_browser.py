@@ -272,3 +272,20 @@ def test_dark_mode_is_dark_and_prints_light(visit):
     assert page.evaluate(brightness) == 255
     assert page.locator(".matrix").is_visible()
     assert not page.get_by_role("searchbox").is_visible()
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_a_finding_opens_its_rows(visit, width):
+    row = np.arange(1200)
+    site, truth = np.array(MARKUP[:4])[row % 4], np.array(MARKUP[3:])[row % 3]
+    pred = np.where((row % 4 == 1) & (row % 5 < 3), np.array(MARKUP[3:])[(row + 1 + row // 60 % 2) % 3], truth)
+    found = od.diagnose(truth, pred, features={MARKUP[0]: site}, show={"photo": [f"{at}.jpg" for at in row]})
+    page = visit(found, viewport={"width": width, "height": 800})
+    assert texts(page, ".findings li p:first-child") == [finding.text for finding in found.findings]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.get_by_role("button", name="Show the rows of 1.").click()
+    assert texts(page, "dialog th") == ["row", "true", "predicted", "photo", MARKUP[0]]
+    assert listed(page) == [list(map(str, each.values())) for each in found.findings[0].rows(limit=50)]
+    assert {cells[-1] for cells in listed(page)} == {MARKUP[1]}
+    page.keyboard.press("Escape")
+    playwright.expect(page.locator("dialog")).to_have_count(0)

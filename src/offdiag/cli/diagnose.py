@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, flag, with_groups
-from offdiag.cli.loading import load_models, load_one, names_several_models
+from offdiag.cli.loading import load_models, load_one_or_two
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import Destination, check_outputs, write_text
 from offdiag.errors import InputError
-from offdiag.read import Counted
 from offdiag.read.labels import Spelling
 from offdiag.render.spreadsheet import to_csv
 from offdiag.results.comparison import Comparison
@@ -65,7 +64,7 @@ def diagnose(
     destination = Destination.of(output)
     _check_output(destination, output, flags, rows, limit, all_columns=all_columns)
     check_outputs(destination.files, [*files, *filter(None, [baseline])], flags)
-    counted = _loaded(files, baseline, flags)
+    counted = load_one_or_two(files, flags) if baseline is None else load_models([[baseline], files], flags)
     if rows is not None and counted.source is None:
         raise InputError("A saved tally or matrix holds counts and no rows. Give the prediction file.")
     layout = counted.state.layout
@@ -97,12 +96,6 @@ def _check_output(
         raise InputError("--rows writes CSV. Drop --format, and end the name of any file with .csv.")
     elif all_columns:
         raise InputError("--all names every column that was searched. For all the rows, give --limit 0.")
-
-
-def _loaded(files: list[str], baseline: str | None, flags: InputFlags) -> Counted:
-    if baseline is not None:
-        return load_models([[baseline], files], flags)
-    return load_models([files], flags) if names_several_models(flags.columns) else load_one(files, flags)
 
 
 def _send_rows(found: Diagnosis, rank: int, limit: int | None, destination: Destination) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -65,16 +66,23 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
     return _count(sources[0], models, flags, metrics, False)
 
 
-def names_several_models(columns: ColumnFlags) -> bool:
-    """Whether the flags name a column for each of several models. Several can also be one for each class or label."""
-    outputs = _outputs(columns)
+def load_one_or_two(paths: Sequence[str], flags: InputFlags) -> Counted:
+    """Two models if the flags name a column for each. Several columns can also be one for each class or label."""
+    outputs, truth = _outputs(flags.columns), flags.columns.truth
     if outputs.pred:
-        # Beside several true columns, several predicted ones are labels.
-        one_truth = not columns.truth or (len(items(columns.truth)) == 1 and "*" not in columns.truth[0])
+        one_truth = not truth or (len(items(truth)) == 1 and "*" not in truth[0])
         patterns = all("*" in name for name in outputs.pred)
-        return len(items(outputs.pred)) > 1 and (one_truth or patterns)
-    # Only the repeated flag means models, so `--proba cat,dog` stays one model's two classes.
-    return len(outputs.scores or ()) == 2
+        several = len(items(outputs.pred)) > 1 and (one_truth or patterns)
+        return load_models([paths], flags) if several else load_one(paths, flags)
+    if len(outputs.scores or ()) != 2:
+        return load_one(paths, flags)
+    with suppress(InputError):
+        counted = load_one(paths, flags)
+        # Two models' probabilities would not have added up to 1, but any two other scores can pass for two classes.
+        classes = tuple(str(label).lower() for label in counted.state.vocab.get("class", ()))
+        if outputs.kind == "proba" or all(name.lower().endswith(classes) for name in outputs.scores):
+            return counted
+    return load_models([paths], flags)
 
 
 def model_names(paths: Sequence[str]) -> list[str]:

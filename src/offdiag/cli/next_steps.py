@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from offdiag.cli.flags import InputFlags, given
+from offdiag.cli.rows import ONLY_FOR_METRICS
 from offdiag.diagnosis.findings.steps import Step
 from offdiag.read import Counted
 from offdiag.read.labels import Spelling
-
-# `offdiag rows` has no use for these.
-_ONLY_FOR_METRICS = ("metrics", "interval", "level", "class_weight", "prevalence", "costs", "exclude", "by", "cluster")
 
 
 @dataclass(frozen=True)
@@ -26,9 +24,9 @@ class NextSteps:
 
     def __call__(self, step: Step, position: int) -> str | None:
         if step.action == "cell" and (cell := self._cell(step)):
-            return self._command("rows", cell, without=_ONLY_FOR_METRICS)
+            return self._command("rows", cell, without=ONLY_FOR_METRICS)
         if step.action == "suspects":
-            return self._command("rows", {"suspects": True}, without=_ONLY_FOR_METRICS)
+            return self._command("rows", {"suspects": True}, without=ONLY_FOR_METRICS)
         if step.action == "reliability":
             return self._command("report", {"plot": "reliability", "output": "reliability.png"}, without=["show"])
         if step.action == "threshold":

@@ -21,7 +21,7 @@ from offdiag.results.report import Report
 
 ROWS_LISTED = 20
 SUSPECTS_LISTED = 100
-_ONLY_FOR_METRICS = ("metrics", "interval", "level", "class_weight", "prevalence", "costs", "exclude", "by", "cluster")
+ONLY_FOR_METRICS = ("metrics", "interval", "level", "class_weight", "prevalence", "costs", "exclude", "by", "cluster")
 
 
 @with_groups
@@ -99,7 +99,7 @@ def _check_flags(flags: InputFlags, baselines: list[str], predicted: str | None,
     if len(baselines) > 1 and not suspects:
         raise InputError("--baseline takes one value, since rows are broken against one model. --suspects takes more.")
     set_by_user = given(flags.options) | given(flags.columns)
-    for name in filter(set_by_user.__contains__, _ONLY_FOR_METRICS):
+    for name in filter(set_by_user.__contains__, ONLY_FOR_METRICS):
         advice = "Drop it, or copy that column with --show." if name in ("by", "cluster") else "Drop it."
         raise InputError(f"--{name.replace('_', '-')} shapes metrics, and `rows` shows none. {advice}")
 

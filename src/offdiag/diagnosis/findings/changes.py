@@ -124,15 +124,15 @@ class Changes:
         if mistake.kind == "class":
             change, subject = (
                 revised(rise, value=-rise.value, low=-rise.high, high=-rise.low),
-                f"{new.name(first)} is missed",
+                f"{new.titled(first)} is missed",
             )
             what = f"misses {new.titled(first)} more often: recall changes by {figure(change, signed=True)}"
         elif mistake.kind == "false_alarms":
-            subject = f"{new.name(first)} is predicted wrongly"
+            subject = f"{new.titled(first)} is predicted wrongly"
             what = f"wrongly predicts {new.titled(first)} more often: fpr changes by {figure(rise, signed=True)}"
         else:
             other = new.name(mistake.classes[1])
-            subject = f"{new.name(first)} taken for {other}"
+            subject = f"{new.titled(first)} taken for {other}"
             what = f"takes {new.titled(first)} for {other} more often, in a further {percents(rise)} of its rows"
         text = (
             f"{self.name} {what}. It does so in {rows}, and mends {new.rows_in(fixed):,}. "

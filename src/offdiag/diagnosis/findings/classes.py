@@ -56,7 +56,7 @@ def _often_missed(case: Case, at: int) -> Draft | None:
         f"{percent(own.part / case.all_errors)} of the errors, and closing the gap would remove {percents(gain)}."
     )
     step, rows = Step("cell", true=case.sample.classes.label(at)), picking(lambda x: x.missed(at), case.model, at)
-    return Draft("class", f"{case.name(at)} is missed", text, gain, complement(rate), p_value, (at,), step, rows)
+    return Draft("class", f"{case.titled(at)} is missed", text, gain, complement(rate), p_value, (at,), step, rows)
 
 
 def _often_false(case: Case, at: int) -> Draft | None:
@@ -80,5 +80,5 @@ def _often_false(case: Case, at: int) -> Draft | None:
         f"closing the gap would remove {percents(gain)}."
     )
     step, rows = Step("cell", pred=case.sample.classes.label(at)), picking(lambda x: x.false_alarm(at), case.model, at)
-    subject = f"{case.name(at)} is predicted wrongly"
+    subject = f"{case.titled(at)} is predicted wrongly"
     return Draft("false_alarms", subject, text, gain, complement(rate), p_value, (at,), step, rows)

@@ -118,7 +118,7 @@ def _one_way(case: Case, true: int, pred: int, p_value: float) -> Draft:
     rows = picking(lambda x: x.confused(true, pred), case.model, pred)
     return Draft(
         "confusion",
-        f"{case.name(true)} taken for {case.name(pred)}",
+        f"{case.titled(true)} taken for {case.name(pred)}",
         text,
         gain,
         rate,
@@ -142,5 +142,13 @@ def _both_ways(case: Case, one: int, other: int, p_value: float) -> Draft:
     )
     rows = picking(lambda x: x.confused(one, other) | x.confused(other, one), case.model, one, other)
     return Draft(
-        "pair", f"{names[0]} and {names[1]} confused", text, gain, rate, p_value, (one, other), Step("rows"), rows
+        "pair",
+        f"{case.sample.task.plural} {names[0]} and {names[1]} confused",
+        text,
+        gain,
+        rate,
+        p_value,
+        (one, other),
+        Step("rows"),
+        rows,
     )

@@ -15,24 +15,26 @@ from offdiag.render.numbers import percent, percents
 from offdiag.results.notes import counted
 from offdiag.results.segments import Search, Segment
 
-# Less of the gap than this is not worth a sentence.
-LEAST_MIX = 0.1
-
 
 def segment_draft(case: Case, segment: Segment, search: Search) -> Draft:
     gain, paired = _gain(case, segment, search), len(case.sample.models) > 1
     mending = "undoing the loss would win back" if paired else "closing the gap would remove"
-    text = f"{_described(case, segment, search)}, and {mending} {percents(gain)}."
-    if segment.class_mix is not None and segment.class_mix >= LEAST_MIX:
-        extent = "Nearly all" if segment.class_mix >= 0.95 else f"About {percent(segment.class_mix)}"
-        text += f" {extent} of the gap is only a harder mix of {case.sample.task.plural}."
-    elif segment.class_mix is not None:
-        text += f" The mix of {case.sample.task.plural} does not explain the gap."
+    text = f"{_described(case, segment, search)}, and {mending} {percents(gain)}.{_mix(case, segment)}"
     return Draft("segment", segment.text, text, gain, segment.estimate, segment.p_value, (), Step("rows"), segment)
 
 
 def broadest_text(case: Case, search: Search) -> str | None:
-    return f"More broadly: w{_described(case, search.broadest, search)[1:]}." if search.broadest else None
+    if search.broadest is None:
+        return None
+    return f"More broadly, w{_described(case, search.broadest, search)[1:]}.{_mix(case, search.broadest)}"
+
+
+def _mix(case: Case, segment: Segment) -> str:
+    if segment.class_mix is None:
+        return ""
+    mix = segment.class_mix
+    extent = "Little" if mix < 0.1 else "Nearly all" if mix > 0.9 else f"About {percent(mix)}"
+    return f" {extent} of the gap comes from a harder mix of {case.sample.task.plural}."
 
 
 def _described(case: Case, segment: Segment, search: Search) -> str:

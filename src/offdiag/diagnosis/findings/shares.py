@@ -33,8 +33,15 @@ class Share:
     @classmethod
     def of(cls, units: Units, part: Array, whole: Array) -> Share:
         """`part` and `whole` are what one row of each entry adds to them."""
-        table, at = units.table, np.flatnonzero((whole != 0) | (part != 0))
-        mass, square, part, whole = table.mass[at], table.square[at], part[at].astype(float), whole[at].astype(float)
+        table, bearing = units.table, np.logical_or(whole, part)
+        # Picking entries out pays only where they are few.
+        at: Any = np.flatnonzero(bearing) if np.count_nonzero(bearing) < len(bearing) / 4 else slice(None)
+        mass, square, part, whole = (
+            table.mass[at],
+            table.square[at],
+            np.asarray(part[at], float),
+            np.asarray(whole[at], float),
+        )
         top, bottom = float(mass @ part), float(mass @ whole)
         if not bottom > 0:
             return cls(top, 0.0, 0, 0.0, 0.0, 0.0, units.clustered)
@@ -45,7 +52,7 @@ class Share:
             scatter = float(surplus @ surplus) * count / max(count - 1, 1e-9)
         else:
             count, scatter = bottom**2 / float(square @ whole**2), float(square @ surplus**2)
-        rows, trials = int(table.count[at] @ (whole > 0)), bottom**2 / float(square @ whole)
+        rows, trials = int(table.count[at].sum(where=whole > 0)), bottom**2 / float(square @ whole)
         return cls(top, bottom, rows, trials, count, scatter / bottom**2, units.clustered)
 
     @property

@@ -50,7 +50,7 @@ def cards(diagnosis: Diagnosis, room: int) -> Cards:
             )
     except InputError as error:
         remark = f"No rows are listed. {shown(str(error), TEXT_WIDTH)}"
-    whole = "of the damage" if diagnosis.comparison else "to gain"
+    whole = "to win back" if diagnosis.comparison else "to gain"
     return Cards([Card(x.text, _gain(x), x.next, own) for x, own in zip(findings, rows, strict=True)], whole, remark)
 
 
@@ -69,8 +69,10 @@ def segments(diagnosis: Diagnosis) -> PageTable:
     metric = f"change in {shown(search.metric)}" if paired else shown(search.metric)
     share = "share of the damage" if paired else f"share of {'errors' if search.counts_errors else 'loss'}"
     header = ["segment", "rows", metric, "elsewhere", share, "gap from class mix", "p"]
-    remark = "The last is broader and milder than the others." if search.broadest else ""
-    return PageTable(None, header, rows, ["name", "number", kind, kind, "number", "number", "number"], remark=remark)
+    remark = f"{shown(search.broadest.text)} is broader and milder than the others." if search.broadest else ""
+    return PageTable(
+        None, header, rows, ["name", "number", kind, kind, "number", "number", "number"], "segments", remark=remark
+    )
 
 
 def _segment_cells(segment: Segment, span: tuple[float, float]) -> list[Cell]:
