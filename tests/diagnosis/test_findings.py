@@ -270,6 +270,8 @@ def test_it_says_what_it_could_have_seen_or_that_there_was_nothing_to_search(fra
     assert "No segment is really worse on accuracy" in text
     assert f"accuracy of {found.search.visible[0.2]:.3f} in 20% of the rows" in text
     assert "There are no other columns" in str(od.diagnose(frame.y_true, frame.y_pred))
+    masks = frame[["y_true", "y_pred"]].to_numpy().T.reshape(2, 30, 10, 10)
+    assert "Masks have no other columns" in str(od.diagnose(*masks))
 
 
 def test_every_step_in_python_runs(frame):

@@ -47,7 +47,8 @@ def offdiag(tmp_path, monkeypatch, capsys):
     frame.drop(columns="old").to_csv("new.csv", index=False)
     frame[["y_true", "old"]].rename(columns={"old": "y_pred"}).to_csv("old.csv", index=False)
     truth, proba = worlds.distorted(np.random.default_rng(0), shift=2, flipped=0.03).values()
-    pd.DataFrame({"gold": truth, "p": proba, "who": np.arange(ROWS) // 2}).to_csv("my scores.csv", index=False, sep=";")
+    scores = {"gold": truth, "p": proba, "said": (proba >= 0.5).astype(int), "who": np.arange(ROWS) // 2}
+    pd.DataFrame(scores).to_csv("my scores.csv", index=False, sep=";")
     truth, proba = worlds.several_labels(np.random.default_rng(0)).values()
     columns = [f"{label}_{side}" for side in ("true", "proba") for label in "abcdef"]
     wide = pd.DataFrame(np.c_[truth, proba ** [1, 1, 8, 1, 1, 1]], columns=columns)
@@ -113,9 +114,10 @@ SCORES = ["my scores.csv", "--truth", "gold", "--proba", "p", "--separator", ";"
         (["both.csv", "--pred", "old", "--pred", "y_pred"], {"diagnose"}),
         ([*SCORES, "--cluster", "who", "--names", "0=no,1=yes"], {"rows", "threshold", "report"}),
         (
-            [*SCORES, "--threshold", "0.4", "--costs", "fp=2,fn=1", "--metrics", "log_loss"],
+            [*SCORES, "--threshold", "0.4", "--costs", "fp=2,fn=1", "--metrics", "log_loss", "--features", "who"],
             {"rows", "threshold", "report"},
         ),
+        ([*SCORES, "--pred", "said", "--prevalence", "0=0.6,1=0.4"], {"rows", "threshold", "report"}),
         ([*SCORES, "--bins", "2000"], {"rows", "report"}),
         (["labels.csv"], {"diagnose", "rows", "threshold"}),
         (["labels.csv", "--bins", "2000"], {"diagnose", "rows", "report"}),
@@ -156,7 +158,7 @@ def test_a_tally_and_a_matrix_give_the_findings_that_need_only_counts(offdiag):
         assert "no rows" in offdiag(f"diagnose {source} --rows 1", status=2)
 
 
-@pytest.mark.parametrize("counting", [[], ["--threshold", "0.4"]])
+@pytest.mark.parametrize("counting", [[], ["--threshold", "0.4"], ["--metrics", "log_loss"]])
 def test_the_commands_for_a_tally_of_scores_run(offdiag, counting):
     offdiag("tally", *SCORES, *counting, "-o", "scores.tally")
     printed = re.findall(r"Next: (.*)", offdiag("diagnose scores.tally"))

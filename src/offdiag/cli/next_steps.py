@@ -44,7 +44,8 @@ class NextSteps:
         options, layout = self.counted.options, self.counted.state.layout
         assert layout is not None
         # Choosing needs exact scores that have not been cut, and a tally is stuck with what it was counted with.
-        if options.bins is not None or (options.threshold is not None and self.counted.source is None):
+        stuck = self.counted.source is None and (options.threshold is not None or options.metrics)
+        if options.bins is not None or stuck:
             label = None if step.true is None else f"label={step.true}"
             plot = {"plot": "threshold", "plot_option": label, "output": "threshold.png"}
             return self._command("report", plot, without=["show"])

@@ -28,6 +28,7 @@ class Facts:
         self.has_class_matrix, self.predicts = task.has_class_matrix, sample.predicts
         self.name_of, self.label_of, self.position_of = classes.name, classes.label, classes.find
         self.positive, self.sliced = classes.positive, bool(sample.layout.by)
+        self.by_image = sample.layout.by_image
         # The matrix has one more column where some predictions are missing.
         self.class_count, self.column_count = classes.real, len(classes)
         # As in "1,000 classes" and "50 weighted rows".

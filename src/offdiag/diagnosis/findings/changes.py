@@ -120,7 +120,7 @@ class Changes:
         )
         rows = f"{counted(new.rows_in(broken), 'row')} that {self.baseline} got right"
         change: Estimate = rise
-        step = Step("rows")
+        mended = f"{new.rows_in(fixed):,}" if fixed.any() else "none"
         if mistake.kind == "class":
             change, subject = (
                 revised(rise, value=-rise.value, low=-rise.high, high=-rise.low),
@@ -135,7 +135,7 @@ class Changes:
             subject = f"{new.titled(first)} taken for {other}"
             what = f"takes {new.titled(first)} for {other} more often, in a further {percents(rise)} of its rows"
         text = (
-            f"{self.name} {what}. It does so in {rows}, and mends {new.rows_in(fixed):,}. "
+            f"{self.name} {what}. It does so in {rows}, and mends {mended}. "
             f"Undoing the loss would win back {percents(gain)} of what {self.name} broke."
         )
 
@@ -144,4 +144,4 @@ class Changes:
             about = np.isin(made.true, mistake.classes) | np.isin(made.pred, mistake.classes)
             return made.wrong & about & newly[made.row]
 
-        return Draft(mistake.kind, subject, text, gain, change, p_value, mistake.classes, step, pick)
+        return Draft(mistake.kind, subject, text, gain, change, p_value, mistake.classes, Step("rows"), pick)

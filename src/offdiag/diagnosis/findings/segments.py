@@ -44,7 +44,7 @@ def _described(case: Case, segment: Segment, search: Search) -> str:
         value, whole = f"{name} changes {search.metric} by {inside}", f"what {name} broke"
     else:
         value, whole = f"{search.metric} is {inside}", "the errors" if search.counts_errors else "the loss"
-    if search.metric != "accuracy":
+    if search.metric != "accuracy" and (paired or search.counts_errors):
         whole = f"{whole} in {search.metric}"
     return (
         f"Where {segment.text}, {value}, against {rest} elsewhere. These {counted(segment.n, 'row')} "

@@ -38,7 +38,9 @@ def misplaced_thresholds(case: Case) -> list[Draft]:
         labels, tests = [positive] if positive is not None and sample.classes.positive_label in own.columns else [], 1
     right_no, wrong_yes, wrong_no, right_yes = TwoByTwo.of(case.cells).prices or (0, 1, 1, 0)
     prices = wrong_no - right_yes, wrong_yes - right_no
-    drafts = (_better_cut(case, at, prices, tests * 2 * CUTS_A_SIDE) for at in labels if min(prices) > 0)
+    drafts = (
+        _better_cut(case, at, prices, tests * 2 * CUTS_A_SIDE) for at in labels if case.eligible[at] and min(prices) > 0
+    )
     return sorted(filter(None, drafts), key=lambda draft: -draft.gain)[:MOST_LISTED]
 
 

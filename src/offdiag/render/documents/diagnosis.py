@@ -11,7 +11,7 @@ from offdiag.render.documents.grids import see_all
 from offdiag.render.numbers import digits_for, doubts, number, with_interval
 from offdiag.render.text import shortened
 from offdiag.results.diagnosis import Diagnosis, difference_of
-from offdiag.results.facts import percent, summary
+from offdiag.results.facts import Facts, percent, summary
 from offdiag.results.notes import counted
 from offdiag.results.tables import leading_metrics
 
@@ -42,7 +42,8 @@ def _overall_metrics(diagnosis: Diagnosis) -> list[str]:
 
 def _conclusion(diagnosis: Diagnosis) -> Paragraph:
     own, count = difference_of(diagnosis), len(diagnosis.findings)
-    order = ", the costliest first" * (count > 1)
+    segments_lead = diagnosis.segments and diagnosis.search.metric != "accuracy"
+    order = f", the {'segments' if segments_lead else 'costliest'} first" * (count > 1)
     if own is not None and diagnosis.comparison:
         changed = (
             "" if own.fixed is None else f"{own.name} fixes {counted(own.fixed, 'row')} and breaks {own.broken:,}. "
@@ -61,6 +62,8 @@ def _coverage(diagnosis: Diagnosis, everything: bool) -> Iterator[str]:
     search = diagnosis.search
     if not diagnosis.had_rows:
         yield "A saved tally or matrix holds no rows, so weak segments were not searched for."
+    elif Facts(diagnosis.report).by_image and not search.columns:
+        yield "Masks have no other columns, so weak segments were not searched for."
     elif not search.columns:
         lacking = "No other column can be searched" if search.left_out else "There are no other columns"
         remedy = worded(f"Pass some as {option('features')}", "Add some to the file")
