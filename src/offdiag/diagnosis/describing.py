@@ -10,10 +10,10 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.diagnosis import dates
 from offdiag.diagnosis.features import Categories, Feature, Quantity, Ranges, Tokens, whole_value, words_in
 from offdiag.diagnosis.values import Values, spelt_number
 from offdiag.errors import quoted
+from offdiag.inputs import dates
 from offdiag.read import cells
 
 # Numbers with so few distinct values are categories.

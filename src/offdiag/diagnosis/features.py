@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.diagnosis import dates
 from offdiag.diagnosis.values import Values
+from offdiag.inputs import dates
 from offdiag.read import cells
 
 # Words are looked for in so many characters of a text.

@@ -7,9 +7,9 @@ import re
 import numpy as np
 
 from offdiag.arrays import Array, run_starts
-from offdiag.diagnosis import dates
 from offdiag.diagnosis.sampling import Sampled
 from offdiag.diagnosis.values import Values, spelt_number
+from offdiag.inputs import dates
 from offdiag.lazy import cached_property
 from offdiag.read.names import parse_name, words
 from offdiag.tally.table import number_rows
