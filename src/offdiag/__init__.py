@@ -11,6 +11,7 @@ _HOMES = {
     "api.diagnose": ["diagnose"],
     "api.matrix": ["from_confusion"],
     "api.tally": ["ComparisonTally", "Tally"],
+    "api.unpaired": ["compare_unpaired"],
     "errors": ["InputError"],
     "gates.checking": ["check", "require"],
     "intervals.estimate": ["Estimate"],
@@ -25,6 +26,7 @@ _HOMES = {
     "results.segments": ["Segment"],
     "results.suspects": ["Suspects"],
     "results.threshold": ["ThresholdChoice"],
+    "results.unpaired": ["UnpairedComparison", "UnpairedDifference"],
     "results.verdict": ["Verdict"],
     "training.evaluator": ["Evaluator"],
     "training.hugging_face": ["TrainerMetrics"],
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from offdiag.api.matrix import from_confusion as from_confusion
     from offdiag.api.tally import ComparisonTally as ComparisonTally
     from offdiag.api.tally import Tally as Tally
+    from offdiag.api.unpaired import compare_unpaired as compare_unpaired
     from offdiag.errors import InputError as InputError
     from offdiag.gates.checking import check as check
     from offdiag.gates.checking import require as require
@@ -62,6 +65,8 @@ if TYPE_CHECKING:
     from offdiag.results.segments import Segment as Segment
     from offdiag.results.suspects import Suspects as Suspects
     from offdiag.results.threshold import ThresholdChoice as ThresholdChoice
+    from offdiag.results.unpaired import UnpairedComparison as UnpairedComparison
+    from offdiag.results.unpaired import UnpairedDifference as UnpairedDifference
     from offdiag.results.verdict import Verdict as Verdict
     from offdiag.training.evaluator import Evaluator as Evaluator
     from offdiag.training.hugging_face import TrainerMetrics as TrainerMetrics

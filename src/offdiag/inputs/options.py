@@ -20,6 +20,8 @@ TaskName = Literal["binary", "multiclass", "multilabel"]
 Value = TypeVar("Value")
 ByLabel = tuple[tuple[Label, Value], ...]
 MOST_BINS = 100_000
+# These shape only the results, so they can be set anew for rows that are already counted.
+AFTER_COUNTING = frozenset({"names", "exclude", "class_weight", "prevalence", "costs", "metrics", "interval", "level"})
 
 
 class SavedName(str):

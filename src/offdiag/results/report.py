@@ -80,6 +80,16 @@ class Report(Measured, Result):
         rebuild = partial(Report, notes=self._given_notes, origin=self.origin, model=sample.models[0])
         return partial(rebuild, classes=sample.classes), (sample.state, as_saved(sample.options))
 
+    def _with_options(self, options: Options) -> Report:
+        """The same counts, under other options for what follows from them."""
+        sample = self._sample
+        kept = {"notes": self._given_notes, "origin": self.origin, "source": self._source, "model": sample.models[0]}
+        return Report(sample.state, options, **kept)  # type: ignore[arg-type]
+
+    @property
+    def _reading_notes(self) -> list[str]:
+        return [*self._given_notes, *input_notes(self._sample)]
+
     @property
     def task(self) -> TaskName:
         """The kind of task: "binary", "multiclass" or "multilabel"."""
@@ -134,7 +144,7 @@ class Report(Measured, Result):
     @property
     def notes(self) -> list[str]:
         """What a careful colleague would point out, as sentences."""
-        notes = [*self._given_notes, *input_notes(self._sample), *model_notes(self._analysis)]
+        notes = [*self._reading_notes, *model_notes(self._analysis)]
         if self._sample.layout.by and (worse := self.slices.worse):
             notes.append(f"Accuracy is really lower than in the other rows in {listed(map(slice_name, worse))}.")
         return notes

@@ -1,0 +1,99 @@
+"""What a comparison on different rows says: whether the number moved, and then why."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from offdiag.render.blocks import Block, Document, Grid, Paragraph
+from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all
+from offdiag.render.numbers import digits_for, doubts, number, p_value, with_interval
+from offdiag.results import Estimate
+from offdiag.results.facts import summary
+from offdiag.results.slices import slice_name
+from offdiag.results.unpaired import UnpairedComparison, UnpairedDifference
+from offdiag.results.unpaired_tables import class_changes, class_name, real_class_changes
+
+
+def document(comparison: UnpairedComparison, all_classes: bool) -> Document:
+    differences = comparison.differences.values()
+    answers = [Paragraph(_sentences(comparison, own), lead=True, status=own.model_call) for own in differences]
+    facts = [
+        f"{name}: {' '.join([*summary(report), *filter(None, [report.origin])])}"
+        for name, report in comparison.reports.items()
+    ]
+    body = [block for own in differences for block in _details(comparison.baseline, own, all_classes)]
+    notes = comparison.notes + doubts(x for own in differences for x in own.headline.values())
+    return Document([*answers, Paragraph(facts)], body, notes)
+
+
+def _change(metric: str, estimate: Estimate) -> str:
+    return f"{metric} {with_interval(estimate, digits_for([estimate]), signed=True)}"
+
+
+def _sentences(comparison: UnpairedComparison, own: UnpairedDifference) -> list[str]:
+    metric, baseline, call, estimate = own.metric, comparison.baseline, own.call(), own[own.metric]
+    if math.isnan(estimate.value):
+        return [f"{own.name} and {baseline} cannot be compared on {metric}: {estimate.reason}."]
+    if estimate.method is None:
+        return [
+            f"{own.name} against {baseline}: {_change(metric, estimate)}, with no interval to tell that from noise."
+        ]
+    verdict = f"and {baseline} are too close to call" if call == "too close to call" else f"is {call} than {baseline}"
+    return [f"{own.name} {verdict}: {_change(metric, estimate)}.", _cause(baseline, own), *_shift(own)]
+
+
+def _cause(baseline: str, own: UnpairedDifference) -> str:
+    left, changes = own.at_same_mix(own.metric), real_class_changes(own)
+    evidence = [] if math.isnan(left.value) else [f"at {baseline}'s mix of classes, {_change(own.metric, left)}"]
+    falls = [each for each in changes if each[2].value < 0] or changes[::-1]
+    evidence += [_change(f"{metric} of {fitted(name)}", change) for metric, name, change in falls[:3]]
+    if own.cause == "model":
+        lead = f"The model got {own.model_call}"
+        lead += " on some classes" * (own.model_call == "worse" and left.value * own[own.metric].value <= 0)
+    elif own.cause == "mix":
+        lead = "The mix of classes explains that, and the model shows no change"
+    elif own.call() == "too close to call":
+        lead = "The model shows no change"
+    else:
+        lead = "These rows cannot tell whether the model or the mix of classes is the cause"
+    return f"{lead}: {'; '.join(evidence)}." if evidence else f"{lead}."
+
+
+def _shift(own: UnpairedDifference) -> list[str]:
+    shares = list(own.changed_shares.items())[: 1 if own.report.task == "binary" else 3]
+    moves = [f"{fitted(class_name(own, label))} from {before:.1%} to {now:.1%}" for label, (before, now) in shares]
+    return [f"The mix changed: {', '.join(moves)} of the rows."] if moves else []
+
+
+def _details(baseline: str, own: UnpairedDifference, all_classes: bool) -> Iterator[Block]:
+    digits, sides = digits_for(own.headline.values()), [fitted(baseline), fitted(own.name)]
+
+    def row(name: str, part: UnpairedDifference, metric: str) -> list[str]:
+        values = [number(report[metric].value, digits) for report in (part.baseline_report, part.report)]
+        change, left = (with_interval(x, digits, signed=True) for x in (part[metric], part.at_same_mix(metric)))
+        return [name, *values, change, p_value(part[metric].p_value), left]
+
+    # With several labels a row there is no one mix to weigh to.
+    width = 5 if own.report.task == "multilabel" else 6
+    header = [*sides, "difference", "p", "at the same mix"][: width - 1]
+    yield Grid(None, ["metric", *header], [row(name, own, name)[:width] for name in own.headline], (0, 3, 5))
+    classes, count = class_changes(own, None if all_classes else MOST_LISTED)
+    if classes:
+        rows = [
+            [
+                fitted(each.name),
+                "{:.1%} to {:.1%}".format(*each.shares),
+                *map(number, each.recalls),
+                with_interval(each.change, signed=True),
+                "worse" * each.is_worse,
+            ]
+            for each in classes
+        ]
+        title = "Recall" if len(rows) == count else f"Recall: the {len(rows)} surest falls of {count:,} ({see_all()})"
+        yield Grid(title, ["class", "share of rows", *sides, "difference", ""], rows, (0, 1, 4, 5))
+    if parts := list(own.slices.items())[: None if all_classes else MOST_LISTED]:
+        title = f"{own.metric} in each slice, with no allowance for their number"
+        title += f": the first {len(parts)} of {len(own.slices):,} ({see_all()})" * (len(parts) < len(own.slices))
+        rows = [row(fitted(slice_name(key)), part, own.metric)[:width] for key, part in parts]
+        yield Grid(title, ["slice", *header], rows, (0, 3, 5))
