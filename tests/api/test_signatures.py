@@ -25,6 +25,7 @@ TAKES = {
     od.evaluate: everything,
     od.compare: everything,
     od.diagnose: everything,
+    od.compare_unpaired: everything - {"data", "show", "truth_file", "row_order"},
     od.choose_threshold: everything - {"y_pred"},
     od.from_confusion: settings,
     od.Tally: for_a_stream,
@@ -42,6 +43,7 @@ TAKES = {
 # These only share their name with an option.
 OWN_PARAMETERS = {od.from_confusion: {"matrix"}}
 BY_POSITION = {"self", "y_true", "y_pred", "metric", "label", "metrics", "estimator", "X", "y", "rules"}
+BY_POSITION |= {"results"}
 Y = [0, 1, 1]
 
 

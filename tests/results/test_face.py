@@ -26,6 +26,7 @@ COMPARISON = od.compare(
 
 WITH_EXAMPLES = [od.Report, od.Comparison, od.Confusion, od.Curve, od.History, od.ThresholdChoice, od.Verdict]
 CLASSES = [*WITH_EXAMPLES, SliceResults, od.Difference, od.LearningCurve, od.BestEpoch, Cut, Finding, Outcome]
+CLASSES += [od.UnpairedComparison, od.UnpairedDifference]
 
 
 def own_members(owner):
@@ -59,7 +60,7 @@ def test_completion_offers_no_internals():
     shared = {"plot", "render", "save", "to_dict", "to_frame", "to_records"}
     assert offered(REPORT) - shared == {
         *("confusion", "curve", "estimate", "flatten", "headline", "labels", "level", "n", "names", "notes"),
-        *("origin", "positive", "rows", "slices", "support", "task"),
+        *("origin", "positive", "rows", "slices", "support", "suspects", "task"),
     }
     assert offered(REPORT.slices) == {"columns", "worse", "to_frame", "get", "items", "keys", "values"}
     assert offered(od.Evaluator().history) - shared == {

@@ -81,7 +81,7 @@ def diagnose(
     Examples
     --------
     >>> age = list(range(20, 80)) * 10
-    >>> truth, wrong = [row % 7 > 2 for row in range(600)], [x >= 70 and row % 4 > 0 for row, x in enumerate(age)]
+    >>> truth, wrong = [row % 7 > 2 for row in range(600)], [x >= 70 and row % 11 > 3 for row, x in enumerate(age)]
     >>> predicted = [true != flipped for true, flipped in zip(truth, wrong)]
     >>> od.diagnose(truth, predicted, features={"age": age}).segments[0].text
     'age >= 70'

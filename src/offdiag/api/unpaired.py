@@ -78,7 +78,7 @@ def compare_unpaired(
     >>> last, this = (od.from_confusion(m, truth="rows") for m in ([[90, 10], [20, 80]], [[90, 10], [70, 30]]))
     >>> change = od.compare_unpaired({"last": last, "this": this})["this"]
     >>> change["recall"], change.cause
-    (Estimate(-0.500 [-0.608, -0.370], p=1.33e-12), 'model')
+    (Estimate(-0.500 [-0.606, -0.369], p=3.19e-12), 'model')
     """
     given = given_options(locals())
     if not isinstance(results, Mapping) or len(set(map(str, results))) < len(results):

@@ -10,9 +10,9 @@ import typer
 from offdiag import __version__, kernels
 from offdiag.cli.catalogue import metrics
 from offdiag.cli.diagnose import diagnose
-from offdiag.cli.flags import Files, InputFlags, OutputFlags, flag, with_groups
+from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, flag, with_groups
 from offdiag.cli.history import history
-from offdiag.cli.loading import load_models, load_one
+from offdiag.cli.loading import load_models, load_one, load_unpaired
 from offdiag.cli.rows import rows
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import Destination, check_outputs
@@ -89,7 +89,9 @@ def report(files: Files, flags: InputFlags, output: OutputFlags, all_classes: Al
 
 
 @with_groups
-def compare(files: Files, flags: InputFlags, output: OutputFlags, all_classes: AllClasses = False) -> None:
+def compare(
+    files: Files, flags: InputFlags, output: OutputFlags, unpaired: Unpaired = False, all_classes: AllClasses = False
+) -> None:
     """Whether models really differ, on the same rows. The first is the baseline.
 
     Files are paired by id, or else by row order after checking that their truth agrees.
@@ -99,8 +101,12 @@ def compare(files: Files, flags: InputFlags, output: OutputFlags, all_classes: A
       offdiag compare old.csv new.csv
       offdiag compare old.txt new.txt --truth-file gold.txt --format markdown
       offdiag compare both.csv --pred old --pred new
+      offdiag compare last_week.tally this_week.csv --unpaired
     """
     destination = _destination(output, files, flags)
+    if unpaired:
+        destination.send(load_unpaired([[file] for file in files], flags), all_classes=all_classes)
+        return
     counted = load_models([[file] for file in files], flags)
     destination.send(_result(counted), counted, all_classes=all_classes)
 

@@ -30,6 +30,8 @@ Files = Annotated[
     typer.Argument(metavar="FILE", help="Files, globs, folders of shards, or - for standard input."),
 ]
 
+Unpaired = Annotated[bool, typer.Option("--unpaired", help="The files hold different rows, such as two weeks'.")]
+
 
 def _flags_of(group: tuple[Option, ...], panel: str) -> Any:
     """A dataclass with a field for each option of the group that has a flag."""

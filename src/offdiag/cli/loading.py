@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from offdiag.cli.flags import ColumnFlags, InputFlags, given
+from offdiag.cli.flags import ColumnFlags, FileFlags, InputFlags, given
 from offdiag.cli.terminal import progress
 from offdiag.cli.values import items, option_values
 from offdiag.errors import InputError, listed
 from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS, Batch, Outputs
-from offdiag.inputs.options import Options
+from offdiag.inputs.options import AFTER_COUNTING, Options
 from offdiag.metrics import lookup
 from offdiag.metrics.registry import find
 from offdiag.read import Counted, Reading, count_rows
@@ -22,11 +22,10 @@ from offdiag.read.formats.opening import reading_errors
 from offdiag.read.formats.paths import STANDARD_INPUT, PathsByModel, expand
 from offdiag.read.labels import Spelling
 from offdiag.read.workspace import query_progress
+from offdiag.results.report import Report
+from offdiag.results.unpaired import UnpairedComparison
 from offdiag.tally import storage
 from offdiag.tally.state import merge
-
-# These shape only the results, so they can be set anew for a tally that was saved.
-_AFTER_COUNTING = {"names", "exclude", "class_weight", "prevalence", "costs", "metrics", "interval", "level"}
 
 
 def load_one(
@@ -41,7 +40,10 @@ def load_one(
 def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Sequence[str] = ()) -> Counted:
     """Several models on the same rows: one for each source, or for each column named in a lone source."""
     if any(map(_tallies_among, sources)):
-        raise InputError("A comparison pairs the models row by row, so it needs prediction files, not tallies.")
+        raise InputError(
+            "A comparison pairs the models row by row, so it needs prediction files, not tallies. "
+            "For results on different rows, give --unpaired."
+        )
     outputs = _outputs(flags.columns)
     if len(sources) > 1:
         names = model_names([paths[0] for paths in sources])
@@ -83,6 +85,26 @@ def load_one_or_two(paths: Sequence[str], flags: InputFlags) -> Counted:
         if outputs.kind == "proba" or all(name.lower().endswith(classes) for name in outputs.scores):
             return counted
     return load_models([paths], flags)
+
+
+def load_unpaired(
+    sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Sequence[str] = ()
+) -> UnpairedComparison:
+    """Each source by itself. The flags that read files act on those that are not saved tallies."""
+    if len(sources) < 2:
+        raise InputError("--unpaired needs two or more files or saved tallies, the baseline first.")
+    if flags.files.truth_file or flags.columns.show:
+        unusable = "--truth-file" if flags.files.truth_file else "--show"
+        raise InputError(f"{unusable} is about one set of rows, and --unpaired has several. Drop one of the two.")
+    saved = [bool(_tallies_among(paths)) for paths in sources]
+    for_tallies = flags if all(saved) else replace(flags, columns=ColumnFlags(), files=FileFlags())
+    reports = {}
+    for name, paths, is_saved in zip(model_names([paths[0] for paths in sources]), sources, saved, strict=True):
+        counted = load_one(paths, for_tallies if is_saved else flags, metrics)
+        if counted.state.layout and len(counted.state.layout.models) > 1:
+            raise InputError(f"{paths[0]} holds several models, and --unpaired takes one from each.")
+        reports[name] = Report(**vars(counted))
+    return UnpairedComparison(reports)
 
 
 def model_names(paths: Sequence[str]) -> list[str]:
@@ -140,7 +162,7 @@ def _merged(paths: Sequence[Path], flags: InputFlags) -> Counted:
     wanted = Options.of(**{"labels": saved[0].labels, **changes})
     wanted = Spelling.of_labels([*classes, *(saved[0].labels or ())]).respelled(wanted)
     scored = any(model.columns for state in states if state.layout for model in state.layout.models)
-    free = _AFTER_COUNTING | (set() if scored else {"positive", "labels"})
+    free = AFTER_COUNTING | (set() if scored else {"positive", "labels"})
     for name in changes.keys() - free:
         if getattr(wanted, name) != getattr(saved[0], name):
             raise InputError(f"--{name} acts as the rows are counted, so give it to `offdiag tally`.")

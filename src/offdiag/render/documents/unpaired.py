@@ -46,15 +46,17 @@ def _sentences(comparison: UnpairedComparison, own: UnpairedDifference) -> list[
 def _cause(baseline: str, own: UnpairedDifference) -> str:
     left, changes = own.at_same_mix(own.metric), real_class_changes(own)
     evidence = [] if math.isnan(left.value) else [f"at {baseline}'s mix of classes, {_change(own.metric, left)}"]
-    falls = [each for each in changes if each[2].value < 0] or changes[::-1]
-    evidence += [_change(f"{metric} of {fitted(name)}", change) for metric, name, change in falls[:3]]
+    # A fall is always worth naming, and a rise only as a sign that the model got better.
+    rises = changes[::-1] if own.model_call == "better" else []
+    telling = [each for each in changes if each[2].value < 0] or rises
+    evidence += [_change(f"{metric} of class {fitted(name)}", change) for metric, name, change in telling[:3]]
     if own.cause == "model":
         lead = f"The model got {own.model_call}"
-        lead += " on some classes" * (own.model_call == "worse" and left.value * own[own.metric].value <= 0)
+        lead += " on some classes" * (not left.high < 0 and not left.low > 0)
     elif own.cause == "mix":
-        lead = "The mix of classes explains that, and the model shows no change"
+        lead = "The mix of classes explains that, and the model shows no clear change"
     elif own.call() == "too close to call":
-        lead = "The model shows no change"
+        lead = "The model shows no clear change"
     else:
         lead = "These rows cannot tell whether the model or the mix of classes is the cause"
     return f"{lead}: {'; '.join(evidence)}." if evidence else f"{lead}."
@@ -62,7 +64,9 @@ def _cause(baseline: str, own: UnpairedDifference) -> str:
 
 def _shift(own: UnpairedDifference) -> list[str]:
     shares = list(own.changed_shares.items())[: 1 if own.report.task == "binary" else 3]
-    moves = [f"{fitted(class_name(own, label))} from {before:.1%} to {now:.1%}" for label, (before, now) in shares]
+    moves = [
+        f"class {fitted(class_name(own, label))} from {before:.1%} to {now:.1%}" for label, (before, now) in shares
+    ]
     return [f"The mix changed: {', '.join(moves)} of the rows."] if moves else []
 
 

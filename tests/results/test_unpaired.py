@@ -1,0 +1,142 @@
+"""Results on different rows."""
+
+import json
+import math
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import accuracy_score, f1_score, log_loss
+
+import offdiag as od
+from benchmarks import unpaired as simulation
+from offdiag.cli import run
+
+
+def week(matrix, **options):
+    return od.from_confusion(matrix, truth="rows", **options)
+
+
+LAST = [[900, 50], [20, 80]]
+
+
+def test_the_interval_is_newcombes():
+    """His example (a), 56/70 against 48/80, has the interval 0.0524 to 0.3339."""
+    sides = {"a": week([[48, 32], [0, 0]], interval="classic"), "b": week([[56, 14], [0, 0]], interval="classic")}
+    change = od.compare_unpaired(sides)["b"]["accuracy"]
+    assert (change.value, change.low, change.high) == pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)
+    # At the level that the p-value names, the interval just reaches 0.
+    a, b = (binomtest(*each).proportion_ci(1 - change.p_value, "wilson") for each in ((48, 80), (56, 70)))
+    assert math.hypot(0.8 - b.low, a.high - 0.6) == pytest.approx(0.2, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "call", "model_call", "cause", "says"),
+    [
+        ([[900, 50], [70, 30]], "worse", "worse", "model", "The model got worse"),
+        ([[570, 30], [120, 480]], "worse", "too close to call", "mix", "The mix of classes explains that"),
+        ([[980, 10], [14, 6]], "better", "worse", "model", "worse on some classes"),
+        ([[940, 10], [5, 95]], "better", "better", "model", "The model got better"),
+        ([[905, 48], [22, 83]], "too close to call", "too close to call", None, "shows no clear change"),
+    ],
+)
+def test_the_model_is_told_from_the_mix(matrix, call, model_call, cause, says):
+    result = od.compare_unpaired({"last": week(LAST), "this": week(matrix)})
+    assert (result["this"].call(), result["this"].model_call, result["this"].cause) == (call, model_call, cause)
+    assert says in " ".join(str(result).split())
+
+
+def frame(rows, mix, seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.choice(["cat", "dog", "eel"], rows, p=mix)
+    proba = rng.dirichlet([1, 1, 1], rows) + 0.5 * (truth[:, None] == ["cat", "dog", "eel"])
+    columns = {f"prob_{name}": column / 1.5 for name, column in zip(["cat", "dog", "eel"], proba.T, strict=True)}
+    pred = np.array(["cat", "dog", "eel"])[proba.argmax(axis=1)]
+    return pd.DataFrame({"y_true": truth, "y_pred": pred, "site": rng.choice(["n", "s"], rows), **columns})
+
+
+BEFORE, AFTER = frame(500, [0.6, 0.3, 0.1], 0), frame(400, [0.2, 0.3, 0.5], 1)
+BY_HAND = {
+    "accuracy": lambda rows, weights: accuracy_score(rows.y_true, rows.y_pred, sample_weight=weights),
+    "f1_macro": lambda rows, weights: f1_score(rows.y_true, rows.y_pred, average="macro", sample_weight=weights),
+    "log_loss": lambda rows, weights: log_loss(rows.y_true, rows.filter(like="prob_"), sample_weight=weights),
+}
+
+
+@pytest.mark.parametrize("metric", BY_HAND)
+def test_the_values_plain_and_at_the_same_mix(metric):
+    change, score = od.compare_unpaired({"last": BEFORE, "this": AFTER})["this"], BY_HAND[metric]
+    weights = AFTER.y_true.map(BEFORE.y_true.value_counts() / AFTER.y_true.value_counts())
+    assert change[metric].value == pytest.approx(score(AFTER, None) - score(BEFORE, None))
+    assert change.at_same_mix(metric).value == pytest.approx(score(AFTER, weights) - score(BEFORE, None))
+    assert change.changed_shares.keys() == {"cat", "eel"}
+
+
+def test_a_class_that_one_side_lacks_is_matched_by_label():
+    later = AFTER[AFTER.y_true != "cat"][["y_true", "y_pred"]].replace("cat", "dog")
+    result = od.compare_unpaired({"last": BEFORE, "this": later})
+    recalls = [(rows.y_pred == "eel")[rows.y_true == "eel"].mean() for rows in (BEFORE, later)]
+    assert result["this"]["recall", "eel"].value == pytest.approx(recalls[1] - recalls[0])
+    assert result["this"].changed_shares["cat"] == (pytest.approx((BEFORE.y_true == "cat").mean()), 0)
+    assert "Only last has rows of 'cat'" in result.notes[-1]
+    backwards = od.compare_unpaired({"this": later, "last": BEFORE})["last"]
+    assert math.isnan(backwards["recall", "cat"].value)
+    with pytest.raises(od.InputError, match="needs scores"):
+        backwards["roc_auc_macro"]
+
+
+def test_reports_tallies_files_and_the_command_agree(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    tally = od.Tally().update(data=BEFORE, by="site")
+    tally.save("last.tally")
+    AFTER.rename(columns={"y_true": "pet"}).to_csv("this.csv", index=False)
+    expected = od.compare_unpaired({"last": tally, "this": od.evaluate(data=AFTER, by="site")}, level=0.9)
+    found = od.compare_unpaired({"last": "last.tally", "this": "this.csv"}, y_true="pet", by="site", level=0.9)
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
+    assert set(found.to_frame().slice.dropna()) == {"n", "s"}
+    line = (
+        "compare last.tally this.csv --unpaired --truth pet --by site --level 0.9 --format json -o page.html -o a.png"
+    )
+    assert run(line.split()) == 0
+    assert json.loads(capsys.readouterr().out)["differences"] == found.to_dict()["differences"]
+    assert pickle.loads(pickle.dumps(found)).to_records() == found.to_records()
+    assert found.plot("classes").get_xlabel() == "Difference"
+
+
+def test_several_labels_a_row():
+    rng = np.random.default_rng(0)
+    truth = rng.random((2, 1000, 3)) < 0.2
+    pred = truth | (rng.random(truth.shape) < np.array([[0.02, 0.02, 0.02], [0.02, 0.2, 0.02]])[:, None])
+    change = od.compare_unpaired({at: od.evaluate(truth[at] * 1, pred[at] * 1) for at in (0, 1)})["1"]
+    assert (change.cause, change.worse_classes()) == ("model", [1])
+    assert math.isnan(change.at_same_mix("f1_macro").value)
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "cause"),
+    [
+        (week(LAST, positive=0), {}, "different positive classes"),
+        (week(LAST, exclude=0), {}, "exclude is"),
+        (od.evaluate(["0", "1", "2"], ["0", "1", "2"]), {}, "do not spell their classes alike"),
+        (od.evaluate([{0}, {0, 1}], [{0}, {1}]), {}, "only one is multilabel"),
+        (week(LAST), {"by": "site"}, "by= is for reading rows"),
+        (week(LAST), {"ignore": 0}, "ignore= acts as rows are counted"),
+    ],
+)
+def test_refusals(other, options, cause):
+    with pytest.raises(od.InputError, match=cause):
+        od.compare_unpaired({"last": week(LAST), "this": other}, **options)
+
+
+@pytest.mark.parametrize("name", ["No change, 100 rows", "No change, clusters of 10", "Only the mix changes"])
+def test_a_steady_model_is_seldom_blamed_and_the_intervals_hold(name):
+    model, mix, *holds = simulation.shares(name, 200)
+    assert model <= 0.06
+    assert mix > 0.8 if "mix" in name else mix < 0.05
+    assert min(holds) >= 0.92
+
+
+def test_a_collapse_in_a_rare_class_is_caught():
+    assert simulation.shares("The same, as that class gets rarer", 100)[0] > 0.85
