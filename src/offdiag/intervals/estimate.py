@@ -19,7 +19,8 @@ class Estimate(float):
     method : str or None
         How the interval was made.
     reason : str or None
-        Why the value is undefined, or why the interval is not reliable.
+        Why the value is undefined, or why the interval is not reliable. A widest gap also names here any tiny
+        slice that sets its value.
     reliable : bool
         Whether the interval can be trusted.
     p_value : float or None

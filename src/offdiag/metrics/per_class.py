@@ -68,6 +68,16 @@ def fnr(k: Counts) -> tuple[Array, Array]:
     return k.fn, k.support
 
 
+def _selected(k: Counts) -> tuple[Array, Array]:
+    return k.predicted, k.n + np.zeros_like(k.predicted)
+
+
+@declare(ClassRatio, proportion=_selected)
+def selection_rate(k: Counts) -> tuple[Array, Array]:
+    """The share of all rows that are predicted as the class. It says nothing of whether they are right."""
+    return _selected(k)
+
+
 @declare(ClassRatio, proportion=lambda k: (k.tn, k.rejected), undefined="every row is predicted as the class")
 def npv(k: Counts) -> tuple[Array, Array]:
     """Negative predictive value: of the rows not predicted as the class, the share that truly are not."""

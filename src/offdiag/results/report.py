@@ -139,7 +139,7 @@ class Report(Measured, Result):
         def test(parts: list[Report]) -> list[float] | None:
             return worse_than_rest([part._analysis.cells for part in parts]) if sample.predicts else None
 
-        return SliceResults(sample.state, build, test, self.level)
+        return SliceResults(sample.state, build, test, self.level, whole=self._analysis)
 
     @property
     def notes(self) -> list[str]:

@@ -9,29 +9,25 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from offdiag.arrays import Label
 from offdiag.errors import InputError, option, quoted, suggestion
+from offdiag.intervals.analysis import Analysis
+from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.significance import holm, two_sided
 from offdiag.intervals.units import Units
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
 from offdiag.results.base import Displayed, Library, data_frame, unused_name
+from offdiag.results.gaps import Gaps
+from offdiag.results.groups import Groups
 from offdiag.results.readings import columns, readings
+from offdiag.results.slice_names import UnknownSliceError, slice_name, slice_values
 from offdiag.tally.sample import Slices
 from offdiag.tally.state import State
 
 Part = TypeVar("Part")
 
-
-class UnknownSliceError(InputError, KeyError):
-    __str__ = ValueError.__str__
-
-
-def slice_values(key: Any) -> tuple[Any, ...]:
-    return key if isinstance(key, tuple) else (key,)
-
-
-def slice_name(key: Any) -> str:
-    return "/".join("(missing)" if value is None else str(value) for value in slice_values(key))
+__all__ = ["SliceResults", "UnknownSliceError", "each_model", "is_tested", "slice_name", "slice_values"]
 
 
 class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
@@ -51,14 +47,17 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         test: Callable[[list[Part]], list[float] | None],
         level: float,
         by_model: Mapping[str, SliceResults[Any]] | None = None,
+        whole: Analysis | None = None,
     ) -> None:
         # `test` gives each part's p-value for being worse, or None if it cannot run.
-        # `by_model` holds the slices of a comparison's differences.
+        # `by_model` holds the slices of a comparison's differences. `whole` is of all the rows of one model.
         assert state.layout is not None
         self.columns = state.layout.by
         self._states, self._build, self._test = Slices(state), build, test
         self._level, self._by_model = level, by_model
         self._built: dict[Any, Part] = {}
+        self._whole = whole
+        self._measured: dict[tuple[str, Label], Groups] = {}
 
     def __getitem__(self, key: Any) -> Part:
         if key not in self._built:
@@ -89,6 +88,52 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         adjusted = dict(zip(self, holm(self._p_values), strict=True)) if self._p_values else {}
         flagged = [key for key, p_value in adjusted.items() if p_value < 1 - self._level]
         return {key: adjusted[key] for key in sorted(flagged, key=adjusted.__getitem__)}
+
+    def gaps(
+        self,
+        metric: str,
+        label: Label = None,
+        *,
+        reference: Any = None,
+        ratio: bool = False,
+        level: float | None = None,
+    ) -> Gaps:
+        """Each slice's `metric`, for the class `label` if given, minus that of the other rows.
+
+        With `reference`, a slice's key or printed name, it is minus that slice's. `ratio` divides instead.
+        The intervals hold all at once at `level`, and each `p_value` allows for the number of slices.
+
+        >>> slices = od.evaluate([0] * 200, [1] * 40 + [0] * 140 + [1] * 20, by=["a"] * 100 + ["b"] * 100).slices
+        >>> print(slices.gaps("fpr", reference="a")["b"])
+        -0.200 [-0.319, -0.073]
+        """
+        return Gaps(self._groups(metric, label), reference, ratio, level)
+
+    def gap(self, metric: str, label: Label = None, *, ratio: bool = False, level: float | None = None) -> Estimate:
+        """The widest gap in `metric`, for the class `label` if given: the greatest slice's value minus the least.
+
+        With `ratio`, it is the least over the greatest. The interval, at `level`, reaches 0 (or a ratio of 1) unless
+        two slices really differ. `reason` names any slice that has no value, or that is tiny and sets the value.
+
+        >>> slices = od.evaluate([0] * 200, [1] * 40 + [0] * 140 + [1] * 20, by=["a"] * 100 + ["b"] * 100).slices
+        >>> print(slices.gap("fpr"), slices.gap("fpr", ratio=True))
+        0.200 [0.073, 0.319] 0.500 [0.315, 0.786]
+        """
+        groups = self._groups(metric, label)
+        return groups.widest(groups.checked(level, ratio=ratio), ratio=ratio)[0]
+
+    def _groups(self, metric: str, label: Label = None) -> Groups:
+        if not self.columns:
+            raise InputError(f"A gap is between slices, and there are none. Pass {option('by')} to make some.")
+        if self._whole is None:
+            raise InputError(
+                "A gap is between the slices of one model, and these are a comparison's. "
+                "Ask one of its reports, as in comparison.reports[name].slices."
+            )
+        if (metric, label) not in self._measured:
+            parts: Mapping[Any, Any] = self
+            self._measured[metric, label] = Groups(self._whole, parts, metric, label)
+        return self._measured[metric, label]
 
     def to_frame(self, library: Library = "pandas") -> Any:
         """A row for each slice, as a "pandas" or "polars" frame, as `library` says.

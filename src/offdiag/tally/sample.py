@@ -169,7 +169,21 @@ class Slices(Mapping[Any, State]):
 
     def __getitem__(self, key: Any) -> State:
         codes = self._codes[key]
-        tables = {name: table.take(self._entries_of(name)[codes]) for name, table in self._state.tables.items()}
+        return self._of({name: table.take(self._entries_of(name)[codes]) for name, table in self._state.tables.items()})
+
+    def without(self, key: Any) -> State:
+        """The state of all the other rows."""
+        tables = {}
+        for name, table in self._state.tables.items():
+            kept = np.ones(len(table), bool)
+            kept[self._entries_of(name)[self._codes[key]]] = False
+            keys = {
+                column: codes for column, codes in table.keys.items() if name != ROWS or column not in self._columns
+            }
+            tables[name] = Table(keys, table.values).take(kept)
+        return self._of(tables)
+
+    def _of(self, tables: dict[str, Table]) -> State:
         assert self._state.layout is not None
         layout = replace(self._state.layout, by=())
         return replace(self._state, layout=layout, tables=tables, ids=None, dropped={}, assumptions=frozenset())
