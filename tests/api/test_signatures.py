@@ -21,23 +21,24 @@ columns, settings, reading, fitting = ({each.name for each in group} for group i
 everything = columns | settings | reading
 for_a_stream = settings | {"label_separator", "ignore_case"}
 for_a_batch = (columns | reading) - {"show"}
+without_slices = settings - {"by_bins", "date_order"}
 TAKES = {
     od.evaluate: everything,
     od.compare: everything,
     od.diagnose: everything,
     od.compare_unpaired: everything - {"data", "show", "truth_file", "row_order"},
     od.choose_threshold: everything - {"y_pred"},
-    od.from_confusion: settings,
+    od.from_confusion: without_slices,
     od.Tally: for_a_stream,
     od.ComparisonTally: for_a_stream,
     od.Tally.update: for_a_batch,
     od.Evaluator: for_a_stream,
     od.Evaluator.evaluate: for_a_batch,
     od.Evaluator.update: for_a_batch,
-    od.TrainerMetrics: settings,
-    od.scorer: settings - {"metrics", "interval", "level"},
+    od.TrainerMetrics: without_slices,
+    od.scorer: without_slices - {"metrics", "interval", "level"},
     od.cross_validate: settings | fitting | {"by", "cluster", "sample_weight"},
-    od.learning_curve: settings | fitting | {"cluster", "sample_weight"},
+    od.learning_curve: without_slices | fitting | {"cluster", "sample_weight"},
     Checker.check: everything,
 }
 # These only share their name with an option.

@@ -7,7 +7,7 @@ from typing import Literal
 
 from offdiag.api.arguments import count_whole, given_options, one_model, several_models
 from offdiag.api.signatures import public
-from offdiag.api.types import ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerModel, PerRow
+from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerModel, PerRow
 from offdiag.inputs.options import TaskName
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
@@ -46,6 +46,8 @@ def evaluate(
     interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
+    by_bins: ByBins | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     truth_file: Paths | None = None,
     row_order: bool = False,
     encoding: str | None = None,
@@ -107,6 +109,8 @@ def compare(
     interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
+    by_bins: ByBins | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     truth_file: Paths | None = None,
     row_order: bool = False,
     encoding: str | None = None,
@@ -172,6 +176,8 @@ def choose_threshold(
     interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
+    by_bins: ByBins | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     truth_file: Paths | None = None,
     row_order: bool = False,
     encoding: str | None = None,

@@ -7,7 +7,7 @@ from typing import Literal
 
 from offdiag.api.arguments import count_whole, given_options, holds_models, one_model, several_models
 from offdiag.api.signatures import public
-from offdiag.api.types import ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerModel, PerRow
+from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerModel, PerRow
 from offdiag.inputs.coding import plain_label
 from offdiag.inputs.options import TaskName
 from offdiag.results.comparison import Comparison
@@ -49,6 +49,8 @@ def diagnose(
     interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
+    by_bins: ByBins | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     truth_file: Paths | None = None,
     row_order: bool = False,
     encoding: str | None = None,

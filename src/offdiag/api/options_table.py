@@ -89,6 +89,11 @@ SETTINGS = (
            Flag("X", "The intervals' level, 0.95 by default.", float), default=0.95),
     Option("bins", "Count scores in bounded memory, in this many bins or between these edges.",
            Flag("N", "Bin the scores to bound memory: N, or LOW:HIGH:N.", str), "scores.md#bounded-memory"),
+    Option("by_bins", 'Cuts `by` into periods (`"hour"`, `"day"`, `"week"`, `"month"`, `"quarter"`, `"year"`), '
+           "a number of quantiles, or bins between edges. With several columns, a mapping by column.",
+           Flag("HOW", "Cut --by: day, week, month..., N quantiles, or edges."), "periods.md"),
+    Option("date_order", '`"dmy"`, `"mdy"` or `"ymd"`, where the dates that `by_bins` cuts do not show which.',
+           Flag("ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024.", str), "periods.md#dates"),
 )
 
 READING = (

@@ -12,9 +12,21 @@ from offdiag.api.arguments import Given, among, given_options, one_model, option
 from offdiag.api.dead_ends import Seen
 from offdiag.api.options_table import READING
 from offdiag.api.signatures import Decorated, public
-from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerModel, PerRow
+from offdiag.api.types import (
+    ByBins,
+    ClassLabel,
+    DataSource,
+    FilePath,
+    Labels,
+    Metrics,
+    Paths,
+    PerClass,
+    PerModel,
+    PerRow,
+)
 from offdiag.errors import InputError
 from offdiag.inputs.batch import ONLY_MODEL
+from offdiag.inputs.bin_rules import refuse_quantiles
 from offdiag.inputs.layout import Layout, ModelLayout
 from offdiag.inputs.options import Options, TaskName
 from offdiag.metrics import as_saved
@@ -75,11 +87,15 @@ class _Counter(Generic[Output]):
         interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
+        by_bins: ByBins | None = None,
+        date_order: Literal["dmy", "mdy", "ymd"] | None = None,
         label_separator: str | None = None,
         ignore_case: bool | None = None,
     ) -> None:
         given = given_options(locals())
-        self._start(State(), options_of(given), (), among(READING, given))
+        options = options_of(given)
+        refuse_quantiles(options.by_bins)
+        self._start(State(), options, (), among(READING, given))
 
     def _start(self, state: State, options: Options, notes: Iterable[str], reading: Given) -> Self:
         # Held for every change and every look. A batch is read and counted before it is taken.

@@ -45,6 +45,8 @@ ClassLabel: TypeAlias = Label | np.generic
 Labels: TypeAlias = Iterable[ClassLabel] | ArrayLike
 # A mapping from each class to a value, or the values in the classes' order.
 PerClass: TypeAlias = Mapping[Any, object] | Iterable[object] | ArrayLike
+# A period, a number of quantiles or edges; or a mapping from each column's name to one of those.
+ByBins: TypeAlias = str | int | Iterable[object] | ArrayLike | Mapping[Any, object]
 MetricLike: TypeAlias = str | Callable[..., object]
 Metrics: TypeAlias = MetricLike | Iterable[MetricLike]
 Folds: TypeAlias = int | Splitter | Iterable[tuple[Values, Values]]

@@ -10,7 +10,7 @@ from offdiag.api.arguments import Given, among, count_whole, given_options, one_
 from offdiag.api.options_table import SETTINGS
 from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
-from offdiag.api.types import ClassLabel, DataSource, Labels, Metrics, PerClass, PerRow
+from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, PerClass, PerRow
 from offdiag.errors import InputError, option, quoted
 from offdiag.inputs.options import AFTER_COUNTING, TaskName
 from offdiag.read.formats.paths import is_path
@@ -50,6 +50,8 @@ def compare_unpaired(
     interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
+    by_bins: ByBins | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     header: bool | None = None,

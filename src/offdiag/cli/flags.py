@@ -16,7 +16,9 @@ from offdiag.errors import InputError, listed
 _OUTPUT = "Output"
 _FIELD_NAMES = {"y_true": "truth", "y_pred": "pred"}
 # These stand in another panel of the help than the rest of their group.
-_PANELS = {"truth_file": "Columns"} | dict.fromkeys(["metrics", "interval", "level", "bins"], "Results")
+_PANELS = dict.fromkeys(["truth_file", "by_bins", "date_order"], "Columns") | dict.fromkeys(
+    ["metrics", "interval", "level", "bins"], "Results"
+)
 
 
 def flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 from offdiag.cli.flags import ColumnFlags, FileFlags, InputFlags, given
 from offdiag.cli.terminal import progress
 from offdiag.cli.values import items, option_values
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError, called, listed
 from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS, Batch, Outputs
 from offdiag.inputs.options import AFTER_COUNTING, Options
 from offdiag.metrics import lookup
@@ -165,7 +165,7 @@ def _merged(paths: Sequence[Path], flags: InputFlags) -> Counted:
     free = AFTER_COUNTING | (set() if scored else {"positive", "labels"})
     for name in changes.keys() - free:
         if getattr(wanted, name) != getattr(saved[0], name):
-            raise InputError(f"--{name} acts as the rows are counted, so give it to `offdiag tally`.")
+            raise InputError(f"{called(name)} acts as the rows are counted, so give it to `offdiag tally`.")
     options, *others = (replace(each, **{name: getattr(wanted, name) for name in changes}) for each in saved)
     for other in others:
         options.require_same(other)

@@ -21,7 +21,19 @@ from offdiag.results.report import Report
 
 ROWS_LISTED = 20
 SUSPECTS_LISTED = 100
-ONLY_FOR_METRICS = ("metrics", "interval", "level", "class_weight", "prevalence", "costs", "exclude", "by", "cluster")
+ONLY_FOR_METRICS = (
+    "by_bins",
+    "date_order",
+    "metrics",
+    "interval",
+    "level",
+    "class_weight",
+    "prevalence",
+    "costs",
+    "exclude",
+    "by",
+    "cluster",
+)
 
 
 @with_groups

@@ -43,6 +43,8 @@ def _value(name: str, value: Any, encoding: str | None) -> Any:
         return None if value.lower() == "none" else value
     if name == "bins":
         return _bins(value)
+    if name == "by_bins":
+        return _by_bins(value)
     if not isinstance(value, list):
         return value
     if value == ["balanced"] and name in ("class_weight", "prevalence"):
@@ -144,3 +146,20 @@ def _bins(text: str) -> Any:
     if "," not in text:
         raise InputError(f"--bins is {quoted(text)}. Give a number, LOW:HIGH:N with N below {MOST_BINS:,}, or edges.")
     return _numbers("bins", items([text]))
+
+
+def _by_bins(texts: list[str]) -> Any:
+    """`week`, `4` or `18,30,65`; for several columns, each as `age=18,30,65`, in one flag or in several."""
+    if len(texts) == 1 and "=" not in texts[0]:
+        return _bin_rule(texts[0])
+    named = [part.rpartition("=") for text in texts for part in re.split(r",(?=[^,=]+=)", text)]
+    rules = {name.strip(): _bin_rule(rule) for name, _, rule in named}
+    if "" in rules or len(rules) < len(named):
+        raise InputError("--by-bins takes one rule, or COLUMN=RULE once for each column, such as date=week.")
+    return rules
+
+
+def _bin_rule(text: str) -> Any:
+    if re.fullmatch(r"[0-9]{1,9}", text):
+        return int(text)
+    return items([text]) if re.search(r"[0-9]", text) else text

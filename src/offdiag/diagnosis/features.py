@@ -106,7 +106,7 @@ class Quantity:
         return times % dates.DAY // 3600 if self.kind == "hour" else times
 
     def _times(self, values: Values) -> Array:
-        return values.by_text([dates.seconds(text, self.order) for text in values.texts], math.nan)
+        return values.by_text(dates.seconds(np.array(values.texts, dates.TEXT), self.order).tolist(), math.nan)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,6 +12,7 @@ import numpy as np
 
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, called, listed, option, quoted, suggestion, worded
+from offdiag.inputs.bin_rules import BinRules, checked_rules
 from offdiag.inputs.coding import Unranked, plain_label, vocabulary
 from offdiag.inputs.containers import as_array, library_of, lone_column
 from offdiag.lazy import cached_property
@@ -51,6 +52,8 @@ class Options:
     level: float = 0.95
     # A number of bins, or their edges.
     bins: int | tuple[float, ...] | None = None
+    by_bins: BinRules | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
 
     @classmethod
     def of(cls, **given: Any) -> Options:
@@ -70,6 +73,8 @@ class Options:
             raise InputError(
                 f"{called('prevalence')} needs exact scores. Drop {option('bins')} or {option('prevalence')}."
             )
+        if options.date_order is not None and options.by_bins is None:
+            raise InputError(f"{called('date_order')} is about the dates that {called('by_bins')} cuts. Pass both.")
         return options
 
     def changed(self, **given: Any) -> Options:
@@ -126,6 +131,10 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
             return _costs(value, labels)
         case "task":
             return _choice(name, value, ("binary", "multiclass", "multilabel"))
+        case "by_bins":
+            return checked_rules(value)
+        case "date_order":
+            return _choice(name, value, ("dmy", "mdy", "ymd"))
         case "metrics":
             if not (chosen := _several(value)) or not all(isinstance(metric, str) for metric in chosen):
                 raise InputError(f"{called('metrics')} must name one or more metrics, but it is {quoted(value)}.")

@@ -11,6 +11,7 @@ import numpy as np
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, RowError, called, listed, option, quoted
 from offdiag.inputs.batch import Batch
+from offdiag.inputs.bin_rules import Rule, rules_by_column
 from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, union, vocabulary, widen
 from offdiag.inputs.containers import check_indexes, lone_column, one_or_several, row_count, unwrap
 from offdiag.inputs.label_sets import LabelSets, SetColumn
@@ -20,6 +21,7 @@ from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
 from offdiag.inputs.scores import Scores, check_not_probabilities, check_sums, missing_rows, read_scores
 from offdiag.inputs.screening import absent_rows, screen
+from offdiag.inputs.slice_bins import cut
 from offdiag.inputs.targets import Targets, assumptions_of, read_targets
 from offdiag.inputs.weights import row_amounts
 
@@ -84,7 +86,8 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     wanted |= {
         key: (key, column) for key, column in [("cluster", batch.cluster), ("id", batch.id)] if column is not None
     }
-    groups = {key: encode(lone_column(column, what), what) for key, (what, column) in wanted.items()}
+    rules = {slice_key(list(by).index(name)): rule for name, rule in rules_by_column(options.by_bins, by).items()}
+    groups = {key: _group(column, what, rules.get(key), options) for key, (what, column) in wanted.items()}
     lengths = {what: row_count(column) for what, column in given.items() if column is not None}
     lengths |= {entry.what: len(entry.values) for entry in scores if entry and len(entry.values) != lengths["y_true"]}
     size = _common_length(lengths | {wanted[key][0]: len(column.codes) for key, column in groups.items()})
@@ -126,6 +129,11 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
         dropped=dropped,
         kept=kept,
     )
+
+
+def _group(given: Any, what: str, rule: Rule | None, options: Options) -> Coded:
+    column = lone_column(given, what)
+    return encode(column, what) if rule is None else cut(column, what, rule, options.date_order)
 
 
 def _assemble(

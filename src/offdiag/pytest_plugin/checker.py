@@ -13,7 +13,7 @@ from offdiag import gates
 from offdiag.api.arguments import Given, given_options
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerRow
+from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerRow
 from offdiag.errors import InputError, quoted
 from offdiag.gates.rules import parse
 from offdiag.inputs.options import TaskName
@@ -74,6 +74,8 @@ class Checker:
         interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
+        by_bins: ByBins | None = None,
+        date_order: Literal["dmy", "mdy", "ymd"] | None = None,
         truth_file: Paths | None = None,
         row_order: bool = False,
         encoding: str | None = None,

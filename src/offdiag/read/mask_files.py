@@ -16,6 +16,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError, listed, option, quoted, suggestion
 from offdiag.inputs.batch import Batch, Outputs
+from offdiag.read.bins import settle_for_arrays
 from offdiag.read.fields import names_in
 from offdiag.read.formats.paths import ModelFiles, Shard, Shards, model_files
 from offdiag.read.labels import Spelling
@@ -66,7 +67,10 @@ def count_masks(data: Any, request: Request) -> Counted | None:
     refuse_file_options(replace(request.reading, truth_file=None, row_order=False))
     read = partial(_batch, files, Stack(home, name), request.given)
     options = Spelling.of_labels([0]).respelled(request.options) if request.options_are_text else request.options
-    state = count(read(), options, streaming=request.streaming)
+    batch = read()
+    if options.by_bins is not None:
+        options = settle_for_arrays(batch, options, streaming=request.streaming)
+    state = count(batch, options, streaming=request.streaming)
     files.check_unchanged("while it was read")
 
     def rows() -> list[Batch]:

@@ -11,6 +11,7 @@ from typing import Any
 from offdiag.arrays import Label
 from offdiag.errors import InputError, RowError, option, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
+from offdiag.inputs.bin_rules import rules_by_column
 from offdiag.inputs.coding import encode
 from offdiag.inputs.containers import as_numbers
 from offdiag.inputs.options import Options
@@ -42,14 +43,20 @@ from offdiag.tally.counting import count
 from offdiag.tally.state import State
 
 VALUES_A_CHUNK = 1 << 20
-_USES: dict[str, Use] = {"by": "slice", "cluster": "id", "id": "id", "show": "shown"}
+_USES: dict[str, Use] = {"cluster": "id", "id": "id", "show": "shown"}
 
 
-def extras_to_group(source: Source, batch: Batch) -> tuple[list[str], dict[str, str]]:
+def slice_aliases(source: Source, batch: Batch, options: Options) -> dict[Any, str]:
+    """The alias of each column of `by`, which tells those that are cut into bins from the rest."""
+    columns = batch.by or {}
+    cut = rules_by_column(options.by_bins, list(map(str, columns)))
+    return {name: source.alias(column, "cut" if str(name) in cut else "slice") for name, column in columns.items()}
+
+
+def extras_to_group(source: Source, batch: Batch, options: Options) -> tuple[list[str], dict[str, str]]:
     """The keys and the amounts that counting needs beside the labels."""
-    keys = [
-        source.alias(column, _USES[what]) for what in ("by", "cluster") for column in columns_of(getattr(batch, what))
-    ]
+    keys = [alias for alias in slice_aliases(source, batch, options).values() if alias.startswith("slice")]
+    keys += [source.alias(column, "id") for column in columns_of(batch.cluster)]
     amounts = {what: getattr(batch, what) for what in ("counts", "sample_weight")}
     return keys, {what: source.alias(column, "number") for what, column in amounts.items() if column}
 
@@ -91,6 +98,8 @@ class Pipeline:
 
     def _aliases(self, what: str, field: Field) -> Any:
         alias, is_label = self.source.alias, what.startswith("y_")
+        if what == "by":
+            return slice_aliases(self.source, self.plan.batch, self.request.options)
         if not isinstance(field, Column):
             use = _USES.get(what, "number")
             if isinstance(field, tuple):
@@ -117,7 +126,7 @@ class Pipeline:
     def _groups(self) -> Chunk:
         """Every distinct row of labels and slices. Without scores, these are all that is counted."""
         keeps_ids = self.request.streaming and self.request.given.id is not None and not self.plan.has_scores
-        self.survey.keys, self.survey.amounts = extras_to_group(self.source, self.plan.batch)
+        self.survey.keys, self.survey.amounts = extras_to_group(self.source, self.plan.batch, self.request.options)
         return self.survey.groups(aliases_in(*self._label_aliases, self._named.id if keeps_ids else None))
 
     @cached_property
@@ -176,9 +185,8 @@ class Pipeline:
     @cached_property
     def _binding(self) -> Binding:
         readers: dict[str, Callable[[Any], Any]] = dict(self.vocabulary.readers)
-        for column in columns_of(self.plan.batch.by):
-            if column.storage == "text":
-                alias = self.source.alias(column, "slice")
+        for alias in aliases_in(self._named.by):
+            if alias.startswith("slice") and self.source.column(alias).storage == "text":
                 readers[alias] = slice_reader(self._groups[alias])
         for column, width in self.widths.items():
             keys = list(cells.entries(self.source.first(column)) or ()) if column.matrix is None else []
@@ -206,7 +214,7 @@ class Pipeline:
         return saved if fits and not self._classes.isdisjoint(saved) else []
 
     def count(self) -> State:
-        """Reads the rows as groups if there are no scores, in chunks if they are binned, and else all at once."""
+        """Reads the rows all at once if scores are exact, in chunks if anything is binned, and else as groups."""
         try:
             self._check_ids()
             self._check_same_truth()
@@ -228,7 +236,7 @@ class Pipeline:
                 binding.aliases, None, lambda chunk: count(binding(chunk), self.options, streaming=streaming), gathered
             )
         groups = self._groups
-        if not self.plan.has_scores:
+        if not self.plan.has_scores and self.options.by_bins is None:
             _check_amounts(groups, self.survey.amounts)
             batch = binding.without("counts", "sample_weight")(groups)
             sums = {

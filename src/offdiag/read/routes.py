@@ -14,6 +14,7 @@ from offdiag.inputs.label_sets import holds_sets
 from offdiag.inputs.rows import label_columns
 from offdiag.metrics import lookup
 from offdiag.read.binding import mapped, score_fields
+from offdiag.read.bins import settle_for_source
 from offdiag.read.fields import columns_of, look_up
 from offdiag.read.formats.paths import ModelFiles, model_files
 from offdiag.read.labels import settle_labels
@@ -35,6 +36,10 @@ def count_data(data: Any, request: Request) -> Counted:
     files = model_files(data, request.given.models, request.reading.truth_file)
     data = files or data
     with opened(data, request) as inputs:
+        if request.options.by_bins is not None:
+            named = named_extras(inputs, inputs.matrix or request.given)
+            options = settle_for_source(inputs.source, named, request.options, streaming=request.streaming)
+            request = replace(request, options=options)
         source, pipeline = inputs.source, _pipeline(inputs, request)
         source.check(pipeline.plan.batch, pipeline.plan.outputs)
         unusable_scores = None
@@ -61,7 +66,7 @@ def _pipeline(inputs: Inputs, request: Request) -> Pipeline:
     source, options = inputs.source, request.options
     request = replace(request, given=inputs.matrix or request.given)
     extras = named_extras(inputs, request.given)
-    survey = Survey(source, *extras_to_group(source, extras))
+    survey = Survey(source, *extras_to_group(source, extras, options))
     keeps_scores = (
         request.needs_scores or request.streaming or options.bins is not None or options.threshold is not None
     )

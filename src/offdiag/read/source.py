@@ -24,7 +24,8 @@ HEAD_LISTS = 100
 # "text" has no type yet, so its cells are parsed. "typed" is any other single value, a string included.
 Storage = Literal["text", "number", "list", "typed"]
 # What a column is read as. A "guess" is a number, where a cell that is none is no error.
-Use = Literal["label", "number", "guess", "vector", "slice", "id", "shown"]
+# A column to "cut" into bins may differ in every row, so its distinct values are never gathered.
+Use = Literal["label", "number", "guess", "vector", "slice", "cut", "id", "shown"]
 # Columns' values by alias, each in a form that `count` reads.
 Chunk = dict[str, Any]
 # What is counted from some rows, such as a state.

@@ -14,7 +14,7 @@ from offdiag.api.arguments import given_options, options_of
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
-from offdiag.api.types import ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerRow
+from offdiag.api.types import ByBins, ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerRow
 from offdiag.errors import InputError, listed, option, quoted
 from offdiag.inputs.options import TaskName
 from offdiag.results.history import BestEpoch, Entry, Epoch, History, is_training
@@ -76,6 +76,8 @@ class Evaluator:
         interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
         level: float = 0.95,
         bins: int | Iterable[float] | None = None,
+        by_bins: ByBins | None = None,
+        date_order: Literal["dmy", "mdy", "ymd"] | None = None,
         label_separator: str | None = None,
         ignore_case: bool | None = None,
     ) -> None:

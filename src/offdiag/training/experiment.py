@@ -11,7 +11,8 @@ from offdiag.api.arguments import among, given_options, options_of
 from offdiag.api.options_table import COLUMNS, SETTINGS
 from offdiag.arrays import Array
 from offdiag.errors import InputError
-from offdiag.inputs.containers import check_indexes, lone_column, named_columns
+from offdiag.inputs.bin_rules import check_columns
+from offdiag.inputs.containers import check_indexes, lone_column, named_columns, one_or_several
 from offdiag.results.notes import counted
 from offdiag.training.extra import optional
 from offdiag.training.fitting import Fitter, row_count, take
@@ -30,6 +31,8 @@ class Experiment:
         self.target = TrueLabels.of(y, self.options)
         self.settings = self.target.settings(among(SETTINGS, given))
         self.columns = among(COLUMNS, given)
+        if self.options.by_bins is not None:
+            check_columns(self.options.by_bins, one_or_several(self.columns.get("by")))
         self._check_rows({"X": X, "y": y, "groups": groups, **self.columns}, params)
         if groups is not None:
             groups = np.asarray(lone_column(groups, "groups"))

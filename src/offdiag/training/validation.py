@@ -7,7 +7,7 @@ from typing import Literal
 
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import Classifier, ClassLabel, Folds, Labels, Metrics, PerClass, Sampler, Values
+from offdiag.api.types import ByBins, Classifier, ClassLabel, Folds, Labels, Metrics, PerClass, Sampler, Values
 from offdiag.inputs.options import TaskName
 from offdiag.results.notes import counted
 from offdiag.results.report import Report
@@ -47,6 +47,8 @@ def cross_validate(
     interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
     level: float = 0.95,
     bins: int | Iterable[float] | None = None,
+    by_bins: ByBins | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
 ) -> Report:
     """Fit a clone on each fold, and report on all validation rows together.
 

@@ -45,7 +45,10 @@ class Files(Source):
         cell = self.pairing.cell(column)
         if column.matrix is not None and use not in ("label", "vector"):
             raise InputError(f"{quoted(column.name)} is a matrix, and one value a row is needed here.")
-        if column.storage != "text" or use in ("label", "slice", "vector"):
+        if use == "cut" and column.storage == "typed":
+            # Text is read far faster than Python's dates are.
+            return f"{cell}::VARCHAR"
+        if column.storage != "text" or use in ("label", "slice", "cut", "vector"):
             return cell
         if use == "number":
             self._parsed[column] = None
