@@ -41,6 +41,7 @@ class Rows:
     ids: Array | None = None
     dropped: Mapping[str, int] = field(default_factory=dict)
     orders: frozenset[tuple[Label, ...]] = frozenset()
+    slice_orders: frozenset[tuple[int, tuple[Label, ...]]] = frozenset()
     assumptions: frozenset[str] = frozenset()
     # The positions in the batch of the rows that count; None if all do.
     kept: Array | None = None
@@ -107,7 +108,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     if kept is not None:
         targets = replace(targets, columns=[column and _take(column, kept) for column in targets.columns])
         scores = [entry and _take_scores(entry, kept) for entry in scores]
-        groups = {key: Coded(column.values, column.codes[kept]) for key, column in groups.items()}
+        groups = {key: replace(column, codes=column.codes[kept]) for key, column in groups.items()}
         amounts = {name: amount[kept] for name, amount in amounts.items()}
     rows = _assemble(batch, targets, scores, before, options, streaming=streaming)
     assert rows.layout is not None
@@ -124,6 +125,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
         layout=layout,
         vocab={**rows.vocab, **{key: column.values for key, column in groups.items()}},
         keys={**rows.keys, **{key: column.codes for key, column in groups.items()}},
+        slice_orders=frozenset((at, tuple(own)) for at in range(len(by)) if (own := groups[slice_key(at)].order)),
         amounts=amounts,
         ids=ids,
         dropped=dropped,

@@ -25,6 +25,7 @@ from offdiag.read.binding import Binding, aliases_in, label_fields, mapped, scor
 from offdiag.read.engines.memory import Memory
 from offdiag.read.fields import Field, columns_of, described
 from offdiag.read.labels import (
+    LabelReader,
     Spelling,
     Vocabulary,
     check_same_encoding,
@@ -224,7 +225,7 @@ class Pipeline:
         if state.layout is None:
             return state
         state = replace(state, layout=replace(state.layout, identified=self.request.given.id is not None))
-        return with_order(state, self._orders())
+        return with_order(replace(state, slice_orders=state.slice_orders or self._slice_orders()), self._orders())
 
     def _counted(self) -> State:
         # The engine has checked the ids. Only a tally keeps them, to find repeats among its batches.
@@ -281,6 +282,15 @@ class Pipeline:
             if orders:
                 return orders
         return set()
+
+    def _slice_orders(self) -> frozenset[tuple[int, tuple[Label, ...]]]:
+        """The categories of each column of `by`, where its values arrived without them."""
+        found = set()
+        for at, column in enumerate(columns_of(self.plan.batch.by)):
+            reader = self._binding.readers.get(self.source.alias(column, "slice"))
+            for order in self.source.orders(column):
+                found.add((at, tuple(map(reader.spelling.given, order) if isinstance(reader, LabelReader) else order)))
+        return frozenset(found)
 
     def _check_ids(self) -> None:
         if self.request.given.id is None:

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, option, quoted, suggestion
+from offdiag.errors import InputError, listed, option, quoted, suggestion
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.significance import holm, two_sided
@@ -22,7 +22,7 @@ from offdiag.results.gaps import Gaps
 from offdiag.results.groups import Groups
 from offdiag.results.readings import columns, readings
 from offdiag.results.slice_names import UnknownSliceError, slice_name, slice_values
-from offdiag.tally.sample import Slices
+from offdiag.tally.sample import Slices, sliced_by
 from offdiag.tally.state import State
 
 Part = TypeVar("Part")
@@ -56,7 +56,8 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         self._states, self._build, self._test = Slices(state), build, test
         self._level, self._by_model = level, by_model
         self._built: dict[Any, Part] = {}
-        self._whole = whole
+        self._state, self._whole = state, whole
+        self._coarser: dict[tuple[str, ...], SliceResults[Part]] = {}
         self._measured: dict[tuple[str, Label], Groups] = {}
 
     def __getitem__(self, key: Any) -> Part:
@@ -88,6 +89,25 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         adjusted = dict(zip(self, holm(self._p_values), strict=True)) if self._p_values else {}
         flagged = [key for key, p_value in adjusted.items() if p_value < 1 - self._level]
         return {key: adjusted[key] for key in sorted(flagged, key=adjusted.__getitem__)}
+
+    def by(self, *columns: str) -> SliceResults[Part]:
+        """The slices of only these `columns` of `by`, as if no others had been given.
+
+        >>> by = {"sex": ["f", "f", "m", "m"], "site": ["a", "b", "a", "b"]}
+        >>> slices = od.evaluate([0, 1, 0, 1], [0, 1, 0, 0], by=by).slices
+        >>> len(slices), list(slices.by("sex")), slices.by("site")["b"]["accuracy"].value
+        (4, ['f', 'm'], 0.5)
+        """
+        for name in columns:
+            if name not in self.columns:
+                hint = suggestion(name, self.columns) if self.columns else f"Pass {option('by')} to make slices."
+                raise InputError(f"The slices have no column {quoted(name)}. {hint}")
+        if not 0 < len(columns) == len(set(columns)):
+            raise InputError(f"Name one or more of the columns {listed(self.columns)}, each once.")
+        if columns != self.columns and columns not in self._coarser:
+            whole: Any = self._build(sliced_by(self._state, list(map(self.columns.index, columns))))
+            self._coarser[columns] = whole.slices
+        return self._coarser.get(columns, self)
 
     def gaps(
         self,

@@ -179,7 +179,7 @@ def _ordered(seen: list[Label], scored: list[Label], state: State, options: Opti
     named = [label for label, _ in options.names or ()]
     if named:
         _check_names(set(named), options.labels or seen, options)
-    declared = list(options.labels or _agreed_order(state.orders))
+    declared = list(options.labels or agreed_order(state.orders))
     if options.labels is None:
         declared = [label for label in declared if label in seen or not (options.unknown or label in options.ignore)]
         seen = seen + [label for label in named + scored if label not in options.ignore]
@@ -222,7 +222,7 @@ def _check_names(named: set[Label], classes: Sequence[Label], options: Options) 
         )
 
 
-def _agreed_order(orders: frozenset[tuple[Label, ...]]) -> Sequence[Label]:
+def agreed_order(orders: frozenset[tuple[Label, ...]]) -> Sequence[Label]:
     """The categorical order that holds all the others, or else natural order over all their categories."""
     longest = max(orders, key=len, default=())
     for order in orders:

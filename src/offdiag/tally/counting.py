@@ -64,7 +64,7 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
         tables[ROWS] = Table(keys, {**rows.amounts, **rows.scores})
     elif rows.scores:
         tables |= _binned_tables(rows, rows.layout, options)
-    state = replace(state, tables=tables, sets=sets)
+    state = replace(state, tables=tables, sets=sets, slice_orders=rows.slice_orders)
     check_exact_size(state.exact_scores)
     return state
 

@@ -43,6 +43,7 @@ def check_state(state: State, options: Options) -> None:
     _require(layout.clustered or not layout.by_image)
     classes = set(state.vocab["class"].tolist())
     _require(all(set(order) <= classes for order in state.orders))
+    _require(all(at in range(len(layout.by)) and isinstance(order, tuple) for at, order in state.slice_orders))
     if state.sets is not None:
         offsets, members = state.sets.offsets, state.sets.members
         _require(_within(offsets, 0, len(members) + 1) and offsets[0] == 0 and offsets[-1] == len(members))

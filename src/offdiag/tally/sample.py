@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model, slice
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
-from offdiag.tally.classes import Classes
+from offdiag.tally.classes import Classes, agreed_order
 from offdiag.tally.counting import scored_rows
 from offdiag.tally.scored import Scored, facets_of
 from offdiag.tally.state import ROWS, State, vocabulary_of
@@ -141,8 +141,32 @@ class Sample:
         return np.nan_to_num(shares)
 
 
+def _places(state: State, column: int) -> dict[Label, int]:
+    """Where each value of a column of `by` stands among its categories, if it has any."""
+    order = agreed_order(frozenset(order for at, order in state.slice_orders if at == column))
+    return {value: place for place, value in enumerate(order)}
+
+
+def sliced_by(state: State, columns: Sequence[int]) -> State:
+    """The state that counting would have given with only these columns of `by`, in this order."""
+    assert state.layout is not None
+    renamed = {slice_key(old): slice_key(new) for new, old in enumerate(columns)}
+
+    def kept(arrays: Mapping[str, Array]) -> dict[str, Array]:
+        return {renamed.get(key, key): x for key, x in arrays.items() if key in renamed or not key.startswith("by.")}
+
+    tables = {name: Table(kept(table.keys), table.values) for name, table in state.tables.items()}
+    return replace(
+        state,
+        layout=replace(state.layout, by=tuple(state.layout.by[at] for at in columns)),
+        vocab=kept(state.vocab),
+        tables={name: table if name == ROWS else table.grouped() for name, table in tables.items()},
+        slice_orders=frozenset((columns.index(at), order) for at, order in state.slice_orders if at in columns),
+    )
+
+
 class Slices(Mapping[Any, State]):
-    """The state of each slice, in natural order. A key is a value, or a tuple if there are several columns."""
+    """The state of each slice, in natural order or a categorical's. A key is a value, or a tuple of several."""
 
     def __init__(self, state: State) -> None:
         assert state.layout is not None
@@ -155,7 +179,12 @@ class Slices(Mapping[Any, State]):
             tuple(own[code] for own, code in zip(values, codes, strict=True)): codes
             for codes in (self._entries_of(cells) if self._columns else ())
         }
-        order = sorted(found, key=lambda key: [(value is None, natural_key(value)) for value in key])
+        places = [_places(state, at) for at in range(len(self._columns))]
+
+        def place(key: tuple[Label, ...]) -> list[Any]:
+            return [(x is None, own.get(x, len(own)), natural_key(x)) for x, own in zip(key, places, strict=True)]
+
+        order = sorted(found, key=place)
         self._codes = {key if len(key) > 1 else key[0]: found[key] for key in order}
 
     def _entries_of(self, name: str) -> dict[tuple[int, ...], Array]:
@@ -186,7 +215,8 @@ class Slices(Mapping[Any, State]):
     def _of(self, tables: dict[str, Table]) -> State:
         assert self._state.layout is not None
         layout = replace(self._state.layout, by=())
-        return replace(self._state, layout=layout, tables=tables, ids=None, dropped={}, assumptions=frozenset())
+        whole = replace(self._state, slice_orders=frozenset())
+        return replace(whole, layout=layout, tables=tables, ids=None, dropped={}, assumptions=frozenset())
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._codes)

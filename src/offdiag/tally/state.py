@@ -40,6 +40,8 @@ class State:
     dropped: Mapping[str, int] = field(default_factory=dict)
     orders: frozenset[tuple[Label, ...]] = frozenset()
     assumptions: frozenset[str] = frozenset()
+    # For each order in which a categorical column of `by` listed its values: the column's position, and the order.
+    slice_orders: frozenset[tuple[int, tuple[Label, ...]]] = frozenset()
 
     def table(self, name: str, model: int) -> Table | None:
         """The table of this name that holds the model."""
@@ -107,6 +109,7 @@ def merge(states: Iterable[State]) -> State:
         ids=_merge_ids([state.ids for state in states if state.ids is not None]),
         dropped=dict(sum((Counter(state.dropped) for state in states), Counter())),
         orders=frozenset().union(*(state.orders for state in states)),
+        slice_orders=frozenset().union(*(state.slice_orders for state in states)),
         assumptions=checked_assumptions(*(state.assumptions for state in states)),
     )
     filled = [state for state in states if state.layout is not None]

@@ -82,6 +82,7 @@ def to_bytes(state: State, options: Options) -> bytes:
         "dropped": state.dropped,
         "orders": sorted(state.orders, key=repr),
         "unranked": sorted((order for order in state.orders if isinstance(order, Unranked)), key=repr),
+        "slice_orders": sorted(state.slice_orders, key=repr),
         "marks": sorted(state.assumptions),
     }
     header["chunks"] = [len(chunk) for chunk in chunks]
@@ -164,5 +165,6 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
         {str(reason): int(rows) for reason, rows in header["dropped"].items()},
         frozenset(Unranked(order) if order in unranked else order for order in _tuples(header["orders"])),
         frozenset(header["marks"]),
+        frozenset(_tuples(header.get("slice_orders", []))),
     )
     return state, Options.of(**given)
