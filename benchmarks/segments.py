@@ -1,6 +1,6 @@
 """How often diagnose reports a segment on noise, finds a planted one, and holds it in its interval.
 
-`python -m benchmarks.segments` prints the table in docs/diagnose.md.
+`python -m benchmarks.segments` prints the table in docs/segments.md.
 """
 
 import sys

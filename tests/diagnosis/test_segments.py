@@ -234,7 +234,7 @@ def test_columns_that_restate_the_outputs_and_ids_are_left_out():
 def test_dates_as_people_write_them(spelling):
     features = {"seen": FRAME.seen.dt.strftime(spelling)}
     [segment] = od.diagnose(*outputs(PLANTED["seen >= 2029-11-01"])[:2], features=features).segments
-    assert segment.text == "seen >= 2029-11-01"
+    assert segment.text == ("seen (UTC) >= 2029-11-01" if spelling.endswith("Z") else "seen >= 2029-11-01")
 
 
 @pytest.mark.parametrize(
@@ -302,3 +302,49 @@ def test_on_adult_the_intervals_hold_on_fresh_rows(data):
             held.append(segment.estimate.low <= (rows.y_true == rows.y_pred).mean() <= segment.estimate.high)
     assert len(held) > 30
     assert np.mean(held) >= 0.9
+
+
+@pytest.mark.parametrize("heavy", ["sample_weight", "cluster"])
+def test_missing_the_few_heavy_and_easy_units_by_luck_is_no_segment(heavy):
+    alarms = 0
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        sizes = np.where(rng.random(1500) < 0.05, 19, 1)
+        unit = np.arange(1500).repeat(sizes if heavy == "cluster" else 1)
+        features, truth = {name: rng.integers(4, size=1500)[unit] for name in "abcd"}, rng.integers(2, size=len(unit))
+        pred = truth ^ (rng.random(len(unit)) < np.where(sizes > 1, 0.05, 0.9)[unit])
+        options = {heavy: unit if heavy == "cluster" else sizes}
+        alarms += bool(od.diagnose(truth, pred, features=features, **options).segments)
+    assert alarms <= 3
+
+
+def test_a_weak_segment_of_light_rows_is_found():
+    east = (FRAME.site == "east").to_numpy()
+    [segment] = od.diagnose(*outputs(east)[:2], features=FRAME, sample_weight=np.where(east, 1, 500)).segments
+    assert segment.text == "site = east"
+
+
+def test_a_weak_range_seldom_drags_in_a_column_of_noise():
+    dragged = 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        features = {f"f{at}": rng.random(20_000) if at % 2 else rng.integers(4, size=20_000) for at in range(5)}
+        features["x"], truth = rng.random(20_000), rng.integers(2, size=20_000)
+        pred = truth ^ (rng.random(20_000) < np.where(features["x"] > 0.5, 0.2, 0.1))
+        dragged += any(each.columns != ("x",) for each in od.diagnose(truth, pred, features=features).segments)
+    assert dragged <= 5
+
+
+def test_a_mapping_holds_models_unless_its_keys_are_the_classes():
+    def is_one_model(*sides, **scores):
+        return od.diagnose(*sides, **scores).comparison is None
+
+    assert is_one_model(TRUTH, proba={0: 1 - PROBA, 1: PROBA})
+    assert not is_one_model(TRUTH, proba={"old": 1 - PROBA, "new": PROBA})
+    sets, flags = [{"a"} if x else {"b"} for x in TRUTH], {"a": PRED, "b": 1 - PRED}
+    assert is_one_model(sets, flags)
+    assert not is_one_model(sets, {"old": sets, "new": sets[::-1]})
+    with pytest.raises(od.InputError, match="adds up to"):
+        od.diagnose(TRUTH, proba={0: PROBA, 1: PROBA})
+    with pytest.raises(od.InputError, match="a baseline and one more"):
+        od.diagnose(TRUTH, proba=dict.fromkeys("abc", PROBA))

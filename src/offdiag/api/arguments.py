@@ -69,25 +69,42 @@ def one_model(given: Given) -> Batch:
     return _batch({ONLY_MODEL: _outputs(given)}, given)
 
 
-def holds_models(given: Given) -> bool:
-    """Whether a call that takes one model or several was given several. A mapping of scores may be by class instead."""
-    pred, beside_data = given.get("y_pred"), "data" in given
-    if files_by_model(given.get("data")) or (
-        isinstance(pred, list | tuple) and beside_data and not isinstance(given.get("y_true"), list | tuple)
-    ):
-        return True
-    if isinstance(pred, Mapping):
-        truth = None if beside_data else unwrap(given.get("y_true"), "y_true")
-        return not (isinstance(truth, dict) and truth.keys() == pred.keys())
-    scores = next((given[kind] for kind in SCORE_KINDS if isinstance(given.get(kind), Mapping)), None)
-    if pred is not None or scores is None or len(scores) != 2:
-        return False
+def count_one_or_several(given: Given) -> Counted:
+    """For a call that takes one model or several. A mapping can hold either models, or one model's classes."""
+    if _plainly_several(given):
+        return count_whole(several_models(given), given)
+    scores = next((list(given[kind]) for kind in SCORE_KINDS if isinstance(given.get(kind), Mapping)), list[Any]())
     try:
-        count_whole(one_model(given), given)
+        return count_whole(one_model(given), given)
+    except InputError as error:
+        if "y_pred" in given or len(scores) < 2:
+            raise
+        as_one_model = error
+    try:
+        counted = count_whole(several_models(given), given)
     except InputError:
-        # Its keys are not the classes.
+        if len(scores) > 2:
+            raise as_one_model from None
+        raise
+    # A fault in one model's scores must not turn its classes into models.
+    classes = {str(label).lower() for label in counted.state.vocab["class"].tolist()}
+    if any(str(name).lower() in classes for name in scores):
+        raise as_one_model
+    return counted
+
+
+def _plainly_several(given: Given) -> bool:
+    truth, pred = given.get("y_true"), given.get("y_pred")
+    if files_by_model(given.get("data")):
         return True
-    return False
+    if "data" in given:
+        # Several columns of predictions go with as many of the truth, if they are one model's labels.
+        return isinstance(pred, Mapping) or (isinstance(pred, list | tuple) and not isinstance(truth, list | tuple))
+    if not isinstance(pred, Mapping):
+        return False
+    # Beside sets of labels, each model gives sets too; a plain column is one label's flags.
+    multilabel = truth is not None and holds_sets(unwrap(truth, "y_true"))
+    return not multilabel or any(holds_sets(unwrap(column, "y_pred")) for column in pred.values())
 
 
 def several_models(given: Given) -> Batch:

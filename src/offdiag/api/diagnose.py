@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal
 
-from offdiag.api.arguments import count_whole, given_options, holds_models, one_model, several_models
+from offdiag.api.arguments import count_one_or_several, given_options
 from offdiag.api.signatures import public
 from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerModel, PerRow
 from offdiag.inputs.coding import plain_label
@@ -90,7 +90,6 @@ def diagnose(
     """
     from offdiag import diagnosis
 
-    given = given_options(locals())
-    kind = Comparison if holds_models(given) else Report
-    found = count_whole(several_models(given) if kind is Comparison else one_model(given), given)
+    found = count_one_or_several(given_options(locals()))
+    kind = Comparison if found.state.layout and len(found.state.layout.models) > 1 else Report
     return diagnosis.diagnose(kind(**vars(found)), features, plain_label(label, "label"))

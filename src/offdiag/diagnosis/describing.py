@@ -1,179 +1,256 @@
-"""Chooses each column's conditions from a sample of its values. The model's errors play no part in that."""
+"""Chooses each column's conditions from its values. The model's errors play no part in that."""
 
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import combinations, pairwise
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, compress
 
 import numpy as np
 
 from offdiag.arrays import Array
+from offdiag.diagnosis import notations
+from offdiag.diagnosis.census import MOST_NUMBERS
+from offdiag.diagnosis.edges import LEAST_NUMBER, edges_of, roundest
 from offdiag.diagnosis.features import Categories, Feature, Quantity, Ranges, Tokens, whole_value, words_in
-from offdiag.diagnosis.values import Values, spelt_number
+from offdiag.diagnosis.values import PADDED_CODE, Values, spelt_number
 from offdiag.errors import quoted
 from offdiag.inputs import dates
+from offdiag.lazy import cached_property
 from offdiag.read import cells
 
 # Numbers with so few distinct values are categories.
 FEW_NUMBERS = 5
-# Up to so many distinct numbers, each has a level of its own.
-MOST_NUMBER_LEVELS = 24
 MOST_CATEGORIES = 50
 MOST_TOKENS = 1_000
-_QUANTILES = (0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)
+# A column of numbers or dates may have other text in this share of its rows.
+_STRAYS = 0.05
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_ZONED = re.compile(r":\d\d.*(Z|UTC|GMT|[+-]\d\d?(:?\d\d)?)$")
+_YEAR = re.compile(r"\d{4}")
+# For the quantities that are not plain numbers: how to round an edge, and how to write it.
+_NOTATIONS = {
+    "time": (dates.roundest_time, dates.spelt_time),
+    "clock": (notations.roundest_clock, notations.spelt_clock),
+    "amount": (roundest, notations.spelt_amount),
+}
 
 
 class UnusableColumnError(Exception):
     """Says why, as the end of a sentence about the column."""
 
 
-def features_of(name: str, values: Values, counts: Array, fewest: float) -> list[Feature]:
-    """`counts` holds the rows behind each sampled cell. A condition needs `fewest` of them."""
-    if values.nested:
-        raise UnusableColumnError("holds lists")
-    words = [text for text in values.texts if not cells.is_missing_number(text)]
-    is_word = values.by_text([not cells.is_missing_number(text) for text in values.texts], False).astype(bool)
-    numeric = counts[is_word].sum() <= 0.05 * counts[~np.isnan(values.numbers)].sum()
-    if numeric and not values.categorical and len(values.distinct()[0]) > FEW_NUMBERS:
-        found = [_ranges(name, name, Quantity(), values, counts, fewest)]
-    elif len(words) > FEW_NUMBERS and (orders := dates.possible_orders(words)):
-        found = _of_dates(name, orders, values, counts, fewest)
-    elif _is_prose(values, counts):
-        found = [
-            _ranges(name, f"length of {name}", Quantity("length"), values, counts, fewest),
-            _tokens(name, words_in, values, counts, fewest),
+@dataclass(frozen=True)
+class Seen:
+    """What was seen of one column: a sample of its cells, or each of its values once."""
+
+    name: str
+    values: Values
+    # The rows behind each cell, and how many of them a condition needs.
+    counts: Array
+    fewest: float
+    # Whether no row has any other value.
+    complete: bool
+
+    def splits(self, rows: float) -> bool:
+        """Whether a condition that so many rows meet leaves enough on both sides."""
+        return bool(self.fewest <= rows <= self.counts.sum() - self.fewest)
+
+    @cached_property
+    def frequencies(self) -> dict[str, float]:
+        spelt, places = self.values.spelt()
+        return dict(zip(spelt, np.bincount(places + 1, self.counts, len(spelt) + 1)[1:].tolist(), strict=True))
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Its texts, less those such as "NA" that stand for a missing number."""
+        return [text for text in self.values.texts if not cells.is_missing_number(text)]
+
+    def commonest(self, frequencies: Mapping[str, float]) -> list[str]:
+        total = self.counts.sum()
+        usable = [text for text, rows in frequencies.items() if self.fewest <= rows <= total - self.fewest]
+        return sorted(usable, key=lambda text: (-frequencies[text], text))
+
+    @cached_property
+    def quantity(self) -> Quantity | None:
+        """The numbers, amounts or clock times that the column holds, if it is to be cut into ranges."""
+        if self.values.categorical or any(map(PADDED_CODE.fullmatch, self.words)):
+            return None
+        # Numbers count as amounts too, so the other notations are tried only if some text is written in them.
+        written = [
+            quantity
+            for quantity in (Quantity("amount"), Quantity("clock"))
+            if len(self.strays(quantity)) < len(self.words)
         ]
+        return next(filter(self._is_mostly, [*written, Quantity()]), None)
+
+    def strays(self, quantity: Quantity) -> list[str]:
+        """The words that are no such quantity: "timeout" among numbers."""
+        return list(compress(self.words, np.isnan(quantity.of_texts(self.words))))
+
+    def _is_mostly(self, quantity: Quantity) -> bool:
+        numbers, strays = quantity.of(self.values), self.strays(quantity)
+        known = ~np.isnan(numbers)
+        distinct = len(np.unique(numbers[known]))
+        rare = sum(self.frequencies[text] for text in strays) <= _STRAYS * self.counts[known].sum()
+        # A few markers, such as "<0.5" or "timeout", may fill any share of the rows.
+        return distinct > FEW_NUMBERS and (rare or distinct > max(MOST_NUMBERS, 4 * len(strays)))
+
+    @cached_property
+    def date_orders(self) -> list[dates.Order]:
+        """The ways to read the column as dates; none if it is not."""
+        with_year = list(filter(_YEAR.search, self.words))
+        unread = np.isnan([Quantity("time", order).of_texts(with_year) for order in dates.ORDERS]).all(axis=0)
+        dated = list(compress(with_year, ~unread))
+        if len(dated) <= FEW_NUMBERS:
+            return []
+        rows = sum(self.frequencies[text] for text in dated)
+        others = sum(self.frequencies[text] for text in self.words) - rows
+        mostly = others <= _STRAYS * rows or len(dated) > max(MOST_NUMBERS, 4 * (len(self.words) - len(dated)))
+        return dates.possible_orders(dated) if mostly else []
+
+
+def features_of(seen: Seen) -> list[Feature]:
+    if seen.quantity:
+        found = [_ranges(seen, seen.name, seen.quantity), _markers(seen, seen.quantity)]
+    elif seen.date_orders:
+        found = _of_dates(seen)
+    elif _is_prose(seen):
+        found = [_ranges(seen, f"length of {seen.name}", Quantity("length")), _tokens(seen, words_in)]
     else:
-        found = _of_categories(name, values, counts, fewest)
+        found = _of_categories(seen)
     if not (found := [feature for feature in found if feature.texts]):
-        is_constant = len(np.unique(values.spelt()[1])) < 2
+        is_constant = seen.complete and len(np.unique(seen.values.spelt()[1])) < 2
         raise UnusableColumnError("has only one value" if is_constant else "has no value in enough rows")
     return found
 
 
-def _is_prose(values: Values, counts: Array) -> bool:
+def _is_prose(seen: Seen) -> bool:
     """Many different texts, of several words each."""
-    if len(values.texts) <= min(MOST_CATEGORIES, counts.sum() / 10):
+    texts = seen.values.texts
+    if len(texts) <= min(MOST_CATEGORIES, seen.counts.sum() / 10):
         return False
-    return sum(len(words_in(text)) > 2 for text in values.texts) >= len(values.texts) / 2
+    return sum(len(words_in(text)) > 2 for text in texts) >= len(texts) / 2
 
 
-def _frequencies(values: Values, counts: Array) -> dict[str, float]:
-    spelt, places = values.spelt()
-    return dict(zip(spelt, np.bincount(places + 1, counts, len(spelt) + 1)[1:].tolist(), strict=True))
+def _equals(name: str, value: str) -> str:
+    """A value that is long, or would blur into the words around it, goes in quotes."""
+    is_plain = len(value) <= 58 and value.isprintable() and not re.search(" and .* [=<>]", value)
+    return f"{name} = {value if is_plain else quoted(value)}"
 
 
-def _commonest(frequencies: dict[str, float], fewest: float, total: float) -> list[str]:
-    """Those that enough rows have and enough lack, the commonest first."""
-    usable = [text for text, rows in frequencies.items() if fewest <= rows <= total - fewest]
-    return sorted(usable, key=lambda text: (-frequencies[text], text))
+def _even(conditions: Sequence[str]) -> Array:
+    return np.full(len(conditions), 1 / max(len(conditions), 1))
 
 
-def _of_categories(name: str, values: Values, counts: Array, fewest: float) -> list[Feature]:
-    common = _commonest(_frequencies(values, counts), fewest, counts.sum())
-    gaps = bool(fewest <= counts[values.missing].sum() <= counts.sum() - fewest)
-    many = [_tokens(name, whole_value, values, counts, fewest)] if len(common) > MOST_CATEGORIES else []
-    common = [] if many else common
-    words = sorted(set(common) & set(values.texts))
-    numbers = sorted(float(text) for text in set(common) - set(words))
-    texts = [f"{name} = {text}" for text in [*map(spelt_number, numbers), *words]] + [f"{name} is missing"] * gaps
-    shares, members = np.full(len(texts), 1 / max(len(texts), 1)), np.eye(len(texts) + 1)[1:]
-    own = Categories(column=name, texts=texts, shares=shares, members=members, numbers=numbers, words=words, gaps=gaps)
-    return [own, *many]
+def _of_categories(seen: Seen) -> list[Feature]:
+    common, gaps = seen.commonest(seen.frequencies), seen.splits(seen.counts[seen.values.missing].sum())
+    if len(common) > MOST_CATEGORIES:
+        return [_categories(seen, [], gaps=gaps), _tokens(seen, whole_value)]
+    return [_categories(seen, common, gaps=gaps)]
 
 
-def _tokens(name: str, split: Callable[[str], list[str]], values: Values, counts: Array, fewest: float) -> Feature:
-    frequencies: Counter[str] = Counter()
-    for text, rows in _frequencies(values, counts).items():
-        frequencies.update(dict.fromkeys(split(text), int(rows)))
-    tokens = _commonest(dict(frequencies), fewest, counts.sum())[:MOST_TOKENS]
-    texts = [f"{name} = {token}" if split is whole_value else f"{name} holds {quoted(token)}" for token in tokens]
-    shares = np.full(len(tokens), 1 / max(len(tokens), 1))
-    return Tokens(column=name, texts=texts, shares=shares, tokens=tokens, split=split)
+def _markers(seen: Seen, quantity: Quantity) -> Feature:
+    """The common words in a column of numbers or dates, as categories."""
+    common = seen.commonest({text: seen.frequencies[text] for text in seen.strays(quantity)})
+    return _categories(seen, common[:MOST_CATEGORIES], gaps=False)
 
 
-def _of_dates(name: str, orders: list[dates.Order], values: Values, counts: Array, fewest: float) -> list[Feature]:
-    if len(orders) > 1:
-        raise UnusableColumnError("holds dates whose day and month could be swapped; write them as 2030-01-31")
-    found = [_ranges(name, name, Quantity("time", orders[0]), values, counts, fewest)]
-    times = Quantity("time", orders[0]).of(values)
-    span = np.nanmax(times) - np.nanmin(times)
-    if span >= 2 * dates.DAY:
-        found.append(_ranges(name, f"hour of {name}", Quantity("hour", orders[0]), values, counts, fewest))
-    if span >= 14 * dates.DAY:
-        # The last two levels are for cells that are no date.
-        members = np.vstack([np.eye(9)[:7], np.eye(9)[5] + np.eye(9)[6]])
-        texts = [*(f"{name} is a {day}" for day in _WEEKDAYS), f"{name} is at a weekend"]
-        weekday, shares = Quantity("weekday", orders[0]), np.full(8, 1 / 8)
-        found.append(
-            Ranges(column=name, texts=texts, shares=shares, members=members, quantity=weekday, edges=range(1, 7))
-        )
-    return found
-
-
-def _ranges(name: str, called: str, quantity: Quantity, values: Values, counts: Array, fewest: float) -> Feature:
-    """Every run of levels. Those with one end get most of the allowance, being fewer and easier to act on."""
-    numbers = quantity.of(values).astype(float)
-    known = ~np.isnan(numbers)
-    distinct, places = np.unique(numbers[known], return_inverse=True)
-    is_time = quantity.kind == "time"
-    spell = dates.spelt_time if is_time else spelt_number
-    # Whole numbers are read most easily as "= 3", which a rarer value between them must not make untrue.
-    stepwise = not is_time and 1 < len(distinct) <= MOST_NUMBER_LEVELS and (np.diff(distinct) == 1).all()
-    rounded = dates.roundest_time if is_time else roundest
-    edges = _edges(distinct, np.bincount(places, counts[known]), rounded)
-    levels, texts, kinds, runs = len(edges) + 1, [], [], []
-    for start, stop in combinations(range(levels + 1), 2):
-        if (start, stop) == (0, levels):
-            continue
-        if not start or stop == levels:
-            texts.append(f"{called} >= {spell(edges[start - 1])}" if start else f"{called} < {spell(edges[stop - 1])}")
-            kinds.append("open")
-        elif stepwise and stop == start + 1 and not distinct[0] % 1:
-            texts.append(f"{called} = {spell(edges[start - 1])}")
-            kinds.append("single")
-        else:
-            texts.append(f"{spell(edges[start - 1])} <= {called} < {spell(edges[stop - 1])}")
-            kinds.append("closed")
-        runs.append((start, stop))
-    if called != f"hour of {name}" and fewest <= counts[~known].sum() <= counts.sum() - fewest:
+def _categories(seen: Seen, chosen: Sequence[str], *, gaps: bool) -> Feature:
+    name, words = seen.name, sorted(set(chosen) & set(seen.values.texts))
+    numbers = sorted(float(text) for text in set(chosen) - set(words))
+    texts = [_equals(name, value) for value in [*map(spelt_number, numbers), *words]]
+    if gaps:
         texts.append(f"{name} is missing")
-        kinds.append("open")
-        runs.append((levels, levels + 1))
-    members = np.array([[start <= level < stop for level in range(levels + 2)] for start, stop in runs], float)
-    shares = np.array([(2 if kind == "open" else 1) / kinds.count(kind) for kind in kinds])
-    return Ranges(
-        column=name, texts=texts, shares=shares / shares.sum(), members=members, quantity=quantity, edges=edges
+    # Each condition is one level. Level 0, for any other value, has none.
+    members = np.eye(len(texts) + 1)[1:]
+    return Categories(
+        column=name, texts=texts, shares=_even(texts), members=members, numbers=numbers, words=words, gaps=gaps
     )
 
 
-def _edges(distinct: Array, rows: Array, rounded: Callable[[float, float], float]) -> Sequence[float]:
-    """A round number near each of some quantiles; or one between any two values, if they are few."""
-    if len(distinct) <= MOST_NUMBER_LEVELS:
-        return [rounded(below, above) for below, above in pairwise(distinct.tolist())]
-    shares, edges = rows.cumsum() / rows.sum(), set()
-    for quantile in _QUANTILES:
-        reach = min(0.045, quantile / 2, (1 - quantile) / 2)
-        first, last = shares.searchsorted([quantile - reach, quantile + reach]).clip(max=len(distinct) - 1).tolist()
-        # A value that very many rows share, such as 0, gets a range of its own.
-        gaps = [(first, last)] if first < last else [(first - 1, first), (first, first + 1)]
-        edges |= {rounded(distinct[low], distinct[high]) for low, high in gaps if low >= 0 and high < len(distinct)}
-    return sorted(map(float, edges))
+def _tokens(seen: Seen, split: Callable[[str], list[str]]) -> Feature:
+    name, frequencies = seen.name, Counter[str]()
+    for text, rows in seen.frequencies.items():
+        frequencies.update(dict.fromkeys(split(text), int(rows)))
+    tokens = seen.commonest(frequencies)[:MOST_TOKENS]
+    texts = [_equals(name, token) if split is whole_value else f"{name} holds {quoted(token)}" for token in tokens]
+    return Tokens(column=name, texts=texts, shares=_even(texts), tokens=tokens, split=split)
 
 
-def roundest(above: float, most: float) -> float:
-    """The number with the fewest digits that lies above one bound and not past the other."""
-    if above < 0 <= most:
-        return 0.0
-    largest = math.floor(math.log10(max(abs(above), abs(most))))
-    for power in range(largest, largest - 15, -1):
-        for digit in (5, 1):
-            step = digit * 10.0**power
-            nearest = round((above + most) / 2 / step) if step else 0
-            for multiple in (nearest, nearest + 1):
-                if above < (edge := float(f"{multiple * digit}e{power}")) <= most:
-                    return edge
-    return float(most)
+def _of_dates(seen: Seen) -> list[Feature]:
+    if len(seen.date_orders) > 1:
+        raise UnusableColumnError("holds dates whose day and month could be swapped; write them as 2030-01-31")
+    [order] = seen.date_orders
+    # Without the mark, "hour < 6" would be read as local time.
+    called = f"{seen.name} (UTC)" if any(map(_ZONED.search, seen.words)) else seen.name
+    time = Quantity("time", order)
+    found, times = [_ranges(seen, called, time), _markers(seen, time)], time.of(seen.values)
+    span = np.nanmax(times) - np.nanmin(times)
+    if span >= 2 * dates.DAY:
+        found.append(_ranges(seen, f"hour of {called}", Quantity("hour", order)))
+    if span >= 14 * dates.DAY:
+        found.append(_weekdays(seen.name, called, Quantity("weekday", order)))
+    return found
+
+
+def _weekdays(name: str, called: str, weekday: Quantity) -> Feature:
+    texts = [*(f"{called} is a {day}" for day in _WEEKDAYS), f"{called} is at a weekend"]
+    # The last two levels are for cells that are no date.
+    days = np.eye(9)[:7]
+    members = np.vstack([days, days[5] + days[6]])
+    return Ranges(column=name, texts=texts, shares=_even(texts), members=members, quantity=weekday, edges=range(1, 7))
+
+
+def _ranges(seen: Seen, called: str, quantity: Quantity) -> Feature:
+    """Every run of levels. Those with one end get most of the allowance, being fewer and easier to act on."""
+    numbers = quantity.of(seen.values).astype(float)
+    known = ~np.isnan(numbers)
+    distinct, places = np.unique(numbers[known], return_inverse=True)
+    rounded, spell = _NOTATIONS.get(quantity.kind, (roundest, spelt_number))
+    if quantity.kind == "clock" and all(text.count(":") < 2 for text in seen.words):
+        spell = notations.spelt_short_clock
+    edges = edges_of(distinct, np.bincount(places, seen.counts[known]), rounded)
+    levels, stepwise = len(edges) + 1, _is_stepwise(distinct, quantity, complete=seen.complete)
+    # Each condition: its first level, the level after its last, its words and its kind.
+    runs: list[tuple[int, int, str, str]] = []
+    for start, stop in combinations(range(levels + 1), 2):
+        low, high = edges[start - 1] if start else None, edges[stop - 1] if stop < levels else None
+        if low is not None and high is not None and stepwise and stop == start + 1:
+            runs.append((start, stop, f"{called} = {spell(low)}", "single"))
+        elif low is not None or high is not None:
+            kind = "open" if low is None or high is None else "closed"
+            runs.append((start, stop, _between(called, low, high, spell), kind))
+    missing = seen.counts[~known].sum() - sum(seen.frequencies[text] for text in seen.strays(quantity))
+    # A date's missing cells are a condition of its "time" already.
+    if quantity.kind != "hour" and seen.splits(missing):
+        runs.append((levels, levels + 1, f"{seen.name} is missing", "open"))
+    members = np.array([[start <= level < stop for level in range(levels + 2)] for start, stop, _, _ in runs], float)
+    texts, kinds = [text for _, _, text, _ in runs], [kind for _, _, _, kind in runs]
+    shares = np.array([(2 if kind == "open" else 1) / kinds.count(kind) for kind in kinds])
+    return Ranges(
+        column=seen.name, texts=texts, shares=shares / shares.sum(), members=members, quantity=quantity, edges=edges
+    )
+
+
+def _is_stepwise(distinct: Array, quantity: Quantity, *, complete: bool) -> bool:
+    """Whether the range from 3 to 4 can be written "= 3", which an unseen 3.5 would make untrue."""
+    nothing_between = quantity.kind in ("length", "hour") or (quantity.kind == "number" and complete)
+    if not nothing_between or not 1 < len(distinct) <= MOST_NUMBERS:
+        return False
+    return bool((distinct == np.floor(distinct[0]) + np.arange(len(distinct))).all())
+
+
+def _between(called: str, low: float | None, high: float | None, spell: Callable[[float], str]) -> str:
+    """None is no end."""
+    if low == math.inf or high == LEAST_NUMBER:
+        return f"{called} = {'inf' if low == math.inf else '-inf'}"
+    if low is None:
+        assert high is not None
+        return f"{called} < {spell(high)}"
+    if low == LEAST_NUMBER:
+        return f"{called} > -inf" if high is None else f"-inf < {called} < {spell(high)}"
+    return f"{called} >= {spell(low)}" if high is None else f"{spell(low)} <= {called} < {spell(high)}"

@@ -123,9 +123,11 @@ class Side:
 
 
 class Evidence:
-    def __init__(self, closeup: Closeup, loss: Loss, *, exact: bool) -> None:
-        """`exact` says that the rows are independent, weigh the same, and are each right or wrong."""
-        self._closeup, self._loss, self._exact = closeup, loss, exact
+    def __init__(self, closeup: Closeup, loss: Loss, *, weighted: bool) -> None:
+        self._closeup, self._loss = closeup, loss
+        # Whether the rows are independent, weigh the same, and are each right or wrong.
+        self._exact = loss.is_count and not weighted and not closeup.clusters
+        self._uneven = weighted or bool(closeup.clusters)
         self.whole = whole = Side(closeup.sums[-1], self._clusters_of(-1))
         self.row_variance = whole.row_scatter / whole.sums[SQUARE]
         # How alike the losses of two rows in one cluster are, as a correlation.
@@ -170,10 +172,34 @@ class Evidence:
         if inside.clusters is not None:
             variance = float(((steep * inside.pulls - flat * rest.pulls) ** 2).sum())
         tails = [pooled, _t_tail(high - low, variance, min(inside.freedom, rest.freedom))]
+        if self._uneven:
+            tails.append(self._by_shuffling(inside))
         if self._loss.paired:
             # The new model must also be worse there than the baseline, and not merely less improved.
             tails.append(_t_tail(inside.rate, inside.variance, inside.freedom))
         return float(max(tails)) if min(inside.units, rest.units) > 2 else 1.0
+
+    def _by_shuffling(self, inside: Side) -> float:
+        """The chance of so much excess loss, or so little weight, in as many units picked at random.
+
+        If a few heavy rows or large clusters are easy, a segment that has none of them by luck looks bad, and its own
+        rows show no sign of the luck. One that is lighter than luck allows really has other weights, and passes.
+        """
+        whole = self.whole
+        if whole.clusters is None or inside.clusters is None:
+            units, part = whole.sums[ROWS], inside.sums[ROWS] / whole.sums[ROWS]
+            spread, loss_scatter = part * (1 - part), whole.row_scatter
+        else:
+            weights, lost = whole.clusters[:, whole.clusters[0] > 0]
+            parts = inside.clusters[0, whole.clusters[0] > 0] / weights
+            units, part, spread = len(parts), parts.mean(), parts.var()
+            loss_scatter = ((lost - whole.rate * weights) ** 2).sum()
+        weight_scatter = max(0.0, whole.unit_squares - whole.sums[WEIGHT] ** 2 / units)
+        if weight_scatter <= 1e-9 * whole.unit_squares or not spread * loss_scatter:
+            return 0.0
+        excess = (inside.sums[LOST] - whole.rate * inside.sums[WEIGHT]) / math.sqrt(spread * loss_scatter)
+        shortfall = (part * whole.sums[WEIGHT] - inside.sums[WEIGHT]) / math.sqrt(spread * weight_scatter)
+        return float(ndtr(-max(excess, shortfall)))
 
     def _steadied(self, rate: float) -> tuple[float, float]:
         """The rate on a scale where its variance does not grow with it, and that scale's slope there."""
@@ -195,9 +221,9 @@ class Evidence:
             return rate - low * spread, rate + high * spread
         if not self._loss.is_share:
             step = math.sqrt(self.row_variance) / side.units
-            return as_loss(rate, side.variance, step, low)[0], as_loss(rate, max(side.variance, if_alike), step, high)[
-                1
-            ]
+            least, _ = as_loss(rate, side.variance, step, low)
+            _, most = as_loss(rate, max(side.variance, if_alike), step, high)
+            return least, most
         rate, trials = min(1.0, max(0.0, rate)), side.equal_rows / self.inflation(side)
         if not self._exact and side.variance > 0:
             trials = min(trials if self._loss.is_count else math.inf, rate * (1 - rate) / side.variance) or trials

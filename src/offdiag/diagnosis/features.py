@@ -12,15 +12,21 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array
+from offdiag.diagnosis import notations
 from offdiag.diagnosis.values import Values
 from offdiag.inputs import dates
 from offdiag.read import cells
 
 # Words are looked for in so many characters of a text.
 MOST_LETTERS = 5_000
-_HAN = "\u3400-\u9fff"
-_WORD = re.compile(rf"[^\W_{_HAN}]+(?:['’][^\W_{_HAN}]+)?")
-_HAN_PAIR = re.compile(rf"(?=([{_HAN}]{{2}}))")
+# Chinese, Japanese and Thai have no spaces between their words.
+UNSPACED = "\u3400-\u9fff\u3041-\u30ff\u0e01-\u0e4e"
+# Accents and vowel signs, as of Arabic and Hindi, belong to their words though Python does not call them letters.
+_MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0980-\u0df3"
+_LETTERS = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])+"
+_WORD = re.compile(rf"{_LETTERS}(?:['’]{_LETTERS})?")
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)?")
+_UNSPACED_PAIR = re.compile(rf"(?=([{UNSPACED}]{{2}}))")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -88,7 +94,11 @@ class Categories(Levelled):
 
 @dataclass(frozen=True)
 class Quantity:
-    """A number that follows from a cell: its own, its text's "length", or its date's "time", "weekday" or "hour"."""
+    """A number that follows from a cell.
+
+    That is its own "number"; the "amount" or the "clock" time that it spells; the "length" of its text; or its date's
+    "time", "weekday" or "hour".
+    """
 
     kind: str = "number"
     order: dates.Order = "ymd"
@@ -99,14 +109,32 @@ class Quantity:
         if self.kind == "length":
             spelt, places = values.spelt()
             return np.asarray(np.array([*map(len, spelt), math.nan])[places])
-        times: Array = values.derived(self.order, lambda: self._times(values))
+        if self.kind == "amount":
+            return np.where(np.isnan(values.numbers), self._of_cells(values), values.numbers)
+        if self.kind == "clock":
+            return self._of_cells(values)
+        times: Array = values.derived(self.order, lambda: self._of_cells(values))
         if self.kind == "weekday":
             # 1970 began on a Thursday.
             return np.asarray((times // dates.DAY + 3) % 7)
         return times % dates.DAY // 3600 if self.kind == "hour" else times
 
-    def _times(self, values: Values) -> Array:
-        return values.by_text(dates.seconds(np.array(values.texts, dates.TEXT), self.order).tolist(), math.nan)
+    def of_texts(self, texts: Sequence[str]) -> Array:
+        """NaN where a text is no such quantity. For a date, it is always the time."""
+        if texts and self.kind in ("time", "weekday", "hour"):
+            return dates.seconds(np.array(texts, dates.TEXT), self.order, short_years=False)
+        return np.array([_READERS[self.kind](text) for text in texts], float)
+
+    def _of_cells(self, values: Values) -> Array:
+        return values.by_text(self.of_texts(values.texts), math.nan)
+
+
+_READERS: dict[str, Callable[[str], float]] = {
+    "number": lambda _: math.nan,
+    "amount": notations.amount,
+    "clock": notations.clock_seconds,
+    "length": len,
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -122,19 +150,21 @@ class Ranges(Levelled):
             levels += (numbers >= _like(edge, numbers)).view(np.uint8)
         if numbers.dtype.kind == "f" and (unknown := np.isnan(numbers)).any():
             stray = values.by_text([not cells.is_missing_number(text) for text in values.texts], False).astype(bool)
+            # Nor is a number missing, in a column of dates.
+            stray |= ~np.isnan(values.numbers)
             levels[unknown] = len(self.edges) + 1 + stray[unknown]
         return levels
 
 
 def _like(number: float, numbers: Array) -> float:
     """A whole number as an integer, so that comparing integers with it does not convert them all."""
-    return int(number) if numbers.dtype.kind in "iu" and number % 1 == 0 else number
+    return int(number) if numbers.dtype.kind in "iu" and float(number).is_integer() else number
 
 
 def words_in(text: str) -> list[str]:
-    """Its words in small letters. Chinese has no spaces, so each pair of characters stands for a word."""
+    """Its words in small letters. Where a script has no spaces, each pair of characters stands for a word."""
     text = text[:MOST_LETTERS].casefold()
-    return _WORD.findall(text) + ([] if text.isascii() else _HAN_PAIR.findall(text))
+    return _ASCII_WORD.findall(text) if text.isascii() else _WORD.findall(text) + _UNSPACED_PAIR.findall(text)
 
 
 def whole_value(text: str) -> list[str]:

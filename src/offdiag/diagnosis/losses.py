@@ -75,7 +75,7 @@ class Loss:
         row_mean = isinstance(metric, ScoreMean) or main_name(name) in ("accuracy", "hamming_loss")
         if not metric.built_in or not (row_mean or loss._ratio) or main_name(name).startswith("fowlkes"):
             raise InputError(f"Segments are searched on the first of {called('metrics')}, which can be {_SEARCHABLE}.")
-        if loss.paired and loss._ratio and main_name(loss._ratio.name) not in _ON_THE_TRUTH:
+        if loss.paired and loss.rests_on_predictions:
             raise InputError(
                 f"Each model's {name} rests on other rows, so they cannot be set against each other row by row. "
                 "Search on accuracy, recall, fpr or log_loss."
@@ -113,6 +113,11 @@ class Loss:
         if self._ratio is None:
             return self.is_share and not (self.multilabel and main_name(self.name) == "hamming_loss")
         return self.is_share and self.index is not None and main_name(self.name) in (*_ON_THE_TRUTH, "precision", "npv")
+
+    @property
+    def rests_on_predictions(self) -> bool:
+        """Whether the model's own answers decide which rows bear on the metric, as in precision."""
+        return self._ratio is not None and main_name(self._ratio.name) not in _ON_THE_TRUTH
 
     def as_metric(self, loss: float) -> float:
         """For two models, the new one's metric less the baseline's."""

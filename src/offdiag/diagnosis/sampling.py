@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offdiag.arrays import Array, sum_by
+from offdiag.arrays import Array, run_starts, sum_by
 from offdiag.diagnosis.blocks import Block, row_fingerprints
+from offdiag.diagnosis.census import Census
 from offdiag.diagnosis.values import Values
 from offdiag.results.rereading import fingerprints
 
@@ -30,14 +31,14 @@ class Sampled:
     counts: Array
     # As a block has them.
     sums: Array
+    # Of all the rows, for each column that has few values.
+    censuses: Mapping[str, Census]
 
     @classmethod
     def of(cls, block: Block) -> Sampled:
         prints, chunk = row_fingerprints(block), block.chunk
         assert chunk is not None
-        distinct = np.sort(prints)
-        distinct = distinct[np.append(True, distinct[1:] != distinct[:-1])]
-        rows = np.flatnonzero(prints <= distinct[:SAMPLED_ROWS][-1])
+        rows = np.flatnonzero(prints <= _last_sampled(prints))
         outputs = {"truth": fingerprints([chunk.truth])[rows], "loss": block.loss[rows].astype(float)}
         outputs |= {f"pred {model}": fingerprints([pred])[rows] for model, pred in chunk.preds.items()}
         for model, scores in chunk.scores.items():
@@ -45,9 +46,12 @@ class Sampled:
             outputs[f"score {model} best"] = own.max(axis=1) if own.shape[1] > 1 else np.abs(own[:, 0] - 0.5)
             outputs |= {f"score {model} {at}": column for at, column in enumerate(own.T[:_MOST_SCORE_COLUMNS])}
         columns = {name: values.take(rows) for name, values in block.columns.items()}
-        return cls(block.rows, prints[rows], columns, outputs, block.count[rows], block.sums[:, rows])._least()
+        censuses = {name: Census.of(values, block.amounts.get("count")) for name, values in block.columns.items()}
+        counts, sums = block.count[rows], block.sums[:, rows]
+        return cls(block.rows, prints[rows], columns, outputs, counts, sums, _present(censuses))._least()
 
     def __add__(self, other: Sampled) -> Sampled:
+        both = {name: own.plus(other.censuses[name]) for name, own in self.censuses.items() if name in other.censuses}
         return Sampled(
             self.rows + other.rows,
             np.append(self.fingerprints, other.fingerprints),
@@ -55,6 +59,7 @@ class Sampled:
             {name: np.append(column, other.outputs[name]) for name, column in self.outputs.items()},
             np.append(self.counts, other.counts),
             np.hstack([self.sums, other.sums]),
+            _present(both),
         )._least()
 
     def _least(self) -> Sampled:
@@ -67,4 +72,21 @@ class Sampled:
             {name: column[examples] for name, column in self.outputs.items()},
             sum_by(entries, self.counts, len(distinct))[:SAMPLED_ROWS],
             np.array([np.bincount(entries, each)[:SAMPLED_ROWS] for each in self.sums]),
+            self.censuses,
         )
+
+
+def _present(censuses: Mapping[str, Census | None]) -> dict[str, Census]:
+    return {name: census for name, census in censuses.items() if census}
+
+
+def _last_sampled(prints: Array) -> np.uint64:
+    """The largest fingerprint that is among the least distinct ones."""
+    # They are spread evenly, so unless rows repeat, the sample lies under this bound and the rest need no sorting.
+    bound = min(2**64 - 1, 2**65 * SAMPLED_ROWS // len(prints))
+    for likely in (prints[prints <= np.uint64(bound)], prints):
+        ordered = np.sort(likely)
+        distinct = ordered[run_starts(ordered)] if len(ordered) else ordered
+        if len(distinct) >= SAMPLED_ROWS:
+            break
+    return np.uint64(distinct[:SAMPLED_ROWS][-1])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,13 +11,15 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from offdiag.arrays import Array
+from offdiag.diagnosis.allowance import Allowance
 from offdiag.diagnosis.blocks import Blocks
-from offdiag.diagnosis.describing import UnusableColumnError, features_of
+from offdiag.diagnosis.describing import Seen, UnusableColumnError, features_of
 from offdiag.diagnosis.evidence import HARM, ROWS, WEIGHT, Evidence, close_up
-from offdiag.diagnosis.features import Condition, Feature, Levelled, Tokens
+from offdiag.diagnosis.features import Condition, Feature, Levelled, Tokens, words_in
 from offdiag.diagnosis.restating import Restating
 from offdiag.diagnosis.sampling import Sampled
-from offdiag.diagnosis.screening import FEWEST_ROWS, Allowance, Candidate, Screen, shortlist
+from offdiag.diagnosis.screening import FEWEST_ROWS, LARGEST_SHARE, Screen
+from offdiag.diagnosis.shortlist import Candidate, shortlist
 from offdiag.diagnosis.tables import TableCounter, Tables
 
 MOST_SEGMENTS = 5
@@ -63,54 +65,73 @@ def search(blocks: Blocks) -> Searched:
     sampled = blocks.gather(Sampled.of)
     features, left_out = _features(sampled, blocks)
     columns = list(dict.fromkeys(feature.column for feature in features))
-    weight, lost, square = sampled.sums
     if not features:
         return Searched(columns, left_out, 0, [], {})
-    allowance = Allowance(1 - blocks.sample.options.level, len(features), sum(isinstance(x, Tokens) for x in features))
-    rate = lost.sum() / (weight.sum() or 1)
-    variance = float(square @ (sampled.outputs["loss"] - rate) ** 2 / (square.sum() or 1))
-    screen = Screen(allowance, sampled.sums.sum(axis=1), variance, blocks.loss.is_share, blocks.loss.paired)
+
+    screen = _rough_screen(features, sampled, blocks)
     paired = _paired(features, sampled, screen)
     counter = TableCounter.of([feature for feature in features if feature not in paired], paired, sampled.rows)
-    tables = blocks.gather(counter)
-    candidates, tried = _screened(features, counter, tables, screen, blocks)
+    candidates, tried = _screened(features, counter, blocks.gather(counter), screen, blocks)
+
     clusters = len(blocks.sample.state.vocab.get("cluster", ()))
     closeup = blocks.gather(partial(close_up, [each.conditions for each in candidates], blocks.strata, clusters))
     if not closeup.sums[-1, WEIGHT]:
         return Searched(columns, left_out, tried, [], {})
-    sample = blocks.sample
-    plain = not (sample.layout.weighted or sample.layout.clustered or sample.options.prevalence)
-    evidence = Evidence(closeup, blocks.loss, exact=plain and blocks.loss.is_count)
-    tested = {at: _tested(at, each, evidence, allowance.alpha) for at, each in enumerate(candidates)}
+    layout, options = blocks.sample.layout, blocks.sample.options
+    evidence = Evidence(closeup, blocks.loss, weighted=bool(layout.weighted or options.prevalence))
+    tested = {at: _tested(at, each, evidence, screen.allowance.alpha) for at, each in enumerate(candidates)}
     passed = {at: weak for at, weak in tested.items() if weak}
-    found = sorted(
-        _apart(passed, closeup.shared, evidence.whole.rate), key=lambda x: (len(x.conditions), -x.excess_share)
-    )
-    singles = [weak for weak in passed.values() if len(weak.conditions) == 1]
-    broadest = max(singles, key=lambda weak: weak.excess_share, default=None)
-    if broadest and broadest.excess_share < 1.5 * max(weak.excess_share for weak in found):
-        broadest = None
+
+    found = _apart(passed, closeup.shared, evidence.whole.rate)
+    found.sort(key=lambda weak: (len(weak.conditions), -weak.excess_share))
     visible = {size: _visible(size, features, evidence, screen) for size in SIZES}
-    return Searched(columns, left_out, tried, found, visible, broadest)
+    return Searched(columns, left_out, tried, found, visible, _broadest(passed.values(), found, sampled.rows))
 
 
 def _features(sampled: Sampled, blocks: Blocks) -> tuple[list[Feature], dict[str, str]]:
+    """Those of all the columns, and why each other column has none."""
     classes = blocks.sample.classes
     spellings = {text for at in range(classes.real) for text in (str(classes.label(at)), classes.name(at))}
-    restating, features, left_out = Restating(sampled, spellings), list[Feature](), {}
-    # A sample of a large table cannot show ten rows of a rare value, and need not.
-    fewest = max(3.0, FEWEST_ROWS * sampled.counts.sum() / sampled.rows)
-    for name, values in sampled.columns.items():
+    restating = Restating(sampled, spellings, subclasses_tell=blocks.loss.rests_on_predictions)
+    features, left_out = list[Feature](), {}
+    for name in sampled.columns:
         try:
-            if reason := not values.nested and restating.why_left_out(name, values):
-                raise UnusableColumnError(reason)
-            features += features_of(name, values, sampled.counts, fewest)
+            features += _of_column(name, sampled, restating)
         except UnusableColumnError as error:
             left_out[name] = str(error)
     return features, left_out
 
 
+def _of_column(name: str, sampled: Sampled, restating: Restating) -> list[Feature]:
+    values, seen_share = sampled.columns[name], sampled.counts.sum() / sampled.rows
+    if values.nested:
+        raise UnusableColumnError("holds lists")
+    # A sample of a large table cannot show ten rows of a rare value, and need not.
+    seen = Seen(name, values, sampled.counts, max(3.0, FEWEST_ROWS * seen_share), complete=seen_share == 1)
+    if reason := restating.why_left_out(seen):
+        raise UnusableColumnError(reason)
+    if not seen.complete and (census := sampled.censuses.get(name)):
+        seen = Seen(name, *census.as_values(categorical=values.categorical), FEWEST_ROWS, complete=True)
+    features = features_of(seen)
+    for feature in features:
+        if isinstance(feature, Tokens) and feature.split is words_in and restating.has_telltale_word(feature, values):
+            raise UnusableColumnError("restates the error")
+    return features
+
+
+def _rough_screen(features: Sequence[Feature], sampled: Sampled, blocks: Blocks) -> Screen:
+    """With the totals of the sample, until all the rows have been counted."""
+    self_paired = sum(isinstance(feature, Tokens) for feature in features)
+    allowance = Allowance(1 - blocks.sample.options.level, len(features), self_paired)
+    weight, lost, square = sampled.sums
+    rate = lost.sum() / (weight.sum() or 1)
+    variance = float(square @ (sampled.outputs["loss"] - rate) ** 2 / (square.sum() or 1))
+    return Screen(allowance, sampled.sums.sum(axis=1), variance, blocks.loss.is_share, blocks.loss.paired)
+
+
 def _paired(features: Sequence[Feature], sampled: Sampled, screen: Screen) -> list[Levelled]:
+    """The features to try in pairs."""
+
     def leads(feature: Feature) -> Array:
         if not screen.variance:
             return np.zeros(len(feature.texts))
@@ -174,10 +195,17 @@ def _apart(passed: dict[int, Weak], shared: Array, overall: float) -> list[Weak]
         smaller, overlaps = np.minimum(shared[at, at], shared[chosen, chosen]), shared[at, chosen] / shared[at, at]
         if (shared[at, chosen] > MOST_OVERLAP * smaller).any() or overlaps.sum() > 0.5:
             continue
+        # The part of its gap that comes from the rows it shares with those.
         borrowed = overlaps @ [passed[earlier].inside[0] - overall for earlier in chosen]
         if borrowed < 0.6 * (weak.inside[0] - overall):
             chosen.append(at)
     return [passed[at] for at in chosen[:MOST_SEGMENTS]]
+
+
+def _broadest(passed: Iterable[Weak], found: Sequence[Weak], rows: int) -> Weak | None:
+    singles = [weak for weak in passed if len(weak.conditions) == 1 and weak.rows <= LARGEST_SHARE * rows]
+    broadest = max(singles, key=lambda weak: weak.excess_share, default=None)
+    return broadest if broadest and broadest.excess_share >= 1.5 * max(weak.excess_share for weak in found) else None
 
 
 def _visible(size: float, features: Sequence[Feature], evidence: Evidence, screen: Screen) -> float | None:

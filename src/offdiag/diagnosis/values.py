@@ -22,11 +22,16 @@ Derived = TypeVar("Derived")
 NO_TEXT = -1
 # `1,234` could be a thousand or a little over 1, so it stays text.
 _PERCENT_OR_DECIMAL_COMMA = re.compile(r"[+-]?(\d+([.,]\d+)? ?%|\d+,(\d{1,2}|\d{4,})|0,\d+)")
+# Such as a postcode, whose zeros matter. "07" is a month or an hour.
+PADDED_CODE = re.compile(r"0\d{2,}")
+_LINE_OF_PADDED_CODE = re.compile(r"\n *0\d\d")
+# From here on, floats cannot tell whole numbers apart.
+_EXACT = 2**53
 
 
 @dataclass(frozen=True)
 class Values:
-    """A cell is a number, a text or missing. Text that spells a number is that number."""
+    """A cell is a number, a text or missing. Text that spells a number is that number, unless it is a code."""
 
     # NaN where the cell is not a number.
     numbers: Array
@@ -44,6 +49,7 @@ class Values:
         """From an unwrapped column."""
         if (numbers := _plain_numbers(column)) is not None:
             return cls(numbers)
+        column = _durations_as_text(column)
         try:
             coded = encode(column, name)
             labels, codes, categorical = coded.values.tolist(), coded.codes, coded.order is not None
@@ -132,31 +138,56 @@ def _bits(numbers: Array) -> Array:
 
 
 def spelt_number(number: float) -> str:
-    return str(int(number)) if float(number).is_integer() and abs(number) < 1e15 else repr(number)
+    return str(int(number)) if float(number).is_integer() and abs(number) < _EXACT else repr(number)
+
+
+def _type_name(column: Any) -> str:
+    return str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
 
 
 def _plain_numbers(column: Any) -> Array | None:
     """The column as numbers, if every cell is one or is empty."""
-    if library_of(column) in ("pandas", "polars", "pyarrow"):
-        kind = str(getattr(column, "dtype", None) or column.type).lower()
-        if not kind.startswith(("int", "uint", "float", "double")):
-            return None
+    is_typed = library_of(column) in ("pandas", "polars", "pyarrow")
+    if is_typed and not _type_name(column).startswith(("int", "uint", "float", "double")):
+        return None
     array = as_array(column)
     if array.ndim != 1 or not len(array):
         return None
     if array.dtype.kind == "f":
-        array = _as_meant(array) if array.itemsize < 8 else array
-        return array if np.isfinite(array.sum()) else np.where(np.isfinite(array), array, np.nan)
+        # A library hands over integers with gaps as floats, which round the long ones.
+        if _type_name(column).startswith(("int", "uint")) and (np.abs(array) >= _EXACT).any():
+            return None
+        return _as_meant(array) if array.itemsize < 8 else array
     if array.dtype.kind in "iu":
+        least, most = int(array.min()), int(array.max())
+        if max(-least, most) >= _EXACT:
+            return None
         # Small integers are quicker to go through again and again.
-        return array.astype(np.int8) if array.min() >= -128 and array.max() < 128 else array
-    if array.dtype != object or not set(map(type, array)) <= {str, int, float}:
+        return array.astype(np.int8) if least >= -128 and most < 128 else array
+    return _numbers_in_objects(array) if array.dtype == object else None
+
+
+def _numbers_in_objects(array: Array) -> Array | None:
+    """A quick way to what `_parsed` gives. None wherever the two could differ."""
+    kinds = set(map(type, array))
+    if not kinds <= {str, int, float}:
         return None
     try:
         numbers = np.where(array == "", math.nan, array).astype(float)
     except (ValueError, OverflowError):
         return None
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    if str in kinds:
+        lines = "\n" + "\n".join(array.tolist() if kinds == {str} else map(str, array))
+        if "_" in lines or _LINE_OF_PADDED_CODE.search(lines):
+            return None
+    return None if kinds != {float} and (np.abs(numbers) >= _EXACT).any() else numbers
+
+
+def _durations_as_text(column: Any) -> Any:
+    """Libraries count a duration in different units, so it is written out as a clock would show it."""
+    if not _type_name(column).startswith(("timedelta", "duration")):
+        return column
+    return list(map(cells.as_text, as_array(column).astype("m8[us]").tolist()))
 
 
 def _as_meant(singles: Array) -> Array:
@@ -171,10 +202,15 @@ def _parsed(label: Label) -> float | str | None:
     if isinstance(label, bool):
         return str(label)
     text = str(label).strip()
+    if PADDED_CODE.fullmatch(text) or ("_" in text and isinstance(label, str)):
+        # Python would read "1_2" as 12.
+        return text
     try:
         number = float(text)
     except ValueError:
         if text.lower() in cells.BOOLEANS:
             return text.capitalize()
         return cells.number(text) if _PERCENT_OR_DECIMAL_COMMA.fullmatch(text) else text or None
-    return number if math.isfinite(number) else None
+    if abs(number) >= _EXACT and text.lstrip("+-").isdigit():
+        return text
+    return None if math.isnan(number) else number

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label
+from offdiag.diagnosis.columns import FeatureColumns
 from offdiag.diagnosis.findings.case import Pick
 from offdiag.diagnosis.losses import Loss
-from offdiag.diagnosis.segments import FeatureColumns
 from offdiag.inputs.containers import one_or_several
 from offdiag.read.routes import Rereader
 from offdiag.results.base import Record
