@@ -13,7 +13,7 @@ from scipy.special import ndtri, xlogy
 
 from offdiag.arrays import Array, share
 from offdiag.diagnosis.allowance import Allowance
-from offdiag.diagnosis.features import Condition, Feature, Levelled
+from offdiag.diagnosis.features import Condition, Feature, Levelled, Ranges
 from offdiag.diagnosis.shortlist import Candidate, Promising
 
 FEWEST_ROWS = 10
@@ -60,14 +60,14 @@ class Screen:
         if not len(found.places):
             return
         firsts, seconds = found.conditions
-        # For each side: the sums of each pair's part on that side, its share, and its partner's.
-        sides = [
-            ((table.sum(axis=2) @ one.members.T)[:, firsts], one.shares[firsts], other.shares[seconds]),
-            ((table.sum(axis=1) @ other.members.T)[:, seconds], other.shares[seconds], one.shares[firsts]),
-        ]
+        one_by_one = table.sum(axis=2) @ one.members.T, table.sum(axis=1) @ other.members.T
+        # For each side: its feature, each pair's condition there, and the share of its partner.
+        sides = (one, firsts, other.shares[seconds]), (other, seconds, one.shares[firsts])
         leads, adds = [], np.ones(len(firsts), bool)
-        for part, own_shares, partner_shares in sides:
-            lead, needed = self.lead(sums[:, found.places], part), self._needed_over(part, own_shares, partner_shares)
+        for singles, (feature, own, partner_shares) in zip(one_by_one, sides, strict=True):
+            part, tries = singles[:, own], _PIECES if isinstance(feature, Ranges) else 1
+            lead = self.lead(sums[:, found.places], part)
+            needed = self._needed_over(part, feature.shares[own], partner_shares / tries)
             adds &= (lead > needed) & (found.gaps > _WORTH_A_PAIR * self._gap(part))
             leads.append((lead, needed))
         kept = np.flatnonzero(adds)
@@ -106,7 +106,7 @@ class Screen:
         """The lead that a pair needs over the rest of one of its parts."""
         is_weak = self.lead(part, self.total[:, None]) > self._needed(own_shares * self.allowance.for_single)
         # Where a part is weak by itself, the best of its many partners would seem to add to it by chance.
-        among_partners = self._needed(partner_shares / self.allowance.features / _PIECES)
+        among_partners = self._needed(partner_shares / self.allowance.features)
         return np.where(is_weak, among_partners, self._needed(1.0))
 
     def _promising(self, features: Sequence[Feature], sums: Array, shares: Array) -> Promising:
