@@ -25,6 +25,9 @@ def rows(tmp_path, monkeypatch, capsys):
     Path("older.csv").write_text(NEW.replace("c,dog,owl", "c,dog,dog"))
     Path("bare.csv").write_text("id,label,pred\na,cat,dog\nb,dog,dog\nc,dog,dog\nd,owl,cat\n")
     Path("bare2.csv").write_text("id,label,pred\na,cat,cat\nb,dog,dog\nc,dog,dog\nd,owl,cat\n")
+    Path("both.csv").write_text(
+        "id,label,old,new,p,q\na,0,1,1,0.6,0.7\nb,1,0,1,0.1,0.8\nc,1,0,0,0.1,0.2\nd,0,0,0,0.1,0.1\n"
+    )
     return lambda line: (run(["rows", *line.split()]), *capsys.readouterr())
 
 
@@ -41,6 +44,8 @@ def rows(tmp_path, monkeypatch, capsys):
         ("new.csv --baseline old.csv --baseline older.csv", "a"),
         ("new.csv --baseline bare.csv", "da"),
         ("bare.csv --baseline bare2.csv", "d"),
+        ("both.csv --pred old --pred new", "ac"),
+        ("both.csv --proba p --proba q", "ca"),
     ],
 )
 def test_which_rows(rows, flags, ids):

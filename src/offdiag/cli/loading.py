@@ -68,23 +68,23 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
     return _count(sources[0], models, flags, metrics, False)
 
 
-def load_one_or_two(paths: Sequence[str], flags: InputFlags) -> Counted:
+def load_one_or_two(paths: Sequence[str], flags: InputFlags, metrics: Sequence[str] = ()) -> Counted:
     """Two models if the flags name a column for each. Several columns can also be one for each class or label."""
     outputs, truth = _outputs(flags.columns), flags.columns.truth
     if outputs.pred:
         one_truth = not truth or (len(items(truth)) == 1 and "*" not in truth[0])
         patterns = all("*" in name for name in outputs.pred)
         several = len(items(outputs.pred)) > 1 and (one_truth or patterns)
-        return load_models([paths], flags) if several else load_one(paths, flags)
+        return load_models([paths], flags, metrics) if several else load_one(paths, flags, metrics)
     if len(outputs.scores or ()) != 2:
-        return load_one(paths, flags)
+        return load_one(paths, flags, metrics)
     with suppress(InputError):
-        counted = load_one(paths, flags)
+        counted = load_one(paths, flags, metrics)
         # Two models' probabilities would not have added up to 1, but any two other scores can pass for two classes.
         classes = tuple(str(label).lower() for label in counted.state.vocab.get("class", ()))
         if outputs.kind == "proba" or all(name.lower().endswith(classes) for name in outputs.scores):
             return counted
-    return load_models([paths], flags)
+    return load_models([paths], flags, metrics)
 
 
 def load_unpaired(

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from offdiag.cli.flags import Files, InputFlags, given, with_groups
-from offdiag.cli.loading import load_models, load_one
+from offdiag.cli.loading import load_models, load_one, load_one_or_two
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import check_outputs, write_text
 from offdiag.errors import InputError
@@ -71,6 +71,7 @@ def rows(
       offdiag rows predictions.csv --actual cat --predicted dog --limit 0 -o cats.csv
       offdiag rows new.csv --baseline old.csv --show text
       offdiag rows predictions.csv --suspects --show text -o to_check.csv
+      offdiag rows both.csv --suspects --pred old --pred new
     """
     baselines = baseline or []
     _check_flags(flags, baselines, predicted, suspects=suspects)
@@ -78,11 +79,14 @@ def rows(
     check_outputs(filter(None, [output]), [*files, *baselines], flags)
     # Unless a metric asks for them, a large file's scores are left out.
     asked = ["roc_auc"] if suspects else []
-    sources = [*([path] for path in baselines), files]
-    counted = load_models(sources, flags, asked) if baselines else load_one(files, flags, asked)
+    if baselines:
+        counted = load_models([*([path] for path in baselines), files], flags, asked)
+    else:
+        counted = (load_one_or_two if suspects else load_one)(files, flags, asked)
     if counted.source is None:
         raise InputError("A saved tally or matrix holds counts and no rows. Give the prediction file.")
-    result = (Comparison if baselines else Report)(**vars(counted))
+    layout = counted.state.layout
+    result = (Comparison if layout and len(layout.models) > 1 else Report)(**vars(counted))
     spelling = Spelling.of_labels(counted.state.vocab["class"].tolist())
     true, pred = (None if text is None else spelling.given(text) for text in (actual, predicted))
     most = (SUSPECTS_LISTED if suspects else ROWS_LISTED) if limit is None else limit or None
