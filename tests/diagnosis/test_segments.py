@@ -141,6 +141,12 @@ def test_counts_equal_repeated_rows():
     assert counted.to_dict() == repeated.to_dict()
 
 
+def test_huge_counts():
+    counts = {"counts": np.full(4, 10**15), "features": {"site": ["a", "a", "b", "b"]}}
+    [segment] = od.diagnose([0, 1, 0, 1], [0, 0, 0, 1], **counts).segments
+    assert (segment.text, segment.n, segment.estimate.value) == ("site = a", 2 * 10**15, 0.5)
+
+
 def test_dropped_rows_and_prevalence():
     truth = np.where(np.arange(ROWS) % 5, TRUTH, -100)
     [segment] = od.diagnose(truth, PRED, features=FRAME, ignore=-100, prevalence="balanced").segments
@@ -246,6 +252,7 @@ def test_dates_as_people_write_them(spelling):
         ({"features": {"day": FRAME.seen.dt.strftime("%m/03/%Y")}}, "day and month could be swapped"),
         ({"features": np.zeros((ROWS, 2001), np.int8)}, "the limit is 2,000"),
         ({"metrics": "mcc"}, "which can be accuracy"),
+        ({"metrics": "selection_rate"}, "which can be accuracy"),
         ({"metrics": "recall_macro"}, "which can be accuracy"),
         ({"label": 1}, "one number for all classes"),
         ({"task": "multiclass", "metrics": "recall"}, "with label="),

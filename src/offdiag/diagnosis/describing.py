@@ -104,7 +104,7 @@ class Seen:
         """The ways to read the column as dates; none if it is not."""
         with_year = list(filter(_YEAR.search, self.words))
         unread = np.isnan([Quantity("time", order).of_texts(with_year) for order in dates.ORDERS]).all(axis=0)
-        dated = list(compress(with_year, ~unread))
+        dated = [with_year[at] for at in np.flatnonzero(~unread).tolist()]
         if len(dated) <= FEW_NUMBERS:
             return []
         rows = sum(self.frequencies[text] for text in dated)

@@ -19,6 +19,8 @@ from offdiag.intervals.limits import as_loss
 
 # The columns of `Closeup.sums`. A square is a sum of squared weights.
 ROWS, WEIGHT, LOST, SQUARE, SQUARE_LOST, SQUARE_LOST_TWICE, HARM = range(7)
+# The exact test's work grows with the rows, and past so many the others agree with it.
+_MOST_EXACT = 10**9
 
 
 def rows_meeting(conditions: Sequence[Condition], columns: Any) -> Array:
@@ -50,9 +52,11 @@ def close_up(segments: Sequence[Sequence[Condition]], strata: int, clusters: int
     weight, lost, square = block.sums
     each_row = np.array([block.count, weight, lost, square, square * block.loss, square * block.loss**2, lost.clip(0)])
     masks = [rows_meeting(conditions, block.columns) for conditions in segments]
-    members: list[Any] = [*map(np.flatnonzero, masks), slice(None)]
-    sums = np.array([each_row[:, rows].sum(axis=1) for rows in members])
+    inside = list(map(np.flatnonzero, masks))
+    members: list[Any] = [*inside, slice(None)]
+    sums = np.array([*(each_row.take(rows, axis=1).sum(axis=1) for rows in inside), each_row.sum(axis=1)])
     by_stratum = [[np.bincount(block.stratum[rows], x[rows], strata) for x in (weight, lost)] for rows in members]
+    # A bit for each row, so that two segments' common rows are counted 64 at a time.
     bits = np.array([np.packbits(mask & (weight > 0)) for mask in masks], np.uint8).reshape(-1, -(-len(weight) // 8))
     words = np.pad(bits, [(0, 0), (0, -bits.shape[1] % 8)]).view(np.uint64)
     shared = np.array([np.bitwise_count(words & own).sum(axis=1, dtype=np.int64) for own in words])
@@ -126,7 +130,7 @@ class Evidence:
     def __init__(self, closeup: Closeup, loss: Loss, *, weighted: bool) -> None:
         self._closeup, self._loss = closeup, loss
         # Whether the rows are independent, weigh the same, and are each right or wrong.
-        self._exact = loss.is_count and not weighted and not closeup.clusters
+        self._exact = loss.is_count and not weighted and not closeup.clusters and closeup.rows <= _MOST_EXACT
         self._uneven = weighted or bool(closeup.clusters)
         self.whole = whole = Side(closeup.sums[-1], self._clusters_of(-1))
         self.row_variance = whole.row_scatter / whole.sums[SQUARE]

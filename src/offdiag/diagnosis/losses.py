@@ -17,6 +17,8 @@ from offdiag.tally.sample import Sample
 
 # The rows that these rest on are the same for any model.
 _ON_THE_TRUTH = ("recall", "fnr", "specificity", "fpr")
+# They are declared as ratios, but the first is no sum over rows, and the second counts no errors.
+_NOT_LOSSES = ("fowlkes", "selection_rate")
 _SEARCHABLE = (
     "accuracy, log_loss, brier or top5_accuracy; one class's recall, precision, fpr or F1; or if multilabel, "
     "hamming_loss or a _micro average"
@@ -73,7 +75,7 @@ class Loss:
         metric, index = selection.supported(name, sample), None
         loss = cls(name, None, sample.task.decides_each_label, len(sample.models) > 1)
         row_mean = isinstance(metric, ScoreMean) or main_name(name) in ("accuracy", "hamming_loss")
-        if not metric.built_in or not (row_mean or loss._ratio) or main_name(name).startswith("fowlkes"):
+        if not metric.built_in or not (row_mean or loss._ratio) or main_name(name).startswith(_NOT_LOSSES):
             raise InputError(f"Segments are searched on the first of {called('metrics')}, which can be {_SEARCHABLE}.")
         if loss.paired and loss.rests_on_predictions:
             raise InputError(

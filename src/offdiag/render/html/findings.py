@@ -76,7 +76,7 @@ def segments(diagnosis: Diagnosis) -> PageTable:
 
 
 def _segment_cells(segment: Segment, span: tuple[float, float]) -> list[Cell]:
-    mix = UNDEFINED if segment.class_mix is None else percent(segment.class_mix)
+    mix = UNDEFINED if segment.class_mix is None else f"{segment.class_mix:.0%}"
     figures = [figure(segment.estimate, span), figure(segment.rest, span)]
     numbers = map(Cell, [percent(segment.error_share), mix, p_value(segment.p_value)])
     return [Cell(shown(segment.text)), Cell(amount(segment.n)), *figures, *numbers]
