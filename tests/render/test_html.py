@@ -130,7 +130,7 @@ def test_sections_come_in_order():
     truth, score = binary()
     verdict = od.check(od.evaluate(truth, proba=score, by=np.arange(300) % 2), "accuracy > 0.99")
     page = verdict.render("html")
-    assert re.findall("<h2>(.*?)</h2>", page) == ["Confusion matrix", "Classes", "Curves", "Slices"]
+    assert re.findall("<h2>(.*?)</h2>", page) == ["Confusion matrix", "Classes", "Curves", "Slices", "Gaps"]
     assert page.index('<div class="banner bad"><p>FAIL') < page.index("<h2>")
 
 

@@ -62,7 +62,22 @@ def test_completion_offers_no_internals():
         *("confusion", "curve", "estimate", "flatten", "headline", "labels", "level", "n", "names", "notes"),
         *("origin", "positive", "rows", "slices", "support", "suspects", "task"),
     }
-    assert offered(REPORT.slices) == {"columns", "worse", "to_frame", "get", "items", "keys", "values"}
+    assert offered(REPORT.slices) == {
+        *(
+            "by",
+            "columns",
+            "gap",
+            "gap_table",
+            "gaps",
+            "worse",
+            "worse_on",
+            "to_frame",
+            "get",
+            "items",
+            "keys",
+            "values",
+        )
+    }
     assert offered(od.Evaluator().history) - shared == {
         *("best", "count", "index", "metrics", "notes", "runs", "select", "series", "splits")
     }
@@ -189,7 +204,7 @@ def test_a_metric_named_n_leaves_the_row_count(monkeypatch):
 
 
 def test_slices_say_what_was_tested_and_when_nothing_was():
-    assert "Really worse than the other rows on accuracy: " in str(REPORT.slices)
+    assert "Really worse than the other rows on accuracy or the recall of a class: " in str(REPORT.slices)
     assert "Really worse than the baseline on accuracy: 1." in str(COMPARISON.slices)
     ranked = od.evaluate(ROWS.truth == 0, scores=ROWS.proba[:, 0], by=GROUP)
     bare = od.compare(ROWS.truth, {"old": ROWS.truth, "new": ROWS.pred}, by=GROUP, interval=None, metrics="f1_macro")

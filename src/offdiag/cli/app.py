@@ -11,6 +11,7 @@ from offdiag import __version__, kernels
 from offdiag.cli.catalogue import metrics
 from offdiag.cli.diagnose import diagnose
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, flag, with_groups
+from offdiag.cli.gaps import gaps
 from offdiag.cli.history import history
 from offdiag.cli.loading import load_models, load_one, load_unpaired
 from offdiag.cli.rows import rows
@@ -47,6 +48,7 @@ def offdiag(
       offdiag report predictions.csv
       offdiag report predictions.csv -o report.html
       offdiag diagnose predictions.csv
+      offdiag gaps predictions.csv --by sex
       offdiag compare old.csv new.csv
       offdiag check predictions.csv --require "f1_macro >= 0.8"
       offdiag threshold scores.csv --goal f1
@@ -207,7 +209,7 @@ def tally(
     say(f"Wrote {output}: {counted.state.n:,} rows")
 
 
-COMMANDS = (report, diagnose, compare, check, threshold, rows, tally, history, metrics)
+COMMANDS = (report, diagnose, gaps, compare, check, threshold, rows, tally, history, metrics)
 
 
 def build_app(first_argument: str) -> typer.Typer:

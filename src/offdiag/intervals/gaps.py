@@ -94,21 +94,31 @@ def widest(groups: Sequence[Group], level: float, *, ratio: bool) -> tuple[Estim
         return Estimate(value, p_value=math.nan), surest
     tests = len(groups) * (len(groups) - 1) // 2
     down, up = np.array([group.reach(max((1 - level) / tests, SMALLEST_ALPHA)) for group in groups]).T
+    kept = _distinct(groups, np.stack([values, down, up], axis=1))
+    values, down, up = values[kept], down[kept], up[kept]
     lowest, highest, clearest = math.inf, -math.inf, 0.0
-    for firsts, correlations in _blocks(groups):
+    for firsts, correlations in _blocks([groups[at] for at in kept]):
         own, falls = values[firsts, None], down[firsts, None]
         gaps, margins = own - values, _margin(falls, up, correlations)
         limits = _least_ratio(own, values, falls, up, correlations) if ratio else gaps - margins
-        limits = limits[firsts[:, None] != np.arange(len(groups))]
+        limits = limits[firsts[:, None] != np.arange(len(kept))]
         lowest, highest = min(lowest, float(limits.min())), max(highest, float(limits.max()))
         clearness = gaps / np.maximum(margins, 1e-300)
         if clearness.max() > clearest:
-            row, column = divmod(int(clearness.argmax()), len(groups))
-            clearest, surest = float(clearness.max()), (int(firsts[row]), column)
+            row, column = divmod(int(clearness.argmax()), len(kept))
+            clearest, surest = float(clearness.max()), (kept[firsts[row]], kept[column])
     low, high = (lowest, 1 / max(highest, 1.0)) if ratio else (max(highest, 0.0), -lowest)
     first, second = (groups[at] for at in surest)
     p = p_value(first, second, first.correlation(second), tests)
     return Estimate(value, min(low, value), max(high, value), METHOD, p_value=p), surest
+
+
+def _distinct(groups: Sequence[Group], facts: Array) -> list[int]:
+    """The groups to pair. Thousands of tiny ones have few distinct intervals, and two of each are enough."""
+    if groups[0].analysis.sample.layout.clustered:
+        return list(range(len(groups)))
+    firsts, lasts = (np.unique(x, axis=0, return_index=True)[1] for x in (facts, facts[::-1]))
+    return sorted({*firsts.tolist(), *(len(groups) - 1 - lasts).tolist()})
 
 
 def _blocks(groups: Sequence[Group]) -> Iterator[tuple[Array, Any]]:

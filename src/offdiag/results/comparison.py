@@ -16,8 +16,10 @@ from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.difference import Difference
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.report import Report, RowSource, checked_classes
+from offdiag.results.slice_notes import MOST_SUBJECTS
 from offdiag.results.slices import SliceResults, slice_name
 from offdiag.results.suspects import Suspects
+from offdiag.results.worse import Shortfall
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
@@ -94,9 +96,9 @@ class Comparison(Result):
     def slices(self) -> SliceResults[Comparison]:
         """A comparison for each slice. `.worse` names those where some model really is worse than the baseline."""
 
-        def test(parts: list[Comparison]) -> list[float] | None:
+        def test(parts: list[Comparison]) -> list[Shortfall] | None:
             tested = [own.slices._test([part[name] for part in parts]) for name, own in self.differences.items()]
-            return [min(p_values) for p_values in zip(*filter(None, tested), strict=True)] or None
+            return [min(found, key=lambda x: x.p_value) for found in zip(*filter(None, tested), strict=True)] or None
 
         by_model = {name: own.slices for name, own in self.differences.items()}
         return SliceResults(self._state, self._part, test, self.level, by_model)
@@ -112,9 +114,10 @@ class Comparison(Result):
             if difference._sample.predicts and (lost := difference.worse_classes()):
                 which = listed([self._classes.name(self._classes.find(label)) for label in lost])
                 notes.append(f"{name} really has lower recall than {self.baseline} for class {which}.")
-            if worse := difference.slices.worse:
-                where = listed(map(slice_name, worse))
-                notes.append(f"{name} is really worse than {self.baseline} on {difference.metric} in {where}.")
+            worse_on = difference.slices.worse_on
+            for subject in list(dict.fromkeys(worse_on.values()))[:MOST_SUBJECTS]:
+                where = listed(slice_name(key) for key in worse_on if worse_on[key] == subject)
+                notes.append(f"{name} is really worse than {self.baseline} on {subject} in {where}.")
         return notes
 
     def suspects(self, *, true: Label = None, pred: Label = None, limit: int | None = 100) -> Suspects:
@@ -154,6 +157,7 @@ class Comparison(Result):
             "slices": {
                 name: [
                     {"slice": slice_name(key), "n": part.n, "worse": key in own.slices.worse}
+                    | {"worse_on": own.slices.worse_on.get(key)}
                     | {"differences": {metric: estimate.to_dict() for metric, estimate in part.headline.items()}}
                     for key, part in own.slices.items()
                 ]

@@ -16,6 +16,7 @@ from offdiag.metrics import lookup, selection
 from offdiag.results.base import Record
 from offdiag.results.lookup import Measured, answer, obstacle, per_class_metric
 from offdiag.results.slices import SliceResults
+from offdiag.results.worse import Shortfall
 from offdiag.results.worst import direction
 from offdiag.tally.sample import Sample
 from offdiag.tally.table import Table
@@ -132,15 +133,33 @@ class Difference(Measured):
 
         return changed_rows(self, change, label, limit)
 
+    def _class_losses(self) -> list[Shortfall]:
+        """The evidence that recall fell in the classes where it likeliest did, allowing for the number of classes."""
+        classes, recall = self._sample.classes, lookup("recall")
+        rows = self._analysis.cells.row_counts.support[: classes.real] * classes.included[: classes.real]
+        losses = -np.nan_to_num(self._analysis.class_values(recall)) * np.sqrt(rows)
+        found = [Shortfall(1.0, "recall")]
+        for at in (at for at in largest(losses, 3).tolist() if losses[at] > 0):
+            p_value = self.estimate("recall", classes.label(at)).p_value or 0
+            found.append(Shortfall(min(1.0, p_value * int(np.count_nonzero(rows))), "recall", classes.name(at)))
+        return found
+
     @cached_property
     def slices(self) -> SliceResults[Difference]:
         """The difference in each slice. `.worse` names those where this model really is worse than the baseline."""
 
-        def test(parts: list[Difference]) -> list[float] | None:
+        def test(parts: list[Difference]) -> list[Shortfall] | None:
             estimates = [part[self.metric] for part in parts]
             if all(x.p_value is None or math.isnan(x.p_value) for x in estimates):
                 return None
-            return [1.0 if x.p_value is None or x.value * direction(self.metric) >= 0 else x.p_value for x in estimates]
+            p_values = [1.0 if x.p_value is None or x * direction(self.metric) >= 0 else x.p_value for x in estimates]
+            found = [Shortfall(p, self.metric) for p in p_values]
+            if self._sample.options.metrics or self.metric != "accuracy":
+                return found
+            # Accuracy hides a collapse in a rare class.
+            return [
+                min(x, *part._class_losses(), key=lambda x: x.p_value) for x, part in zip(found, parts, strict=True)
+            ]
 
         whole = self._comparison
         return SliceResults(whole._state, lambda state: whole._part(state)[self.name], test, whole.level)

@@ -10,13 +10,14 @@ from offdiag.errors import quoted, suggestion
 from offdiag.intervals.estimate import Estimate
 from offdiag.results.base import Displayed
 from offdiag.results.groups import OTHER_ROWS, Groups
-from offdiag.results.slice_names import UnknownSliceError, slice_meant
+from offdiag.results.slice_names import UnknownSliceError, slice_meant, slice_name
 
 
 class Gaps(Displayed, Mapping[Any, Estimate]):
     """From each slice but the reference to its gap in `metric`. `slices.gaps` makes these.
 
-    The intervals hold all at once, and the p-values allow for the number of slices.
+    The intervals hold all at once, and the p-values allow for the number of slices. `reference` is the name of
+    the slice that the others are set against, or None for the other rows.
     """
 
     _view = "gaps"
@@ -26,6 +27,7 @@ class Gaps(Displayed, Mapping[Any, Estimate]):
         self.level = groups.checked(level, ratio=ratio)
         self._groups = groups
         self._reference = OTHER_ROWS if reference is None else slice_meant(reference, groups.own)
+        self.reference = None if reference is None else slice_name(self._reference)
         self._found: dict[Any, Estimate] = {}
 
     def __getitem__(self, key: Any) -> Estimate:
@@ -36,6 +38,9 @@ class Gaps(Displayed, Mapping[Any, Estimate]):
         if key not in self._found:
             self._found[key] = self._groups.against(key, self._reference, self.level, ratio=self.ratio)
         return self._found[key]
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self._groups.own and key != self._reference
 
     def __iter__(self) -> Iterator[Any]:
         return (key for key in self._groups.own if key != self._reference)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from offdiag.arrays import Label
@@ -46,17 +46,27 @@ def _names(keys: Iterable[Any]) -> str:
     return listed(map(slice_name, keys))
 
 
+@dataclass(frozen=True)
+class Widest:
+    estimate: Estimate
+    # The two slices that most surely differ, the higher first, and the gap between those two.
+    pair: tuple[Any, ...] = ()
+    of_pair: Estimate = Estimate(math.nan)  # noqa: RUF009 - it cannot be changed
+
+
 class Groups:
     def __init__(self, whole: Analysis, parts: Mapping[Any, Measured], name: str, label: Label) -> None:
         self.name, self.label, self._whole = name, label, whole
         self.metric, self._index = _question(whole, name, label)
         self.level = whole.sample.options.level
         self.own = {key: part.estimate(name, label) for key, part in parts.items()}
+        self.sizes = {key: part.n for key, part in parts.items()}
+        self.columns, self.has_intervals = whole.sample.layout.by, whole.sample.options.interval is not None
+        self.subject = name if label is None else f"{name} of class {whole.sample.classes.name(self._index or 0)[:40]}"
         self.undefined = [key for key, x in self.own.items() if math.isnan(x.value)]
         self.defined = {key: self._group(parts[key]._analysis) for key, x in self.own.items() if not math.isnan(x)}
         for key, group in self.defined.items():
             group.estimate = self.own[key]
-        self._others: dict[Any, Group] = {}
 
     def _group(self, analysis: Analysis) -> Group:
         return Group(analysis, self.metric, self._index, self._whole)
@@ -101,19 +111,26 @@ class Groups:
             tables[name] = bare.grouped() if name.startswith("cells") else bare
         return Slices(replace(self._needed, tables=tables))
 
+    def _sliver_share(self, key: Any) -> float | None:
+        """The slice's share of the rows behind the metric, if it is one of many and a sliver of the whole."""
+        if len(self.own) <= MANY_SLICES:
+            return None
+        own = self.defined[key]
+        share = own.rows / max(self._everything.rows, 1)
+        weight = own.analysis.sample.raw("cells").mass.sum() / self._whole.cells.counts.n
+        return share if max(share, weight) < SLIVER else None
+
+    def is_ordinary(self, key: Any) -> bool:
+        """Whether a slice is plainly like the other rows, so that a search need not work out their value."""
+        own = self.own[key]
+        return own.low <= self._everything.value <= own.high and self._sliver_share(key) is not None
+
     def others(self, key: Any) -> Group:
         """All the rows outside a slice."""
-        if key in self._others:
-            return self._others[key]
-        own = self.defined[key]
-        if len(self.own) > MANY_SLICES:
-            share = own.rows / max(self._everything.rows, 1)
-            weight = own.analysis.sample.raw("cells").mass.sum() / self._whole.cells.counts.n
-            if max(share, weight) < SLIVER:
-                value = self._analysis_of(self._unclustered.without(key)).value(self.metric, self._index)
-                return self._others.setdefault(key, NearlyAll(self._everything, own, value, share))
-        # Not kept, since each holds nearly all the rows.
-        return self._group(self._analysis_of(self._slices.without(key)))
+        if (share := self._sliver_share(key)) is None:
+            return self._group(self._analysis_of(self._slices.without(key)))
+        value = self._analysis_of(self._unclustered.without(key)).value(self.metric, self._index)
+        return NearlyAll(self._everything, self.defined[key], value, share)
 
     def against(self, key: Any, reference: Any, level: float, *, ratio: bool) -> Estimate:
         """One slice against another, or against OTHER_ROWS, allowing for every slice being so compared."""
@@ -136,21 +153,24 @@ class Groups:
         doubt = own.doubt or (other.doubt and f"in {name}, {other.doubt}")
         return revised(gap, reason=doubt, reliable=False) if doubt and gap.method else gap
 
-    def widest(self, level: float, *, ratio: bool) -> tuple[Estimate, tuple[Any, ...]]:
-        """Also the two slices that most surely differ, the higher first, if there are two."""
+    def widest(self, level: float, *, ratio: bool) -> Widest:
         keys = list(self.defined)
         lacking = self.undefined and f"{_names(self.undefined)}, where {self.own[self.undefined[0]].reason}"
         if len(keys) < 2:
             reason = f"it has no value in {lacking}" if lacking else "there is only one slice"
-            return Estimate(math.nan, reason=reason, p_value=math.nan), ()
+            return Widest(Estimate(math.nan, reason=reason, p_value=math.nan))
         gap, pair = gaps.widest(list(self.defined.values()), level, ratio=ratio)
         surest = tuple(keys[at] for at in pair)
         if math.isnan(gap.value):
-            return gap, surest
+            return Widest(gap)
         doubts = [f"it leaves out {lacking}"] if lacking else []
         if doubtful := [key for key in keys if self.defined[key].doubt]:
             doubts.append(f"in {_names(doubtful[:1])}, {self.defined[doubtful[0]].doubt}")
         ends = {pick(keys, key=self.own.__getitem__) for pick in (min, max)}
         small = [key for key in self.too_small if key in ends]
         remarks = [f"its value is set by {_names(small)}, with too few rows to judge"] if small else []
-        return revised(gap, reason="; ".join(doubts + remarks) or None, reliable=not doubts), surest
+        higher, lower = (self.defined[key] for key in surest)
+        of_pair = gaps.between(higher, lower, level, math.comb(len(keys), 2), ratio=ratio)
+        if doubt := higher.doubt or lower.doubt:
+            of_pair = revised(of_pair, reason=doubt, reliable=False)
+        return Widest(revised(gap, reason="; ".join(doubts + remarks) or None, reliable=not doubts), surest, of_pair)

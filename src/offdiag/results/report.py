@@ -15,13 +15,16 @@ from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.lazy import cached_property
 from offdiag.metrics import as_saved, lookup, selection
+from offdiag.results import worse
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion
 from offdiag.results.curves import Curve, curve_of
+from offdiag.results.gap_table import Section, rate_gaps, size_notes
 from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.readings import flat, readings
-from offdiag.results.slices import SliceResults, slice_name, slice_values, worse_than_rest
+from offdiag.results.slice_notes import worse_notes
+from offdiag.results.slices import SliceResults, each_view, slice_name, slice_values
 from offdiag.results.suspects import Suspects
 from offdiag.tally.classes import Classes, classes_of
 from offdiag.tally.sample import Sample
@@ -132,21 +135,32 @@ class Report(Measured, Result):
 
     @cached_property
     def slices(self) -> SliceResults[Report]:
-        """A report for each slice. `.worse` names those whose accuracy is really below the other rows'."""
+        """A report for each slice. `.worse` names those that really are worse than the rest; `.gaps` compares them."""
         sample = self._sample
         build = partial(Report, options=sample.options, model=sample.models[0], classes=sample.classes)
+        return SliceResults(sample.state, build, self._shortfalls, self.level, whole=self)
 
-        def test(parts: list[Report]) -> list[float] | None:
-            return worse_than_rest([part._analysis.cells for part in parts]) if sample.predicts else None
+    def _shortfalls(self, parts: list[Report]) -> list[worse.Shortfall] | None:
+        sample, samples = self._sample, [part._sample for part in parts]
+        name = worse.followed_metric(sample)
+        if not sample.predicts and (name is None or selection.supported(name, sample).needs == "labels"):
+            return None
+        if name is None:
+            return worse.class_by_class(sample, samples)
+        if worse.is_plain_accuracy(name, sample):
+            return worse.on_accuracy(samples, name)
+        return worse.on_metric(self.slices._groups(name))
 
-        return SliceResults(sample.state, build, test, self.level, whole=self._analysis)
+    @cached_property
+    def _rate_gaps(self) -> list[Section]:
+        return rate_gaps(self.slices) if self._sample.layout.by else []
 
     @property
     def notes(self) -> list[str]:
         """What a careful colleague would point out, as sentences."""
         notes = [*self._reading_notes, *model_notes(self._analysis)]
-        if self._sample.layout.by and (worse := self.slices.worse):
-            notes.append(f"Accuracy is really lower than in the other rows in {listed(map(slice_name, worse))}.")
+        if self._sample.layout.by:
+            notes += [*size_notes(self._rate_gaps), *worse_notes(self.slices)]
         return notes
 
     def curve(self, kind: str, label: Label = None, *, bins: int = 10) -> Curve:
@@ -200,16 +214,7 @@ class Report(Measured, Result):
                 zip(self.labels, self.names, self.support.tolist(), strict=True)
             )
         ]
-        slices = [
-            {
-                "slice": slice_name(key),
-                "by": dict(zip(self.slices.columns, slice_values(key), strict=True)),
-                "n": part.n,
-                "worse": key in self.slices.worse,
-                "metrics": {name: part[name].to_dict() for name in self},
-            }
-            for key, part in self.slices.items()
-        ]
+        *alone, crossed = each_view(self.slices)
         return {
             "schema": SCHEMA,
             "task": self.task,
@@ -220,21 +225,41 @@ class Report(Measured, Result):
             "metrics": {name: self[name].to_dict() for name in self},
             "classes": classes,
             "confusion": {"labels": self.confusion.labels, "cells": list(map(list, self.confusion.cells()))},
-            "slices": slices,
+            "slices": self._slice_entries(crossed),
+            "slices_by": {view.columns[0]: self._slice_entries(view) for view in alone},
+            "gaps": [section.summary() for section in self._rate_gaps],
             "notes": self.notes,
         }
+
+    def _slice_metrics(self) -> list[str]:
+        chosen = [worse.single_number(name, self._sample) for name in self._sample.options.metrics or ()]
+        return list(dict.fromkeys([*self, *chosen]))
+
+    def _slice_entries(self, slices: SliceResults[Report]) -> list[dict[str, Any]]:
+        names, worse_on = self._slice_metrics(), slices.worse_on
+        return [
+            {
+                "slice": slice_name(key),
+                "by": dict(zip(slices.columns, slice_values(key), strict=True)),
+                "n": part.n,
+                "worse": key in worse_on,
+                "worse_on": worse_on.get(key),
+                "metrics": {name: part[name].to_dict() for name in names},
+            }
+            for key, part in slices.items()
+        ]
 
     def to_records(self) -> list[Record]:
         def record(metric: str, x: Estimate, rows: float, name: str | None = None, part: str | None = None) -> Record:
             numbers = {"value": x.value, "low": x.low, "high": x.high}
             return {"metric": metric, "class": name, "slice": part, **numbers, "support": rows}
 
-        overall, by_class = list(self), self._class_estimates()
+        overall, sliced, by_class = list(self), self._slice_metrics(), self._class_estimates()
         records = [record(name, self[name], self.n) for name in overall]
         for at, (name, support) in enumerate(zip(self.names, self.support.tolist(), strict=True)):
             records += [record(metric, estimates[at], support, name) for metric, estimates in by_class.items()]
         for key, part in self.slices.items():
-            records += [record(name, part[name], part.n, part=slice_name(key)) for name in overall]
+            records += [record(name, part[name], part.n, part=slice_name(key)) for name in sliced]
         return records
 
     def flatten(self, prefix: str = "", *, intervals: bool = False) -> dict[str, float]:

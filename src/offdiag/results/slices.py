@@ -2,32 +2,40 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib import import_module
-from typing import Any, Generic, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError, listed, option, quoted, suggestion
-from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
-from offdiag.intervals.significance import holm, two_sided
-from offdiag.intervals.units import Units
+from offdiag.intervals.significance import holm
 from offdiag.lazy import cached_property
-from offdiag.metrics.cells import Cells
 from offdiag.results.base import Displayed, Library, data_frame, unused_name
+from offdiag.results.gap_table import GapTable
 from offdiag.results.gaps import Gaps
 from offdiag.results.groups import Groups
 from offdiag.results.readings import columns, readings
 from offdiag.results.slice_names import UnknownSliceError, slice_name, slice_values
+from offdiag.results.worse import Shortfall
 from offdiag.tally.sample import Slices, sliced_by
 from offdiag.tally.state import State
 
+if TYPE_CHECKING:
+    from offdiag.results.report import Report
+
 Part = TypeVar("Part")
 
-__all__ = ["SliceResults", "UnknownSliceError", "each_model", "is_tested", "slice_name", "slice_values"]
+__all__ = [
+    "SliceResults",
+    "UnknownSliceError",
+    "each_model",
+    "each_view",
+    "is_tested",
+    "shortfalls",
+    "slice_name",
+    "slice_values",
+]
 
 
 class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
@@ -44,12 +52,12 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         self,
         state: State,
         build: Callable[[State], Part],
-        test: Callable[[list[Part]], list[float] | None],
+        test: Callable[[list[Part]], list[Shortfall] | None],
         level: float,
         by_model: Mapping[str, SliceResults[Any]] | None = None,
-        whole: Analysis | None = None,
+        whole: Report | None = None,
     ) -> None:
-        # `test` gives each part's p-value for being worse, or None if it cannot run.
+        # `test` gives the evidence that each part is worse, or None if it cannot run.
         # `by_model` holds the slices of a comparison's differences. `whole` is of all the rows of one model.
         assert state.layout is not None
         self.columns = state.layout.by
@@ -77,18 +85,27 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         return len(self._states)
 
     @cached_property
-    def _p_values(self) -> list[float] | None:
+    def _shortfalls(self) -> list[Shortfall] | None:
         return self._test(list(self.values())) if self else None
 
     @cached_property
     def worse(self) -> dict[Any, float]:
         """The slices that are really worse, each with its p-value after Holm's correction, surest first.
 
-        It is also empty where no test can run, as with scores that only rank.
+        In a report that is on the first of `metrics`. Without them it is on accuracy at the same mix of classes, or
+        on the recall of any one class. It is also empty where no test can run, as with scores that only rank.
         """
-        adjusted = dict(zip(self, holm(self._p_values), strict=True)) if self._p_values else {}
+        adjusted = dict(zip(self, holm([x.p_value for x in self._shortfalls or ()]), strict=False))
         flagged = [key for key, p_value in adjusted.items() if p_value < 1 - self._level]
         return {key: adjusted[key] for key in sorted(flagged, key=adjusted.__getitem__)}
+
+    @cached_property
+    def worse_on(self) -> dict[Any, str]:
+        """For each slice in `worse`, what is worse there, such as "accuracy" or "recall of class fraud"."""
+        return {key: shortfall.subject for key, shortfall in shortfalls(self).items()}
+
+    def _views(self) -> list[SliceResults[Part]]:
+        return [*map(self.by, self.columns if len(self.columns) > 1 else ()), self]
 
     def by(self, *columns: str) -> SliceResults[Part]:
         """The slices of only these `columns` of `by`, as if no others had been given.
@@ -140,9 +157,32 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         0.200 [0.073, 0.319] 0.500 [0.315, 0.786]
         """
         groups = self._groups(metric, label)
-        return groups.widest(groups.checked(level, ratio=ratio), ratio=ratio)[0]
+        return groups.widest(groups.checked(level, ratio=ratio), ratio=ratio).estimate
 
-    def _groups(self, metric: str, label: Label = None) -> Groups:
+    def gap_table(
+        self,
+        metrics: str | Iterable[str] | None = None,
+        label: Label = None,
+        *,
+        reference: Any = None,
+        ratio: bool = False,
+        level: float | None = None,
+    ) -> GapTable:
+        """`gaps` and `gap` for several `metrics`, by each column alone and crossed: a result to print, save or plot.
+
+        The metrics are by default the report's own. Without those they are recall, fpr and selection_rate, of the
+        positive class or the class `label`; or else the first of the headline. `reference` is a slice, a list with
+        one for each of several columns, or a mapping from column to slice. `ratio` and `level` are as in `gaps`.
+
+        >>> slices = od.evaluate([0] * 200, [1] * 40 + [0] * 140 + [1] * 20, by=["a"] * 100 + ["b"] * 100).slices
+        >>> table = slices.gap_table(reference="a", ratio=True)
+        >>> table.metrics, table["fpr"]["b"].value
+        (['recall', 'fpr', 'selection_rate'], 0.5)
+        """
+        return GapTable(self, metrics, label, reference, ratio, level)
+
+    def _of_one_model(self) -> Report:
+        """The report of all the rows."""
         if not self.columns:
             raise InputError(f"A gap is between slices, and there are none. Pass {option('by')} to make some.")
         if self._whole is None:
@@ -150,9 +190,12 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
                 "A gap is between the slices of one model, and these are a comparison's. "
                 "Ask one of its reports, as in comparison.reports[name].slices."
             )
+        return self._whole
+
+    def _groups(self, metric: str, label: Label = None) -> Groups:
         if (metric, label) not in self._measured:
             parts: Mapping[Any, Any] = self
-            self._measured[metric, label] = Groups(self._whole, parts, metric, label)
+            self._measured[metric, label] = Groups(self._of_one_model()._analysis, parts, metric, label)
         return self._measured[metric, label]
 
     def to_frame(self, library: Library = "pandas") -> Any:
@@ -184,7 +227,7 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
 
 def is_tested(slices: SliceResults[Any]) -> bool:
     """Whether `worse` comes from a test."""
-    return slices._p_values is not None
+    return slices._shortfalls is not None
 
 
 def each_model(slices: SliceResults[Any]) -> list[tuple[str | None, SliceResults[Any]]]:
@@ -192,27 +235,12 @@ def each_model(slices: SliceResults[Any]) -> list[tuple[str | None, SliceResults
     return list(slices._by_model.items()) if slices._by_model else [(None, slices)]
 
 
-def worse_than_rest(slices: list[Cells]) -> list[float]:
-    """For each slice, the two-sided p-value of its accuracy against the other rows', or 1 if it is no lower."""
-    sizes = np.array([cells.table.mass.sum() for cells in slices])
-    errors = np.array([cells.table.mass @ ~cells.right for cells in slices])
-    rate = errors.sum() / sizes.sum()
-    if len(slices) < 2 or not 0 < rate < 1:
-        return [1.0] * len(slices)
-    if Units(slices[0].table).plain and sizes.sum() < 1e9:
-        from scipy.stats import hypergeom
+def each_view(slices: SliceResults[Any]) -> list[SliceResults[Any]]:
+    """The slices by each column alone, if there are several, and then crossed."""
+    return slices._views()
 
-        tails = np.minimum(1.0, 2 * hypergeom.sf(errors - 1, sizes.sum(), errors.sum(), sizes))
-        return list(np.where(errors > rate * sizes, tails, 1.0).tolist())
-    # A score test. Spread is taken about the common rate, so that one cluster or one heavy row proves nothing.
-    spreads = []
-    for cells in slices:
-        units, surplus = Units(cells.table), ~cells.right - rate
-        within = np.bincount(units.cluster, cells.table.mass * surplus) if units.clustered else None
-        spreads.append(float(cells.table.square @ surplus**2 if within is None else within @ within))
-    p_values = []
-    for size, wrong, spread in zip(sizes.tolist(), errors.tolist(), spreads, strict=True):
-        part = size / sizes.sum()
-        error = math.sqrt(spread * (1 - part) ** 2 + (sum(spreads) - spread) * part**2)
-        p_values.append(two_sided((wrong - rate * size) / error) if wrong > rate * size and error else 1.0)
-    return p_values
+
+def shortfalls(slices: SliceResults[Any]) -> dict[Any, Shortfall]:
+    """The evidence against each slice that is really worse."""
+    found = dict(zip(slices, slices._shortfalls or (), strict=False))
+    return {key: found[key] for key in slices.worse}

@@ -8,12 +8,14 @@ from typing import Any
 
 from offdiag.arrays import Label
 from offdiag.intervals.estimate import Estimate
-from offdiag.metrics import lookup, selection
+from offdiag.metrics import lookup, main_name, selection
 from offdiag.results.difference import Difference
+from offdiag.results.gap_table import Section
 from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.matrix import outcomes
 from offdiag.results.report import Report
-from offdiag.results.slices import SliceResults, slice_name
+from offdiag.results.slices import SliceResults, each_view, shortfalls, slice_name
+from offdiag.results.worse import followed_metric, single_number
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class MetricTable:
     counts: dict[str, list[float]] = field(default_factory=dict)
     # The kinds of average, such as "macro". Each adds one estimate to the end of every column of `estimates`.
     averages: Sequence[str] = ()
-    # For slices, whether each really is worse.
-    worse: Sequence[bool] = ()
+    # For slices, the words that mark each one that really is worse, such as "worse on class 1"; else "".
+    worse: Sequence[str] = ()
 
     @property
     def unit(self) -> str:
@@ -55,12 +57,15 @@ def class_metrics(result: Measured, *, wide: bool = False) -> list[str]:
 def slice_metrics(slices: SliceResults[Any], *, wide: bool = False) -> list[str]:
     """The columns of the table of slices. The first says which slices are worst."""
     part = next(iter(slices.values()))
+    chosen = [single_number(name, part._sample) for name in part._sample.options.metrics or ()]
     if isinstance(part, Difference):
-        return [part.metric]
-    names, chosen = leading_metrics(part), part._sample.options.metrics is not None
-    if wide and not chosen:
+        return list(dict.fromkeys([part.metric, *chosen]))
+    if chosen:
+        return list(dict.fromkeys(chosen))
+    names = leading_metrics(part)
+    if wide:
         names = [name for name in names if name.startswith(("accuracy", "f1", "roc_auc", "average_precision"))]
-    elif part._sample.predicts and not chosen:
+    elif part._sample.predicts:
         f1 = next(name for name in names if name.startswith("f1"))
         names = ["accuracy", f1, *(name for name in names if name.startswith("roc_auc"))]
     return names[: 4 if wide else 3]
@@ -105,8 +110,40 @@ def slice_table(slices: SliceResults[Any], keys: list[Any], metrics: Sequence[st
         (metric,) = metrics
         estimates = {"difference": estimates[metric]}
         sides = {name: [sides_of(part)[name][metric] for part in parts] for name in sides_of(parts[0])}
-    sizes, worse = [part.n for part in parts], [key in slices.worse for key in keys]
+    marks = worse_marks(slices) if not sides or metrics[0] == parts[0].metric else {}
+    sizes, worse = [part.n for part in parts], [marks.get(key, "") for key in keys]
     return MetricTable(list(map(slice_name, keys)), sizes, False, estimates, sides, worse=worse)
+
+
+def worse_marks(slices: SliceResults[Any]) -> dict[Any, str]:
+    found = shortfalls(slices).items()
+    return {key: "worse" if x.of_class is None else f"worse on class {x.of_class[:26]}" for key, x in found}
+
+
+def slice_tables(slices: SliceResults[Any], *, wide: bool = False) -> list[tuple[SliceResults[Any], list[str]]]:
+    """The slices and the metrics of each table to show: by each column alone, then crossed.
+
+    A table of differences holds one metric, so there is one for each.
+    """
+    metrics = slice_metrics(slices, wide=wide)
+    sets = [[name] for name in metrics] if isinstance(next(iter(slices.values())), Difference) else [metrics]
+    return [(view, names) for view in each_view(slices) for names in sets]
+
+
+def gap_sections(report: Report) -> list[Section]:
+    """The gaps in recall, fpr and selection rate, if the report is binary and has slices."""
+    return report._rate_gaps
+
+
+def chosen_metric(report: Report) -> str | None:
+    """The first of `metrics`, which `slices.worse` follows."""
+    return followed_metric(report._sample)
+
+
+def marks_for(report: Report, metric: str, label: Label) -> dict[Any, str]:
+    """The marks of the slices that are really worse, if the test behind them speaks of this metric."""
+    tested = label is None and main_name(metric) == main_name(chosen_metric(report) or "accuracy")
+    return worse_marks(report.slices) if tested else {}
 
 
 def headline_changes(difference: Difference) -> dict[str, Estimate]:

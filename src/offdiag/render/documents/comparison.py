@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from offdiag.arrays import Label
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
-from offdiag.render.documents.grids import fitted, metric_grid, slice_grid
+from offdiag.render.documents.grids import fitted, metric_grid, slice_grids
 from offdiag.render.numbers import SMALLEST_P, amount, digits_for, doubts, number, p_value, with_interval
 from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.facts import Facts, summary
@@ -62,7 +62,7 @@ def _details(own: Difference, all_classes: bool, *, brief: bool) -> Iterator[Blo
         yield from _classes(own, all_classes)
         yield from grown_confusions(own, 5, list(map(fitted, sides)), fitted)
     if own.slices:
-        yield slice_grid(own.slices, all_classes)[0]
+        yield from slice_grids(own.slices, all_classes)[0]
 
 
 def _classes(own: Difference, all_classes: bool) -> Iterator[Grid]:

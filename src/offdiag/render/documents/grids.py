@@ -10,7 +10,7 @@ from offdiag.render.blocks import Grid
 from offdiag.render.numbers import amount, doubts, number, with_interval
 from offdiag.render.text import shortened
 from offdiag.results.slices import SliceResults
-from offdiag.results.tables import MetricTable, slice_metrics, slice_table
+from offdiag.results.tables import MetricTable, slice_table, slice_tables
 from offdiag.results.worst import worst_slices
 
 MOST_LISTED = 20
@@ -48,14 +48,21 @@ def metric_grid(
     columns += [[name, *map(amount, counts), *blanks] for name, counts in table.counts.items()]
     if table.worse:
         text_columns.append(len(columns))
-        columns.append(["", *("worse" if flagged else "" for flagged in table.worse)])
+        columns.append(["", *table.worse])
     header, *rows = zip(*columns, strict=True)
     return Grid(title, header, rows, text_columns)
 
 
-def slice_grid(slices: SliceResults[Any], all_classes: bool, hint: str | None = None) -> tuple[Grid, list[str]]:
-    """Of a report or a difference, with the note for any mark of doubt in it. `hint` says how to see every slice."""
-    keys, metrics, cut = list(slices), slice_metrics(slices), ""
+def slice_grids(slices: SliceResults[Any], all_classes: bool, hint: str | None = None) -> tuple[list[Grid], list[str]]:
+    """Of a report or a difference, with the note for any mark of doubt in them. `hint` says how to see every slice."""
+    made = [_slice_grid(view, metrics, all_classes, hint) for view, metrics in slice_tables(slices)]
+    return [grid for grid, _ in made], next((doubt for _, doubt in made if doubt), [])
+
+
+def _slice_grid(
+    slices: SliceResults[Any], metrics: list[str], all_classes: bool, hint: str | None
+) -> tuple[Grid, list[str]]:
+    keys, cut = list(slices), ""
     if len(keys) > MOST_LISTED and not all_classes:
         keys = worst_slices(slices, metrics[0], WORST_SHOWN, slices.worse)
         cut = f": the {WORST_SHOWN} worst of {len(slices):,} ({hint or see_all()})"

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 
-from offdiag.render.blocks import Document, Grid, Paragraph
+from offdiag.render.blocks import Block, Document, Grid, Paragraph
 from offdiag.render.documents.confusion import error_grids
-from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, metric_grid, see_all, slice_grid
+from offdiag.render.documents.gap_table import real_gaps
+from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
 from offdiag.render.numbers import digits_for, doubts, with_interval
 from offdiag.results.facts import Facts, summary
 from offdiag.results.report import Report
-from offdiag.results.tables import class_metrics, full_class_table
+from offdiag.results.tables import class_metrics, full_class_table, gap_sections
 from offdiag.results.worst import worst_classes
 
 
 def document(report: Report, all_classes: bool) -> Document:
-    facts, headline, body = Facts(report), report.headline, []
+    facts, headline, body = Facts(report), report.headline, list[Block]()
     if headline:
         digits = digits_for(headline.values())
         rows = [
@@ -28,8 +29,8 @@ def document(report: Report, all_classes: bool) -> Document:
     if facts.predicts and facts.has_class_matrix:
         body += error_grids(report.confusion, facts)
     if facts.sliced:
-        grid, slice_doubt = slice_grid(report.slices, all_classes)
-        body.append(grid)
+        grids, slice_doubt = slice_grids(report.slices, all_classes)
+        body += [*grids, *real_gaps(gap_sections(report))]
         doubt = doubt or slice_doubt
     opening = Paragraph([*summary(report), *filter(None, [report.origin])], lead=True)
     return Document([opening], body, report.notes + (doubts(headline.values()) or doubt))

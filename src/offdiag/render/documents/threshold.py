@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from offdiag.render.blocks import Document, Grid, Paragraph
 from offdiag.render.documents.confusion import matrix_grid
-from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all, slice_grid
+from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all, slice_grids
 from offdiag.render.numbers import number, with_interval
 from offdiag.results.facts import Facts, summary
 from offdiag.results.threshold import ThresholdChoice, label_metrics
@@ -24,8 +24,8 @@ def document(choice: ThresholdChoice, all_classes: bool) -> Document:
         header = ["metric", "on these rows", "expected on new data"]
         body = [Grid(None, header, rows, (0, 2)), matrix_grid(report.confusion, Facts(report))]
     if report.slices:
-        grid, doubt = slice_grid(report.slices, all_classes)
-        body.append(grid)
+        grids, doubt = slice_grids(report.slices, all_classes)
+        body += grids
         notes += doubt
     opening = Paragraph([lead, *summary(report), *filter(None, [report.origin]), CORRECTED], lead=True)
     return Document([opening], body, notes)

@@ -11,6 +11,7 @@ from typing import Any
 
 from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph, Ranked
 from offdiag.render.documents.comparison import grown_confusions
+from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.html import findings, tables
 from offdiag.render.html.curves import curves
 from offdiag.render.html.matrix import matrix
@@ -23,7 +24,7 @@ from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.diagnosis import Diagnosis, difference_of
 from offdiag.results.facts import Facts
 from offdiag.results.report import Report
-from offdiag.results.tables import sides_of
+from offdiag.results.tables import gap_sections, sides_of
 from offdiag.results.threshold import ThresholdChoice
 from offdiag.results.verdict import Verdict
 
@@ -128,7 +129,9 @@ def _report(report: Report, everything: bool, models: int = 1) -> Iterator[Part]
     if data := curves(report):
         yield Section("Curves", [Widget("curves", data)])
     if report.slices:
-        yield Section("Slices", [tables.slices(report.slices, everything)])
+        yield Section("Slices", tables.slices(report.slices, everything))
+    if gaps := list(real_gaps(gap_sections(report))):
+        yield Section("Gaps", plain(gaps))
 
 
 def _most_classes(models: int, everything: bool) -> int:
@@ -152,4 +155,4 @@ def _difference(own: Difference, everything: bool, models: int) -> Iterator[Part
     yield tables.class_changes(own, _most_classes(models, everything))
     yield from map(tables.from_grid, grown_confusions(own, 10, tables.model_names(sides_of(own)), shown))
     if own.slices:
-        yield tables.slices(own.slices, everything)
+        yield from tables.slices(own.slices, everything)

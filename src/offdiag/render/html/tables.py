@@ -109,7 +109,7 @@ def model_names(names: Iterable[str]) -> list[str]:
 def _sortable(table: tables.MetricTable, first: str, noun: str, total: int, metric: str) -> PageTable:
     """`first` heads the names. The table lists some of `total` rows, ordered by `metric` or by its difference."""
     listed, blanks = len(table.names), [Cell("")] * len(table.averages)
-    warnings = ["worse" if flagged else "" for flagged in table.worse] or [""] * listed
+    warnings = list(map(shown, table.worse)) or [""] * listed
     names = [*map(Cell, map(shown, table.names), warnings), *(Cell(f"{how} average") for how in table.averages)]
     # Each column's heading, kind and cells.
     columns = [(first, "name", names), (table.unit, "number", [*(Cell(amount(x)) for x in table.sizes), *blanks])]
@@ -146,9 +146,13 @@ def class_changes(own: Difference, most: int) -> PageTable:
     return replace(page, title=f"{metric} by {facts.noun}", remark=remark)
 
 
-def slices(parts: SliceResults[Any], everything: bool) -> PageTable:
+def slices(parts: SliceResults[Any], everything: bool) -> list[PageTable]:
     """Of a report or of a difference."""
-    keys, metrics = list(parts), tables.slice_metrics(parts, wide=True)
+    return [_slices(view, metrics, everything) for view, metrics in tables.slice_tables(parts, wide=True)]
+
+
+def _slices(parts: SliceResults[Any], metrics: list[str], everything: bool) -> PageTable:
+    keys = list(parts)
     if len(keys) > MOST_SLICES and not everything:
         keys = worst_slices(parts, metrics[0], MOST_SLICES, first=parts.worse)
     elif len(keys) > MOST_IN_ORDER:

@@ -69,12 +69,12 @@ def slices(
 ) -> None:
     rivals = _rivals(comparison, models)
     metric = next(iter(rivals.values())).metric if metric is None else metric
-    worse = {name: own.slices.worse if own.metric == metric else {} for name, own in rivals.items()}
+    worse = {name: tables.worse_marks(own.slices) if own.metric == metric else {} for name, own in rivals.items()}
     ranked = [choices.slices_shown(own.slices, metric, most, worse[name]) for name, own in rivals.items()]
     # Each model in turn names its worst.
     keys = list(dict.fromkeys(key for turn in zip(*ranked, strict=True) for key in turn))[:most]
     changes = {name: tables.slice_table(own.slices, keys, [metric]) for name, own in rivals.items()}
-    remarks = {(name, row): "worse" for name in rivals for row, key in enumerate(keys) if key in worse[name]}
+    remarks = {(name, row): worse[name][key] for name in rivals for row, key in enumerate(keys) if key in worse[name]}
     parts, series = comparison.slices, _draw_changes(canvas, changes, metric, remarks)
     note = f"The {len(keys)} worst of {len(parts):,}." if len(keys) < len(parts) else None
     _heading(comparison, canvas, series, f": {metric} by {short(', '.join(parts.columns))}", note)

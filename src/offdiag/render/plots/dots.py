@@ -34,6 +34,10 @@ def dot_rows(
     step = (12.5 if written else 6) / row_points
     digits = digits_for([x for estimates in series.values() for x in estimates if x is not None])
     handles = []
+    # A line with an infinite end would not be drawn at all.
+    ends = [end for own in series.values() for x in own if x is not None for end in (x.low, x.value, x.high)]
+    finite = [end for end in ends if math.isfinite(end)] or [0.0]
+    beyond = 0.1 * (max(finite) - min(finite))
     for at, (name, estimates) in enumerate(series.items()):
         colour = COLOURS[at % len(COLOURS)]
         rows = np.arange(len(names)) + (at - (len(series) - 1) / 2) * step
@@ -44,7 +48,8 @@ def dot_rows(
             if x is None:
                 continue
             if x.method:
-                ax.add_line(Line2D([x.low, x.high], [y, y], color=colour, lw=1.5, ls="-" if x.reliable else ":"))
+                span = np.clip([x.low, x.high], min(finite) - beyond, max(finite) + beyond)
+                ax.add_line(Line2D(span, [y, y], color=colour, lw=1.5, ls="-" if x.reliable else ":"))
             elif math.isnan(x.value):
                 place: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "center_baseline"}
                 ax.text(0.01, y, "undefined", fontsize=6.5, color=colour, **place)

@@ -55,13 +55,12 @@ def classes(
 def slices(
     report: Report, canvas: Canvas, *, metric: str | None = None, label: Any = None, most: int = choices.ROWS_SHOWN
 ) -> None:
-    metric = tables.leading_metrics(report)[0] if metric is None else metric
+    metric = (tables.chosen_metric(report) or tables.leading_metrics(report)[0]) if metric is None else metric
     facts, whole, parts = Facts(report), report.estimate(metric, label), report.slices
-    # The test behind `worse` is of accuracy, and says nothing of another metric.
-    worse = parts.worse if metric == "accuracy" else {}
+    worse = tables.marks_for(report, metric, label)
     keys = choices.slices_shown(parts, metric, most, worse, label)
     table = tables.slice_table(parts, keys, [metric], label)
-    remarks = {(metric, row): "worse" for row, key in enumerate(keys) if key in worse}
+    remarks = {(metric, row): worse[key] for row, key in enumerate(keys) if key in worse}
     dot_rows(canvas, choices.names_with_sizes(table), table.estimates, remarks=remarks)
     canvas.ax.axvline(whole.value, **curves.GUIDE)
     of_class = "" if label is None else f" of {short(facts.name_of(facts.position_of(label)))}"
@@ -71,7 +70,7 @@ def slices(
         f"The {len(keys)} worst of {len(parts):,}." if len(keys) < len(parts) else None,
         f"The dashed line is for all rows, {whole.value:.3f}." if whole.value == whole.value else None,
         interval_note(report.level, table.estimates),
-        "Worse: lower than the other rows by more than noise." if worse else None,
+        "Worse: behind the other rows by more than noise." if worse else None,
     )
 
 
