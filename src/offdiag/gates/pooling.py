@@ -5,13 +5,39 @@ If each part met the rule, so would any weighted mean of them. So only metrics t
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from offdiag.gates.cases import Case, classes_of, models_of, slices_of
+from offdiag.gates.judging import judge
 from offdiag.gates.rules import EVERY, Rule
 from offdiag.intervals.analysis import Analysis
 from offdiag.metrics import Metric, lookup, main_name
 from offdiag.metrics.kinds import CellMean, ClassRatio, ScoreMean
+from offdiag.results.comparison import Comparison
+from offdiag.results.report import Report
+from offdiag.results.verdict import Finding
 
+# The part of the allowed false alarms that each of a rule's averages may add. The cases use at most half.
+AVERAGE_SHARE = 0.2
 # Their denominators follow from the truth alone. So they have no bias however few the rows, and two models share them.
 _OVER_THE_TRUTH = ("recall", "specificity")
+
+
+def failed_averages(rule: Rule, result: Report | Comparison) -> Iterator[Finding]:
+    models = models_of(rule, result)
+    level = 1 - (1 - result.level) * AVERAGE_SHARE / len(models)
+    for model, whole in models.items():
+        measured = whole if rule.slice == EVERY else slices_of(rule, whole)[0][1]
+        index = None if rule.label == EVERY else classes_of(rule, measured)[0]
+        label = None if index is None else measured._analysis.sample.classes.label(index)
+        for metric in averages_for(rule, measured._analysis):
+            about = [model] if len(models) > 1 else []
+            about.append(f"all classes ({metric.name})" if rule.label == EVERY else "all slices together")
+            finding = judge(replace(rule, metric=metric), Case(", ".join(about), measured, label), level)
+            if finding.status == "fail" and not math.isnan(finding.estimate.value):
+                yield replace(finding, is_average=True)
 
 
 def averages_for(rule: Rule, analysis: Analysis) -> list[Metric]:

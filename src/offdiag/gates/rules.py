@@ -11,13 +11,19 @@ from dataclasses import dataclass
 from offdiag.errors import InputError, quoted
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import Metric, lookup, main_name
+from offdiag.metrics.registry import find
 
 LONGEST_RULE = 1000
 EVERY = "*"
 GRAMMAR = (
     "Write it like 'f1_macro >= 0.8', 'recall[fraud] >= 0.9', 'recall[*] > 0.5', 'f1_macro.low >= 0.8', "
-    "'delta(f1_macro) >= -0.01' or, for slices, 'accuracy@* >= 0.7'."
+    "'f1_macro.value >= 0.8', 'delta(f1_macro) >= -0.01', 'broken <= 3', 'rows >= 200' or, for slices, "
+    "'accuracy@* >= 0.7'."
 )
+# Numbers of rows, which a rule may name in place of a metric.
+ROWS = Metric(name="rows", meaning="The rows that count.", high=math.inf)
+BROKEN = Metric(name="broken", meaning="Rows that only the baseline gets right.", high=math.inf, higher_is_better=False)
+_COUNTS = {count.name: count for count in (ROWS, BROKEN)}
 _OPERATORS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _COMPARISON = re.compile(
     r"(.*)(>=|<=|(?<![=<>])[<>](?!=))\s*([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)", re.DOTALL | re.ASCII
@@ -27,7 +33,7 @@ _SUBJECT = re.compile(
     (?P<metric>\w+(?:\.\d\w*)?)\s*
     (?:\[(?P<label>.+?)\]\s*)?
     (?(delta)\))
-    (?:\.(?P<limit>low|high))?\s*
+    (?:\.(?P<limit>low|high|value))?\s*
     (?:@(?P<slice>.+))?""",
     re.VERBOSE | re.DOTALL,
 )
@@ -45,6 +51,21 @@ class Rule:
     limit: str | None
     comparison: str
     bound: float
+    # Written with `.value`: noise is no excuse for a miss, and nothing waives it.
+    hard: bool = False
+
+    @property
+    def is_count(self) -> bool:
+        return self.metric in (ROWS, BROKEN)
+
+    @property
+    def needs_baseline(self) -> bool:
+        return self.delta or self.metric is BROKEN
+
+    @property
+    def allows_for_noise(self) -> bool:
+        """Whether a miss fails only if its whole interval misses too."""
+        return not (self.limit or self.hard or self.is_count)
 
     @property
     def wants_more(self) -> bool:
@@ -58,13 +79,14 @@ class Rule:
     def subject(self) -> tuple[object, ...]:
         """What the rule is about, however it is spelt."""
         label, part = (name and unquoted(name) for name in (self.label, self.slice))
-        return main_name(self.metric.name), label, part, self.delta
+        return self.metric.name if self.is_count else main_name(self.metric.name), label, part, self.delta
 
     def mirrored(self) -> str:
         """The rule that was likely meant, if this one points the wrong way."""
         subject = self.metric.name + (f"[{self.label}]" if self.label else "")
         subject = f"delta({subject})" if self.delta else subject
-        subject += {"low": ".high", "high": ".low", None: ""}[self.limit] + (f"@{self.slice}" if self.slice else "")
+        subject += {"low": ".high", "high": ".low", None: ".value" * self.hard}[self.limit]
+        subject += f"@{self.slice}" if self.slice else ""
         comparison = self.comparison.translate(str.maketrans("<>", "><"))
         return f"{subject} {comparison} {0 - self.bound if self.delta else self.bound:g}"
 
@@ -96,9 +118,10 @@ def check_directions(rules: Sequence[Rule]) -> None:
         if rule.subject not in bounded and (rule.delta or not rule.metric.higher_is_better):
             better = "higher" if rule.metric.higher_is_better else "lower"
             own = "" if rule.metric.built_in else " If that is not so, set higher_is_better= in @od.metric."
+            what = f"count of {rule.metric.name} rows" if rule.is_count else rule.metric.name
             raise InputError(
                 f"The rule {quoted(rule.text)} passes however much worse the model is, since a {better} "
-                f"{rule.metric.name} is better.{own} Write {rule.mirrored()!r}, or give both to bound it on each side."
+                f"{what} is better.{own} Write {rule.mirrored()!r}, or give both to bound it on each side."
             )
 
 
@@ -112,10 +135,33 @@ def parse(text: str) -> Rule:
     if not sides or not subject or not math.isfinite(bound := float(sides[3])):
         raise InputError(f"Cannot read the rule {quoted(text)}. {GRAMMAR}")
     label, part = (name and name.strip() for name in (subject["label"], subject["slice"]))
-    metric, delta = lookup(subject["metric"]), bool(subject["delta"])
-    low, high = (metric.low - metric.high, metric.high - metric.low) if delta else (metric.low, metric.high)
-    if not low <= bound <= high:
+    name, hard = subject["metric"], subject["limit"] == "value"
+    # A user's own metric keeps its name.
+    metric = _COUNTS[name] if name in _COUNTS and find(name) is None else lookup(name)
+    limit = None if hard else subject["limit"]
+    rule = Rule(text.strip(), metric, label, part, bool(subject["delta"]), limit, sides[2], bound, hard)
+    if rule.is_count:
+        _check_count(rule)
+    else:
+        _check_bound(rule, sides[3])
+    return rule
+
+
+def _check_count(rule: Rule) -> None:
+    example = "'rows >= 200'" if rule.metric is ROWS else "'broken <= 3'"
+    if rule.delta or rule.limit:
         raise InputError(
-            f"In the rule {quoted(text)}, {sides[3]} is outside the range {low:g} to {high:g}. Write 80% as 0.8."
+            f"In the rule {quoted(rule.text)}, {rule.metric.name} is an exact count, which takes only a class and a "
+            f"slice. Write it like {example}."
         )
-    return Rule(text.strip(), metric, label, part, delta, subject["limit"], sides[2], bound)
+    if rule.bound < 0 or not rule.bound.is_integer():
+        raise InputError(f"The rule {quoted(rule.text)} needs a whole number of rows, as in {example}.")
+
+
+def _check_bound(rule: Rule, written: str) -> None:
+    metric = rule.metric
+    low, high = (metric.low - metric.high, metric.high - metric.low) if rule.delta else (metric.low, metric.high)
+    if not low <= rule.bound <= high:
+        raise InputError(
+            f"In the rule {quoted(rule.text)}, {written} is outside the range {low:g} to {high:g}. Write 80% as 0.8."
+        )

@@ -188,6 +188,12 @@ class Analysis:
         count = self.sample.cells.count
         return int(count[first & ~second].sum()), int(count[second & ~first].sum())
 
+    def paired_noise(self, metric: Metric, index: int | None) -> tuple[float, float, int | None]:
+        """The variance of a difference, about how far one row moves it, and the degrees of freedom."""
+        contrast = self._contrast(metric, index)
+        units = contrast.first.units
+        return contrast.variance, max(contrast.first.step, contrast.second.step) * units.step_factor, units.freedom
+
     def _contrast(self, metric: Metric, index: int | None) -> Contrast:
         if (metric, index) in self._contrasts:
             return self._contrasts[metric, index]

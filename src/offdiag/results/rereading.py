@@ -75,14 +75,17 @@ class Chunk:
         return Sample(state, replace(sample.classes, lookup=self.lookup), sample.options, sample.models).scored(model)
 
 
-def reread(sample: Sample, source: RowSource | None) -> Iterator[Chunk]:
-    """The check comes after the last chunk, so nothing may be shown before this is used up."""
+def reread(sample: Sample, source: RowSource | None, *, slices: bool = False) -> Iterator[Chunk]:
+    """The check comes after the last chunk, so nothing may be shown before this is used up.
+
+    With `slices`, each chunk's `rows` also have the keys of `by`.
+    """
     if source is None:
         raise InputError(NO_ROWS)
     pairs, exact = _counted_together(sample), _exact_scores(sample)
     start = rows_found = labels_found = scores_changed = 0
     for batch in source():
-        for piece, size in _pieces(batch, sample):
+        for piece, size in _pieces(batch, sample, slices):
             if chunk := _chunk(piece, sample, start, size):
                 for pair in pairs:
                     answers = [chunk.truth, *(chunk.preds[model] for model in pair.models)]
@@ -130,7 +133,7 @@ def _is_indicator(column: Any) -> bool:
     return column is not None and holds_sets(column)
 
 
-def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
+def _pieces(batch: Batch, sample: Sample, slices: bool = False) -> Iterator[tuple[Batch, int]]:
     truth, *preds = label_columns(batch, sample.options, streaming=False).values()
     batch = by_pixel(batch)
     size, shown = row_count(truth), _shown_columns(batch)
@@ -145,6 +148,7 @@ def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
         for name in ("sample_weight", "counts", "id", "cluster")
         if (column := getattr(batch, name)) is not None
     }
+    by = {name: lone_column(column, "by") for name, column in one_or_several(batch.by).items()} if slices else {}
     widest = max(1, *(len(model.columns) for model in sample.layout.models))
     step = max(1, min(ROWS_A_CHUNK, SCORES_A_CHUNK // widest))
     if any(map(_holds_lists, [truth, *preds])):
@@ -160,6 +164,7 @@ def _pieces(batch: Batch, sample: Sample) -> Iterator[tuple[Batch, int]]:
             for own, pred, x in zip(sample.layout.models, preds, scores, strict=True)
         }
         piece = Batch(take_rows(truth, part), models, show=take_rows(shown, part), **take_rows(others, part))
+        piece = replace(piece, by=take_rows(by, part)) if by else piece
         yield piece, min(step, size - start)
 
 

@@ -56,13 +56,15 @@ def mistakes_among(
     return _gather(sample, source, sample.models[-1], sort, 1, limit)[0]
 
 
-def rows_of_each(sample: Sample, source: RowSource, pick: Sorter, size: int, limit: int | None) -> list[list[Record]]:
+def rows_of_each(
+    sample: Sample, source: RowSource, pick: Sorter, size: int, limit: int | None, *, slices: bool = False
+) -> list[list[Record]]:
     """`size` lists that may share rows, in one reading. `pick` marks the last model's decisions for each."""
 
     def sort(chunk: Chunk, made: Decisions) -> Array:
         return np.where(pick(chunk, made), np.arange(size)[:, None], -1)
 
-    return _gather(sample, source, sample.models[-1], sort, size, limit)
+    return _gather(sample, source, sample.models[-1], sort, size, limit, slices)
 
 
 def rows_by_cell(report: Report, cells: Sequence[tuple[int, int]], limit: int) -> list[list[Record]]:
@@ -114,7 +116,13 @@ def _position(classes: Classes, wanted: Any) -> int | None:
 
 
 def _gather(
-    sample: Sample, source: RowSource | None, model: int, sort: Sorter, size: int, limit: int | None
+    sample: Sample,
+    source: RowSource | None,
+    model: int,
+    sort: Sorter,
+    size: int,
+    limit: int | None,
+    slices: bool = False,
 ) -> list[list[Record]]:
     """For each of `size` groups, the rows where the model is surest. Memory holds one chunk and the result."""
     check_limit(limit)
@@ -124,7 +132,7 @@ def _gather(
     held = [(np.empty(0, np.intp), np.empty(0), object_array([]))]
     # How sure a later row must be to enter each group: NaN while the group has room.
     bars = np.full(size, np.nan)
-    for chunk in reread(sample, source):
+    for chunk in reread(sample, source, slices=slices):
         made = decisions_of(chunk.truth, chunk.preds[model])
         groups = np.atleast_2d(sort(chunk, made))
         made, groups = made.take((groups >= 0).nonzero()[1]), groups[groups >= 0]

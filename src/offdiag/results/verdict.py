@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from offdiag.intervals.estimate import Estimate
+from offdiag.lazy import cached_property
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 
 Status = Literal["pass", "inconclusive", "fail"]
 SEVERITY: tuple[Status, ...] = ("pass", "inconclusive", "fail")
+# Which mistakes about a class count.
+Errors = Literal["missed", "wrongly given", "either"]
+# How often a drop must fail its rule, to count as reliably caught.
+POWER = 0.8
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,7 @@ class Finding:
     If `status` is inconclusive, `rows_needed` is about how many rows in all would settle it.
     `is_average` marks the average of all that a rule covers, which is listed only where it alone proves a miss.
     `unproven` marks a `.low` or `.high` rule that is met by an interval which is not reliable.
+    `is_count` marks a number of rows, which has no interval.
     """
 
     subject: str
@@ -31,15 +38,74 @@ class Finding:
     rows_needed: int | None = None
     is_average: bool = False
     unproven: bool = False
+    is_count: bool = False
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The smallest true `drop` that would fail a `delta()` rule on four in five test sets like this one.
+
+    It is infinite if none would. Where the rule covers several things, `subject` names the one that needs the largest.
+    """
+
+    drop: float
+    subject: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"drop": self.drop if math.isfinite(self.drop) else None, "subject": self.subject, "power": POWER}
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Which rows lie behind a miss."""
+
+    model: str
+    # Only the mistakes that the baseline does not make.
+    broken: bool
+    # A slice's key in a tuple, or empty for all the rows.
+    place: tuple[Any, ...]
+    # The position of a class, and which of the mistakes about it.
+    at: int | None
+    errors: Errors
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The first of the `total` rows behind a miss. `title` says which they are, and `problem` why none can be shown."""
+
+    title: str
+    total: int = 0
+    records: tuple[Record, ...] = ()
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How the test set differs from the baseline's, in numbers of rows. `report` is that of all the current rows."""
+
+    shared: int
+    added: int
+    removed: int
+    relabelled: int
+    report: Report = field(repr=False)
+
+    def to_dict(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("shared", "added", "removed", "relabelled")}
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One rule's result. `findings` has the worst first. `blame` names the classes most to blame for a miss."""
+    """One rule's result. `findings` has the worst first. `blame` names the classes most to blame for a miss.
+
+    `catches` says what a `delta()` rule could have caught. `widened` is whether the intervals allow for their number.
+    """
 
     rule: str
     findings: tuple[Finding, ...]
     blame: tuple[str, ...] = ()
+    catches: Sensitivity | None = None
+    widened: bool = False
+    _focus: Focus | None = field(default=None, repr=False)
 
     @property
     def status(self) -> Status:
@@ -56,6 +122,8 @@ class Outcome:
 class Verdict(Result):
     """The `outcomes` of some rules, held against `result`. `od.check` makes these. It is true if `passed`.
 
+    `overlap` is set where a baseline was paired on only the rows that it shares with the test set.
+
     >>> verdict = od.check(od.evaluate([0, 1] * 50, [0, 1] * 50), "accuracy >= 0.9")
     >>> verdict.passed, verdict.outcomes[0].status
     (True, 'pass')
@@ -64,6 +132,7 @@ class Verdict(Result):
     result: Report | Comparison
     outcomes: tuple[Outcome, ...]
     allow_inconclusive: bool = False
+    overlap: Overlap | None = None
 
     _view = "verdict"
 
@@ -80,14 +149,28 @@ class Verdict(Result):
     def __bool__(self) -> bool:
         return self.passed
 
+    @cached_property
+    def listings(self) -> dict[str, Listing]:
+        """For each rule that turns the verdict red, the first broken rows or mistakes behind it, if any can be read."""
+        from offdiag.results.verdict_rows import listings_of
+
+        red = ("fail",) if self.allow_inconclusive else ("fail", "inconclusive")
+        return listings_of(self, {x.rule: x._focus for x in self.outcomes if x._focus and x.status in red})
+
     def to_dict(self) -> dict[str, Any]:
+        rows = {rule: vars(each) | {"records": list(each.records)} for rule, each in self.listings.items()}
         rules = [
             {"rule": outcome.rule, "status": outcome.status, **outcome.estimate.to_dict(), "blame": list(outcome.blame)}
             | {"findings": [{**vars(finding), "estimate": finding.estimate.to_dict()} for finding in outcome.findings]}
+            | {"catches": outcome.catches and outcome.catches.to_dict(), "rows": rows.get(outcome.rule)}
             for outcome in self.outcomes
         ]
         head = {"schema": SCHEMA, "status": self.status, "passed": self.passed}
-        return head | {"rules": rules, "result": self.result.to_dict()}
+        return head | {
+            "rules": rules,
+            "overlap": self.overlap and self.overlap.to_dict(),
+            "result": self.result.to_dict(),
+        }
 
     def to_records(self) -> list[Record]:
         return [

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph
 from offdiag.render.documents.comparison import sentence
-from offdiag.render.numbers import digits_for, with_interval
+from offdiag.render.numbers import UNDEFINED, digits_for, with_interval
+from offdiag.render.text import shortened
 from offdiag.results.comparison import Comparison
 from offdiag.results.facts import percent, summary
 from offdiag.results.notes import counted
-from offdiag.results.verdict import Finding, Outcome, Verdict
+from offdiag.results.verdict import Finding, Listing, Outcome, Overlap, Sensitivity, Verdict
 
 MISSES_SHOWN = 5
+WIDEST_CELL = 60
 
 
 def document(verdict: Verdict, all_classes: bool) -> Document:
@@ -20,13 +23,20 @@ def document(verdict: Verdict, all_classes: bool) -> Document:
     if isinstance(result, Comparison):
         lines += [sentence(result, own) for own in result.differences.values()]
     lines += summary(result.reports[result.baseline] if isinstance(result, Comparison) else result)
+    lines += [left_out(verdict.overlap), all_rows(verdict.overlap)] if verdict.overlap else []
     rows = [[x.status, x.rule, figure(x.findings[0]), x.findings[0].subject] for x in verdict.outcomes]
     where = "worst case" if any(subject for *_, subject in rows) else ""
     body: list[Block] = [Grid(None, ["outcome", "rule", "measured", where], rows, (0, 1, 2, 3), status_column=0)]
+    if caught := [f"{x.rule}: {catches(x.catches)}." for x in verdict.outcomes if x.catches]:
+        body.append(Bullets("What this test set would catch, 4 times in 5", caught))
+    listed: list[Listing] = []
     for outcome in verdict.outcomes:
         if outcome.status != "pass":
             most = len(outcome.findings) if all_classes else MISSES_SHOWN
             body.append(Bullets(outcome.rule, explanation(outcome, most)))
+        if (listing := verdict.listings.get(outcome.rule)) and listing not in listed:
+            listed.append(listing)
+            body.append(rows_block(listing))
     opening = Paragraph([*lines, *filter(None, [result.origin])], lead=True, status=verdict.status)
     return Document([opening], body, result.notes)
 
@@ -40,8 +50,54 @@ def headline(verdict: Verdict) -> str:
     return f"{verdict.status.upper()}{allowed}. Of {counted(len(statuses), 'rule')}: {tally}."
 
 
+def left_out(overlap: Overlap) -> str:
+    causes = {"added": overlap.added, "removed": overlap.removed, "with a new true label": overlap.relabelled}
+    which = ", ".join(f"{rows:,} {cause}" for cause, rows in causes.items() if rows)
+    return f"The test set has changed. {counted(overlap.shared, 'row')} paired with the baseline; left out: {which}."
+
+
+def all_rows(overlap: Overlap) -> str:
+    return f"Rules that need no baseline are held on all {counted(overlap.report.n, 'current row')}."
+
+
+def catches(found: Sensitivity) -> str:
+    """What would fail the rule, as a phrase."""
+    where = f" in {found.subject}" if found.subject else ""
+    if math.isinf(found.drop):
+        return f"no drop{where}, however large, since there are too few rows"
+    if not found.drop:
+        return "any drop, and also a model that is no worse"
+    return f"a drop of {drop_figure(found)} or more" + (f"{where}, where one hides best" if where else "")
+
+
+def drop_figure(found: Sensitivity) -> str:
+    """Two digits, rounded up so that the claim still holds."""
+    digits = max(0, 1 - math.floor(math.log10(found.drop)))
+    return f"{math.ceil(found.drop * 10**digits) / 10**digits:.{digits}f}"
+
+
+def rows_block(listing: Listing) -> Block:
+    if listing.problem:
+        return Paragraph([f"The rows cannot be listed. {listing.problem}"])
+    first, shown = listing.records[0], len(listing.records)
+    # Names stand in for labels.
+    named = {f"{side}_name": side for side in ("true", "baseline", "predicted") if f"{side}_name" in first}
+    keys = [key for key in first if key not in named.values()]
+    rows = [[_cell(record[key]) for key in keys] for record in listing.records]
+    extent = f"the first {shown} of {listing.total:,}" if shown < listing.total else f"{shown} in all"
+    return Grid(f"{listing.title}: {extent}", [named.get(key, key) for key in keys], rows, range(1, len(keys)))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        value = ", ".join(map(str, value)) or "(none)"
+    return UNDEFINED if value is None else shortened(str(value), WIDEST_CELL)
+
+
 def figure(finding: Finding) -> str:
     estimate = finding.estimate
+    if finding.is_count:
+        return f"{estimate.value:,.0f}"
     return with_interval(estimate, max(4, digits_for([estimate])), signed=estimate.p_value is not None)
 
 
@@ -51,7 +107,9 @@ def explanation(outcome: Outcome, most: int = MISSES_SHOWN) -> list[str]:
     parts = [finding for finding in outcome.findings if not finding.is_average]
     if len(parts) > 1 and (missed := [finding for finding in parts if finding.status != "pass"]):
         widened = f" Intervals are at {percent(round(missed[0].level, 6))}, to allow for their number."
-        lines.append(f"{len(missed):,} of {len(parts):,} miss.{widened if missed[0].estimate.method else ''}")
+        lines.append(
+            f"{len(missed):,} of {len(parts):,} miss.{widened if outcome.widened and missed[0].estimate.method else ''}"
+        )
     return [*lines, f"Most to blame: {', '.join(outcome.blame)}."] if outcome.blame else lines
 
 

@@ -1,0 +1,108 @@
+"""The models, slices and classes that a rule covers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from offdiag.arrays import Array, Label
+from offdiag.errors import InputError, option, quoted, suggestion, worded
+from offdiag.gates.rules import EVERY, ROWS, Rule, unquoted
+from offdiag.results.comparison import Comparison, Difference
+from offdiag.results.report import Report
+from offdiag.results.slices import slice_name
+from offdiag.tally.sample import Sample
+
+Measured = Report | Difference
+
+
+@dataclass(frozen=True)
+class Case:
+    """One of the things that a rule covers."""
+
+    subject: str
+    measured: Measured
+    label: Label
+    # Its name in a comparison.
+    model: str = ""
+    # The slice's key, in a tuple since None is a key too. Empty for all the rows.
+    place: tuple[Any, ...] = ()
+
+    def position(self, rule: Rule) -> int | None:
+        """That of the class which the rule is about. A bare name, such as recall, means the positive class."""
+        classes = self.measured._analysis.sample.classes
+        if self.label is not None:
+            return classes.find(self.label)
+        return classes.positive if rule.metric.averages else None
+
+
+def cases_of(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
+    models = models_of(rule, result)
+    for model, whole in models.items():
+        for place, measured in slices_of(rule, whole):
+            classes = measured._analysis.sample.classes
+            # To a count of rows, a slice that lacks a class has 0 of it.
+            for index in classes_of(rule, whole if rule.metric is ROWS else measured):
+                about = [model] if len(models) > 1 else []
+                about += [f"slice {slice_name(place[0])}"] if rule.slice == EVERY else []
+                about += [f"class {classes.name(index)}"] if index is not None and rule.label == EVERY else []
+                label = None if index is None else classes.label(index)
+                yield Case(", ".join(filter(None, about)), measured, label, model, place)
+
+
+def models_of(rule: Rule, result: Report | Comparison) -> dict[str, Measured]:
+    if isinstance(result, Comparison):
+        return {name: own if rule.needs_baseline else own.report for name, own in result.differences.items()}
+    if rule.needs_baseline:
+        remedy = worded("check a comparison, which od.compare makes", "pass --baseline")
+        raise InputError(f"The rule {quoted(rule.text)} needs a baseline: {remedy}.")
+    return {"": result}
+
+
+def require_slices(rule: Rule, whole: Measured) -> None:
+    if not whole.slices:
+        raise InputError(f"The rule {quoted(rule.text)} is about slices, and there are none. Pass {option('by')}.")
+
+
+def slices_of(rule: Rule, whole: Measured) -> list[tuple[tuple[Any, ...], Measured]]:
+    """Each with its `place`, as a case holds it."""
+    if rule.slice is None:
+        return [((), whole)]
+    require_slices(rule, whole)
+    keys = [key for key in whole.slices if rule.slice == EVERY or slice_name(key) == unquoted(rule.slice)]
+    if not keys:
+        raise InputError(
+            f"There is no slice {quoted(rule.slice)}. {suggestion(rule.slice, map(slice_name, whole.slices))}"
+        )
+    return [((key,), whole.slices[key]) for key in keys]
+
+
+def classes_of(rule: Rule, measured: Measured) -> list[int | None]:
+    if rule.label is None:
+        return [None]
+    if rule.label == EVERY:
+        with_rows: Array = measured._analysis.cells.counts.supported.nonzero()[0]
+        return [*with_rows.tolist(), *(untested_classes(measured) if rule.metric is ROWS else ())]
+    classes, text = measured._analysis.sample.classes, unquoted(rule.label)
+    if isinstance(classes.label(0), str) or text in classes.names.values():
+        return [classes.find(text)]
+    try:
+        number = int(text) if text.lstrip("+-").isdecimal() else float({"true": 1, "false": 0}.get(text.lower(), text))
+    except ValueError:
+        return [classes.find(text)]
+    return [classes.find(number)]
+
+
+def untested_classes(measured: Measured) -> list[int]:
+    """The positions of the classes that are declared, and that no row has."""
+    analysis = measured._analysis
+    classes, declared = analysis.sample.classes, _declared(analysis.sample)
+    empty = classes.included & (analysis.cells.row_counts.support == 0)
+    return [at for at in empty.nonzero()[0].tolist() if classes.label(at) in declared]
+
+
+def _declared(sample: Sample) -> set[Label]:
+    """The classes that the options, a categorical or the scores name, unlike one that a model only made up."""
+    options, scored = sample.options, (model.columns for model in sample.layout.models)
+    return {options.positive}.union(options.labels or (), dict(options.names or ()), *sample.state.orders, *scored)

@@ -1,0 +1,103 @@
+"""Reads the first rows behind each rule that a verdict fails."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.errors import InputError
+from offdiag.inputs.layout import slice_key
+from offdiag.results.base import Record
+from offdiag.results.comparison import Comparison, Difference
+from offdiag.results.decisions import Decisions, decisions_of
+from offdiag.results.report import Report
+from offdiag.results.rereading import Chunk
+from offdiag.results.rows import rows_of_each
+from offdiag.results.slices import slice_name, slice_values
+from offdiag.results.verdict import Focus, Listing, Verdict
+from offdiag.tally.sample import Sample
+
+ROWS_LISTED = 5
+
+
+def listings_of(verdict: Verdict, wanted: Mapping[str, Focus]) -> dict[str, Listing]:
+    """By rule. A model's rows are read once for its broken rows, and once for its mistakes."""
+    together: dict[tuple[str, bool], list[Focus]] = defaultdict(list)
+    for focus in dict.fromkeys(wanted.values()):
+        together[focus.model, focus.broken].append(focus)
+    found: dict[Focus, Listing] = {}
+    for (model, broken), group in together.items():
+        result = verdict.overlap.report if verdict.overlap and not broken else verdict.result
+        measured = result if isinstance(result, Report) else result[model] if broken else result[model].report
+        named = isinstance(result, Comparison) and len(result.differences) > 1
+        found |= _listings(measured, group, named)
+    return {rule: found[focus] for rule, focus in wanted.items() if focus in found}
+
+
+def _listings(measured: Report | Difference, group: Sequence[Focus], named: bool) -> dict[Focus, Listing]:
+    sample = measured._sample
+    source = (measured if isinstance(measured, Report) else measured.report)._source
+    # The number of a pixel tells a reader nothing.
+    if source is None or getattr(source, "only_on_request", False) or sample.layout.by_image:
+        return {}
+    titles = [_title(focus, sample, named) for focus in group]
+    totals = np.zeros(len(group), np.int64)
+
+    def pick(chunk: Chunk, made: Decisions) -> Array:
+        picked = np.array([_behind(focus, sample, chunk, made) for focus in group])
+        counts = chunk.amounts.get("count")
+        for at, rows in enumerate(np.unique(made.row[own]) for own in picked):
+            totals[at] += len(rows) if counts is None else counts[rows].sum()
+        return picked
+
+    try:
+        lists = rows_of_each(sample, source, pick, len(group), ROWS_LISTED, slices=any(x.place for x in group))
+    except InputError as error:
+        # The verdict rests on the counts, and stands without the rows.
+        return {focus: Listing(title, problem=str(error)) for focus, title in zip(group, titles, strict=True)}
+    return {
+        focus: Listing(title, int(total), tuple(_disclosed(record, sample) for record in records))
+        for focus, title, total, records in zip(group, titles, totals, lists, strict=True)
+        if records
+    }
+
+
+def _behind(focus: Focus, sample: Sample, chunk: Chunk, made: Decisions) -> Array:
+    picked = _mistakes(focus, made)
+    if focus.broken:
+        before = decisions_of(chunk.truth, chunk.preds[sample.models[0]])
+        # A row with several labels can be broken for one of them, whatever became of the others.
+        erred = _mistakes(focus, before) if sample.task.decides_each_label else before.wrong
+        picked &= ~np.isin(made.row, before.row[erred])
+    for at, value in enumerate(slice_values(focus.place[0]) if focus.place else ()):
+        values = [*chunk.rows.vocab[slice_key(at)].tolist(), None]
+        picked &= np.array([each == value for each in values])[chunk.rows.keys[slice_key(at)][made.row]]
+    return picked
+
+
+def _mistakes(focus: Focus, made: Decisions) -> Array:
+    if focus.at is None:
+        return made.wrong
+    missed, given = made.true == focus.at, made.pred == focus.at
+    return made.wrong & {"missed": missed, "wrongly given": given, "either": missed | given}[focus.errors]  # type: ignore[no-any-return]
+
+
+def _title(focus: Focus, sample: Sample, named: bool) -> str:
+    title = ("Broken rows" if focus.broken else "Mistakes") + f" of {focus.model}" * named
+    if focus.at is not None:
+        how = "missed or wrongly given" if focus.errors == "either" else focus.errors
+        title += f" where {sample.task.noun} {sample.classes.name(focus.at)} is {how}"
+    return f"{title}, in slice {slice_name(focus.place[0])}" if focus.place else title
+
+
+def _disclosed(record: Record, sample: Sample) -> Record:
+    """A verdict goes into logs and comments. So an id that was only guessed stays out, and numbers are fit for JSON."""
+    return {
+        key: str(value) if isinstance(value, float) and math.isinf(value) else value
+        for key, value in record.items()
+        if key != "id" or sample.layout.identified
+    }
