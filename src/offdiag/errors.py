@@ -15,6 +15,13 @@ class InputError(ValueError):
     __module__ = "offdiag"
 
 
+class DifferentRowsError(InputError):
+    """Two sets of predictions do not hold the same rows with the same true labels."""
+
+    # Of two files, how many ids only the first has, and how many only the second.
+    unmatched = (0, 0)
+
+
 class RowError(InputError):
     """A fault in one row of a column. The row is data, so that each source can give its place in its own way."""
 

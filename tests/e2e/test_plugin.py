@@ -234,8 +234,8 @@ ROW = list(range(200))
 CHANGES = {
     "rows": ({}, {"y_true": TRUTH[1:], "y_pred": TRUTH[1:]}),
     "order": ({}, {"y_true": TRUTH[::-1]}),
-    "label": ({"id": ROW}, {"y_true": TRUTH[:-1] + ["cat"]}),
-    "ids": ({"id": ROW}, {"id": ROW[:-1] + [999]}),
+    "label": ({"id": ROW}, {"y_true": TRUTH[:100] + TRUTH[:99:-1]}),
+    "ids": ({"id": ROW}, {"id": [at + 102 for at in ROW]}),
     "unkeyed": ({}, {"id": ROW}),
     "dropped": ({"missing": "drop"}, {"y_pred": [None] + TRUTH[1:]}),
     "positive": ({"scores": ROW, "positive": "dog"}, {"positive": "cat"}),
@@ -253,8 +253,8 @@ def test_change(offdiag, change):
         [
             "E*test set has changed*200 rows, and now 199*--offdiag-update*",
             "E*row 0 was 'cat', and is 'dog'*pass id=*",
-            "E*id 199 was 'dog', and is 'cat'*",
-            "E*Ids gone: 199. Ids added: 999*",
+            "E*100 of the 200 shared ids have a new true label*id 100 was 'cat', and is 'dog'*",
+            "E*Only 98 of the baseline's 200 rows remain*Ids gone: 0, 1, 2*",
             "E*Only the current rows have ids*",
             "E*now 199 count*",
             "E*positive class has changed*",

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from typing import Annotated
 
 import typer
 
 from offdiag import __version__, kernels
 from offdiag.cli.catalogue import metrics
+from offdiag.cli.check import check
 from offdiag.cli.diagnose import diagnose
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, flag, with_groups
 from offdiag.cli.gaps import gaps
@@ -23,8 +23,6 @@ from offdiag.read import Counted
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.tally import storage
-
-EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 AllClasses = Annotated[bool, flag("Output", None, "Show every class, however many.", "--all")]
 
@@ -63,8 +61,8 @@ def _result(counted: Counted) -> Report | Comparison:
     return kind(**vars(counted))
 
 
-def _destination(output: OutputFlags, paths: list[str], flags: InputFlags, *, verdict: bool = False) -> Destination:
-    destination = Destination.of(output, verdict=verdict)
+def _destination(output: OutputFlags, paths: list[str], flags: InputFlags) -> Destination:
+    destination = Destination.of(output)
     check_outputs(destination.files, paths, flags)
     if flags.columns.show and "html" not in (destination.printed, *destination.files.values()):
         raise InputError("--show adds columns to the rows behind a cell. Give -o report.html, or use `offdiag rows`.")
@@ -111,50 +109,6 @@ def compare(
         return
     counted = load_models([[file] for file in files], flags)
     destination.send(_result(counted), counted, all_classes=all_classes)
-
-
-@with_groups
-def check(
-    files: Files,
-    flags: InputFlags,
-    output: OutputFlags,
-    require: Annotated[
-        list[str] | None,
-        typer.Option(metavar="RULE", help="A rule that must hold. Without any, pyproject.toml gives them."),
-    ] = None,
-    baseline: Annotated[str | None, typer.Option(metavar="FILE", help="The model that delta() compares with.")] = None,
-    allow_inconclusive: Annotated[
-        bool, typer.Option("--allow-inconclusive", help="Pass a miss that noise could explain.")
-    ] = False,
-) -> int:
-    """Pass or fail predictions against rules, for CI.
-
-    Exit status: 0 passed, 1 failed, 2 bad input, 3 missed by less than noise could explain.
-
-    \b
-    Examples:
-      offdiag check new.csv --require "f1_macro >= 0.8" --require "recall[*] > 0.5"
-      offdiag check new.csv --baseline old.csv --require "delta(f1_macro) >= -0.01"
-      offdiag check new.csv --format markdown -o junit.xml
-    """
-    from offdiag import gates
-    from offdiag.gates.rules import check_directions, parse
-
-    # In `--require A B`, B arrives among the files.
-    stray = [text for text in files if require and ("<" in text or ">" in text) and not os.path.lexists(text)]
-    paths = [text for text in files if text not in stray]
-    rules = [*(require or ()), *stray] or gates.configured_rules()
-    if not rules:
-        raise InputError(
-            "There are no rules. Give --require RULE, or list them as `require` under [tool.offdiag] in pyproject.toml."
-        )
-    destination = _destination(output, [*paths, *filter(None, [baseline])], flags, verdict=True)
-    check_directions(parsed := list(map(parse, rules)))
-    asked = [rule.metric.name for rule in parsed]
-    counted = load_one(paths, flags, asked) if baseline is None else load_models([[baseline], paths], flags, asked)
-    verdict = gates.check(_result(counted), *rules, allow_inconclusive=allow_inconclusive)
-    destination.send(verdict, counted)
-    return 0 if verdict.passed else EXIT_STATUS[verdict.status]
 
 
 @with_groups

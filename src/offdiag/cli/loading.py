@@ -29,12 +29,17 @@ from offdiag.tally.state import merge
 
 
 def load_one(
-    paths: Sequence[str], flags: InputFlags, metrics: Sequence[str] = (), *, streaming: bool = False
+    paths: Sequence[str],
+    flags: InputFlags,
+    metrics: Sequence[str] = (),
+    *,
+    streaming: bool = False,
+    partial: bool = False,
 ) -> Counted:
     """One model's predictions, from files that are shards of one table or from saved tallies."""
     if tallies := _tallies_among(paths):
         return _merged(tallies, flags)
-    return _count(paths, {ONLY_MODEL: _outputs(flags.columns)}, flags, metrics, streaming)
+    return _count(paths, {ONLY_MODEL: _outputs(flags.columns)}, flags, metrics, streaming, partial)
 
 
 def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Sequence[str] = ()) -> Counted:
@@ -125,7 +130,12 @@ def _outputs(columns: ColumnFlags) -> Outputs:
 
 
 def _count(
-    data: Any, models: Mapping[str, Outputs], flags: InputFlags, metrics: Sequence[str], streaming: bool
+    data: Any,
+    models: Mapping[str, Outputs],
+    flags: InputFlags,
+    metrics: Sequence[str],
+    streaming: bool,
+    partial: bool = False,
 ) -> Counted:
     options = Options.of(**option_values(flags.options, flags.files.encoding))
     for name in options.metrics or ():
@@ -136,7 +146,14 @@ def _count(
     reading = Reading(**given(flags.files))
     with progress(query_progress):
         return count_rows(
-            columns, data, options, reading, streaming=streaming, needs_scores=needs_scores, options_are_text=True
+            columns,
+            data,
+            options,
+            reading,
+            streaming=streaming,
+            needs_scores=needs_scores,
+            options_are_text=True,
+            partial=partial,
         )
 
 

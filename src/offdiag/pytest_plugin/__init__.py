@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from offdiag.pytest_plugin.summary import Summary, lines_of
+from offdiag.pytest_plugin.summary import Summary, accepted_by, lines_of
 
 if TYPE_CHECKING:
     from offdiag.pytest_plugin.checker import Checker
@@ -22,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--offdiag-update",
         action="store_true",
-        help="Save the current predictions as the baselines that delta() rules compare with.",
+        help="Save the current predictions as the baselines that delta() and broken rules compare with.",
     )
     group.addoption("--offdiag-allow-inconclusive", action="store_true", help="Pass a miss that noise could explain.")
     group.addoption("--offdiag-markdown", metavar="FILE", help="Also write the summary table here, as Markdown.")
@@ -38,11 +38,11 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     outcome = yield
-    lines = lines_of(item)
-    if lines and outcome.excinfo is None:
-        # A report's attributes travel with it from a worker to the controller.
-        vars(outcome.get_result())["offdiag"] = lines.copy()
-        lines.clear()
+    for name, entries in (("offdiag", lines_of(item)), ("offdiag_accepted", accepted_by(item))):
+        if entries and outcome.excinfo is None:
+            # A report's attributes travel with it from a worker to the controller.
+            vars(outcome.get_result())[name] = entries.copy()
+            entries.clear()
 
 
 @pytest.fixture

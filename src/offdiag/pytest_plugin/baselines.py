@@ -6,15 +6,16 @@ import base64
 import hashlib
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array, Label
+from offdiag.arrays import Array
+from offdiag.baselines.predictions import Predictions
 from offdiag.errors import InputError
-from offdiag.inputs.batch import SCORE_KINDS, ScoreKind
+from offdiag.inputs.batch import SCORE_KINDS
 from offdiag.output import write_atomically
 
 FOLDER = "__baselines__"
@@ -22,30 +23,6 @@ FORMAT, VERSION = "offdiag baseline", 1
 # Wider rows of scores are too long to read in a diff, so they are stored as base64, in under half the room.
 MOST_READABLE_COLUMNS = 20
 UPDATE = "To save a new baseline, run this test with --offdiag-update."
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """One model's answers on the rows that count, sorted by id where there is one."""
-
-    # A label for each row, or if multilabel a sorted list of them.
-    truth: list[Any]
-    pred: list[Any] | None = None
-    kind: ScoreKind | None = None
-    # The class of each column of scores.
-    columns: tuple[Label, ...] = ()
-    scores: Array | None = None
-    ids: list[Label] | None = None
-    # Where each row stood in the input. Not saved.
-    places: Array | None = None
-
-    def take(self, order: Array) -> Predictions:
-        taken: dict[str, Any] = {
-            name: [column[at] for at in order.tolist()] if isinstance(column, list) else column[order]
-            for name, column in vars(self).items()
-            if isinstance(column, list | np.ndarray)
-        }
-        return replace(self, **taken)
 
 
 def path_for(test_file: Path, test: str, name: str | None) -> Path:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,19 +14,21 @@ from offdiag.api.arguments import Given, given_options
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerRow
-from offdiag.errors import InputError, quoted
-from offdiag.gates.rules import parse
+from offdiag.baselines.pairing import CURRENT, with_baseline
+from offdiag.baselines.predictions import predictions_of
+from offdiag.errors import DifferentRowsError, InputError, quoted
+from offdiag.gates.checking import hold, parsed
+from offdiag.gates.rules import Rule
 from offdiag.inputs.options import TaskName
 from offdiag.pytest_plugin import baselines
-from offdiag.pytest_plugin.pairing import CURRENT, predictions_of, with_baseline
-from offdiag.pytest_plugin.summary import lines_of
-from offdiag.render.documents.verdict import figure
+from offdiag.pytest_plugin.accepting import CREATED, REPLACED, is_waived, update
+from offdiag.pytest_plugin.summary import accepted_by, lines_of
+from offdiag.render.documents.verdict import drop_figure, figure
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
-from offdiag.results.verdict import Outcome, Verdict
+from offdiag.results.verdict import Outcome, Overlap, Verdict
 
 Rules = str | Iterable[str]
-CREATED, REPLACED = "baseline created", "baseline replaced, unpaired"
 
 
 class Checker:
@@ -119,23 +121,24 @@ class Checker:
         allow = allow_inconclusive or self._item.config.getoption("offdiag_allow_inconclusive")
         try:
             result, after_result = _result_and_rules(given, rules)
-            texts = _texts([*after_result, *([] if require is None else [require])], self._file.parent)
-            deltas = {rule.text for rule in map(parse, texts) if rule.delta}
-            if isinstance(result, Comparison) or not deltas:
-                verdict, note = gates.check(result, texts, allow_inconclusive=allow), ""
+            held = parsed(_texts([*after_result, *([] if require is None else [require])], self._file.parent))
+            if isinstance(result, Comparison) or not any(rule.needs_baseline for rule in held):
+                verdict, done = hold(result, held, allow_inconclusive=allow), ""
             elif self._item.config.getoption("offdiag_update"):
-                verdict, note = self._update(result, texts, deltas, self._claim(name), allow)
+                change = update(result, held, self._claim(name), allow_inconclusive=allow)
+                verdict, done = change.verdict, change.done
+                accepted_by(self._item).extend([f"{title}: {change.accepted}"] if change.accepted else [])
             else:
-                verdict, note = gates.check(_paired(result, self._claim(name)), texts, allow_inconclusive=allow), ""
+                comparison, overlap = _paired(result, self._claim(name))
+                verdict, done = hold(comparison, held, overlap, allow_inconclusive=allow), ""
         except InputError as error:
             self._lines.append([title, "error", "", "", str(error).partition(". ")[0].rstrip(".")])
             # The cause is the test's input, so the library's frames would only bury the message.
             raise error.with_traceback(None) from None
-        for outcome in verdict.outcomes:
-            accepted = note if outcome.rule in deltas else ""
-            self._lines.append([title, *_line(outcome, accepted, verdict)])
+        for rule, outcome in zip(held, verdict.outcomes, strict=True):
+            self._lines.append([title, *_line(rule, outcome, done, verdict)])
         if not verdict.passed:
-            raise AssertionError("\n\n".join(map(str, [verdict, *_details(verdict.result)])))
+            raise AssertionError("\n\n".join(map(str, [verdict, *_details(verdict)])))
         return verdict
 
     def _claim(self, name: str | None) -> Path:
@@ -144,23 +147,6 @@ class Checker:
             raise InputError(f"Two checks with {which} would share one baseline. Give each its own name=.")
         self._claimed.add(name)
         return baselines.path_for(self._file, self._test, name)
-
-    @staticmethod
-    def _update(report: Report, rules: list[str], deltas: set[str], path: Path, allow: bool) -> tuple[Verdict, str]:
-        """Accept any change from the old baseline, but never save a model that misses the other rules."""
-        current = predictions_of(report)
-        try:
-            verdict = gates.check(with_baseline(report, current, baselines.load(path)), rules)
-            done = "baseline updated"
-        except InputError:
-            # Against itself, so that a rule which could never be checked is still refused.
-            verdict = gates.check(with_baseline(report, current, current), rules)
-            done = REPLACED if path.exists() else CREATED
-        outcomes = tuple(_accepted(outcome) if outcome.rule in deltas else outcome for outcome in verdict.outcomes)
-        verdict = replace(verdict, outcomes=outcomes, allow_inconclusive=allow)
-        if not verdict.passed:
-            return verdict, "baseline not saved"
-        return verdict, done if baselines.save(path, current) else "baseline unchanged"
 
 
 def _result_and_rules(given: Given, rules: tuple[Rules, ...]) -> tuple[Report | Comparison, list[Any]]:
@@ -184,27 +170,37 @@ def _texts(rules: list[Any], folder: Path) -> list[str]:
     return [text for group in groups for text in group]
 
 
-def _paired(report: Report, path: Path) -> Comparison:
+def _paired(report: Report, path: Path) -> tuple[Comparison, Overlap | None]:
     current = predictions_of(report)
     if not path.exists():
         raise InputError(f"There is no baseline. To create it, run this test with --offdiag-update, and commit {path}.")
-    return with_baseline(report, current, baselines.load(path))
+    try:
+        return with_baseline(report, current, baselines.load(path))
+    except DifferentRowsError as error:
+        raise InputError(f"{error} {baselines.UPDATE}") from None
 
 
-def _accepted(outcome: Outcome) -> Outcome:
-    return replace(outcome, findings=tuple(replace(x, status="pass") for x in outcome.findings), blame=())
+def _line(rule: Rule, outcome: Outcome, done: str, verdict: Verdict) -> list[str]:
+    """`done` says what an update did with the baseline."""
+    if rule.needs_baseline and done in (CREATED, REPLACED):
+        return ["waived", outcome.rule, "", done]
+    worst, overlap, catches = outcome.findings[0], verdict.overlap, outcome.catches
+    notes = [worst.subject]
+    if rule.needs_baseline and overlap:
+        notes.append(
+            f"{overlap.shared:,} rows paired, {overlap.added + overlap.removed + overlap.relabelled:,} left out"
+        )
+    if catches and catches.drop and not done:
+        notes.append(
+            f"catches a drop of {drop_figure(catches)}" if math.isfinite(catches.drop) else "can miss any drop"
+        )
+    notes += ["allowed" * (outcome.status == "inconclusive" and verdict.allow_inconclusive), done * rule.needs_baseline]
+    status = "waived" if done and is_waived(rule, done) else outcome.status
+    return [status, outcome.rule, figure(worst), ", ".join(filter(None, notes))]
 
 
-def _line(outcome: Outcome, accepted: str, verdict: Verdict) -> list[str]:
-    if accepted in (CREATED, REPLACED):
-        return ["waived", outcome.rule, "", accepted]
-    worst = outcome.findings[0]
-    allowed = "allowed" if outcome.status == "inconclusive" and verdict.allow_inconclusive else ""
-    status = "waived" if accepted else outcome.status
-    return [status, outcome.rule, figure(worst), ", ".join(filter(None, [worst.subject, allowed, accepted]))]
-
-
-def _details(result: Report | Comparison) -> list[Report | Comparison]:
+def _details(verdict: Verdict) -> list[Report | Comparison]:
+    result = verdict.result
     if isinstance(result, Comparison) and CURRENT in result.reports:
-        return [result, result.reports[CURRENT]]
+        return [result, verdict.overlap.report if verdict.overlap else result.reports[CURRENT]]
     return [result]

@@ -1,7 +1,8 @@
-"""The table of all the rules that a run checked."""
+"""The table of all the rules that a run checked, and the changes that it accepted."""
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import pytest
@@ -15,9 +16,17 @@ def lines_of(item: pytest.Item) -> list[list[str]]:
     return lines
 
 
+def accepted_by(item: pytest.Item) -> list[str]:
+    """A sentence for each baseline that the test changed."""
+    accepted: list[str] = vars(item).setdefault("_offdiag_accepted", [])
+    return accepted
+
+
 class Summary:
     def __init__(self, config: pytest.Config) -> None:
         self._lines: list[list[str]] = []
+        self._accepted: list[str] = []
+        self._shown = False
         given = config.getoption("offdiag_markdown")
         self._markdown = given and config.invocation_params.dir / given
         if self._markdown and (self._markdown.is_dir() or not self._markdown.parent.is_dir()):
@@ -25,13 +34,22 @@ class Summary:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._lines += getattr(report, "offdiag", ())
+        self._accepted += getattr(report, "offdiag_accepted", ())
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._lines:
             from offdiag.render.text import to_text
 
             terminalreporter.section("offdiag")
-            terminalreporter.line(to_text([self._table()]))
+            terminalreporter.line(to_text([self._table(), *self._changes()]))
+            self._shown = True
+
+    def pytest_unconfigure(self) -> None:
+        # --no-summary hides the table, but a baseline never changes without a word.
+        if self._accepted and not self._shown:
+            from offdiag.render.text import to_text
+
+            sys.stdout.write(f"{to_text(self._changes())}\n")
 
     def pytest_sessionfinish(self) -> None:
         if self._markdown:
@@ -39,11 +57,16 @@ class Summary:
             from offdiag.render.markdown import to_comment
 
             text = (
-                to_comment([self._table()], "The log of the run has them all")
+                to_comment([self._table(), *self._changes()], "The log of the run has them all")
                 if self._lines
                 else "No offdiag check ran."
             )
             write_atomically(self._markdown, f"{text}\n".encode())
+
+    def _changes(self) -> list[Any]:
+        from offdiag.render.blocks import Bullets
+
+        return [Bullets("Accepted by --offdiag-update", sorted(self._accepted))] if self._accepted else []
 
     def _table(self) -> Any:
         from offdiag.render.blocks import Grid

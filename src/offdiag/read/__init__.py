@@ -37,6 +37,7 @@ def count_rows(
     streaming: bool,
     needs_scores: bool = False,
     options_are_text: bool = False,
+    partial: bool = False,
 ) -> Counted:
     """Count the batch's own columns, or the columns of `data` that it names. `Request` explains the rest."""
     if hasattr(type(data), "read_all") and library_of(data) == "pyarrow":
@@ -55,12 +56,19 @@ def count_rows(
 
         if reading.label_separator not in (None, "none") and options.task is None:
             options = replace(options, task="multilabel")
-        request = Request(batch, options, reading, streaming, needs_scores, options_are_text)
+        request = Request(batch, options, reading, streaming, needs_scores, options_are_text, partial)
         counted = count_arrays(request) if data is None else count_masks(data, request) or count_data(data, request)
     if not streaming and options.labels is None and (order := order_to_follow(counted.state)):
         ordered = replace(options, labels=order)
         counted = count_rows(
-            batch, data, ordered, reading, streaming=False, needs_scores=needs_scores, options_are_text=options_are_text
+            batch,
+            data,
+            ordered,
+            reading,
+            streaming=False,
+            needs_scores=needs_scores,
+            options_are_text=options_are_text,
+            partial=partial,
         )
         # That is the order of the score columns, which says nothing of how the classes rank.
         return replace(counted, options=replace(counted.options, labels=Unranked(counted.options.labels or order)))

@@ -95,7 +95,9 @@ def _opened_files(paths: ModelFiles, request: Request) -> Iterator[Inputs]:
         matrix = next((_matrix_roles(file, request) for file in files.values() if file.is_matrix), None)
         _check_options_used(files.values(), request)
         with reading_errors(" or ".join(file.name for file in files.values())):
-            pairing = pair(list(files.values()), given.id, space, row_order=reading.row_order, named=named)
+            pairing = pair(
+                list(files.values()), given.id, space, row_order=reading.row_order, named=named, partial=request.partial
+            )
             models = {name: files[shards] for name, shards in paths.models.items()}
             truth = files[paths.truth] if paths.truth else None
             yield Inputs(Files(pairing, space), models, truth, pairing.ids, matrix)

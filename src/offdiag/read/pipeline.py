@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, RowError, option, quoted
+from offdiag.errors import DifferentRowsError, InputError, RowError, option, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.bin_rules import rules_by_column
 from offdiag.inputs.coding import encode
@@ -327,7 +327,7 @@ class Pipeline:
                 message += f" In one row it is {' against '.join(labels)}."
             if self.plan.batch.id is None:
                 message += f" If only their order differs, name a column of ids with {option('id')}."
-            raise InputError(message)
+            raise DifferentRowsError(message)
 
     def _placed(self, error: RowError) -> InputError:
         """The error's row is a group's or a chunk's, so the rows are read in order until the fault comes again."""

@@ -60,6 +60,8 @@ class Request:
     needs_scores: bool
     # Whether labels in the options are text from a command line, and so take the data's type.
     options_are_text: bool
+    # Whether files pair on only the ids that they share, for a caller that reports the rest.
+    partial: bool = False
 
 
 @dataclass(frozen=True)

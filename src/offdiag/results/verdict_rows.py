@@ -95,9 +95,13 @@ def _title(focus: Focus, sample: Sample, named: bool) -> str:
 
 
 def _disclosed(record: Record, sample: Sample) -> Record:
-    """A verdict goes into logs and comments. So an id that was only guessed stays out, and numbers are fit for JSON."""
-    return {
-        key: str(value) if isinstance(value, float) and math.isinf(value) else value
-        for key, value in record.items()
-        if key != "id" or sample.layout.identified
-    }
+    """A verdict goes into logs and comments, so an id that was only guessed stays out."""
+    # JSON has no infinity.
+    shown = {key: str(x) if isinstance(x, float) and math.isinf(x) else x for key, x in record.items()}
+    if "id" not in shown:
+        return shown
+    if sample.layout.identified:
+        return {key: x for key, x in shown.items() if key != "row"}
+    # Files that are paired by id are read in the order of the first.
+    row = "baseline_row" if len(sample.layout.models) > 1 else "row"
+    return {row if key == "row" else key: x for key, x in shown.items() if key != "id"}

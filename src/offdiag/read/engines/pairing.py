@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import compress, product
 from typing import Any
 
-from offdiag.errors import InputError, listed, option, quoted
+from offdiag.errors import DifferentRowsError, InputError, listed, option, quoted
 from offdiag.lazy import cached_property
 from offdiag.read.fields import columns_of, counts_rows, described, is_fractional, is_indicator, one_column
 from offdiag.read.formats.file import File
@@ -33,6 +33,8 @@ class Pairing:
     ids: Sequence[Column]
     # Whether the user said how to pair them.
     told: bool
+    # Whether an id that some file lacks is left out, and no fault.
+    partial: bool = False
 
     @cached_property
     def _homes(self) -> dict[Column, tuple[int, int]]:
@@ -67,10 +69,10 @@ class Pairing:
         for column in self.ids:
             self._check_unique(column, space)
         for at in range(1, len(self.files)):
-            if self.ids:
-                self._check_same_ids(at, space)
-            else:
+            if not self.ids:
                 self._check_same_order(at, space)
+            elif not self.partial:
+                self._check_same_ids(at, space)
 
     def _ids_match(self, space: Workspace) -> bool:
         """A quick test by hashes, which spares sound files the joins that find examples."""
@@ -102,15 +104,18 @@ class Pairing:
             )
 
     def _check_same_ids(self, at: int, space: Workspace) -> None:
-        faults = []
+        faults, unmatched = [], {}
         for one, other in ((at, 0), (0, at)):
             only = f"FROM ({self._keys(self.ids[one])}) ANTI JOIN ({self._keys(self.ids[other])}) USING (key)"
             count, examples = _examples(only, space)
             if count:
                 names = self.files[one].name, self.files[other].name
+                unmatched[one] = count
                 faults.append(f"{_ids(count)} in {names[0]} but missing from {names[1]}: {listed(examples)}.")
         if faults:
-            raise InputError(f"The files hold different rows, by their ids. {' '.join(faults)}{self._hint()}")
+            error = DifferentRowsError(f"The files hold different rows, by their ids. {' '.join(faults)}{self._hint()}")
+            error.unmatched = unmatched.get(0, 0), unmatched.get(at, 0)
+            raise error
 
     def _check_same_order(self, at: int, space: Workspace) -> None:
         pair = self.files[0], self.files[at]
@@ -165,7 +170,9 @@ def _examples(keys: str, space: Workspace) -> tuple[int, list[str]]:
     return count, examples or []
 
 
-def pair(files: Sequence[File], given: Any, space: Workspace, *, row_order: bool, named: set[str]) -> Pairing:
+def pair(
+    files: Sequence[File], given: Any, space: Workspace, *, row_order: bool, named: set[str], partial: bool
+) -> Pairing:
     """`given` names the ids, and `named` holds the columns that the user gave another role."""
     if row_order and len(files) == 1:
         raise InputError(f"{option('row_order', True)} says how to pair several files, but there is only one.")
@@ -177,7 +184,7 @@ def pair(files: Sequence[File], given: Any, space: Workspace, *, row_order: bool
         ids = columns_of(*(one_column(_own_name(given, file), [file], "id") for file in files))
     else:
         ids = [] if len(files) == 1 or row_order else _found_ids(files, named)
-    pairing = Pairing(files, ids, told=row_order or given is not None)
+    pairing = Pairing(files, ids, told=row_order or given is not None, partial=partial)
     pairing.check(space)
     return pairing
 

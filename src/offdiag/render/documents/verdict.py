@@ -85,7 +85,7 @@ def rows_block(listing: Listing) -> Block:
     keys = [key for key in first if key not in named.values()]
     rows = [[_cell(record[key]) for key in keys] for record in listing.records]
     extent = f"the first {shown} of {listing.total:,}" if shown < listing.total else f"{shown} in all"
-    return Grid(f"{listing.title}: {extent}", [named.get(key, key) for key in keys], rows, range(1, len(keys)))
+    return Grid(f"{listing.title}: {extent}", [named.get(key, key) for key in keys], rows, range(len(keys)))
 
 
 def _cell(value: Any) -> str:
