@@ -100,6 +100,22 @@ class Claim:
         return float(stated), *failed
 
 
+@dataclass(frozen=True)
+class RankingClaim(Claim):
+    """Scores that separate two classes by 2 standard deviations, of whose variance `churn` is each model's own."""
+
+    def draw(self, random, loss=0.0):
+        truth, shared = np.arange(self.rows) % 2, random.normal(size=self.rows)
+        old, new = (
+            2 * truth + (1 - self.churn) ** 0.5 * shared + self.churn**0.5 * random.normal(size=self.rows)
+            for _ in range(2)
+        )
+        # The worse model has noise added, which spreads the scores just enough to lose that much AUC.
+        spread = 2**0.5 / norm.ppf(norm.cdf(2**0.5) - loss)
+        new = new + max(spread**2 - 1, 0) ** 0.5 * random.normal(size=self.rows) * (loss > 0)
+        return od.compare(truth, scores={"old": old, "new": new})
+
+
 CLAIMS = [
     Claim("delta(accuracy) >= 0", 200, 0),
     Claim("delta(accuracy) >= -0.01", 200, 0.08),
@@ -110,6 +126,8 @@ CLAIMS = [
     Claim("delta(f1_macro) >= -0.01", 2000, 0.08),
     Claim("delta(recall[*]) >= -0.05", 400, 0.08, part=0),
     Claim("delta(accuracy) >= 0", 1000, 0.08, cluster_size=10),
+    RankingClaim("delta(roc_auc) >= -0.005", 1000, 0),
+    RankingClaim("delta(roc_auc) >= -0.005", 1000, 0.2),
 ]
 
 
@@ -120,7 +138,7 @@ def main(runs):
         for gate in GATES[design]:
             print(f"| {gate} | {' | '.join(f'{100 * each[gate]:.1f}%' for each in shares)} |")
         print()
-    print("| Rule | Rows | Rows traded | Stated drop | Fails it | Fails half of it |\n|---|--:|--:|--:|--:|--:|")
+    print("| Rule | Rows | Churn | Stated drop | Fails it | Fails half of it |\n|---|--:|--:|--:|--:|--:|")
     for claim in CLAIMS:
         drop, whole, half = claim.tested(runs)
         rows = f"{claim.rows:,}" + f" in clusters of {claim.cluster_size}" * (claim.cluster_size > 1)

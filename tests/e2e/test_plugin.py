@@ -369,3 +369,40 @@ def test_parquet(offdiag):
 """
     shutil.copytree(Path(__file__).parent / "saved", pytester.path / "__baselines__" / "test_gate")
     run(source=source).assert_outcomes(passed=1)
+
+
+FALLS = """
+ROW = list(range(200))
+CHANGES = {
+    "same": {},
+    "grown": {"y_true": TRUTH + ["cat"] * 50, "y_pred": predict() + ["cat"] * 50, "id": range(250)},
+    "other": {"id": [at + 500 for at in ROW]},
+}
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_fall(offdiag, change):
+    given = {"y_true": TRUTH, "y_pred": predict(), "id": ROW} | ({} if MODEL == "old" else CHANGES[change])
+    offdiag.check(**given, require=RULE)
+"""
+
+
+@pytest.mark.parametrize("flags", [["-qq"], ["-n", "2"], ["--no-summary"]], ids=" ".join)
+def test_an_update_always_shows_what_it_accepts(run, pytester, flags):
+    run("--offdiag-update", source=FALLS.replace("RULE", '"broken <= 3"'))
+    result = run("--offdiag-update", "--offdiag-markdown=gates.md", *flags, model="bad")
+    assert result.ret == 0
+    for text in (" ".join(result.stdout.str().split()), (pytester.path / "gates.md").read_text()):
+        assert text.count("accuracy 0.9000 -> 0.7000") == 3
+        assert text.count("fixes 0 rows and breaks 40") == 2
+        assert "left out: 50 added. Now: accuracy 0.7600" in text
+
+
+def test_a_hard_rule_is_never_waived(run, pytester):
+    run("--offdiag-update", source=FALLS.replace("RULE", '"delta(accuracy).value >= -0.1"')).assert_outcomes(passed=3)
+    first = saved(pytester)
+    result = run("--offdiag-update", "--offdiag-allow-inconclusive", model="bad")
+    result.assert_outcomes(failed=3)
+    result.stdout.fnmatch_lines(["E*never waived*0.9000 -> 0.7000*delete*", "*same*fail*-0.2000*baseline not saved"])
+    assert saved(pytester) == first
+    result = run("--offdiag-update", "-k", "same", model="near")
+    result.stdout.fnmatch_lines(["*pass *-0.0100*baseline updated"])

@@ -27,7 +27,7 @@ _NOT_ABOUT_MISTAKES = ("selection_rate", "invalid_rate")
 def focus_of(rule: Rule, case: Case) -> Focus | None:
     """The rows that would explain the miss, if any would."""
     sample, at = case.measured._analysis.sample, case.position(rule)
-    if rule.metric is ROWS or not (rule.stops_worsening and sample.predicts):
+    if rule.metric is ROWS or rule.is_gap or not (rule.stops_worsening and sample.predicts):
         return None
     if rule.metric is BROKEN:
         errors: Errors = "either" if sample.task.decides_each_label else "missed"
@@ -42,7 +42,7 @@ def focus_of(rule: Rule, case: Case) -> Focus | None:
 
 def blame(rule: Rule, case: Case) -> tuple[str, ...]:
     """For an average, its worst classes. Otherwise, where the errors are, or where they grew."""
-    if rule.is_count:
+    if rule.is_count or rule.is_gap:
         return ()
     analysis, metric, sign = case.measured._analysis, rule.metric, "+" if rule.delta else ""
     classes, predicts = analysis.sample.classes, analysis.sample.predicts

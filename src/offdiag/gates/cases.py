@@ -60,16 +60,12 @@ def models_of(rule: Rule, result: Report | Comparison) -> dict[str, Measured]:
     return {"": result}
 
 
-def require_slices(rule: Rule, whole: Measured) -> None:
-    if not whole.slices:
-        raise InputError(f"The rule {quoted(rule.text)} is about slices, and there are none. Pass {option('by')}.")
-
-
 def slices_of(rule: Rule, whole: Measured) -> list[tuple[tuple[Any, ...], Measured]]:
     """Each with its `place`, as a case holds it."""
+    if (rule.slice or rule.is_gap) and not whole.slices:
+        raise InputError(f"The rule {quoted(rule.text)} is about slices, and there are none. Pass {option('by')}.")
     if rule.slice is None:
         return [((), whole)]
-    require_slices(rule, whole)
     keys = [key for key in whole.slices if rule.slice == EVERY or slice_name(key) == unquoted(rule.slice)]
     if not keys:
         raise InputError(

@@ -119,7 +119,7 @@ def _outcome(rule: Rule, result: Report | Comparison) -> Outcome:
     order = sorted(range(len(cases)), key=worst_first)
     status, worst = findings[order[0]].status, cases[order[0]]
     findings = [findings[at] for at in order] + list(_classes_without_rows(rule, result, level))
-    if status == "inconclusive" and rule.allows_for_noise:
+    if status == "inconclusive" and rule.allows_for_noise and not rule.is_gap:
         findings += islice(failed_averages(rule, result), 1)
     findings.sort(key=lambda finding: -SEVERITY.index(finding.status))
     blamed, focus = ((), None) if status == "pass" else (blame(rule, worst), focus_of(rule, worst))

@@ -18,7 +18,7 @@ EVERY = "*"
 GRAMMAR = (
     "Write it like 'f1_macro >= 0.8', 'recall[fraud] >= 0.9', 'recall[*] > 0.5', 'f1_macro.low >= 0.8', "
     "'f1_macro.value >= 0.8', 'delta(f1_macro) >= -0.01', 'broken <= 3', 'rows >= 200' or, for slices, "
-    "'accuracy@* >= 0.7'."
+    "'accuracy@* >= 0.7', 'gap(fpr) <= 0.1' and 'ratio(selection_rate) >= 0.8'."
 )
 # Numbers of rows, which a rule may name in place of a metric.
 ROWS = Metric(name="rows", meaning="The rows that count.", high=math.inf)
@@ -29,10 +29,10 @@ _COMPARISON = re.compile(
     r"(.*)(>=|<=|(?<![=<>])[<>](?!=))\s*([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)", re.DOTALL | re.ASCII
 )
 _SUBJECT = re.compile(
-    r"""(?P<delta>delta\s*\(\s*)?
+    r"""(?:(?P<form>delta|gap|ratio)\s*\(\s*)?
     (?P<metric>\w+(?:\.\d\w*)?)\s*
     (?:\[(?P<label>.+?)\]\s*)?
-    (?(delta)\))
+    (?(form)\))
     (?:\.(?P<limit>low|high|value))?\s*
     (?:@(?P<slice>.+))?""",
     re.VERBOSE | re.DOTALL,
@@ -46,13 +46,32 @@ class Rule:
     # As written: EVERY, or a name, which may be in quotes.
     label: str | None
     slice: str | None
-    delta: bool
+    # "delta", "gap" or "ratio", if the metric stands in one of these.
+    form: str | None
     # "low" or "high", to hold that end of the interval to the rule in place of the value.
     limit: str | None
     comparison: str
     bound: float
     # Written with `.value`: noise is no excuse for a miss, and nothing waives it.
     hard: bool = False
+
+    @property
+    def delta(self) -> bool:
+        return self.form == "delta"
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether it sets the slices against each other."""
+        return self.form in ("gap", "ratio")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is only a metric's name and a bound."""
+        return not (self.form or self.label or self.slice or self.limit or self.hard or self.is_count)
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.form == "ratio" if self.is_gap else self.metric.higher_is_better
 
     @property
     def is_count(self) -> bool:
@@ -73,18 +92,18 @@ class Rule:
 
     @property
     def stops_worsening(self) -> bool:
-        return self.wants_more == self.metric.higher_is_better
+        return self.wants_more == self.higher_is_better
 
     @property
     def subject(self) -> tuple[object, ...]:
         """What the rule is about, however it is spelt."""
         label, part = (name and unquoted(name) for name in (self.label, self.slice))
-        return self.metric.name if self.is_count else main_name(self.metric.name), label, part, self.delta
+        return self.metric.name if self.is_count else main_name(self.metric.name), label, part, self.form
 
     def mirrored(self) -> str:
         """The rule that was likely meant, if this one points the wrong way."""
         subject = self.metric.name + (f"[{self.label}]" if self.label else "")
-        subject = f"delta({subject})" if self.delta else subject
+        subject = f"{self.form}({subject})" if self.form else subject
         subject += {"low": ".high", "high": ".low", None: ".value" * self.hard}[self.limit]
         subject += f"@{self.slice}" if self.slice else ""
         comparison = self.comparison.translate(str.maketrans("<>", "><"))
@@ -115,10 +134,15 @@ def check_directions(rules: Sequence[Rule]) -> None:
     """
     bounded = {rule.subject for rule in rules if rule.stops_worsening}
     for rule in rules:
-        if rule.subject not in bounded and (rule.delta or not rule.metric.higher_is_better):
-            better = "higher" if rule.metric.higher_is_better else "lower"
-            own = "" if rule.metric.built_in else " If that is not so, set higher_is_better= in @od.metric."
+        if rule.subject not in bounded and (rule.form or not rule.higher_is_better):
+            better = "higher" if rule.higher_is_better else "lower"
+            own = (
+                ""
+                if rule.metric.built_in or rule.is_gap
+                else " If that is not so, set higher_is_better= in @od.metric."
+            )
             what = f"count of {rule.metric.name} rows" if rule.is_count else rule.metric.name
+            what = f"{rule.form} between slices" if rule.is_gap else what
             raise InputError(
                 f"The rule {quoted(rule.text)} passes however much worse the model is, since a {better} "
                 f"{what} is better.{own} Write {rule.mirrored()!r}, or give both to bound it on each side."
@@ -139,17 +163,19 @@ def parse(text: str) -> Rule:
     # A user's own metric keeps its name.
     metric = _COUNTS[name] if name in _COUNTS and find(name) is None else lookup(name)
     limit = None if hard else subject["limit"]
-    rule = Rule(text.strip(), metric, label, part, bool(subject["delta"]), limit, sides[2], bound, hard)
+    rule = Rule(text.strip(), metric, label, part, subject["form"], limit, sides[2], bound, hard)
     if rule.is_count:
         _check_count(rule)
     else:
         _check_bound(rule, sides[3])
+    if rule.is_gap and rule.slice:
+        raise InputError(f"In the rule {quoted(text)}, {rule.form}() is taken over all the slices. Leave out the @.")
     return rule
 
 
 def _check_count(rule: Rule) -> None:
     example = "'rows >= 200'" if rule.metric is ROWS else "'broken <= 3'"
-    if rule.delta or rule.limit:
+    if rule.form or rule.limit:
         raise InputError(
             f"In the rule {quoted(rule.text)}, {rule.metric.name} is an exact count, which takes only a class and a "
             f"slice. Write it like {example}."
@@ -160,8 +186,11 @@ def _check_count(rule: Rule) -> None:
 
 def _check_bound(rule: Rule, written: str) -> None:
     metric = rule.metric
-    low, high = (metric.low - metric.high, metric.high - metric.low) if rule.delta else (metric.low, metric.high)
+    span = metric.high - metric.low
+    ranges = {None: (metric.low, metric.high), "delta": (-span, span), "gap": (0, span), "ratio": (0, 1)}
+    low, high = ranges[rule.form]
+    hint = (
+        "It is the least value over the greatest." if rule.form == "ratio" and rule.bound < 10 else "Write 80% as 0.8."
+    )
     if not low <= rule.bound <= high:
-        raise InputError(
-            f"In the rule {quoted(rule.text)}, {written} is outside the range {low:g} to {high:g}. Write 80% as 0.8."
-        )
+        raise InputError(f"In the rule {quoted(rule.text)}, {written} is outside the range {low:g} to {high:g}. {hint}")

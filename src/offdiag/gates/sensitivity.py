@@ -25,7 +25,7 @@ def sensitivity(rule: Rule, cases: Sequence[Case], findings: Sequence[Finding]) 
     if not (rule.delta and rule.stops_worsening):
         return None
     found = [
-        Sensitivity(_smallest_drop(rule, case, finding), case.subject)
+        Sensitivity(_smallest_drop(rule, case, finding), case.subject, not rule.higher_is_better)
         for case, finding in zip(cases, findings, strict=True)
         if finding.estimate.method is not None
     ]
@@ -53,7 +53,8 @@ def _smallest_drop(rule: Rule, case: Case, finding: Finding) -> float:
     doubt = z * _benefit_of_doubt(rule)
 
     def is_caught(drop: float) -> bool:
-        noise = churn + added(drop)
+        # Rows that were lost some other way than at random may have left more noise, so never less than was seen.
+        noise = max(variance, churn + added(drop))
         return drop - quantile(2 * POWER - 1) * math.sqrt(noise) > allowed + doubt * math.sqrt(noise + padding)
 
     before = answer(difference.baseline_report._analysis, metric.name, case.label).value

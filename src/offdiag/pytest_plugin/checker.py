@@ -23,7 +23,7 @@ from offdiag.inputs.options import TaskName
 from offdiag.pytest_plugin import baselines
 from offdiag.pytest_plugin.accepting import CREATED, REPLACED, is_waived, update
 from offdiag.pytest_plugin.summary import accepted_by, lines_of
-from offdiag.render.documents.verdict import drop_figure, figure
+from offdiag.render.documents.verdict import figure, smallest_caught, worst_case
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.verdict import Outcome, Overlap, Verdict
@@ -185,15 +185,13 @@ def _line(rule: Rule, outcome: Outcome, done: str, verdict: Verdict) -> list[str
     if rule.needs_baseline and done in (CREATED, REPLACED):
         return ["waived", outcome.rule, "", done]
     worst, overlap, catches = outcome.findings[0], verdict.overlap, outcome.catches
-    notes = [worst.subject]
+    notes = [worst_case(worst)]
     if rule.needs_baseline and overlap:
         notes.append(
             f"{overlap.shared:,} rows paired, {overlap.added + overlap.removed + overlap.relabelled:,} left out"
         )
     if catches and catches.drop and not done:
-        notes.append(
-            f"catches a drop of {drop_figure(catches)}" if math.isfinite(catches.drop) else "can miss any drop"
-        )
+        notes.append(f"catches {smallest_caught(catches)}" if math.isfinite(catches.drop) else "can miss any drop")
     notes += ["allowed" * (outcome.status == "inconclusive" and verdict.allow_inconclusive), done * rule.needs_baseline]
     status = "waived" if done and is_waived(rule, done) else outcome.status
     return [status, outcome.rule, figure(worst), ", ".join(filter(None, notes))]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from offdiag.intervals.estimate import Estimate
@@ -21,6 +21,16 @@ POWER = 0.8
 
 
 @dataclass(frozen=True)
+class Pair:
+    """Two slices, by name, with their values."""
+
+    higher: str
+    higher_value: float
+    lower: str
+    lower_value: float
+
+
+@dataclass(frozen=True)
 class Finding:
     """One rule, held against one class, slice and model.
 
@@ -29,6 +39,7 @@ class Finding:
     `is_average` marks the average of all that a rule covers, which is listed only where it alone proves a miss.
     `unproven` marks a `.low` or `.high` rule that is met by an interval which is not reliable.
     `is_count` marks a number of rows, which has no interval.
+    For a gap, `pairs` has the slices that lie furthest apart, and then any others that differ more surely.
     """
 
     subject: str
@@ -39,6 +50,10 @@ class Finding:
     is_average: bool = False
     unproven: bool = False
     is_count: bool = False
+    pairs: tuple[Pair, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"estimate": self.estimate.to_dict(), "pairs": list(map(asdict, self.pairs))}
 
 
 @dataclass(frozen=True)
@@ -50,9 +65,16 @@ class Sensitivity:
 
     drop: float
     subject: str = ""
+    # Whether a worse model has more of the metric, as of a loss.
+    rises: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        return {"drop": self.drop if math.isfinite(self.drop) else None, "subject": self.subject, "power": POWER}
+        return {
+            "drop": self.drop if math.isfinite(self.drop) else None,
+            "subject": self.subject,
+            "rises": self.rises,
+            "power": POWER,
+        }
 
 
 @dataclass(frozen=True)
@@ -161,7 +183,7 @@ class Verdict(Result):
         rows = {rule: vars(each) | {"records": list(each.records)} for rule, each in self.listings.items()}
         rules = [
             {"rule": outcome.rule, "status": outcome.status, **outcome.estimate.to_dict(), "blame": list(outcome.blame)}
-            | {"findings": [{**vars(finding), "estimate": finding.estimate.to_dict()} for finding in outcome.findings]}
+            | {"findings": [finding.to_dict() for finding in outcome.findings]}
             | {"catches": outcome.catches and outcome.catches.to_dict(), "rows": rows.get(outcome.rule)}
             for outcome in self.outcomes
         ]

@@ -46,7 +46,7 @@ class Goal:
 def constraints_of(subject_to: str | Sequence[str] | None) -> tuple[Rule, ...]:
     rules = tuple(map(parse, [subject_to] if isinstance(subject_to, str) else subject_to or ()))
     for rule in rules:
-        if rule.delta or rule.limit or rule.label or rule.slice or rule.hard or rule.is_count:
+        if not rule.is_plain:
             raise InputError(
                 f"{called('subject_to')} takes plain rules such as 'precision >= 0.9', and {quoted(rule.text)} is not."
             )

@@ -24,7 +24,7 @@ def document(verdict: Verdict, all_classes: bool) -> Document:
         lines += [sentence(result, own) for own in result.differences.values()]
     lines += summary(result.reports[result.baseline] if isinstance(result, Comparison) else result)
     lines += [left_out(verdict.overlap), all_rows(verdict.overlap)] if verdict.overlap else []
-    rows = [[x.status, x.rule, figure(x.findings[0]), x.findings[0].subject] for x in verdict.outcomes]
+    rows = [[x.status, x.rule, figure(x.findings[0]), worst_case(x.findings[0])] for x in verdict.outcomes]
     where = "worst case" if any(subject for *_, subject in rows) else ""
     body: list[Block] = [Grid(None, ["outcome", "rule", "measured", where], rows, (0, 1, 2, 3), status_column=0)]
     if caught := [f"{x.rule}: {catches(x.catches)}." for x in verdict.outcomes if x.catches]:
@@ -64,16 +64,25 @@ def catches(found: Sensitivity) -> str:
     """What would fail the rule, as a phrase."""
     where = f" in {found.subject}" if found.subject else ""
     if math.isinf(found.drop):
-        return f"no drop{where}, however large, since there are too few rows"
+        return f"no {_way(found)}{where}, however large, since there are too few rows"
     if not found.drop:
-        return "any drop, and also a model that is no worse"
-    return f"a drop of {drop_figure(found)} or more" + (f"{where}, where one hides best" if where else "")
+        return f"any {_way(found)}, and also a model that is no worse"
+    return f"{smallest_caught(found)} or more" + (f"{where}, where one hides best" if where else "")
 
 
-def drop_figure(found: Sensitivity) -> str:
-    """Two digits, rounded up so that the claim still holds."""
+def smallest_caught(found: Sensitivity) -> str:
+    """With two digits, rounded up so that the claim still holds."""
     digits = max(0, 1 - math.floor(math.log10(found.drop)))
-    return f"{math.ceil(found.drop * 10**digits) / 10**digits:.{digits}f}"
+    return f"a {_way(found)} of {math.ceil(found.drop * 10**digits) / 10**digits:.{digits}f}"
+
+
+def _way(found: Sensitivity) -> str:
+    return "rise" if found.rises else "drop"
+
+
+def worst_case(finding: Finding) -> str:
+    pair = [f"{x.higher} against {x.lower}" for x in finding.pairs[:1]]
+    return ", ".join(filter(None, [finding.subject, *pair]))
 
 
 def rows_block(listing: Listing) -> Block:
@@ -103,7 +112,7 @@ def figure(finding: Finding) -> str:
 
 def explanation(outcome: Outcome, most: int = MISSES_SHOWN) -> list[str]:
     misses = [finding for finding in outcome.findings if finding.status != "pass"]
-    lines = [_explained(finding) for finding in misses[:most] or outcome.findings[:1]]
+    lines = [_explained(finding) + _pairs(finding) for finding in misses[:most] or outcome.findings[:1]]
     parts = [finding for finding in outcome.findings if not finding.is_average]
     if len(parts) > 1 and (missed := [finding for finding in parts if finding.status != "pass"]):
         widened = f" Intervals are at {percent(round(missed[0].level, 6))}, to allow for their number."
@@ -111,6 +120,14 @@ def explanation(outcome: Outcome, most: int = MISSES_SHOWN) -> list[str]:
             f"{len(missed):,} of {len(parts):,} miss.{widened if outcome.widened and missed[0].estimate.method else ''}"
         )
     return [*lines, f"Most to blame: {', '.join(outcome.blame)}."] if outcome.blame else lines
+
+
+def _pairs(finding: Finding) -> str:
+    openings = ("Furthest apart", "Most surely apart")
+    return "".join(
+        f" {opening}: {x.higher} ({x.higher_value:.4f}) and {x.lower} ({x.lower_value:.4f})."
+        for opening, x in zip(openings, finding.pairs, strict=False)
+    )
 
 
 def _explained(finding: Finding) -> str:
