@@ -15,7 +15,7 @@ SMALL = ["delta(accuracy).high >= 0", "accuracy.value >= 0.85", "recall[*].value
 LARGE = ["delta(f1_macro) >= -0.01", "delta(recall[*]) >= -0.05", "recall[*].value >= 0.85", "rows >= 10000"]
 PLAIN = ["f1_macro >= 0.8", "recall[*] > 0.5", "delta(f1_macro) >= -0.01"]
 SKILL = 0.92
-# How much of a row's difficulty two trainings share. At this, they differ in being right on about 8% of the rows.
+# How much of a row's difficulty two trainings share. At this, they differ in being right on about 7% of the rows.
 LIKENESS = 0.8
 
 

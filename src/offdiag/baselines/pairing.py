@@ -41,7 +41,7 @@ def with_baseline(
     sides = dict(zip(names, (found.baseline.take(order), found.current.take(order)), strict=True))
     options, own = _options(report, found.baseline), report._sample.state
     state = count(_batch(report, sides), options, streaming=False)
-    state = replace(state, orders=own.orders, dropped=own.dropped, ids=None)
+    state = replace(state, orders=own.orders, slice_orders=own.slice_orders, dropped=own.dropped, ids=None)
     comparison = Comparison(
         state, options, notes=report._given_notes, origin=report.origin, source=lambda: [_in_place(report, sides)]
     )

@@ -14,7 +14,6 @@ from offdiag.cli.loading import load_models, load_one, model_names
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import DifferentRowsError, InputError
 from offdiag.read import Counted
-from offdiag.read.formats.paths import STANDARD_INPUT
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.verdict import Overlap
@@ -82,8 +81,6 @@ def _load(
     except DifferentRowsError as error:
         if baseline is None or flags.files.row_order:
             raise
-        if STANDARD_INPUT in (baseline, *paths):
-            raise InputError(f"{error} To pair on the shared rows, give files in place of standard input.") from None
         if flags.columns.id is None:
             raise InputError(f"{error} To pair on the shared rows, name their ids with --id.") from None
         return _on_shared_rows(paths, baseline, flags, asked)
@@ -107,7 +104,8 @@ def _on_shared_rows(
 def _baseline(path: str, current: list[str], flags: InputFlags, asked: Sequence[str]) -> tuple[Counted, int]:
     """Counted by itself, and how many of its rows were left out since the truth no longer has them."""
     # These come from the current rows, for both models.
-    flags = replace(flags, columns=replace(flags.columns, by=None, cluster=None, sample_weight=None, show=None))
+    columns = replace(flags.columns, by=None, cluster=None, sample_weight=None, show=None)
+    flags = replace(flags, columns=columns, options=replace(flags.options, by_bins=None, date_order=None))
     if flags.files.truth_file is None:
         try:
             return load_one([path], flags, asked), 0

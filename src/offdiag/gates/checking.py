@@ -29,9 +29,10 @@ def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconc
     result : Report or Comparison
         In a comparison, each rule applies to every model but the baseline.
     *rules : str, or lists of them
-        Such as "f1_macro >= 0.8" or "delta(recall[*]) > -0.02". With none, those in `[tool.offdiag]` apply.
+        Such as "f1_macro >= 0.8", "delta(recall[*]) > -0.02", "broken <= 3" or "gap(fpr) <= 0.1".
+        With none, those in `[tool.offdiag]` apply.
     allow_inconclusive : bool, default False
-        Whether the verdict passes when a rule is missed by less than noise could explain.
+        Whether the verdict passes when a rule is missed by less than noise could explain. A `.value` rule never is.
 
     Returns
     -------

@@ -90,7 +90,7 @@ class Checker:
         label_separator: str | None = None,
         ignore_case: bool | None = None,
     ) -> Verdict:
-        """Fail the test unless the predictions meet the rules. A `delta()` rule compares with the saved baseline.
+        """Fail the test unless the predictions meet the rules. `delta()` and `broken` use the saved baseline.
 
         Parameters
         ----------

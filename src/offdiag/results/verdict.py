@@ -53,6 +53,7 @@ class Finding:
     pairs: tuple[Pair, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain data, exactly as in the JSON."""
         return vars(self) | {"estimate": self.estimate.to_dict(), "pairs": list(map(asdict, self.pairs))}
 
 
@@ -69,6 +70,7 @@ class Sensitivity:
     rises: bool = False
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain data, exactly as in the JSON."""
         return {
             "drop": self.drop if math.isfinite(self.drop) else None,
             "subject": self.subject,
@@ -112,6 +114,7 @@ class Overlap:
     report: Report = field(repr=False)
 
     def to_dict(self) -> dict[str, int]:
+        """Plain data, exactly as in the JSON."""
         return {name: getattr(self, name) for name in ("shared", "added", "removed", "relabelled")}
 
 

@@ -50,8 +50,10 @@ def _listings(measured: Report | Difference, group: Sequence[Focus], named: bool
     def pick(chunk: Chunk, made: Decisions) -> Array:
         picked = np.array([_behind(focus, sample, chunk, made) for focus in group])
         counts = chunk.amounts.get("count")
-        for at, rows in enumerate(np.unique(made.row[own]) for own in picked):
-            totals[at] += len(rows) if counts is None else counts[rows].sum()
+        for at, own in enumerate(picked):
+            # A row with several wrong labels counts once.
+            rows = np.bincount(made.row[own], minlength=len(chunk.kept)) > 0
+            totals[at] += rows.sum() if counts is None else counts[rows].sum()
         return picked
 
     try:

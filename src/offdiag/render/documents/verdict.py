@@ -107,7 +107,9 @@ def figure(finding: Finding) -> str:
     estimate = finding.estimate
     if finding.is_count:
         return f"{estimate.value:,.0f}"
-    return with_interval(estimate, max(4, digits_for([estimate])), signed=estimate.p_value is not None)
+    return with_interval(
+        estimate, max(4, digits_for([estimate])), signed=estimate.p_value is not None and not finding.pairs
+    )
 
 
 def explanation(outcome: Outcome, most: int = MISSES_SHOWN) -> list[str]:
