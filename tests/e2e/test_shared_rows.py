@@ -96,3 +96,10 @@ def test_model(offdiag):
     result.stdout.fnmatch_lines(["E*Broken rows*", "E*predicted*text", "*broken <= 3*178 rows paired, 82 left out"])
     pytester.runpytest_subprocess("--offdiag-update").assert_outcomes(passed=1)
     assert_paired_on(SHARED, json.loads((pytester.path / "verdict.json").read_text()), listed=False)
+
+
+def test_a_pipe_cannot_be_paired_on_shared_rows(tmp_path):
+    OLD.to_csv(tmp_path / "old.csv", index=False)
+    command = [sys.executable, "-m", "offdiag", "check", "-", "--baseline=old.csv", "--id=key", "--require=broken<=3"]
+    done = subprocess.run(command, cwd=tmp_path, input=NEW.to_csv(index=False), capture_output=True, text=True)
+    assert (done.returncode, "give files in place of pipes" in done.stderr) == (2, True)

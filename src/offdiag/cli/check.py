@@ -14,6 +14,7 @@ from offdiag.cli.loading import load_models, load_one, model_names
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import DifferentRowsError, InputError
 from offdiag.read import Counted
+from offdiag.read.formats.paths import STANDARD_INPUT, expand
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.verdict import Overlap
@@ -83,6 +84,10 @@ def _load(
             raise
         if flags.columns.id is None:
             raise InputError(f"{error} To pair on the shared rows, name their ids with --id.") from None
+        # Pairing on shared rows opens each input anew, and a pipe is used up.
+        inputs = expand([baseline, *paths, *filter(None, [flags.files.truth_file])])
+        if not all(str(file) != STANDARD_INPUT and file.is_file() for file in inputs):
+            raise InputError(f"{error} To pair on the shared rows, give files in place of pipes.") from None
         return _on_shared_rows(paths, baseline, flags, asked)
     layout = counted.state.layout
     return (Comparison if layout and len(layout.models) > 1 else Report)(**vars(counted)), None, counted
