@@ -33,7 +33,8 @@ def judge(rule: Rule, case: Case, level: float, *, one_of_many: bool = False) ->
 
 def _gap_finding(rule: Rule, case: Case, level: float) -> Finding:
     groups, ratio = case.measured.slices._groups(rule.metric.name, case.label), rule.form == "ratio"
-    estimate, surest = groups.widest(groups.checked(level, ratio=ratio), ratio=ratio)
+    found = groups.widest(groups.checked(level, ratio=ratio), ratio=ratio)
+    estimate, surest = found.estimate, found.pair
     # More rows in all would not settle a gap that hangs on one small slice.
     finding = replace(_finding(rule, case, estimate, level), rows_needed=None)
     # As in any rule over every class, a slice may lack one.
