@@ -107,3 +107,10 @@ def test_many_slices_are_cut_to_the_surest():
     )
     assert str(table).partition("\nslice ")[2].splitlines()[1].split()[::9] == ["44", "real"]
     assert len(table.render(all_classes=True).splitlines()) == len(str(table).splitlines()) + 40
+
+
+def test_a_small_slice_with_a_real_gap_is_not_called_too_small():
+    by = np.repeat(["a", "b", "c", "d"], [1000, 25, 20, 20])
+    alarms = np.where(by == "a", np.arange(1065) % 10 == 0, by != "d")
+    (note,) = od.evaluate([0] * 1065, alarms * 1, by=by).slices.gap_table("fpr", reference="a").notes
+    assert note.endswith(": 'd' on fpr.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from offdiag.arrays import Label
@@ -34,6 +34,8 @@ class Section:
     groups: Groups
     gaps: Gaps
     sections: int
+    # Whether each slice's gap is shown. A report shows only the widest.
+    in_full: bool = True
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -64,11 +66,12 @@ class Section:
         """Whether some two slices really differ."""
         return self.is_real(self.widest.estimate)
 
-    @property
+    @cached_property
     def too_small(self) -> list[Any]:
         """The slices that have no value or too few rows, unless that was enough to show a gap."""
         doubtful = {*self.groups.undefined, *self.groups.too_small}.difference(self.widest.pair * self.has_real_gap)
-        return [key for key in self.groups.own if key in doubtful]
+        small = [key for key in self.groups.own if key in doubtful]
+        return [key for key in small if not (self.in_full and key in self.gaps and self.call(self.gaps[key]))]
 
     def summary(self) -> dict[str, Any]:
         """What the JSON holds of the widest gap."""
@@ -190,7 +193,7 @@ def rate_gaps(slices: SliceResults[Any]) -> list[Section]:
     sample = slices._of_one_model()._sample
     if sample.classes.positive is None or not sample.predicts or sample.options.interval is None:
         return []
-    return [x for x in sections_of(slices.gap_table(RATES)) if len(x.groups.own) > 1]
+    return [replace(x, in_full=False) for x in sections_of(slices.gap_table(RATES)) if len(x.groups.own) > 1]
 
 
 def size_notes(sections: Sequence[Section]) -> list[str]:
@@ -199,8 +202,9 @@ def size_notes(sections: Sequence[Section]) -> list[str]:
     for section in sections:
         if small := section.too_small:
             found.setdefault(section.by, {}).setdefault(listed(map(slice_name, small)), []).append(section.gaps.metric)
+    averages = " or too few of many classes" * any(x.groups.metric.class_average for x in sections)
     return [
-        f"Too small to judge by {by}, with under {FEWEST_TO_JUDGE} rows behind the metric: "
+        f"Too small to judge by {by}, with under {FEWEST_TO_JUDGE} rows behind the metric{averages}: "
         + "; ".join(f"{names} on {', '.join(metrics)}" for names, metrics in parts.items())
         + "."
         for by, parts in found.items()

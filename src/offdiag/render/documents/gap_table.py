@@ -38,10 +38,11 @@ def _conclusion(sections: Sequence[Section]) -> str:
         return f"There is no gap in {sections[0].subject} to measure: {sections[0].widest.estimate.reason}."
     real: dict[str, list[str]] = {}
     for section in sections:
-        if section.has_real_gap or any(map(section.is_real, section.gaps.values())):
+        if any(map(section.is_real, section.gaps.values())):
             real.setdefault(section.by, []).append(section.subject)
     if not real:
-        return "No real gap was found. The interval of each widest gap says how large one could still be."
+        others = "the rest" if all(x.gaps.reference is None for x in sections) else "its reference"
+        return f"No slice really differs from {others}. The intervals say how large a gap could still be."
     return "Real gaps " + "; ".join(f"by {by}: {', '.join(metrics)}" for by, metrics in real.items()) + "."
 
 
