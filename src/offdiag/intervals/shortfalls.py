@@ -62,15 +62,15 @@ class Errors:
 
     def by_pair(self) -> Array:
         """Without weights or clusters, this is Fisher's exact test."""
+        p_values = self._tested(np.arange(len(self.pairs[0])), self.pairs[1])
         if not self._plain:
-            return self._tested(np.arange(len(self.pairs[0])), self.pairs[1])
+            return p_values
         from scipy.stats import hypergeom
 
         rows, all_rows = self._sums(self.table.mass)
         errors, all_errors = self._sums(self.table.mass * self.table.keys["wrong"])
-        p_values = np.ones(len(rows))
-        # The exact tail is slow, and within a standard deviation it is far from small.
-        odd = self.testable & (self._moments[0] > np.sqrt(self._moments[1]))
+        # The exact tail is slow, so it replaces only those that could survive a correction for so many tests.
+        odd = p_values < len(p_values) ** -0.5
         p_values[odd] = hypergeom.sf(errors[odd] - 1, all_rows[odd], all_errors[odd], rows[odd])
         return p_values
 
