@@ -16,6 +16,7 @@ _HOMES = {
     "gates.checking": ["check", "require"],
     "intervals.estimate": ["Estimate"],
     "metrics.custom": ["metric"],
+    "results.change": ["Change"],
     "results.comparison": ["Comparison", "Difference"],
     "results.confusion": ["Confusion"],
     "results.curves": ["Curve"],
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from offdiag.gates.checking import require as require
     from offdiag.intervals.estimate import Estimate as Estimate
     from offdiag.metrics.custom import metric as metric
+    from offdiag.results.change import Change as Change
     from offdiag.results.comparison import Comparison as Comparison
     from offdiag.results.comparison import Difference as Difference
     from offdiag.results.confusion import Confusion as Confusion

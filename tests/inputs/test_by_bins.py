@@ -167,6 +167,19 @@ def test_quantiles_count_repeated_rows_and_keep_equal_values_together():
     assert sizes([7, 7], 4) == {">= 7": 2}
 
 
+def test_iterators_are_read_once():
+    slices = od.evaluate([0, 1], [0, 1], by=iter([1, 2]), counts=iter([3, 3]), by_bins=2).slices
+    assert [part.n for part in slices.values()] == [3, 3]
+
+
+def test_different_rows_must_be_cut_alike():
+    last, this = ({"y_true": [0, 1] * 2, "y_pred": [0, 1] * 2, "age": ages} for ages in ([1, 2, 3, 4], [2, 4, 6, 8]))
+    with pytest.raises(od.InputError, match="cut 'age' differently"):
+        od.compare_unpaired({"last": last, "this": this}, by="age", by_bins=2)
+    result = od.compare_unpaired({"last": last, "this": this}, by="age", by_bins=[3])
+    assert {key: part.n for key, part in result.reports["this"].slices.items()} == {"< 3": 1, ">= 3": 3}
+
+
 def test_several_columns_take_a_mapping():
     by = {"site": ["a", "b"], "when": ["2024-03-05", "2024-04-05"]}
     assert sizes(by, {"when": "month"}) == {("a", "2024-03"): 1, ("b", "2024-04"): 1}

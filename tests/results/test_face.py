@@ -63,6 +63,7 @@ def test_completion_offers_no_internals():
         *("origin", "positive", "rows", "slices", "support", "suspects", "task"),
     }
     assert offered(REPORT.slices) == {
+        "change",
         *(
             "by",
             "columns",
@@ -76,7 +77,7 @@ def test_completion_offers_no_internals():
             "items",
             "keys",
             "values",
-        )
+        ),
     }
     assert offered(od.Evaluator().history) - shared == {
         *("best", "count", "index", "metrics", "notes", "runs", "select", "series", "splits")

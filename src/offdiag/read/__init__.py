@@ -44,8 +44,9 @@ def count_rows(
         # A stream of record batches can be read only once, and finding the columns takes several looks.
         data = data.read_all()
     if data is None and options.by_bins is not None:
-        from offdiag.read.bins import settle_for_arrays
+        from offdiag.read.bins import rereadable, settle_for_arrays
 
+        batch = rereadable(batch)
         options = settle_for_arrays(batch, options, streaming=streaming)
     if data is None and reading == _NOTHING_SAID:
         counted = Counted(count(batch, options, streaming=streaming), options, source=lambda: [batch])

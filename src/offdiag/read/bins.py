@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -25,6 +25,16 @@ from offdiag.read.source import Chunk, Source
 ROWS_A_CHUNK = 1 << 18
 # Applies a function to every part of the rows, given as a batch with one column of `by`, and merges its results.
 Fold = Callable[[Callable[[Batch], Any], Callable[[Iterable[Any]], Any]], Any]
+
+
+def rereadable(batch: Batch) -> Batch:
+    """Settling reads these columns before counting does, and an iterator gives its values only once."""
+
+    def kept(column: Any) -> Any:
+        return list(column) if isinstance(column, Iterator) else column
+
+    by = {name: kept(column) for name, column in one_or_several(batch.by).items()} or None
+    return replace(batch, by=by, counts=kept(batch.counts), sample_weight=kept(batch.sample_weight))
 
 
 def settle_for_arrays(batch: Batch, options: Options, *, streaming: bool) -> Options:

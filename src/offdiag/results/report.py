@@ -24,7 +24,7 @@ from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.readings import flat, readings
 from offdiag.results.slice_notes import worse_notes
-from offdiag.results.slices import SliceResults, each_view, slice_name, slice_values
+from offdiag.results.slices import SliceResults, each_view, periods_in, slice_name, slice_values
 from offdiag.results.suspects import Suspects
 from offdiag.tally.classes import Classes, classes_of
 from offdiag.tally.sample import Sample
@@ -153,7 +153,11 @@ class Report(Measured, Result):
 
     @cached_property
     def _rate_gaps(self) -> list[Section]:
-        return rate_gaps(self.slices) if self._sample.layout.by else []
+        columns = self._sample.layout.by
+        # Periods have their own tests, which use up the false alarms that the level allows.
+        if columns and (periods := periods_in(self.slices)):
+            columns = tuple(name for name in columns if name != periods.column)
+        return rate_gaps(self.slices.by(*columns)) if columns else []
 
     @property
     def notes(self) -> list[str]:
@@ -161,6 +165,7 @@ class Report(Measured, Result):
         notes = [*self._reading_notes, *model_notes(self._analysis)]
         if self._sample.layout.by:
             notes += [*size_notes(self._rate_gaps), *worse_notes(self.slices)]
+            notes += [periods.convention] if (periods := periods_in(self.slices)) else []
         return notes
 
     def curve(self, kind: str, label: Label = None, *, bins: int = 10) -> Curve:
@@ -206,7 +211,7 @@ class Report(Measured, Result):
         return {name: self._analysis.class_estimates(lookup(name), range(self._sample.classes.real)) for name in names}
 
     def to_dict(self) -> dict[str, Any]:
-        by_class = self._class_estimates()
+        by_class, periods = self._class_estimates(), periods_in(self.slices)
         classes = [
             {"label": label, "name": name, "support": support}
             | {metric: estimates[at].to_dict() for metric, estimates in by_class.items()}
@@ -228,6 +233,7 @@ class Report(Measured, Result):
             "slices": self._slice_entries(crossed),
             "slices_by": {view.columns[0]: self._slice_entries(view) for view in alone},
             "gaps": [section.summary() for section in self._rate_gaps],
+            "change": periods.change.to_dict() if periods and periods.change else None,
             "notes": self.notes,
         }
 

@@ -12,9 +12,11 @@ from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.significance import holm
 from offdiag.lazy import cached_property
 from offdiag.results.base import Displayed, Library, data_frame, unused_name
+from offdiag.results.change import Change
 from offdiag.results.gap_table import GapTable
 from offdiag.results.gaps import Gaps
 from offdiag.results.groups import Groups
+from offdiag.results.periods import SHARE_OF_ALARMS, Bins, Periods, bins_of
 from offdiag.results.readings import columns, readings
 from offdiag.results.slice_names import UnknownSliceError, slice_name, slice_values
 from offdiag.results.worse import Shortfall
@@ -29,9 +31,11 @@ Part = TypeVar("Part")
 __all__ = [
     "SliceResults",
     "UnknownSliceError",
+    "bins_in",
     "each_model",
     "each_view",
     "is_tested",
+    "periods_in",
     "shortfalls",
     "slice_name",
     "slice_values",
@@ -95,7 +99,8 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         In a report that is on the first of `metrics`. Without them it is on accuracy at the same mix of classes, or
         on the recall of any one class. It is also empty where no test can run, as with scores that only rank.
         """
-        adjusted = dict(zip(self, holm([x.p_value for x in self._shortfalls or ()]), strict=False))
+        share = 1 - SHARE_OF_ALARMS if periods_in(self) else 1
+        adjusted = dict(zip(self, holm([x.p_value / share for x in self._shortfalls or ()]), strict=False))
         flagged = [key for key, p_value in adjusted.items() if p_value < 1 - self._level]
         return {key: adjusted[key] for key in sorted(flagged, key=adjusted.__getitem__)}
 
@@ -198,6 +203,23 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
             self._measured[metric, label] = Groups(self._of_one_model()._analysis, parts, metric, label)
         return self._measured[metric, label]
 
+    @cached_property
+    def _bins(self) -> Bins | None:
+        return None if self._whole is None else bins_of(self._whole._sample)
+
+    @property
+    def change(self) -> Change | None:
+        """When the results really changed, where `by_bins` cuts `by` into periods; None if they did not.
+
+        It follows the first of `metrics`, or else each class's recall, which a new mix of classes leaves alone.
+        """
+        if (periods := periods_in(self)) is None:
+            raise InputError(
+                f"A change is between the periods of one model's report. Pass dates as {option('by')}, with "
+                f"{option('by_bins', 'week')} or another period; of a comparison, ask reports[name].slices."
+            )
+        return periods.change
+
     def to_frame(self, library: Library = "pandas") -> Any:
         """A row for each slice, as a "pandas" or "polars" frame, as `library` says.
 
@@ -223,6 +245,14 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
                 # Beside a missing key, plain columns turn integers into floats, which rounds the large ones.
                 frame[name] = import_module("pandas").array(values)
         return frame
+
+
+def bins_in(slices: SliceResults[Any]) -> Bins | None:
+    return slices._bins
+
+
+def periods_in(slices: SliceResults[Any]) -> Periods | None:
+    return slices._bins if isinstance(slices._bins, Periods) else None
 
 
 def is_tested(slices: SliceResults[Any]) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError, called, listed, option, quoted, suggestion
+from offdiag.inputs.bin_rules import rules_by_column
 from offdiag.inputs.spelling import loosely
 from offdiag.intervals.estimate import Estimate, revised
 from offdiag.intervals.significance import holm
@@ -276,6 +277,12 @@ def _check_comparable(first_name: str, first: Report, name: str, report: Report)
                 f"{sides} cannot be compared: {called(what)} is {quoted(ours)} in one and {quoted(theirs)} in the "
                 "other. Use the same for both."
             )
+    rules, others = (rules_by_column(x._sample.options.by_bins, x._sample.layout.by) for x in (first, report))
+    for column in (column for column in rules if others.get(column, rules[column]) != rules[column]):
+        raise InputError(
+            f"{sides} cut {quoted(column)} differently, by {quoted(rules[column])} and by {quoted(others[column])}. "
+            f"Give {called('by_bins')} the same edges or period for both: quantiles differ with the rows."
+        )
     if first.task == report.task == "binary" and first.positive != report.positive:
         raise InputError(f"{sides} have different positive classes. Pass the same {option('positive')} for both.")
     ours, theirs = set(first.labels) - set(report.labels), set(report.labels) - set(first.labels)

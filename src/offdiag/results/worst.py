@@ -11,6 +11,7 @@ from offdiag.arrays import Array, Label, largest
 from offdiag.metrics import lookup
 from offdiag.results.confusion import Confusion
 from offdiag.results.lookup import Measured
+from offdiag.results.slices import SliceResults
 
 
 def direction(metric: str) -> int:
@@ -62,3 +63,10 @@ def worst_slices(
     """Those in `first` lead: small slices lie at the extremes by chance, and must not crowd out the really worse."""
     merit = {key: part.estimate(metric, label).value * direction(metric) for key, part in slices.items()}
     return sorted(slices, key=lambda key: (key not in first, np.nan_to_num(merit[key], nan=np.inf)))[:most]
+
+
+def latest_periods(slices: SliceResults[Any], most: int) -> list[Any]:
+    """In the order of time. Up to half are the surest of those that are really worse."""
+    keys = list(slices)
+    chosen = set(list(dict.fromkeys([*list(slices.worse)[: most // 2], *reversed(keys)]))[:most])
+    return [key for key in keys if key in chosen]

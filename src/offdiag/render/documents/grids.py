@@ -9,9 +9,9 @@ from offdiag.errors import worded
 from offdiag.render.blocks import Grid
 from offdiag.render.numbers import amount, doubts, number, with_interval
 from offdiag.render.text import shortened
-from offdiag.results.slices import SliceResults
+from offdiag.results.slices import SliceResults, periods_in
 from offdiag.results.tables import MetricTable, slice_table, slice_tables
-from offdiag.results.worst import worst_slices
+from offdiag.results.worst import latest_periods, worst_slices
 
 MOST_LISTED = 20
 WORST_SHOWN = 10
@@ -66,6 +66,9 @@ def _slice_grid(
     if len(keys) > MOST_LISTED and not all_classes:
         keys = worst_slices(slices, metrics[0], WORST_SHOWN, slices.worse)
         cut = f": the {WORST_SHOWN} worst of {len(slices):,} ({hint or see_all()})"
+        if len(slices.columns) == 1 and periods_in(slices):
+            keys = latest_periods(slices, WORST_SHOWN)
+            cut = f": the latest{' and the worst' * bool(slices.worse)} of {len(slices):,} ({hint or see_all()})"
     table = slice_table(slices, keys, metrics)
     title = f"{metrics[0] + ' by' if table.sides else 'By'} {', '.join(slices.columns)}{cut}"
     grid = metric_grid(title, "slice", table, spell=str if all_classes and not table.sides else fitted)

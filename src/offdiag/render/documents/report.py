@@ -8,6 +8,7 @@ from offdiag.render.blocks import Block, Document, Grid, Paragraph
 from offdiag.render.documents.confusion import error_grids
 from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
+from offdiag.render.documents.periods import change_paragraphs
 from offdiag.render.numbers import digits_for, doubts, with_interval
 from offdiag.results.facts import Facts, summary
 from offdiag.results.report import Report
@@ -33,7 +34,11 @@ def document(report: Report, all_classes: bool) -> Document:
         body += [*grids, *real_gaps(gap_sections(report))]
         doubt = doubt or slice_doubt
     opening = Paragraph([*summary(report), *filter(None, [report.origin])], lead=True)
-    return Document([opening], body, report.notes + (doubts(headline.values()) or doubt))
+    return Document(
+        [opening, *change_paragraphs(report.slices if facts.sliced else None)],
+        body,
+        report.notes + (doubts(headline.values()) or doubt),
+    )
 
 
 def _class_grid(report: Report, facts: Facts, all_classes: bool) -> tuple[Grid, list[str]]:

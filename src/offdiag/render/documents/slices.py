@@ -7,6 +7,7 @@ from typing import Any
 from offdiag.errors import option
 from offdiag.render.blocks import Document, Paragraph
 from offdiag.render.documents.grids import slice_grids
+from offdiag.render.documents.periods import change_paragraphs
 from offdiag.results.difference import Difference
 from offdiag.results.facts import Facts
 from offdiag.results.notes import counted
@@ -22,7 +23,9 @@ def document(slices: SliceResults[Any], all_classes: bool) -> Document:
         *(slice_grids(own, all_classes, "to_frame() lists all") for _, own in each_model(slices)), strict=True
     )
     return Document(
-        [Paragraph([lead], lead=True)], [grid for own in grids for grid in own], next(filter(None, doubts), [])
+        [Paragraph([lead], lead=True), *change_paragraphs(slices)],
+        [grid for own in grids for grid in own],
+        next(filter(None, doubts), []),
     )
 
 

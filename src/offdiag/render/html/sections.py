@@ -24,6 +24,7 @@ from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.diagnosis import Diagnosis, difference_of
 from offdiag.results.facts import Facts
 from offdiag.results.report import Report
+from offdiag.results.slices import periods_in
 from offdiag.results.tables import gap_sections, sides_of
 from offdiag.results.threshold import ThresholdChoice
 from offdiag.results.verdict import Verdict
@@ -85,10 +86,13 @@ def outline(result: Result, document: Document, everything: bool) -> Section:
         tuned = Paragraph(["From here on, numbers are measured on the rows that the threshold was tuned on."])
         kept = [block for block in document.blocks if not (isinstance(block, Grid) and block.is_matrix)]
         return Section("Threshold", [*plain(kept), tuned, *_details(result.report, everything)])
+    return Section(view_of(result).replace("_", " ").capitalize(), [*plain(document.blocks), _picture(result, None)])
+
+
+def _picture(result: Result, kind: str | None) -> Picture:
     from offdiag.render.plots import image
 
-    picture = Picture(b64encode(image(result, None, "svg")).decode())
-    return Section(view_of(result).replace("_", " ").capitalize(), [*plain(document.blocks), picture])
+    return Picture(b64encode(image(result, kind, "svg")).decode())
 
 
 def plain(blocks: Sequence[Block]) -> list[Part]:
@@ -123,6 +127,8 @@ def _tiles(report: Report) -> list[Part]:
 
 
 def _report(report: Report, everything: bool, models: int = 1) -> Iterator[Part]:
+    if (periods := periods_in(report.slices)) and periods.keys:
+        yield Section("Over time", [_picture(report, "periods")])
     if data := matrix(report, max(ROOM_FOR_ROWS // models, 100_000)):
         yield Section("Confusion matrix", [Widget("matrix", data)])
     yield Section(Facts(report).plural.capitalize(), [tables.classes(report, _most_classes(models, everything))])

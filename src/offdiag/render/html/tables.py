@@ -16,7 +16,7 @@ from offdiag.results import Estimate, metric_named, tables
 from offdiag.results.difference import Difference
 from offdiag.results.facts import Facts
 from offdiag.results.report import Report
-from offdiag.results.slices import SliceResults
+from offdiag.results.slices import SliceResults, bins_in
 from offdiag.results.worst import classes_by_value, worst_slices
 
 NAME_WIDTH = 120
@@ -155,10 +155,12 @@ def _slices(parts: SliceResults[Any], metrics: list[str], everything: bool) -> P
     keys = list(parts)
     if len(keys) > MOST_SLICES and not everything:
         keys = worst_slices(parts, metrics[0], MOST_SLICES, first=parts.worse)
-    elif len(keys) > MOST_IN_ORDER:
+    elif len(keys) > MOST_IN_ORDER and bins_in(parts) is None:
         keys = worst_slices(parts, metrics[0], len(keys), first=())
     table = tables.slice_table(parts, keys, metrics)
     page = _sortable(table, shown(", ".join(parts.columns)), "slices", len(parts), metrics[0])
+    if bins_in(parts) and len(keys) == len(parts):
+        page = replace(page, remark="")
     return replace(page, title=f"{metrics[0]} by slice") if table.sides else page
 
 

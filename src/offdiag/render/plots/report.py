@@ -10,6 +10,7 @@ from offdiag.errors import InputError
 from offdiag.render.plots import choices, curves, errors
 from offdiag.render.plots.canvas import Canvas
 from offdiag.render.plots.dots import dot_rows, interval_note
+from offdiag.render.plots.periods import periods
 from offdiag.render.plots.style import short
 from offdiag.render.plots.sweep import MOST_METRICS, sweep_lines
 from offdiag.results import tables
@@ -17,11 +18,14 @@ from offdiag.results.curves import AREAS
 from offdiag.results.facts import Facts
 from offdiag.results.lookup import obstacle, per_class_metric
 from offdiag.results.report import Report
+from offdiag.results.slices import periods_in
 from offdiag.results.worst import worst_classes
 
 
 def default_kind(report: Report) -> str:
     facts = Facts(report)
+    if facts.sliced and periods_in(report.slices):
+        return "periods"
     if not facts.predicts:
         return "roc"
     return "confusion" if facts.has_class_matrix else "outcomes"
@@ -115,6 +119,7 @@ KINDS: dict[str, Callable[..., None]] = {
     "classes": classes,
     "metrics": headline,
     "slices": slices,
+    "periods": periods,
     "roc": partial(_ranking, "roc"),
     "pr": partial(_ranking, "pr"),
     "reliability": reliability,
