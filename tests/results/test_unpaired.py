@@ -140,3 +140,46 @@ def test_a_steady_model_is_seldom_blamed_and_the_intervals_hold(name):
 
 def test_a_collapse_in_a_rare_class_is_caught():
     assert simulation.shares("The same, as that class gets rarer", 100)[0] > 0.85
+
+
+@pytest.mark.parametrize(
+    ("rule", "status"),
+    [
+        ("delta(recall[*]) >= -0.05", "fail"),
+        ("delta(recall[0]) >= -0.05", "pass"),
+        ("delta(accuracy) >= -0.04", "inconclusive"),
+        ("delta(accuracy).value >= -0.04", "fail"),
+        ("delta(f1_macro) >= -0.02", "fail"),
+        ("accuracy >= 0.88", "pass"),
+        ("rows >= 2000", "fail"),
+    ],
+)
+def test_rules(rule, status):
+    verdict = od.check(od.compare_unpaired({"last": week(LAST), "this": week([[900, 50], [70, 30]])}), rule)
+    assert verdict.status == status
+    assert all(rule.split()[0] in verdict.render(format) for format in ("text", "json", "junit", "html"))
+
+
+def test_rules_on_files_with_slices_and_a_new_class(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    columns = ["y_true", "y_pred", "site"]
+    BEFORE[BEFORE.y_true != "eel"][columns].to_csv("last.csv", index=False)
+    AFTER[columns].to_csv("this.csv", index=False)
+    AFTER[columns].assign(y_pred=AFTER.y_pred.where(AFTER.site == "n", "eel")).to_csv("bad.csv", index=False)
+    line = "--baseline last.csv --unpaired --by site --allow-inconclusive --require"
+    assert run(["check", "this.csv", *line.split(), "delta(recall[*]) >= -0.05"]) == 0
+    assert run(["check", "bad.csv", *line.split(), "delta(recall[*])@* >= -0.05"]) == 1
+    assert "slice s, class" in capsys.readouterr().out
+    assert run(["check", "this.csv", *line.split(), "broken <= 3"]) == 2
+    assert "needs both models on the same rows" in capsys.readouterr().err
+
+
+def test_the_drop_that_a_verdict_names_is_caught():
+    rng, rule = np.random.default_rng(0), "delta(accuracy) >= -0.01"
+
+    def verdict(accuracy):
+        sides = [simulation.report(rng, 1000, simulation.MIX, [each] * 3, None) for each in (0.9, accuracy)]
+        return od.check(od.compare_unpaired(dict(enumerate(sides))), rule)
+
+    drop = np.mean([verdict(0.9).outcomes[0].catches.drop for _ in range(20)])
+    assert 0.72 <= np.mean([verdict(0.9 - drop).status == "fail" for _ in range(200)]) <= 0.92

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from offdiag.cli.flags import Files, InputFlags, OutputFlags, with_groups
-from offdiag.cli.loading import load_models, load_one, model_names
+from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, with_groups
+from offdiag.cli.loading import load_models, load_one, load_unpaired, model_names
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import DifferentRowsError, InputError
 from offdiag.read import Counted
@@ -34,6 +34,7 @@ def check(
     baseline: Annotated[
         str | None, typer.Option(metavar="FILE", help="The model that delta() and broken compare with.")
     ] = None,
+    unpaired: Unpaired = False,
     allow_inconclusive: Annotated[
         bool, typer.Option("--allow-inconclusive", help="Pass a miss that noise could explain.")
     ] = False,
@@ -47,6 +48,7 @@ def check(
       offdiag check new.csv --require "f1_macro >= 0.8" --require "recall[*] > 0.5"
       offdiag check new.csv --baseline old.csv --require "delta(f1_macro) >= -0.01"
       offdiag check new.csv --baseline old.csv --id id --require "broken <= 3" --show text
+      offdiag check now.csv --baseline last.tally --unpaired --require "delta(recall[*]) >= -0.05"
       offdiag check new.csv --format markdown -o junit.xml
     """
     from offdiag import gates
@@ -68,6 +70,12 @@ def check(
         )
     held = parsed(rules)
     asked = [rule.metric.name for rule in held]
+    if unpaired:
+        if baseline is None:
+            raise InputError("--unpaired says that the baseline holds other rows. Name it with --baseline.")
+        verdict = hold(load_unpaired([[baseline], paths], flags, asked), held, allow_inconclusive=allow_inconclusive)
+        destination.send(verdict)
+        return 0 if verdict.passed else EXIT_STATUS[verdict.status]
     result, overlap, counted = _load(paths, baseline, flags, asked)
     verdict = hold(result, held, overlap, allow_inconclusive=allow_inconclusive)
     destination.send(verdict, counted)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from offdiag.arrays import Array, largest
-from offdiag.gates.cases import Case
+from offdiag.gates.cases import Case, Measured
 from offdiag.gates.rules import BROKEN, ROWS, Rule
 from offdiag.metrics import lookup, main_name
-from offdiag.results.comparison import Difference
 from offdiag.results.report import Report
+from offdiag.results.unpaired import UnpairedDifference
 from offdiag.results.verdict import Errors, Focus
 
 BLAMED = 3
@@ -29,6 +29,8 @@ def focus_of(rule: Rule, case: Case) -> Focus | None:
     sample, at = case.measured._analysis.sample, case.position(rule)
     if rule.metric is ROWS or rule.is_gap or not (rule.stops_worsening and sample.predicts):
         return None
+    # On other rows, none is broken. The mistakes in the later ones are listed.
+    broken = rule.needs_baseline and not isinstance(case.measured, UnpairedDifference)
     if rule.metric is BROKEN:
         errors: Errors = "either" if sample.task.decides_each_label else "missed"
     elif (name := main_name(rule.metric.name)).startswith(_NOT_ABOUT_MISTAKES) or (
@@ -37,7 +39,7 @@ def focus_of(rule: Rule, case: Case) -> Focus | None:
         return None
     else:
         errors = _ERRORS_BEHIND.get(name, "either")
-    return Focus(case.model, rule.needs_baseline, case.place, at, "either" if at is None else errors)
+    return Focus(case.model, broken, case.place, at, "either" if at is None else errors)
 
 
 def blame(rule: Rule, case: Case) -> tuple[str, ...]:
@@ -59,6 +61,10 @@ def blame(rule: Rule, case: Case) -> tuple[str, ...]:
     if case.label is not None or metric.averages:
         index = case.position(rule)
         return tuple(_confusions_of(case.measured, index)) if index is not None and metric.needs == "labels" else ()
+    if isinstance(case.measured, UnpairedDifference):
+        # Counts of errors in other rows do not compare.
+        values = np.nan_to_num(analysis.class_values(lookup("recall")))
+        return tuple(f"{classes.name(at)} (recall {values[at]:+.3f})" for at in _worst(-values))
     counts = (evidence.cells.counts for evidence in analysis.labels.values())
     *before, now = (analysis.sample.task.errors(k.fn, k.fp) for k in counts)
     errors = now - sum(before)
@@ -69,8 +75,8 @@ def _worst(badness: Array, above: float = 0) -> list[int]:
     return [at for at in largest(badness, BLAMED).tolist() if badness[at] > above]
 
 
-def _confusions_of(measured: Report | Difference, index: int) -> Iterator[str]:
-    report = measured.report if isinstance(measured, Difference) else measured
+def _confusions_of(measured: Measured, index: int) -> Iterator[str]:
+    report = measured if isinstance(measured, Report) else measured.report
     (true, pred, amounts), name = report.confusion._entries, report._sample.classes.name
     for at in _worst(amounts * ((true == index) != (pred == index))):
         if pred[at] < 0:

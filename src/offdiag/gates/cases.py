@@ -8,13 +8,16 @@ from typing import Any
 
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, option, quoted, suggestion, worded
-from offdiag.gates.rules import EVERY, ROWS, Rule, unquoted
-from offdiag.results.comparison import Comparison, Difference
+from offdiag.gates.rules import BROKEN, EVERY, ROWS, Rule, unquoted
+from offdiag.results.class_mix import true_classes
+from offdiag.results.comparison import Difference
 from offdiag.results.report import Report
 from offdiag.results.slices import slice_name
+from offdiag.results.unpaired import UnpairedComparison, UnpairedDifference
+from offdiag.results.verdict import Checked
 from offdiag.tally.sample import Sample
 
-Measured = Report | Difference
+Measured = Report | Difference | UnpairedDifference
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Case:
         return classes.positive if rule.metric.averages else None
 
 
-def cases_of(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
+def cases_of(rule: Rule, result: Checked) -> Iterator[Case]:
     models = models_of(rule, result)
     for model, whole in models.items():
         for place, measured in slices_of(rule, whole):
@@ -51,8 +54,10 @@ def cases_of(rule: Rule, result: Report | Comparison) -> Iterator[Case]:
                 yield Case(", ".join(filter(None, about)), measured, label, model, place)
 
 
-def models_of(rule: Rule, result: Report | Comparison) -> dict[str, Measured]:
-    if isinstance(result, Comparison):
+def models_of(rule: Rule, result: Checked) -> dict[str, Measured]:
+    if isinstance(result, UnpairedComparison) and rule.metric is BROKEN:
+        raise InputError(f"The rule {quoted(rule.text)} needs both models on the same rows. Use a delta() rule.")
+    if not isinstance(result, Report):
         return {name: own if rule.needs_baseline else own.report for name, own in result.differences.items()}
     if rule.needs_baseline:
         remedy = worded("check a comparison, which od.compare makes", "pass --baseline")
@@ -79,6 +84,10 @@ def classes_of(rule: Rule, measured: Measured) -> list[int | None]:
         return [None]
     if rule.label == EVERY:
         with_rows: Array = measured._analysis.cells.counts.supported.nonzero()[0]
+        if isinstance(measured, UnpairedDifference):
+            # A class that is new has no change to be held to.
+            before = true_classes(measured.baseline_report._analysis)
+            return [at for at in with_rows.tolist() if measured._sample.classes.label(at) in before]
         return [*with_rows.tolist(), *(untested_classes(measured) if rule.metric is ROWS else ())]
     classes, text = measured._analysis.sample.classes, unquoted(rule.label)
     if isinstance(classes.label(0), str) or text in classes.names.values():

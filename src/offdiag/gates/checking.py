@@ -18,15 +18,18 @@ from offdiag.gates.sensitivity import sensitivity
 from offdiag.intervals.estimate import Estimate
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
-from offdiag.results.verdict import SEVERITY, Finding, Outcome, Overlap, Verdict
+from offdiag.results.unpaired import UnpairedComparison
+from offdiag.results.verdict import SEVERITY, Checked, Finding, Outcome, Overlap, Verdict
 
 
-def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False) -> Verdict:
+def check(
+    result: Report | Comparison | UnpairedComparison, *rules: str | Iterable[str], allow_inconclusive: bool = False
+) -> Verdict:
     """Hold a result to some rules, allowing for noise. The verdict is pass, fail or inconclusive.
 
     Parameters
     ----------
-    result : Report or Comparison
+    result : Report, Comparison or UnpairedComparison
         In a comparison, each rule applies to every model but the baseline.
     *rules : str, or lists of them
         Such as "f1_macro >= 0.8", "delta(recall[*]) > -0.02", "broken <= 3" or "gap(fpr) <= 0.1".
@@ -45,7 +48,7 @@ def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconc
     >>> od.check(report, "accuracy >= 0.8").status
     'inconclusive'
     """
-    if not isinstance(result, Report | Comparison):
+    if not isinstance(result, Checked):
         raise InputError(
             f"check takes a report or a comparison, not a {type(result).__name__}. See evaluate and compare."
         )
@@ -55,12 +58,14 @@ def check(result: Report | Comparison, *rules: str | Iterable[str], allow_inconc
     return hold(result, parsed(texts if rules else configured_rules()), allow_inconclusive=allow_inconclusive)
 
 
-def require(result: Report | Comparison, *rules: str | Iterable[str], allow_inconclusive: bool = False) -> Verdict:
+def require(
+    result: Report | Comparison | UnpairedComparison, *rules: str | Iterable[str], allow_inconclusive: bool = False
+) -> Verdict:
     """Like `check`, but raises AssertionError, with the verdict's text, unless it passes.
 
     Parameters
     ----------
-    result : Report or Comparison
+    result : Report, Comparison or UnpairedComparison
         What the rules are held against.
     *rules : str, or lists of them
         As for `check`.
@@ -95,7 +100,7 @@ def parsed(texts: Iterable[str]) -> list[Rule]:
 
 
 def hold(
-    result: Report | Comparison, rules: Sequence[Rule], overlap: Overlap | None = None, *, allow_inconclusive: bool
+    result: Checked, rules: Sequence[Rule], overlap: Overlap | None = None, *, allow_inconclusive: bool
 ) -> Verdict:
     """Where a comparison has only the rows that `overlap` found shared, rules that need no baseline get them all."""
     whole = overlap.report if overlap else result
@@ -103,7 +108,7 @@ def hold(
     return Verdict(result, outcomes, allow_inconclusive, overlap)
 
 
-def _outcome(rule: Rule, result: Report | Comparison) -> Outcome:
+def _outcome(rule: Rule, result: Checked) -> Outcome:
     cases = list(cases_of(rule, result))
     if not cases:
         raise InputError(f"The rule {quoted(rule.text)} covers no class that has rows.")
@@ -127,7 +132,7 @@ def _outcome(rule: Rule, result: Report | Comparison) -> Outcome:
     return Outcome(rule.text, tuple(findings), blamed, catches, widened, focus)
 
 
-def _classes_without_rows(rule: Rule, result: Report | Comparison, level: float) -> Iterator[Finding]:
+def _classes_without_rows(rule: Rule, result: Checked, level: float) -> Iterator[Finding]:
     """A rule over every class cannot hold for a declared one that was never tested. A slice may lack a class."""
     if rule.label != EVERY or rule.is_count:
         return

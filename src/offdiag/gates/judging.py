@@ -13,6 +13,7 @@ from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.significance import rows_to_settle
 from offdiag.results.lookup import answer
 from offdiag.results.slice_names import slice_name
+from offdiag.results.unpaired import UnpairedDifference
 from offdiag.results.verdict import Finding, Pair
 
 
@@ -32,6 +33,7 @@ def judge(rule: Rule, case: Case, level: float, *, one_of_many: bool = False) ->
 
 
 def _gap_finding(rule: Rule, case: Case, level: float) -> Finding:
+    assert not isinstance(case.measured, UnpairedDifference)
     groups, ratio = case.measured.slices._groups(rule.metric.name, case.label), rule.form == "ratio"
     found = groups.widest(groups.checked(level, ratio=ratio), ratio=ratio)
     estimate, surest = found.estimate, found.pair

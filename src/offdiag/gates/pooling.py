@@ -13,11 +13,11 @@ from offdiag.gates.cases import Case, classes_of, models_of, slices_of
 from offdiag.gates.judging import judge
 from offdiag.gates.rules import EVERY, Rule
 from offdiag.intervals.analysis import Analysis
+from offdiag.intervals.unpaired import UnpairedAnalysis
 from offdiag.metrics import Metric, lookup, main_name
 from offdiag.metrics.kinds import CellMean, ClassRatio, ScoreMean
-from offdiag.results.comparison import Comparison
-from offdiag.results.report import Report
-from offdiag.results.verdict import Finding
+from offdiag.results.class_mix import true_classes
+from offdiag.results.verdict import Checked, Finding
 
 # The part of the allowed false alarms that each of a rule's averages may add. The cases use at most half.
 AVERAGE_SHARE = 0.2
@@ -25,7 +25,7 @@ AVERAGE_SHARE = 0.2
 _OVER_THE_TRUTH = ("recall", "specificity")
 
 
-def failed_averages(rule: Rule, result: Report | Comparison) -> Iterator[Finding]:
+def failed_averages(rule: Rule, result: Checked) -> Iterator[Finding]:
     models = models_of(rule, result)
     level = 1 - (1 - result.level) * AVERAGE_SHARE / len(models)
     for model, whole in models.items():
@@ -42,6 +42,11 @@ def failed_averages(rule: Rule, result: Report | Comparison) -> Iterator[Finding
 
 def averages_for(rule: Rule, analysis: Analysis) -> list[Metric]:
     """Of all the rows that the rule covers."""
+    if isinstance(analysis, UnpairedAnalysis):
+        # On other rows, a pooled metric moves with the mix of the parts. An even mean of the same classes does not.
+        same_classes = true_classes(analysis.before).keys() == true_classes(analysis.after).keys()
+        pools = same_classes and rule.label == EVERY and rule.slice != EVERY and main_name(rule.metric.name) == "recall"
+        return [lookup("balanced_accuracy")] if pools and not analysis.sample.task.decides_each_label else []
     if rule.slice == EVERY and not _pools_slices(rule, analysis):
         return []
     if rule.label != EVERY:

@@ -15,6 +15,7 @@ from offdiag.intervals.limits import quantile
 from offdiag.metrics import lookup
 from offdiag.results.comparison import Difference
 from offdiag.results.lookup import answer
+from offdiag.results.unpaired import UnpairedDifference
 from offdiag.results.verdict import POWER, Finding, Sensitivity
 
 _HALVINGS = 30
@@ -34,7 +35,7 @@ def sensitivity(rule: Rule, cases: Sequence[Case], findings: Sequence[Finding]) 
 
 def _smallest_drop(rule: Rule, case: Case, finding: Finding) -> float:
     difference, estimate, metric = case.measured, finding.estimate, rule.metric
-    assert isinstance(difference, Difference)
+    assert isinstance(difference, Difference | UnpairedDifference)
     if (at := case.position(rule)) is None and metric.averages:
         # Between two classes with no positive one, a bare ROC AUC stands for its average.
         metric = lookup(f"{metric.name}_macro")

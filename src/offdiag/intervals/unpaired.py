@@ -88,6 +88,12 @@ class UnpairedAnalysis(Analysis):
     def exact_estimate(self, metric: Metric, index: int | None, level: float) -> Estimate | None:
         return None
 
+    def paired_noise(self, metric: Metric, index: int | None) -> tuple[float, float, int | None]:
+        """As the interval implies it, since the sides have no influences in common."""
+        estimate, influence = self.estimate(metric, index), self.after._influence(metric, index, self.sample.models[-1])
+        spread = (estimate.high - estimate.low) / 2 / quantile(self.sample.options.level)
+        return spread * spread, influence.step * influence.units.step_factor, None
+
     def at_level(self, level: float) -> UnpairedAnalysis:
         """With the default intervals, which alone hold far out in the tails."""
         samples = (self.before.sample, self.sample)

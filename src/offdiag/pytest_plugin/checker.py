@@ -26,7 +26,8 @@ from offdiag.pytest_plugin.summary import accepted_by, lines_of
 from offdiag.render.documents.verdict import figure, smallest_caught, worst_case
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
-from offdiag.results.verdict import Outcome, Overlap, Verdict
+from offdiag.results.unpaired import UnpairedComparison
+from offdiag.results.verdict import Checked, Outcome, Overlap, Verdict
 
 Rules = str | Iterable[str]
 
@@ -43,7 +44,7 @@ class Checker:
     @public
     def check(
         self,
-        y_true: PerRow | Report | Comparison | None = None,
+        y_true: PerRow | Report | Comparison | UnpairedComparison | None = None,
         y_pred: PerRow | Rules | None = None,
         *rules: Rules,
         require: Rules | None = None,
@@ -122,7 +123,7 @@ class Checker:
         try:
             result, after_result = _result_and_rules(given, rules)
             held = parsed(_texts([*after_result, *([] if require is None else [require])], self._file.parent))
-            if isinstance(result, Comparison) or not any(rule.needs_baseline for rule in held):
+            if not isinstance(result, Report) or not any(rule.needs_baseline for rule in held):
                 verdict, done = hold(result, held, allow_inconclusive=allow), ""
             elif self._item.config.getoption("offdiag_update"):
                 change = update(result, held, self._claim(name), allow_inconclusive=allow)
@@ -149,10 +150,10 @@ class Checker:
         return baselines.path_for(self._file, self._test, name)
 
 
-def _result_and_rules(given: Given, rules: tuple[Rules, ...]) -> tuple[Report | Comparison, list[Any]]:
+def _result_and_rules(given: Given, rules: tuple[Rules, ...]) -> tuple[Checked, list[Any]]:
     """The result, and any rules that follow a ready one, as they do in `od.check`."""
     first, second = given.pop("y_true", None), given.pop("y_pred", None)
-    if isinstance(first, Report | Comparison):
+    if isinstance(first, Checked):
         if given:
             raise InputError(f"{next(iter(given))}= cannot change a finished result. Pass it where that is made.")
         return first, [rule for rule in (second, *rules) if rule is not None]
@@ -197,7 +198,7 @@ def _line(rule: Rule, outcome: Outcome, done: str, verdict: Verdict) -> list[str
     return [status, outcome.rule, figure(worst), ", ".join(filter(None, notes))]
 
 
-def _details(verdict: Verdict) -> list[Report | Comparison]:
+def _details(verdict: Verdict) -> list[Checked]:
     result = verdict.result
     if isinstance(result, Comparison) and CURRENT in result.reports:
         return [result, verdict.overlap.report if verdict.overlap else result.reports[CURRENT]]

@@ -11,8 +11,11 @@ from offdiag.lazy import cached_property
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
+from offdiag.results.unpaired import UnpairedComparison
 
 Status = Literal["pass", "inconclusive", "fail"]
+# What rules can be held against.
+Checked = Report | Comparison | UnpairedComparison
 SEVERITY: tuple[Status, ...] = ("pass", "inconclusive", "fail")
 # Which mistakes about a class count.
 Errors = Literal["missed", "wrongly given", "either"]
@@ -154,7 +157,7 @@ class Verdict(Result):
     (True, 'pass')
     """
 
-    result: Report | Comparison
+    result: Checked
     outcomes: tuple[Outcome, ...]
     allow_inconclusive: bool = False
     overlap: Overlap | None = None

@@ -32,8 +32,10 @@ def listings_of(verdict: Verdict, wanted: Mapping[str, Focus]) -> dict[str, List
     found: dict[Focus, Listing] = {}
     for (model, broken), group in together.items():
         result = verdict.overlap.report if verdict.overlap and not broken else verdict.result
-        measured = result if isinstance(result, Report) else result[model] if broken else result[model].report
-        named = isinstance(result, Comparison) and len(result.differences) > 1
+        measured: Report | Difference = result if isinstance(result, Report) else result[model].report
+        if broken and isinstance(result, Comparison):
+            measured = result[model]
+        named = not isinstance(result, Report) and len(result.differences) > 1
         found |= _listings(measured, group, named)
     return {rule: found[focus] for rule, focus in wanted.items() if focus in found}
 

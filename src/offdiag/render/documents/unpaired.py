@@ -17,21 +17,24 @@ from offdiag.results.unpaired_tables import class_changes, class_name, real_clas
 
 def document(comparison: UnpairedComparison, all_classes: bool) -> Document:
     differences = comparison.differences.values()
-    answers = [Paragraph(_sentences(comparison, own), lead=True, status=own.model_call) for own in differences]
-    facts = [
-        f"{name}: {' '.join([*summary(report), *filter(None, [report.origin])])}"
-        for name, report in comparison.reports.items()
-    ]
+    answers = [Paragraph(sentences(comparison, own), lead=True, status=own.model_call) for own in differences]
     body = [block for own in differences for block in _details(comparison.baseline, own, all_classes)]
     notes = comparison.notes + doubts(x for own in differences for x in own.headline.values())
-    return Document([*answers, Paragraph(facts)], body, notes)
+    return Document([*answers, Paragraph(sides(comparison))], body, notes)
 
 
 def _change(metric: str, estimate: Estimate) -> str:
     return f"{metric} {with_interval(estimate, digits_for([estimate]), signed=True)}"
 
 
-def _sentences(comparison: UnpairedComparison, own: UnpairedDifference) -> list[str]:
+def sides(comparison: UnpairedComparison) -> list[str]:
+    return [
+        f"{name}: {' '.join([*summary(report), *filter(None, [report.origin])])}"
+        for name, report in comparison.reports.items()
+    ]
+
+
+def sentences(comparison: UnpairedComparison, own: UnpairedDifference) -> list[str]:
     metric, baseline, call, estimate = own.metric, comparison.baseline, own.call(), own[own.metric]
     if math.isnan(estimate.value):
         return [f"{own.name} and {baseline} cannot be compared on {metric}: {estimate.reason}."]
@@ -71,7 +74,7 @@ def _shift(own: UnpairedDifference) -> list[str]:
 
 
 def _details(baseline: str, own: UnpairedDifference, all_classes: bool) -> Iterator[Block]:
-    digits, sides = digits_for(own.headline.values()), [fitted(baseline), fitted(own.name)]
+    digits, names = digits_for(own.headline.values()), [fitted(baseline), fitted(own.name)]
 
     def row(name: str, part: UnpairedDifference, metric: str) -> list[str]:
         values = [number(report[metric].value, digits) for report in (part.baseline_report, part.report)]
@@ -80,7 +83,7 @@ def _details(baseline: str, own: UnpairedDifference, all_classes: bool) -> Itera
 
     # With several labels a row there is no one mix to weigh to.
     width = 5 if own.report.task == "multilabel" else 6
-    header = [*sides, "difference", "p", "at the same mix"][: width - 1]
+    header = [*names, "difference", "p", "at the same mix"][: width - 1]
     yield Grid(None, ["metric", *header], [row(name, own, name)[:width] for name in own.headline], (0, 3, 5))
     classes, count = class_changes(own, None if all_classes else MOST_LISTED)
     if classes:
@@ -95,7 +98,7 @@ def _details(baseline: str, own: UnpairedDifference, all_classes: bool) -> Itera
             for each in classes
         ]
         title = "Recall" if len(rows) == count else f"Recall: the {len(rows)} surest falls of {count:,} ({see_all()})"
-        yield Grid(title, ["class", "share of rows", *sides, "difference", ""], rows, (0, 1, 4, 5))
+        yield Grid(title, ["class", "share of rows", *names, "difference", ""], rows, (0, 1, 4, 5))
     if parts := list(own.slices.items())[: None if all_classes else MOST_LISTED]:
         title = f"{own.metric} in each slice, with no allowance for their number"
         title += f": the first {len(parts)} of {len(own.slices):,} ({see_all()})" * (len(parts) < len(own.slices))

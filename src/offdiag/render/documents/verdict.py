@@ -6,12 +6,14 @@ import math
 from typing import Any
 
 from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph
+from offdiag.render.documents import unpaired
 from offdiag.render.documents.comparison import sentence
 from offdiag.render.numbers import UNDEFINED, digits_for, with_interval
 from offdiag.render.text import shortened
 from offdiag.results.comparison import Comparison
 from offdiag.results.facts import percent, summary
 from offdiag.results.notes import counted
+from offdiag.results.unpaired import UnpairedComparison
 from offdiag.results.verdict import Finding, Listing, Outcome, Overlap, Sensitivity, Verdict
 
 MISSES_SHOWN = 5
@@ -20,9 +22,14 @@ WIDEST_CELL = 60
 
 def document(verdict: Verdict, all_classes: bool) -> Document:
     result, lines = verdict.result, [headline(verdict)]
-    if isinstance(result, Comparison):
+    if isinstance(result, UnpairedComparison):
+        lines += [line for each in result.differences.values() for line in unpaired.sentences(result, each)]
+    elif isinstance(result, Comparison):
         lines += [sentence(result, own) for own in result.differences.values()]
-    lines += summary(result.reports[result.baseline] if isinstance(result, Comparison) else result)
+    if isinstance(result, UnpairedComparison):
+        lines += unpaired.sides(result)
+    else:
+        lines += summary(result.reports[result.baseline] if isinstance(result, Comparison) else result)
     lines += [left_out(verdict.overlap), all_rows(verdict.overlap)] if verdict.overlap else []
     rows = [[x.status, x.rule, figure(x.findings[0]), worst_case(x.findings[0])] for x in verdict.outcomes]
     where = "worst case" if any(subject for *_, subject in rows) else ""
@@ -37,7 +44,7 @@ def document(verdict: Verdict, all_classes: bool) -> Document:
         if (listing := verdict.listings.get(outcome.rule)) and listing not in listed:
             listed.append(listing)
             body.append(rows_block(listing))
-    opening = Paragraph([*lines, *filter(None, [result.origin])], lead=True, status=verdict.status)
+    opening = Paragraph([*lines, *filter(None, [getattr(result, "origin", None)])], lead=True, status=verdict.status)
     return Document([opening], body, result.notes)
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph, Ranked
+from offdiag.render.documents import unpaired
 from offdiag.render.documents.comparison import grown_confusions
 from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.html import findings, tables
@@ -27,7 +28,8 @@ from offdiag.results.report import Report
 from offdiag.results.slices import periods_in
 from offdiag.results.tables import gap_sections, sides_of
 from offdiag.results.threshold import ThresholdChoice
-from offdiag.results.verdict import Verdict
+from offdiag.results.unpaired import UnpairedComparison
+from offdiag.results.verdict import Checked, Verdict
 
 # A comparison shares these out among its models.
 MOST_CLASSES = 2000
@@ -99,7 +101,9 @@ def plain(blocks: Sequence[Block]) -> list[Part]:
     return [tables.from_grid(block) if isinstance(block, Grid) else block for block in blocks]
 
 
-def _details(result: Report | Comparison, everything: bool, models: int = 1) -> list[Part]:
+def _details(result: Checked, everything: bool, models: int = 1) -> list[Part]:
+    if isinstance(result, UnpairedComparison):
+        return plain(unpaired.document(result, everything).body)
     if isinstance(result, Report):
         return [*_tiles(result), *_report(result, everything, models)]
     models = len(result.reports)
