@@ -48,6 +48,8 @@ CHANGED = {
     "0.65 from then on": World(fall_to=0.65),
     "0.65 from then on, seasonal mix": World(fall_to=0.65, seasonal=True),
     "0.65 from then on, weights": World(fall_to=0.65, weighted=True),
+    "0.65 from then on, clusters: days": World(fall_to=0.65, cluster="day"),
+    "0.65 from then on, clusters: 30 sites": World(fall_to=0.65, cluster="site"),
     "0.65 from then on, `f1`": World(fall_to=0.65, metric="f1"),
     "0.30 for a week": World(fall_to=0.3, lasting=1),
     "0.30 for a week, of 20 such rows": World(rows=200, fall_to=0.3, lasting=1),
