@@ -17,7 +17,7 @@ def row(metric: Metric) -> str:
         " ".join(f"`{alias}`" for alias in metric.aliases),
         metric.meaning,
         f"{metric.low:g} to {metric.high:g}".replace("inf", "∞"),
-        "higher" if metric.higher_is_better else "lower",
+        ("higher" if metric.higher_is_better else "lower") if metric.has_direction else "neither",
         needs + ("; not multilabel" if metric.suits is OneLabel else ""),
         " ".join(f"`_{average}`" for average in metric.averages),
     ]

@@ -43,7 +43,7 @@ def _facts(metric: Metric) -> dict[str, Any]:
         "meaning": metric.meaning,
         "low": metric.low if math.isfinite(metric.low) else None,
         "high": metric.high if math.isfinite(metric.high) else None,
-        "better": "higher" if metric.higher_is_better else "lower",
+        "better": ("higher" if metric.higher_is_better else "lower") if metric.has_direction else "neither",
         "needs": metric.option or ("labels" if metric.needs == "labels" else "scores"),
         "averages": list(metric.averages),
         "aliases": list(metric.aliases),
@@ -66,4 +66,5 @@ def _entry(line: dict[str, Any]) -> str:
     averages = f" For each class, or with {line['averages']}." if line["averages"] else ""
     aliases = f" Also called {line['aliases']}." if line["aliases"] else ""
     meaning = fill(line["meaning"] + aliases + averages, 100, initial_indent=" " * 20, subsequent_indent=" " * 20)
-    return f"{line['name']:<19} {line['range']}, {line['better']} is better{needs}\n{meaning}"
+    better = "neither way" if line["better"] == "neither" else line["better"]
+    return f"{line['name']:<19} {line['range']}, {better} is better{needs}\n{meaning}"

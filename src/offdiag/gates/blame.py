@@ -44,7 +44,7 @@ def focus_of(rule: Rule, case: Case) -> Focus | None:
 
 def blame(rule: Rule, case: Case) -> tuple[str, ...]:
     """For an average, its worst classes. Otherwise, where the errors are, or where they grew."""
-    if rule.is_count or rule.is_gap:
+    if rule.is_count or rule.is_gap or not rule.has_direction:
         return ()
     analysis, metric, sign = case.measured._analysis, rule.metric, "+" if rule.delta else ""
     classes, predicts = analysis.sample.classes, analysis.sample.predicts

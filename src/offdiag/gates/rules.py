@@ -74,6 +74,10 @@ class Rule:
         return self.form == "ratio" if self.is_gap else self.metric.higher_is_better
 
     @property
+    def has_direction(self) -> bool:
+        return self.is_gap or self.metric.has_direction
+
+    @property
     def is_count(self) -> bool:
         return self.metric in (ROWS, BROKEN)
 
@@ -92,7 +96,8 @@ class Rule:
 
     @property
     def stops_worsening(self) -> bool:
-        return self.wants_more == self.higher_is_better
+        """Where neither way is better, a bound on either side does."""
+        return self.wants_more == self.higher_is_better or not self.has_direction
 
     @property
     def subject(self) -> tuple[object, ...]:

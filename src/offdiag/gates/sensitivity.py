@@ -26,7 +26,7 @@ def sensitivity(rule: Rule, cases: Sequence[Case], findings: Sequence[Finding]) 
     if not (rule.delta and rule.stops_worsening):
         return None
     found = [
-        Sensitivity(_smallest_drop(rule, case, finding), case.subject, not rule.higher_is_better)
+        Sensitivity(_smallest_drop(rule, case, finding), case.subject, not rule.wants_more)
         for case, finding in zip(cases, findings, strict=True)
         if finding.estimate.method is not None
     ]
@@ -50,7 +50,7 @@ def _smallest_drop(rule: Rule, case: Case, finding: Finding) -> float:
     # What the interval allows for beyond the variance that it saw.
     reach = max(estimate.high - estimate.value, estimate.value - estimate.low)
     padding = max(0.0, (reach / z) ** 2 - variance)
-    allowed = -rule.bound if metric.higher_is_better else rule.bound
+    allowed = -rule.bound if rule.wants_more else rule.bound
     doubt = z * _benefit_of_doubt(rule)
 
     def is_caught(drop: float) -> bool:
@@ -59,7 +59,7 @@ def _smallest_drop(rule: Rule, case: Case, finding: Finding) -> float:
         return drop - quantile(2 * POWER - 1) * math.sqrt(noise) > allowed + doubt * math.sqrt(noise + padding)
 
     before = answer(difference.baseline_report._analysis, metric.name, case.label).value
-    room = before - metric.low if metric.higher_is_better else metric.high - before
+    room = before - metric.low if rule.wants_more else metric.high - before
     low, high = 0.0, min(room, 100 * (abs(allowed) + reach + step))
     if is_caught(0):
         return 0.0

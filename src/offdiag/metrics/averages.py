@@ -34,6 +34,7 @@ def averaged(base: Metric, how: Average) -> Metric:
         "low": base.low,
         "high": base.high,
         "higher_is_better": base.higher_is_better,
+        "has_direction": base.has_direction,
         "option": "class_weight" if how == "custom" else None,
         "suits": {"samples": SeveralLabels, "ovo": OneLabel}.get(how, Task),
         "class_average": how in ("macro", "custom", "ovo"),

@@ -28,6 +28,8 @@ class Metric:
     low: float = 0.0
     high: float = 1.0
     higher_is_better: bool = True
+    # False where neither way is better. Such a metric is sorted as a score is, but never judged.
+    has_direction: bool = True
     # "labels", or the facet of the scores that it reads.
     needs: str = "labels"
     # An option that must be given.

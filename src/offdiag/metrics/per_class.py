@@ -72,7 +72,7 @@ def _selected(k: Counts) -> tuple[Array, Array]:
     return k.predicted, k.n + np.zeros_like(k.predicted)
 
 
-@declare(ClassRatio, proportion=_selected)
+@declare(ClassRatio, proportion=_selected, has_direction=False)
 def selection_rate(k: Counts) -> tuple[Array, Array]:
     """The share of all rows that are predicted as the class. It says nothing of whether they are right."""
     return _selected(k)

@@ -16,7 +16,7 @@ from offdiag.metrics import lookup, selection
 from offdiag.results.base import Record
 from offdiag.results.lookup import Measured, answer, obstacle, per_class_metric
 from offdiag.results.slices import SliceResults
-from offdiag.results.worse import Shortfall
+from offdiag.results.worse import Shortfall, followed_metric
 from offdiag.results.worst import direction
 from offdiag.tally.sample import Sample
 from offdiag.tally.table import Table
@@ -26,7 +26,14 @@ if TYPE_CHECKING:
 
 # Only the classes that lost most are tested, though the correction is for all of them.
 MOST_TESTED = 1000
-Call = Literal["better", "worse", "too close to call"]
+Call = Literal["better", "worse", "higher", "lower", "too close to call"]
+
+
+def real_call(metric: str, change: float) -> Call:
+    """The word for a change that is more than chance."""
+    if not lookup(metric).has_direction:
+        return "higher" if change > 0 else "lower"
+    return "better" if change * direction(metric) > 0 else "worse"
 
 
 class Difference(Measured):
@@ -67,12 +74,13 @@ class Difference(Measured):
         """The verdict, or the call on another `metric`.
 
         It is "better" or "worse" only where the interval excludes 0 and the corrected p-value agrees.
+        For a metric such as `selection_rate`, where neither way is better, it is then "higher" or "lower".
         """
         metric = metric or self.metric
         estimate = self[metric]
         if not (estimate.low > 0 or estimate.high < 0) or not (estimate.p_value or 0) < 1 - self._comparison.level:
             return "too close to call"
-        return "better" if estimate.value * direction(metric) > 0 else "worse"
+        return real_call(metric, estimate.value)
 
     @property
     def rows_needed(self) -> int | None:
@@ -144,17 +152,25 @@ class Difference(Measured):
             found.append(Shortfall(min(1.0, p_value * int(np.count_nonzero(rows))), "recall", classes.name(at)))
         return found
 
+    @property
+    def _slice_metric(self) -> str:
+        """The metric that `slices.worse` follows."""
+        if lookup(self.metric).has_direction:
+            return self.metric
+        return followed_metric(self._sample) or "accuracy"
+
     @cached_property
     def slices(self) -> SliceResults[Difference]:
         """The difference in each slice. `.worse` names those where this model really is worse than the baseline."""
 
         def test(parts: list[Difference]) -> list[Shortfall] | None:
-            estimates = [part[self.metric] for part in parts]
+            metric = self._slice_metric
+            estimates = [part[metric] for part in parts]
             if all(x.p_value is None or math.isnan(x.p_value) for x in estimates):
                 return None
-            p_values = [1.0 if x.p_value is None or x * direction(self.metric) >= 0 else x.p_value for x in estimates]
-            found = [Shortfall(p, self.metric) for p in p_values]
-            if self._sample.options.metrics or self.metric != "accuracy":
+            p_values = [1.0 if x.p_value is None or x * direction(metric) >= 0 else x.p_value for x in estimates]
+            found = [Shortfall(p, metric) for p in p_values]
+            if followed_metric(self._sample) or metric != "accuracy":
                 return found
             # Accuracy hides a collapse in a rare class.
             return [

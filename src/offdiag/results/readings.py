@@ -48,6 +48,10 @@ def as_named_in(recorded: Collection[str], name: str) -> str:
     return name if name in recorded or not isinstance(name, str) else main_name(name)
 
 
+def has_direction(reading: str) -> bool:
+    return lookup(reading.partition("[")[0]).has_direction
+
+
 def is_loss(reading: str) -> bool:
     return not lookup(reading.partition("[")[0]).higher_is_better
 

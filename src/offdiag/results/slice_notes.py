@@ -9,6 +9,7 @@ from offdiag.errors import listed
 from offdiag.metrics import selection
 from offdiag.results.notes import counted
 from offdiag.results.slices import SliceResults, each_view, shortfalls, slice_name
+from offdiag.results.worse import followed_metric
 
 MOST_SUBJECTS = 3
 
@@ -23,7 +24,7 @@ def worse_notes(slices: SliceResults[Any]) -> Iterator[str]:
         column = f"{view.columns[0]} " * (view is not slices)
         for (metric, subject), names in list(found.items())[:MOST_SUBJECTS]:
             way = "lower" if selection.supported(metric, sample).higher_is_better else "higher"
-            mix = ", even at the same mix of classes" * (metric == "accuracy" and not sample.options.metrics)
+            mix = ", even at the same mix of classes" * (metric == "accuracy" and followed_metric(sample) is None)
             start = subject.replace(metric, metric.capitalize(), 1) if metric in ("accuracy", "recall") else subject
             yield f"{start} is really {way} than in the other rows in {column}{listed(names)}{mix}."
         if unsaid := sum(map(len, list(found.values())[MOST_SUBJECTS:])):

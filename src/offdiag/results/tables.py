@@ -136,7 +136,7 @@ def gap_sections(report: Report) -> list[Section]:
 
 
 def chosen_metric(report: Report) -> str | None:
-    """The first of `metrics`, which `slices.worse` follows."""
+    """The one of `metrics` that `slices.worse` follows."""
     return followed_metric(report._sample)
 
 

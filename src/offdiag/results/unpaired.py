@@ -18,11 +18,10 @@ from offdiag.lazy import cached_property
 from offdiag.metrics import lookup, selection
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.class_mix import at_same_mix, changed_shares, true_classes
-from offdiag.results.difference import Call
+from offdiag.results.difference import Call, real_call
 from offdiag.results.lookup import Measured, answer, obstacle
 from offdiag.results.report import Report
 from offdiag.results.slices import slice_name
-from offdiag.results.worst import direction
 
 Cause = Literal["model", "mix"]
 # These say what a metric means, so they must be the same on all sides.
@@ -86,7 +85,7 @@ class UnpairedDifference(Measured):
     def _call(metric: str, estimate: Estimate, alpha: float) -> Call:
         if estimate.p_value is None or not estimate.p_value < alpha:
             return "too close to call"
-        return "better" if estimate.value * direction(metric) > 0 else "worse"
+        return real_call(metric, estimate.value)
 
     @cached_property
     def _same_mix(self) -> UnpairedAnalysis | None:

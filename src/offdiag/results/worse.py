@@ -41,8 +41,9 @@ def single_number(name: str, sample: Sample) -> str:
 
 
 def followed_metric(sample: Sample) -> str | None:
-    """The metric that `worse` follows, if any was chosen."""
-    return single_number(sample.options.metrics[0], sample) if sample.options.metrics else None
+    """The metric that `worse` follows, if any was chosen on which a slice can be worse."""
+    chosen = (name for name in sample.options.metrics or () if lookup(name).has_direction)
+    return next((single_number(name, sample) for name in chosen), None)
 
 
 def is_plain_accuracy(name: str, sample: Sample) -> bool:

@@ -9,7 +9,7 @@ from offdiag.results import Estimate
 from offdiag.results.facts import percent
 from offdiag.results.learning_curve import LearningCurve
 from offdiag.results.notes import counted
-from offdiag.results.readings import is_loss
+from offdiag.results.readings import has_direction, is_loss
 
 MOST_METRICS = 4
 
@@ -30,7 +30,7 @@ def document(curve: LearningCurve, all_classes: bool) -> Document:
     if curve.gain:
         digits = digits_for(curve.gain.values())
         rows = [
-            [name, with_interval(gain, digits, signed=True), _call(gain, is_loss(name))]
+            [name, with_interval(gain, digits, signed=True), _call(gain, name)]
             for name, gain in curve.gain.items()
         ]
         title = f"On validation, from {curve.sizes[-2]:,} to {curve.sizes[-1]:,} training rows"
@@ -41,7 +41,9 @@ def document(curve: LearningCurve, all_classes: bool) -> Document:
     return Document([Paragraph([lead], lead=True)], body, notes)
 
 
-def _call(gain: Estimate, loss: bool) -> str:
+def _call(gain: Estimate, name: str) -> str:
     if gain.low > 0 or gain.high < 0:
-        return "still improving" if (gain.value < 0) == loss else "getting worse"
+        if not has_direction(name):
+            return "rising" if gain.value > 0 else "falling"
+        return "still improving" if (gain.value < 0) == is_loss(name) else "getting worse"
     return "too close to call" if gain.method else ""

@@ -31,7 +31,7 @@ def document(slices: SliceResults[Any], all_classes: bool) -> Document:
 
 def _finding(slices: SliceResults[Any]) -> str:
     parts = [next(iter(own.values())) for _, own in each_model(slices)]
-    metrics = " or ".join(dict.fromkeys(part.metric for part in parts if isinstance(part, Difference)))
+    metrics = " or ".join(dict.fromkeys(part._slice_metric for part in parts if isinstance(part, Difference)))
     worse = len(slices.worse) or "none"
     if metrics and is_tested(slices):
         classes = " or the recall of a class" * any(x.of_class is not None for x in shortfalls(slices).values())

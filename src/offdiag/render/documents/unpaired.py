@@ -54,7 +54,7 @@ def _cause(baseline: str, own: UnpairedDifference) -> str:
     telling = [each for each in changes if each[2].value < 0] or rises
     evidence += [_change(f"{metric} of class {fitted(name)}", change) for metric, name, change in telling[:3]]
     if own.cause == "model":
-        lead = f"The model got {own.model_call}"
+        lead = f"The model got {own.model_call}" if own.model_call in ("better", "worse") else "The model changed"
         lead += " on some classes" * (not left.high < 0 and not left.low > 0)
     elif own.cause == "mix":
         lead = "The mix of classes explains that, and the model shows no clear change"

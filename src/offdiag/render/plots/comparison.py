@@ -69,7 +69,7 @@ def slices(
 ) -> None:
     rivals = _rivals(comparison, models)
     metric = next(iter(rivals.values())).metric if metric is None else metric
-    worse = {name: tables.worse_marks(own.slices) if own.metric == metric else {} for name, own in rivals.items()}
+    worse = {name: tables.worse_marks(own.slices) if own._slice_metric == metric else {} for name, own in rivals.items()}
     ranked = [choices.slices_shown(own.slices, metric, most, worse[name]) for name, own in rivals.items()]
     # Each model in turn names its worst.
     keys = list(dict.fromkeys(key for turn in zip(*ranked, strict=True) for key in turn))[:most]
