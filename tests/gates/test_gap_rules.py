@@ -92,3 +92,11 @@ def test_refusals(rule, message):
 def test_a_gap_needs_slices():
     with pytest.raises(od.InputError, match="Pass by="):
         od.check(od.evaluate([0, 1], [0, 1]), "gap(fpr) <= 0.1")
+
+
+def test_a_class_that_only_one_slice_has_is_not_covered():
+    truth, by = ["a", "b", "c", "a", "b"] * 50, ["north", "north", "north", "south", "south"] * 50
+    report = od.evaluate(truth, truth, by=by)
+    (outcome,) = od.check(report, "gap(recall[*]) <= 0.1").outcomes
+    assert (outcome.status, sorted(x.subject for x in outcome.findings)) == ("pass", ["class a", "class b"])
+    assert od.check(report, "gap(recall[c]) <= 0.1").status == "fail"

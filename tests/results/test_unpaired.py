@@ -183,3 +183,31 @@ def test_the_drop_that_a_verdict_names_is_caught():
 
     drop = np.mean([verdict(0.9).outcomes[0].catches.drop for _ in range(20)])
     assert 0.72 <= np.mean([verdict(0.9 - drop).status == "fail" for _ in range(200)]) <= 0.92
+
+
+@pytest.mark.parametrize("metrics", [None, "f1"])
+@pytest.mark.parametrize("sizes", [(3, 2), (2, 3)])
+def test_one_side_may_be_binary_and_the_other_not(sizes, metrics):
+    last, this = (od.evaluate([*range(size)] * 20, [*range(size)] * 20, metrics=metrics) for size in sizes)
+    result = od.compare_unpaired({"last": last, "this": this})
+    lead = "f1_macro" if metrics else "accuracy"
+    assert next(iter(result["this"].headline)) == lead
+    assert {record["metric"]: record["difference"] for record in result.to_records()}[lead] == 0
+
+
+def test_slices_match_as_numbers_or_as_text():
+    truth = [0, 1] * 100
+    last = od.evaluate(truth, truth, by=[1] * 100 + [2] * 100)
+    this = od.evaluate(truth, truth[:100] + [0] * 100, by=["1"] * 100 + ["2"] * 100)
+    result = od.compare_unpaired({"last": last, "this": this})
+    assert {key: part["accuracy"].value for key, part in result["this"].slices.items()} == {"1": 0, "2": -0.5}
+    assert not result.notes
+    other = od.evaluate(truth, truth, by={"site": [1] * 200})
+    with pytest.raises(od.InputError, match=r"share none.*'this' by 'site'"):
+        od.check(od.compare_unpaired({"last": last, "this": other}), "delta(accuracy)@* >= 0")
+
+
+def test_classes_that_were_numbered_anew_are_refused():
+    last, this = (od.evaluate([0, 1, 2], [0, 1, 1], names=list(names)) for names in ("abc", "acb"))
+    with pytest.raises(od.InputError, match="'c' is 2 in one and 1 in the other"):
+        od.compare_unpaired({"last": last, "this": this})

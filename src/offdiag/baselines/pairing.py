@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.baselines.matching import match
+from offdiag.baselines.matching import Match, match
 from offdiag.baselines.predictions import Predictions, joined
 from offdiag.errors import DifferentRowsError, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
@@ -39,7 +40,7 @@ def with_baseline(
     assert found.current.places is not None
     order = found.current.places.argsort()
     sides = dict(zip(names, (found.baseline.take(order), found.current.take(order)), strict=True))
-    options, own = _options(report, found.baseline), report._sample.state
+    options, own = _for_these_rows(_options(report, found.baseline), report, found), report._sample.state
     state = count(_batch(report, sides), options, streaming=False)
     state = replace(state, orders=own.orders, slice_orders=own.slice_orders, dropped=own.dropped, ids=None)
     comparison = Comparison(
@@ -104,6 +105,27 @@ def _outputs(model: Predictions, multilabel: bool) -> Outputs:
     if scores is not None and scores.ndim == 2:
         scores = dict(zip(model.columns, scores.T, strict=True))
     return Outputs(model.pred and _column(model.pred, multilabel), scores, model.kind)
+
+
+def _for_these_rows(options: Options, report: Report, found: Match) -> Options:
+    """The options suit the current rows. The shared ones may lack a class, and the baseline may give other answers."""
+    sides, multilabel = (found.baseline, found.current), report.task == "multilabel"
+    columns = [column for side in sides for column in (side.truth, side.pred or ())]
+    given = set(chain.from_iterable(chain(*columns) if multilabel else columns))
+    if None in given:
+        # An answer that counted as a miss, for being missing or no class, is held as None.
+        options = replace(options, missing="wrong")
+    if options.labels:
+        strays = given.difference(options.labels, options.ignore, [None])
+        return replace(options, unknown="wrong") if strays and not multilabel else options
+    absent = set(report.labels).difference(given, *(side.columns for side in sides))
+    names = dict(options.names or ())
+    spellings = absent | {names[label] for label in absent if label in names}
+    return replace(
+        options,
+        exclude=tuple(label for label in options.exclude if label not in spellings),
+        names=tuple(pair for pair in names.items() if pair[0] not in absent) or None,
+    )
 
 
 def _options(report: Report, baseline: Predictions) -> Options:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, option, quoted, suggestion, worded
+from offdiag.errors import InputError, listed, option, quoted, suggestion, worded
 from offdiag.gates.rules import BROKEN, EVERY, ROWS, Rule, unquoted
 from offdiag.results.class_mix import true_classes
 from offdiag.results.comparison import Difference
@@ -47,11 +47,21 @@ def cases_of(rule: Rule, result: Checked) -> Iterator[Case]:
             classes = measured._analysis.sample.classes
             # To a count of rows, a slice that lacks a class has 0 of it.
             for index in classes_of(rule, whole if rule.metric is ROWS else measured):
+                if index is not None and rule.is_gap and rule.label == EVERY and _in_one_slice(rule, measured, index):
+                    continue
                 about = [model] if len(models) > 1 else []
                 about += [f"slice {slice_name(place[0])}"] if rule.slice == EVERY else []
                 about += [f"class {classes.name(index)}"] if index is not None and rule.label == EVERY else []
                 label = None if index is None else classes.label(index)
                 yield Case(", ".join(filter(None, about)), measured, label, model, place)
+
+
+def _in_one_slice(rule: Rule, measured: Measured, index: int) -> bool:
+    """Whether a class has no gap, since all the slices but one lack it."""
+    assert isinstance(measured, Report)
+    groups = measured.slices._groups(rule.metric.name, measured._sample.classes.label(index))
+    holders = (part._analysis.cells.counts.supported[index] for part in measured.slices.values())
+    return len(groups.defined) < 2 <= len(groups.own) and sum(holders) == 1
 
 
 def models_of(rule: Rule, result: Checked) -> dict[str, Measured]:
@@ -68,6 +78,12 @@ def models_of(rule: Rule, result: Checked) -> dict[str, Measured]:
 def slices_of(rule: Rule, whole: Measured) -> list[tuple[tuple[Any, ...], Measured]]:
     """Each with its `place`, as a case holds it."""
     if (rule.slice or rule.is_gap) and not whole.slices:
+        if isinstance(whole, UnpairedDifference) and (whole.report.slices or whole.baseline_report.slices):
+            before, now = (listed(x.slices.columns) or "nothing" for x in (whole.baseline_report, whole.report))
+            raise InputError(
+                f"The rule {quoted(rule.text)} is about slices, and the two sides share none. "
+                f"The baseline is sliced by {before}, and {quoted(whole.name)} by {now}."
+            )
         raise InputError(f"The rule {quoted(rule.text)} is about slices, and there are none. Pass {option('by')}.")
     if rule.slice is None:
         return [((), whole)]

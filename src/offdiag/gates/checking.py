@@ -104,11 +104,12 @@ def hold(
 ) -> Verdict:
     """Where a comparison has only the rows that `overlap` found shared, rules that need no baseline get them all."""
     whole = overlap.report if overlap else result
-    outcomes = tuple(_outcome(rule, result if rule.needs_baseline else whole) for rule in rules)
+    outcomes = tuple(_outcome(rule, result if rule.needs_baseline else whole, whole) for rule in rules)
     return Verdict(result, outcomes, allow_inconclusive, overlap)
 
 
-def _outcome(rule: Rule, result: Checked) -> Outcome:
+def _outcome(rule: Rule, result: Checked, whole: Checked) -> Outcome:
+    """`whole` is of all the current rows, where `result` has only those that a baseline shares."""
     cases = list(cases_of(rule, result))
     if not cases:
         raise InputError(f"The rule {quoted(rule.text)} covers no class that has rows.")
@@ -124,7 +125,7 @@ def _outcome(rule: Rule, result: Checked) -> Outcome:
 
     order = sorted(range(len(cases)), key=worst_first)
     status, worst = findings[order[0]].status, cases[order[0]]
-    findings = [findings[at] for at in order] + list(_classes_without_rows(rule, result, level))
+    findings = [findings[at] for at in order] + list(_classes_without_rows(rule, whole, level))
     if status == "inconclusive" and rule.allows_for_noise and not rule.is_gap:
         findings += islice(failed_averages(rule, result), 1)
     findings.sort(key=lambda finding: -SEVERITY.index(finding.status))
@@ -136,7 +137,7 @@ def _classes_without_rows(rule: Rule, result: Checked, level: float) -> Iterator
     """A rule over every class cannot hold for a declared one that was never tested. A slice may lack a class."""
     if rule.label != EVERY or rule.is_count:
         return
-    measured = next(iter(models_of(rule, result).values()))
+    measured = result if isinstance(result, Report) else next(iter(models_of(rule, result).values()))
     sample = measured._analysis.sample
     remedy = f"add some, or leave it out with {option('exclude')}"
     estimate = Estimate(math.nan, reason=f"no row has this {sample.task.noun}: {remedy}")

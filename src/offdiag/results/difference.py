@@ -152,19 +152,12 @@ class Difference(Measured):
             found.append(Shortfall(min(1.0, p_value * int(np.count_nonzero(rows))), "recall", classes.name(at)))
         return found
 
-    @property
-    def _slice_metric(self) -> str:
-        """The metric that `slices.worse` follows."""
-        if lookup(self.metric).has_direction:
-            return self.metric
-        return followed_metric(self._sample) or "accuracy"
-
     @cached_property
     def slices(self) -> SliceResults[Difference]:
         """The difference in each slice. `.worse` names those where this model really is worse than the baseline."""
 
         def test(parts: list[Difference]) -> list[Shortfall] | None:
-            metric = self._slice_metric
+            metric = slice_metric(self)
             estimates = [part[metric] for part in parts]
             if all(x.p_value is None or math.isnan(x.p_value) for x in estimates):
                 return None
@@ -182,6 +175,13 @@ class Difference(Measured):
 
     def __repr__(self) -> str:
         return f"Difference({self.name} minus {self._comparison.baseline}: {self.metric} {self[self.metric]})"
+
+
+def slice_metric(difference: Difference) -> str:
+    """The metric that `slices.worse` follows."""
+    if lookup(difference.metric).has_direction:
+        return difference.metric
+    return followed_metric(difference._sample) or "accuracy"
 
 
 def _corrected(estimates: list[Estimate], tests: int | None = None) -> list[float]:

@@ -19,9 +19,9 @@ from offdiag.metrics import lookup, selection
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.class_mix import at_same_mix, changed_shares, true_classes
 from offdiag.results.difference import Call, real_call
-from offdiag.results.lookup import Measured, answer, obstacle
+from offdiag.results.lookup import Measured, answer
 from offdiag.results.report import Report
-from offdiag.results.slices import slice_name
+from offdiag.results.slices import slice_name, slice_values
 
 Cause = Literal["model", "mix"]
 # These say what a metric means, so they must be the same on all sides.
@@ -60,19 +60,18 @@ class UnpairedDifference(Measured):
 
     def __iter__(self) -> Iterator[str]:
         """The names of the metrics in the JSON. Others can be asked for too."""
-        return (name for name in super().__iter__() if not obstacle(self.baseline_report, name))
+        return (name for name in super().__iter__() if name in self.baseline_report)
 
     @cached_property
     def headline(self) -> dict[str, Estimate]:
         """The single numbers that both sides lead with."""
-        return {name: self[name] for name in selection.headline(self._sample) if name in self.baseline_report}
+        shared = [name for name in selection.headline(self._sample) if name in self.baseline_report]
+        chosen = [name if name in shared else f"{name}_macro" for name in (self._sample.options.metrics or ())[:1]]
+        return {name: self[name] for name in dict.fromkeys([*chosen, *shared])}
 
     @cached_property
     def metric(self) -> str:
         """The metric that the verdict rests on: the first of `metrics`, or else the usual one for the task."""
-        chosen = self._sample.options.metrics
-        if chosen:
-            return chosen[0] if chosen[0] in self.headline else f"{chosen[0]}_macro"
         if not self.headline:
             raise InputError(f"{self.name!r} and the baseline have no metric in common. Pass {option('threshold')}.")
         return next(iter(self.headline))
@@ -157,8 +156,23 @@ class UnpairedDifference(Measured):
     def slices(self) -> dict[Any, UnpairedDifference]:
         """The difference in each slice that both sides have."""
         before, after = self.baseline_report.slices, self.report.slices
-        shared = [key for key in after if key in before] if before.columns == after.columns else []
-        return {key: UnpairedDifference(self._comparison, self.name, before[key], after[key]) for key in shared}
+        return {
+            key: UnpairedDifference(self._comparison, self.name, before[earlier], after[key])
+            for key, earlier in self._shared_slices.items()
+        }
+
+    @cached_property
+    def _shared_slices(self) -> dict[Any, Any]:
+        """From this side's keys to the baseline's. One side may hold 7 where the other holds "7"."""
+        before, after = self.baseline_report.slices, self.report.slices
+        if before.columns != after.columns:
+            return {}
+        earlier = {_as_text(key): key for key in before}
+        return {
+            key: key if key in before else earlier[_as_text(key)]
+            for key in after
+            if key in before or _as_text(key) in earlier
+        }
 
     def __repr__(self) -> str:
         return f"UnpairedDifference({self.name} minus {self._comparison.baseline}: {self.metric} {self[self.metric]})"
@@ -210,7 +224,8 @@ class UnpairedComparison(Result):
                 if alone:
                     notes.append(f"Only {side} has rows of {listed(sorted(alone, key=str))}, which moves its averages.")
             ours, theirs = own.report.slices, own.baseline_report.slices
-            if lone := [key for key in [*ours, *theirs] if key not in own.slices]:
+            matched = {*own._shared_slices, *own._shared_slices.values()}
+            if lone := [key for key in [*ours, *theirs] if key not in matched]:
                 notes.append(f"Slices that {name} and {self.baseline} do not share: {listed(map(slice_name, lone))}.")
         return notes
 
@@ -258,6 +273,10 @@ class UnpairedComparison(Result):
         return [record(own, metric, name) for own, name in parts for metric in own]
 
 
+def _as_text(key: Any) -> tuple[str | None, ...]:
+    return tuple(None if value is None else str(value) for value in slice_values(key))
+
+
 def _shown_like(first: Report, report: Report) -> Report:
     """With the first one's metrics, level and kind of interval."""
     ours, theirs = first._sample.options, report._sample.options
@@ -284,6 +303,13 @@ def _check_comparable(first_name: str, first: Report, name: str, report: Report)
         )
     if first.task == report.task == "binary" and first.positive != report.positive:
         raise InputError(f"{sides} have different positive classes. Pass the same {option('positive')} for both.")
+    owners = {shown: label for label, shown in first._sample.classes.names.items()}
+    for label, class_name in report._sample.classes.names.items():
+        if owners.get(class_name, label) != label:
+            raise InputError(
+                f"{sides} do not number their classes alike: {quoted(class_name)} is {quoted(owners[class_name])} in "
+                f"one and {quoted(label)} in the other. Give both the names themselves as labels."
+            )
     ours, theirs = set(first.labels) - set(report.labels), set(report.labels) - set(first.labels)
     respelt = {loosely(label) for label in ours} & {loosely(label) for label in theirs}
     if respelt or len(ours) == len(first.labels):

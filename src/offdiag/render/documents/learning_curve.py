@@ -30,8 +30,7 @@ def document(curve: LearningCurve, all_classes: bool) -> Document:
     if curve.gain:
         digits = digits_for(curve.gain.values())
         rows = [
-            [name, with_interval(gain, digits, signed=True), _call(gain, name)]
-            for name, gain in curve.gain.items()
+            [name, with_interval(gain, digits, signed=True), _call(gain, name)] for name, gain in curve.gain.items()
         ]
         title = f"On validation, from {curve.sizes[-2]:,} to {curve.sizes[-1]:,} training rows"
         body.append(Grid(title, ["metric", "change", ""], rows, (0, 1, 2), headed=False))

@@ -8,7 +8,7 @@ from offdiag.errors import option
 from offdiag.render.blocks import Document, Paragraph
 from offdiag.render.documents.grids import slice_grids
 from offdiag.render.documents.periods import change_paragraphs
-from offdiag.results.difference import Difference
+from offdiag.results.difference import Difference, slice_metric
 from offdiag.results.facts import Facts
 from offdiag.results.notes import counted
 from offdiag.results.slices import SliceResults, each_model, is_tested, shortfalls
@@ -31,7 +31,7 @@ def document(slices: SliceResults[Any], all_classes: bool) -> Document:
 
 def _finding(slices: SliceResults[Any]) -> str:
     parts = [next(iter(own.values())) for _, own in each_model(slices)]
-    metrics = " or ".join(dict.fromkeys(part._slice_metric for part in parts if isinstance(part, Difference)))
+    metrics = " or ".join(dict.fromkeys(slice_metric(part) for part in parts if isinstance(part, Difference)))
     worse = len(slices.worse) or "none"
     if metrics and is_tested(slices):
         classes = " or the recall of a class" * any(x.of_class is not None for x in shortfalls(slices).values())

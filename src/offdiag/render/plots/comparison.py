@@ -12,6 +12,7 @@ from offdiag.render.plots.dots import Remarks, Series, dot_rows, interval_note
 from offdiag.render.plots.style import short, short_names
 from offdiag.results import tables
 from offdiag.results.comparison import Comparison, Difference
+from offdiag.results.difference import slice_metric
 from offdiag.results.facts import Facts
 from offdiag.results.lookup import per_class_metric, require
 from offdiag.results.worst import largest_changes
@@ -69,7 +70,9 @@ def slices(
 ) -> None:
     rivals = _rivals(comparison, models)
     metric = next(iter(rivals.values())).metric if metric is None else metric
-    worse = {name: tables.worse_marks(own.slices) if own._slice_metric == metric else {} for name, own in rivals.items()}
+    worse = {
+        name: tables.worse_marks(own.slices) if slice_metric(own) == metric else {} for name, own in rivals.items()
+    }
     ranked = [choices.slices_shown(own.slices, metric, most, worse[name]) for name, own in rivals.items()]
     # Each model in turn names its worst.
     keys = list(dict.fromkeys(key for turn in zip(*ranked, strict=True) for key in turn))[:most]
