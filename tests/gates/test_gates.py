@@ -147,3 +147,16 @@ def test_rules_come_from_pyproject(tmp_path, monkeypatch):
     (tmp_path / "pyproject.toml").write_text('[tool.offdiag]\nrequires = ["accuracy >= 0.95"]')
     with pytest.raises(od.InputError, match="one key"):
         od.check(REPORT)
+
+
+@pytest.mark.parametrize(
+    ("metric", "blamed"),
+    [
+        ("recall", ("1 taken for 0 (20)",)),
+        ("precision", ("0 taken for 1 (50)",)),
+        ("f1", ("0 taken for 1 (50)", "1 taken for 0 (20)")),
+    ],
+)
+def test_only_the_errors_that_count_against_a_metric_are_blamed(metric, blamed):
+    report = od.from_confusion([[100, 50], [20, 80]], truth="rows")
+    assert od.check(report, f"{metric} >= 0.95").outcomes[0].blame == blamed

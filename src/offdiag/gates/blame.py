@@ -60,7 +60,9 @@ def blame(rule: Rule, case: Case) -> tuple[str, ...]:
         return ()
     if case.label is not None or metric.averages:
         index = case.position(rule)
-        return tuple(_confusions_of(case.measured, index)) if index is not None and metric.needs == "labels" else ()
+        if index is None or metric.needs != "labels":
+            return ()
+        return tuple(_confusions_of(case.measured, index, _ERRORS_BEHIND.get(main_name(metric.name), "either")))
     if isinstance(case.measured, UnpairedDifference):
         # Counts of errors in other rows do not compare.
         values = np.nan_to_num(analysis.class_values(lookup("recall")))
@@ -75,10 +77,11 @@ def _worst(badness: Array, above: float = 0) -> list[int]:
     return [at for at in largest(badness, BLAMED).tolist() if badness[at] > above]
 
 
-def _confusions_of(measured: Measured, index: int) -> Iterator[str]:
+def _confusions_of(measured: Measured, index: int, errors: Errors) -> Iterator[str]:
     report = measured if isinstance(measured, Report) else measured.report
     (true, pred, amounts), name = report.confusion._entries, report._sample.classes.name
-    for at in _worst(amounts * ((true == index) != (pred == index))):
+    missed, given = (true == index) & (pred != index), (pred == index) & (true != index)
+    for at in _worst(amounts * {"missed": missed, "wrongly given": given, "either": missed | given}[errors]):
         if pred[at] < 0:
             error = f"{name(true[at])} missed"
         elif true[at] < 0:
