@@ -68,6 +68,31 @@ def test_a_change_that_passed_and_one_for_the_better():
     assert (better.start, better.end, better.worse) == ("2024-02-26", None, False)
 
 
+def weekly(recalls, rows):
+    hits = np.round(np.array(recalls) * rows).astype(int)
+    counts, weeks = np.r_[hits, rows - hits], np.tile(WEEKS[: len(hits)], 2)
+    pred = np.repeat([1, 0], len(hits))
+    return od.evaluate(np.ones_like(pred), pred, counts=counts, by=weeks, by_bins="week", labels=[0, 1])
+
+
+def test_unlucky_first_weeks_do_not_turn_a_fall_into_a_rise():
+    change = weekly([0.68] + [0.82] * 9 + [0.65] * 10, 100).slices.change
+    assert (change.start, change.end, change.worse) == ("2024-03-11", None, True)
+
+
+def test_a_fall_after_the_clearest_change_is_told_and_marked():
+    report = weekly([0.3] * 8 + [0.9] * 9 + [0.8] * 3, 500)
+    assert (report.slices.change.start, report.slices.change.worse) == ("2024-02-26", False)
+    assert "After that it fell from 0.900 to 0.800, beginning with the week of 2024-04-29" in report.render("markdown")
+    line, *marks = report.plot().lines
+    assert [mark.get_xdata()[0] - line.get_xdata()[0] for mark in marks] == [7.5, 16.5]
+    assert "After that" not in weekly([0.3] * 8 + [0.9] * 12, 500).render("markdown")
+
+
+def test_a_small_change_gets_the_digits_to_show_it():
+    assert "fell from 0.9999 to 0.9996," in weekly([0.9999, 0.9996], 1_000_000).slices.change.text
+
+
 def test_two_periods_get_fishers_test_with_half_the_alarms():
     counts = [80, 20, 58, 42]
     report = od.evaluate(
@@ -201,8 +226,7 @@ def test_the_plot_breaks_at_gaps_in_time_and_marks_the_change():
 
 @pytest.mark.parametrize("name", ["Two classes", "Seasonal mix", "Weights", "Clusters: patients, over 8 weeks"])
 def test_a_steady_model_seldom_raises_an_alarm(name):
-    # At a true rate of 5%, more than 10 in 100 would come about once in 100 times.
-    assert false_alarms(replace(STEADY[name], rows=200), 100)[1] <= 0.1
+    assert false_alarms(replace(STEADY[name], rows=200), 200)[1] <= 0.05
 
 
 def test_a_seasonal_mix_moves_accuracy_but_is_no_change_in_the_model():

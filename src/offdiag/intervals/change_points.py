@@ -6,7 +6,7 @@ Each stretch gets a test and a share of the false alarms, so their sum bounds th
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -28,6 +28,10 @@ class Series:
     # For entries that share rows in ways that were not kept.
     inflation: float = 1.0
 
+    def between(self, first: float, last: float) -> Series:
+        kept = (self.table.keys["period"] >= first) & (self.table.keys["period"] <= last)
+        return replace(self, table=self.table.take(kept), values=self.values[kept], strata=self.strata[kept])
+
 
 @dataclass(frozen=True)
 class Stretch:
@@ -38,7 +42,7 @@ class Stretch:
     log_p: float
 
 
-def likeliest_stretch(series: Series) -> Stretch | None:
+def likeliest_stretch(series: Series, *, lasting: bool = False) -> Stretch | None:
     """None if there is nothing to test: one period, one cluster, or values that never vary."""
     from scipy.special import log_ndtr
 
@@ -52,6 +56,8 @@ def likeliest_stretch(series: Series) -> Stretch | None:
     if not test.freedom:
         return None
     starts, ends, shares = _stretches(len(periods))
+    if lasting:
+        starts, ends, shares = (x[ends == len(periods)] for x in (starts, ends, shares))
     best = int(np.argmin(log_ndtr(-test.scores(starts, ends)) - np.log(shares)))
     start, end = int(starts[best]), int(ends[best])
     log_p = float(log_ndtr(-test.confirmed(start, end))) + math.log(2 / shares[best])

@@ -162,32 +162,70 @@ class Periods(Bins):
     @cached_property
     def _real(self) -> list[Watched]:
         """Surest first."""
-        real = [x for x, stretch in self._tests.items() if stretch.log_p < math.log(1 - self._sample.options.level)]
+        real = [x for x, stretch in self._tests.items() if self._is_real(stretch)]
         return sorted(real, key=lambda watched: self._tests[watched].log_p)
 
-    @cached_property
-    def change(self) -> Change | None:
-        return next(filter(None, (self._change(watched, self._tests[watched]) for watched in self._real)), None)
+    def _is_real(self, stretch: Stretch) -> bool:
+        return stretch.log_p < math.log(1 - self._sample.options.level)
 
-    def _change(self, watched: Watched, stretch: Stretch) -> Change | None:
-        """None if the metric is undefined on either side, as ROC AUC is on one class."""
+    def _real_stretch(self, watched: Watched, series: Series, *, lasting: bool = False) -> Stretch | None:
+        if (found := likeliest_stretch(series, lasting=lasting)) is None:
+            return None
+        found = replace(found, log_p=found.log_p - math.log(_shares(self._tests)[watched]))
+        return found if self._is_real(found) else None
+
+    @property
+    def change(self) -> Change | None:
+        return next(iter(self.changes), None)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """The clearest, then the clearest in the same number after that one, and so on."""
+        return next(filter(None, (list(self._changes(watched)) for watched in self._real)), [])
+
+    def _changes(self, watched: Watched) -> Iterator[Change]:
+        series = next(own for each, own in self._series() if each == watched and own)
+        stretch: Stretch | None = self._tests[watched]
+        origin = -math.inf
+        while stretch:
+            stretch = self._simplest(watched, series, stretch)
+            if (change := self._change(watched, stretch, origin)) is None:
+                return
+            yield change
+            origin = stretch.first if stretch.last is None else stretch.last + 1
+            series = series.between(origin, math.inf)
+            stretch = self._real_stretch(watched, series)
+
+    def _simplest(self, watched: Watched, series: Series, stretch: Stretch) -> Stretch:
+        """One step, if that leaves nothing to explain. Else some lucky weeks before a fall would pass for a rise."""
+        if stretch.last is None or (step := self._real_stretch(watched, series, lasting=True)) is None:
+            return stretch
+        sides = series.between(-math.inf, step.first - 1), series.between(step.first, math.inf)
+        return stretch if any(self._real_stretch(watched, side) for side in sides) else step
+
+    def _change(self, watched: Watched, stretch: Stretch, origin: float) -> Change | None:
+        """Among the periods from `origin` on. None if the metric is undefined on a side, as ROC AUC is on one class."""
         first, last, p_value = stretch.first, stretch.last, math.exp(stretch.log_p)
-        before = self.estimate(watched, last=first - 1)
+        before = self.estimate(watched, origin, first - 1)
         after = self.estimate(watched, first, math.inf if last is None else last)
         since = None if last is None else self.estimate(watched, last + 1)
         if math.isnan(after - before):
             return None
         start, end = self.keys[first], None if last is None else self.keys[last]
-        moved = f"{'fell' if after < before else 'rose'} from {before:.3f} to {after:.3f}"
+        # Enough to tell the two apart, as with a rate of false alarms that rose from 0.0001 to 0.0004.
+        digits = next((count for count in range(3, 12) if abs(after - before) >= 2 * 10**-count), 12)
+        moved = f"{'fell' if after < before else 'rose'} from {before:.{digits}f} to {after:.{digits}f}"
         if since is None:
             when = f", beginning with {self._called(start)}"
         else:
             when = (
                 f" in {self._called(start)}" if start == end else f" from {self._called(start)} to {self._called(end)}"
             )
-            when += "" if math.isnan(since) else f", and has been {since:.3f} since"
+            when += "" if math.isnan(since) else f", and has been {since:.{digits}f} since"
         chance = "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
         text = f"A real change: {self.name(watched)} {moved}{when} ({chance}, allowing for {self._count})."
+        if origin > -math.inf:
+            text = f"After that it {moved}{when} ({chance})."
         worse = (after < before) == lookup(watched.metric).higher_is_better
         return Change(
             watched.metric, watched.label, start, end, before, after, since, worse, p_value, watched.fixed_mix, text
@@ -205,12 +243,16 @@ class Periods(Bins):
     @property
     def conclusion(self) -> str:
         if self.change:
-            return self.change.text + self._others()
+            return " ".join(change.text for change in self.changes[:MOST_NAMED]) + self._more() + self._others()
         if not self._tests:
             cause = "there are too few" if len(self.keys) < 2 else "the results never vary, or rest on one cluster"
             return f"No change was looked for in {self._count}: {cause}."
         subject = self._metric or f"how well any {self._sample.task.noun} is recognised"
         return f"No real change in {subject} over {self._count}.{self._reach()}"
+
+    def _more(self) -> str:
+        untold = self.changes[MOST_NAMED:]
+        return f" It changed again, last in {self._called(untold[-1].start)}." if untold else ""
 
     def _others(self) -> str:
         """The other classes that changed, at whatever time."""

@@ -11,5 +11,7 @@ from offdiag.results.slices import SliceResults, periods_in
 def change_paragraphs(slices: SliceResults[Any] | None) -> list[Paragraph]:
     if slices is None or (periods := periods_in(slices)) is None:
         return []
-    status = "" if periods.change is None else "worse" if periods.change.worse else "better"
+    # A rise that has ended is no good news.
+    better = periods.changes and all(change.end is None for change in periods.changes)
+    status = "worse" if any(change.worse for change in periods.changes) else "better" if better else ""
     return [Paragraph([periods.conclusion], lead=True, status=status)]

@@ -41,8 +41,9 @@ def periods(report: Report, canvas: Canvas, *, metric: str | None = None, label:
     conclusion = None
     if isinstance(bins, Periods):
         conclusion = bins.conclusion
-        if bins.change:
-            _mark(ax, bins, bins.change, with_values=watched == bins.watched)
+        for change in bins.changes:
+            # Each value is a mean that runs on past any later change.
+            _mark(ax, bins, change, with_values=watched == bins.watched and len(bins.changes) == 1)
     title = f"{short(bins.name(watched), 60)} by {bins.period or short(bins.column)}"
     note = interval_note(report.level, {"": estimates})
     canvas.heading(
