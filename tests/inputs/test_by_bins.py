@@ -64,6 +64,16 @@ def test_quarters_and_the_rows_within_them():
         "%Y年%m月%d日 %H時%M分",
         "%Y%m%dT%H%M%SZ",
         "%Y%m%d%H%M%S",
+        "%Y-%m-%dT%H",
+        "%d %b %Y %I %p",
+        "%b %d, %Y, %I:%M\u202f%p",
+        "%Y-%m-%d\xa0%H:%M",
+        "%a %b %d %H:%M:%S %Y",
+        "%a %b %d %H:%M:%S +0000 %Y",
+        "%Y-%m-%d %H:%M:%S +0000 UTC",
+        "%Y-%m-%dT%H:%M:%S+00:00[Africa/Abidjan]",
+        "%a %b %d %Y %H:%M:%S GMT+0000 (Coordinated Universal Time)",
+        "%G-W%V-%uT%H:%M",
     ],
 )
 def test_dates_as_people_write_them(form):
@@ -118,6 +128,64 @@ def test_a_day_and_month_that_could_be_swapped_are_judged_on_all_rows():
     assert sizes(["01/01/2024", "02/02/2024"], "month") == {"2024-01": 1, "2024-02": 1}
     with pytest.raises(od.InputError, match="'13/02/2024' and '02/14/2024'"):
         sizes(["13/02/2024", *unclear, "02/14/2024"], "month")
+
+
+@pytest.mark.parametrize("other", ["31.03.2024", "31-03-2024 10:00", "2024-03-31", "05-Mar-24"])
+def test_dates_spelt_otherwise_do_not_show_the_order(other):
+    with pytest.raises(od.InputError, match=r"'03/04/2024'.*date_order='dmy'.*date_order='mdy'"):
+        sizes([other, "03/04/2024"], "month")
+    assert sizes([other, "03/04/2024"], "month", date_order="dmy") == {"2024-03": 1, "2024-04": 1}
+
+
+@pytest.mark.parametrize("value", ["12 Mar 14:05", "12 Mar 14:05:09"])
+def test_an_hour_is_not_taken_for_a_missing_year(value):
+    with pytest.raises(od.InputError, match=r"which is no date\. Write"):
+        sizes([value] * 2, "day", date_order="dmy")
+    assert sizes(["12MAR14:14:05:09"] * 2, "hour", date_order="dmy") == {"2014-03-12 14:00": 2}
+
+
+def test_a_named_month_fits_among_dates_with_the_month_first():
+    assert sizes(["05-Mar-24", "04/13/2024"], "day", date_order="mdy") == {"2024-03-05": 1, "2024-04-13": 1}
+
+
+def test_dates_that_a_spreadsheet_half_converted_are_refused():
+    cells = [datetime(x.year, x.day, x.month) if x.day <= 12 else f"{x:%d/%m/%Y}" for x in TIMES]
+    with pytest.raises(od.InputError, match="A spreadsheet does that"):
+        sizes(cells, "month")
+    assert sum(sizes(cells, "month", date_order="dmy").values()) == ROWS
+    two_sources = [x if at % 2 else f"{x:%d/%m/%Y}" for at, x in enumerate(TIMES)]
+    assert sizes(two_sources, "month") == by_pandas(TIMES, "month")
+
+
+def test_iso_weeks_over_many_year_ends():
+    days = pd.Series(pd.date_range("1958-01-01", "2028-01-09", freq="5D"))
+    days = days[days.dt.month.isin([12, 1])]
+    assert sizes(days.dt.strftime("%G-W%V"), "week") == by_pandas(days, "week")
+    assert sizes(days.dt.strftime("%Y%m%d").astype(int), "week") == by_pandas(days, "week")
+    with pytest.raises(od.InputError, match="'2024-W53', which is no date"):
+        sizes(["2020-W53", "2024-W53"], "week")
+
+
+@pytest.mark.parametrize(
+    ("value", "period", "key"),
+    [
+        ("2025-W01", "week", "2024-12-30"),
+        ("03/2024", "month", "2024-03"),
+        (np.datetime64("2024-03"), "month", "2024-03"),
+        ("2024Q4", "quarter", "2024-Q4"),
+        ("Q2 2024", "quarter", "2024-Q2"),
+        (2024, "year", "2024"),
+    ],
+)
+def test_a_whole_period_is_not_put_into_a_shorter_one(value, period, key):
+    assert sizes(np.array([value] * 2), period) == {key: 2}
+    with pytest.raises(od.InputError, match=f"a whole {period}. Pass by_bins='{period}'"):
+        sizes(np.array([value] * 2), "day")
+
+
+def test_dates_rounded_to_single_precision_are_refused():
+    with pytest.raises(od.InputError, match="single precision"):
+        sizes(np.array([20240305, 20240307], np.float32), "day")
 
 
 def test_a_year_of_two_digits_could_come_first():

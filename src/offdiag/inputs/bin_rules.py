@@ -45,7 +45,7 @@ def _checked_rule(value: Any) -> Rule:
             f"to {MOST_QUANTILES:,}, or edges such as {worded('[18, 30, 65]', '18,30,65')}."
         )
     given = Measures.of(lone_column(value, called("by_bins")))
-    edges = given.numbers if given.are_numbers else given.seconds(None, months=True)
+    edges = given.numbers if given.are_numbers else given.seconds(None, dates.SPANS)
     if np.isnan(edges).any():
         raise InputError(
             f"{called('by_bins')} holds {quoted(given.first(np.isnan(edges)))}. The edges must all be numbers, or all "

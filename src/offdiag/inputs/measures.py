@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,8 @@ class Measures:
     missing: Array
     # NaN where a value is no number.
     numbers: Array
+    # Single precision holds 20240305 as 20240304.
+    rounded: bool = False
 
     @classmethod
     def of(cls, column: Any) -> Measures:
@@ -43,19 +46,21 @@ class Measures:
         missing, short = np.zeros(len(texts), bool), np.char.str_len(texts) <= max(map(len, _MISSING))
         missing[short] = np.isin(np.char.lower(texts[short]), _MISSING)
         none[~missing] = _numbers(texts[~missing])
-        return cls(texts, missing, none)
+        return cls(texts, missing, none, values.dtype == np.float32)
 
     @property
     def are_numbers(self) -> bool:
         return bool((self.missing | ~np.isnan(self.numbers)).all())
 
-    def seconds(self, order: dates.Order | None, *, months: bool) -> Array:
+    def seconds(self, order: dates.Order | None, spans: Collection[str]) -> Array:
         """NaN where a value is missing or is no date."""
         if self.values.dtype.kind == "M":
-            return np.where(self.missing, np.nan, self.values.astype("M8[s]").astype(np.int64))
-        found = dates.seconds_of_numbers(self.numbers)
+            span = {"M": "month", "Y": "year"}.get(np.datetime_data(self.values.dtype)[0])
+            too_long = span is not None and span not in spans
+            return np.where(self.missing | too_long, np.nan, self.values.astype("M8[s]").astype(np.int64))
+        found = dates.seconds_of_numbers(self.numbers, spans)
         if (written := np.isnan(self.numbers) & ~self.missing).any():
-            found[written] = dates.seconds(self.values[written], order, months=months)
+            found[written] = dates.seconds(self.values[written], order, spans=spans)
         return found
 
     def first(self, chosen: Array) -> Any:

@@ -54,7 +54,12 @@ def cut(column: Any, what: str, rule: Rule, order: dates.Order | None) -> Coded:
 
 def measured(block: Measures, what: str, rule: Rule, order: dates.Order | None) -> Array:
     """Seconds if the rule is one of time, or else numbers; NaN only where a value is missing."""
-    found = block.seconds(order, months=takes_months(rule)) if is_of_time(rule) else block.numbers
+    if is_of_time(rule) and block.rounded and (block.numbers > 2**24).any():
+        raise InputError(
+            f"{what} is in single precision, which has too few digits for a date: 20240305 becomes 20240304. "
+            "Load it again from its source, as integers or dates."
+        )
+    found = block.seconds(order, whole_spans(rule)) if is_of_time(rule) else block.numbers
     if not (unread := np.isnan(found) & ~block.missing).any():
         return found
     if is_of_time(rule):
@@ -62,18 +67,22 @@ def measured(block: Measures, what: str, rule: Rule, order: dates.Order | None) 
     raise InputError(f"{what} holds {quoted(block.first(unread))}, but the edges in {called('by_bins')} are numbers.")
 
 
-def takes_months(rule: Rule) -> bool:
-    """Whether a month without a day lies within one slice."""
+def whole_spans(rule: Rule) -> Sequence[str]:
+    """Those that always lie within one slice, as a month does in a quarter, so that a value needs no day."""
+    if isinstance(rule, int):
+        return ("month",)
     if isinstance(rule, tuple):
-        return all(str(edge).endswith("-01") for edge in rule)
-    return rule in ("month", "quarter", "year")
+        return ("month",) if all(str(edge).endswith("-01") for edge in rule) else ()
+    nested = ("month", "quarter", "year")
+    return nested[: nested.index(rule) + 1] if rule in nested else (rule,)
 
 
 def no_date(value: Any, what: str, order: dates.Order | None) -> InputError:
     said, alone = f"{what} holds {quoted(value)}", Measures.of([value])
-    if not np.isnan(alone.seconds(None, months=True)[0]):
-        return InputError(f"{said}, a whole month. Pass {option('by_bins', 'month')}.")
-    if fitting := [each for each in dates.ORDERS if not np.isnan(alone.seconds(each, months=False)[0])]:
+    for span in dates.SPANS:
+        if not np.isnan(alone.seconds(None, [span])[0]):
+            return InputError(f"{said}, a whole {span}. Pass {option('by_bins', span)}.")
+    if fitting := [each for each in dates.ORDERS if not np.isnan(alone.seconds(each, ())[0])]:
         if order is not None:
             return InputError(f"{said}, which is no date if {_MEANINGS[order]}. Check {called('date_order')}.")
         return InputError(

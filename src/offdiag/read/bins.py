@@ -5,24 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
 
+from offdiag.arrays import Array
 from offdiag.errors import InputError, called, option, quoted
 from offdiag.inputs import dates
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.bin_rules import Rule, as_edges, check_columns, is_of_time, refuse_quantiles, rules_by_column
 from offdiag.inputs.containers import lone_column, one_or_several, row_count
 from offdiag.inputs.masks import by_pixel
+from offdiag.inputs.measures import Measures
 from offdiag.inputs.options import Options
-from offdiag.inputs.slice_bins import blocks, measured, no_date, order_choices, takes_months
+from offdiag.inputs.slice_bins import blocks, measured, no_date, order_choices, whole_spans
 from offdiag.inputs.weights import row_amounts
 from offdiag.read.binding import Binding
 from offdiag.read.quantiles import Ranges, merged_ranges, quantile_gaps, roundest
 from offdiag.read.source import Chunk, Source
 
 ROWS_A_CHUNK = 1 << 18
+# What parts a day from a month. Dates that are parted otherwise may well come from elsewhere, in another order.
+MARKS = "/.-"
 # Applies a function to every part of the rows, given as a batch with one column of `by`, and merges its results.
 Fold = Callable[[Callable[[Batch], Any], Callable[[Iterable[Any]], Any]], Any]
 
@@ -98,12 +103,26 @@ class Found:
         if not fitting:
             one, other = (quoted(self.examples[f"not {order}"]) for order in ("mdy", "dmy"))
             raise InputError(f"{what} holds {one} and {other}, so its dates are in no one order. Write them alike.")
-        if len(fitting) > 1 and "differs" in self.examples:
-            raise InputError(
-                f"{what} holds dates such as {quoted(self.examples['differs'])}, and no row shows the order of day "
-                f"and month. Pass {order_choices(fitting)}."
-            )
+        for mark in [*MARKS, ""]:
+            own = [order for order in dates.ORDERS if f"not {order}{mark}" not in self.examples]
+            if len(own) > 1 and (example := self.examples.get(f"differs{mark}")):
+                rows = "row" if own == fitting else "row that is spelt like it"
+                raise InputError(
+                    f"{what} holds dates such as {quoted(example)}, and no {rows} shows the order of day "
+                    f"and month. Pass {order_choices(own)}." + " If they differ, write them alike." * (own != fitting)
+                )
+        self._refuse_half_converted(what, fitting[0])
         return fitting[0]
+
+    def _refuse_half_converted(self, what: str, order: dates.Order) -> None:
+        """A spreadsheet that expects the other order swaps each date that it can, and leaves the rest as text."""
+        if "swappable" in self.examples and not {"late in its month", "day or month"} & self.examples.keys():
+            raise InputError(
+                f"{what} holds {quoted(self.examples['needs an order'])} and {quoted(self.examples['swappable'])}: "
+                "the days up to the 12th are written one way, and the later ones another. A spreadsheet does that when "
+                "it swaps day and month. Go back to the source, or if the dates are right, pass "
+                f"{option('date_order', order)}."
+            )
 
     def are_times(self, what: str) -> bool:
         if {"number", "date"} <= self.examples.keys():
@@ -118,12 +137,15 @@ def _merged(parts: Iterable[Found]) -> Found:
 
 def _look(what: str, rule: Rule, batch: Batch) -> Found:
     examples: dict[str, Any] = {}
-    months = takes_months(rule) or isinstance(rule, int)
+    spans = whole_spans(rule)
     for block in blocks(lone_column(batch.by, what)):
         written = np.isnan(block.numbers) & ~block.missing
         kinds = {"number": ~np.isnan(block.numbers), "date": written}
-        if (unread := written & np.isnan(block.seconds(None, months=months))).any():
-            readings = np.array([block.seconds(order, months=months) for order in dates.ORDERS])
+        plain = block.seconds(None, spans)
+        month, day = dates.month_and_day(plain)
+        kinds |= {"late in its month": day > 12, "swappable": (day <= 12) & (day != month) & ~np.isnan(plain)}
+        if (unread := written & np.isnan(plain)).any():
+            readings = np.array([block.seconds(order, spans) for order in dates.ORDERS])
             if (neither := unread & np.isnan(readings).all(axis=0)).any():
                 if isinstance(rule, int):
                     raise InputError(
@@ -131,10 +153,22 @@ def _look(what: str, rule: Rule, batch: Batch) -> Found:
                         f"quantiles. Correct it, or drop {option('by_bins')}."
                     )
                 raise no_date(block.first(neither), what, None)
-            kinds |= {f"not {x}": unread & np.isnan(own) for x, own in zip(dates.ORDERS, readings, strict=True)}
-            kinds |= {"needs an order": unread, "differs": np.fmax.reduce(readings) > np.fmin.reduce(readings)}
+            kinds |= _signs_of_order(block, unread, readings)
         examples |= {kind: block.first(rows) for kind, rows in kinds.items() if rows.any()}
     return Found(examples)
+
+
+def _signs_of_order(block: Measures, unread: Array, readings: Array) -> dict[str, Array]:
+    """`readings` holds the times under each order, and `unread` marks the rows that need one."""
+    unfit = dict(zip(dates.ORDERS, np.isnan(readings), strict=True))
+    signs = {f"not {order}": unread & rows for order, rows in unfit.items()}
+    signs["differs"] = np.fmax.reduce(readings) > np.fmin.reduce(readings)
+    # The year may follow another mark, and so may a time's zone or its fraction of a second.
+    starts = np.char.lstrip(block.values, ascii_letters + ", ").astype("U4")
+    for mark in MARKS:
+        marked = np.char.find(starts, mark) > 0
+        signs |= {name + mark: rows & marked for name, rows in signs.items() if name[-1] not in MARKS}
+    return signs | {"needs an order": unread, "day or month": unread & ~unfit["dmy"] & ~unfit["mdy"]}
 
 
 def _quantile_edges(fold: Fold, what: str, quantiles: int, order: dates.Order | None, *, are_times: bool) -> Rule:
