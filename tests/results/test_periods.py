@@ -127,6 +127,13 @@ def test_it_follows_the_first_metric(metric, classes, extra):
     assert (change.metric, change.start, change.end, change.worse) == (metric, "2024-03-25", None, True)
 
 
+def test_precision_at_a_given_prevalence_is_tested():
+    options = {"metrics": "precision", "prevalence": {0: 0.99, 1: 0.01}}
+    change = report_of(table(range(12, 20))[0], **options).slices.change
+    assert (change.metric, change.start, change.worse) == ("precision", "2024-03-25", True)
+    assert "No real change in precision" in report_of(table([])[0], **options).render()
+
+
 def test_multilabel_false_alarms_and_scores_that_only_rank():
     frame, proba = table(range(12, 20))
     truth, pred = (np.c_[1 - x, frame.index % 2, frame.index % 3 == 0] for x in (frame.y_true, frame.y_pred))

@@ -51,10 +51,12 @@ def _of_parts(parts: Parts) -> Series | None:
     spreads = np.sqrt([units.rows @ changes**2 for units, changes in parts])
     if not (matters := np.abs(values) > 1e-9 * np.abs(values).max()).any():
         return None
-    table = table.take(matters)
     strata = table.keys.get("truth", table.keys.get("hit", np.zeros(len(table), int)))
+    if not (mix_counts := parts[0][0].strata is None):
+        # Under `prevalence` each class has a fixed total, so a missed positive takes from precision too.
+        matters = np.isin(strata, strata[matters])
     inflation = float(spreads.sum() ** 2 / (spreads @ spreads)) if len(parts) > 1 else 1.0
-    return Series(table, values[matters], strata, parts[0][0].strata is None, inflation)
+    return Series(table.take(matters), values[matters], strata[matters], mix_counts, inflation)
 
 
 def of_all_classes(cells: Cells) -> Series:

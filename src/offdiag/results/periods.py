@@ -221,7 +221,7 @@ class Periods(Bins):
             when = (
                 f" in {self._called(start)}" if start == end else f" from {self._called(start)} to {self._called(end)}"
             )
-            when += "" if math.isnan(since) else f", and has been {since:.{digits}f} since"
+            when += "" if math.isnan(since) else f", and has averaged {since:.{digits}f} since"
         chance = "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
         text = f"A real change: {self.name(watched)} {moved}{when} ({chance}, allowing for {self._count})."
         if origin > -math.inf:
