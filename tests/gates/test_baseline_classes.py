@@ -54,3 +54,11 @@ def test_added_rows_may_bring_a_new_class(options):
 def test_a_declared_class_that_lost_its_rows_is_still_untested():
     new = od.evaluate(pd.Categorical(TRUTH)[:80], TRUTH[:80], id=IDS[:80])
     assert held(od.evaluate(TRUTH, TRUTH, id=IDS), new, "delta(recall[*]) >= 0").status == "inconclusive"
+
+
+def test_labels_are_matched_once_and_not_for_each_row(monkeypatch):
+    seen = []
+    monkeypatch.setattr("offdiag.baselines.matching.spelt", lambda text: seen.append(text) or text)
+    old, new = od.evaluate(TRUTH[1:], TRUTH[1:], id=IDS[1:]), od.evaluate(TRUTH, TRUTH, id=IDS)
+    assert held(old, new, "broken <= 0").passed
+    assert len(seen) < 10

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -75,11 +76,15 @@ def _with_current_labels(baseline: Predictions, current: Predictions, labels: Se
     if baseline.truth == current.truth or len(by_text) < len(labels):
         return baseline
 
-    def retyped(label: Any) -> Any:
-        if isinstance(label, list):
-            return sorted(map(retyped, label), key=lambda each: (isinstance(each, str), each))
+    @lru_cache(maxsize=None, typed=True)
+    def one(label: Label) -> Any:
         unknown = str(label) if isinstance(labels[0], str) else label
         return None if label is None else by_text.get(spelt(str(label)), unknown)
+
+    def retyped(answer: Any) -> Any:
+        if isinstance(answer, list):
+            return sorted(map(one, answer), key=lambda each: (isinstance(each, str), each))
+        return one(answer)
 
     truth, pred = list(map(retyped, baseline.truth)), baseline.pred and list(map(retyped, baseline.pred))
     return replace(baseline, truth=truth, pred=pred, columns=tuple(map(retyped, baseline.columns)))
