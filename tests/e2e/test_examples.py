@@ -21,7 +21,7 @@ def test_rare_class(tmp_path):
 
 
 def test_successor(tmp_path):
-    assert "classes [9] and slices ['faint']" in python(EXAMPLES / "successor.py", cwd=tmp_path)
+    assert "classes [9] and slices ['faint', 'clear']" in python(EXAMPLES / "successor.py", cwd=tmp_path)
     assert (tmp_path / "comment.md").read_text().startswith("**FAIL")
     assert "faint" in (tmp_path / "comparison.html").read_text()
 

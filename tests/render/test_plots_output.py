@@ -31,8 +31,13 @@ def compared():
     return od.compare(HIT, proba={"old": SCORE, "_$new$": SCORE**2, "猫": SCORE**0.5}, by=np.arange(300) % 3)
 
 
+REPORT_KINDS = [kind for kind in report.KINDS if kind != "periods"]
 RESULTS = {
-    "report": (lambda: scored([f"a rather long name of a class, number {n}" for n in range(3)]), report.KINDS),
+    "report": (lambda: scored([f"a rather long name of a class, number {n}" for n in range(3)]), REPORT_KINDS),
+    "periods": (
+        lambda: od.evaluate(HIT, proba=SCORE, by=np.datetime64("2030-01-01") + np.arange(300), by_bins="month"),
+        ["periods"],
+    ),
     "comparison": (compared, comparison.KINDS),
     "threshold": (lambda: od.choose_threshold(HIT, proba=SCORE), threshold.KINDS),
 }
