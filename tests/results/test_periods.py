@@ -215,6 +215,22 @@ def test_without_periods_there_is_no_answer():
             _ = od.evaluate([0, 1], [0, 1], **options).slices.change
 
 
+def test_a_day_that_is_no_key_is_pointed_to_its_own_week():
+    report = report_of(table([])[0])
+    with pytest.raises(od.InputError, match=r"It falls in the slice '2024-02-19'\."):
+        report.slices["2024-02-25"]
+    with pytest.raises(od.InputError, match="It falls in the slice '2025-02-17', which has no rows"):
+        report.slices["2025-02-19"]
+
+
+def test_diagnose_searches_dates_in_the_order_given():
+    frame = table(range(12, 20))[0]
+    days = 1 + frame.index % 12
+    frame["when"] = [f"{day:02}/{1 + week // 4:02}/2024" for day, week in zip(days, frame.week, strict=True)]
+    found = od.diagnose(data=frame.drop(columns="week"), by="when", by_bins="month", date_order="dmy")
+    assert found.segments[0].text == "when >= 2024-04-01"
+
+
 def test_bins_come_in_their_own_order():
     ages = np.arange(120)
     report = od.evaluate(ages % 2, ages % 2, by=ages, by_bins=[5, 18, 100])

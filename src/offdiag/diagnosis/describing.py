@@ -54,6 +54,8 @@ class Seen:
     fewest: float
     # Whether no row has any other value.
     complete: bool
+    # The order of day and month, where the user gave one for this column.
+    date_order: dates.Order | None = None
 
     def splits(self, rows: float) -> bool:
         """Whether a condition that so many rows meet leaves enough on both sides."""
@@ -110,7 +112,8 @@ class Seen:
         rows = sum(self.frequencies[text] for text in dated)
         others = sum(self.frequencies[text] for text in self.words) - rows
         mostly = others <= _STRAYS * rows or len(dated) > max(MOST_NUMBERS, 4 * (len(self.words) - len(dated)))
-        return dates.possible_orders(dated) if mostly else []
+        orders = dates.possible_orders(dated) if mostly else []
+        return [order for order in orders if order == self.date_order] or orders
 
 
 def features_of(seen: Seen) -> list[Feature]:

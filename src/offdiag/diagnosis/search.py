@@ -21,6 +21,8 @@ from offdiag.diagnosis.sampling import Sampled
 from offdiag.diagnosis.screening import FEWEST_ROWS, LARGEST_SHARE, Screen
 from offdiag.diagnosis.shortlist import Candidate, shortlist
 from offdiag.diagnosis.tables import TableCounter, Tables
+from offdiag.inputs.bin_rules import rules_by_column
+from offdiag.inputs.dates import Order
 
 MOST_SEGMENTS = 5
 # Of the smaller one's rows.
@@ -94,15 +96,17 @@ def _features(sampled: Sampled, blocks: Blocks) -> tuple[list[Feature], dict[str
     spellings = {text for at in range(classes.real) for text in (str(classes.label(at)), classes.name(at))}
     restating = Restating(sampled, spellings, subclasses_tell=blocks.loss.rests_on_predictions)
     features, left_out = list[Feature](), {}
+    options = blocks.sample.options
+    cut = rules_by_column(options.by_bins, blocks.sample.layout.by)
     for name in sampled.columns:
         try:
-            features += _of_column(name, sampled, restating)
+            features += _of_column(name, sampled, restating, options.date_order if name in cut else None)
         except UnusableColumnError as error:
             left_out[name] = str(error)
     return features, left_out
 
 
-def _of_column(name: str, sampled: Sampled, restating: Restating) -> list[Feature]:
+def _of_column(name: str, sampled: Sampled, restating: Restating, date_order: Order | None) -> list[Feature]:
     values, seen_share = sampled.columns[name], sampled.counts.sum() / sampled.rows
     if values.nested:
         raise UnusableColumnError("holds lists")
@@ -112,7 +116,7 @@ def _of_column(name: str, sampled: Sampled, restating: Restating) -> list[Featur
         raise UnusableColumnError(reason)
     if not seen.complete and (census := sampled.censuses.get(name)):
         seen = Seen(name, *census.as_values(categorical=values.categorical), FEWEST_ROWS, complete=True)
-    features = features_of(seen)
+    features = features_of(replace(seen, date_order=date_order))
     for feature in features:
         if isinstance(feature, Tokens) and feature.split is words_in and restating.has_telltale_word(feature, values):
             raise UnusableColumnError("restates the error")

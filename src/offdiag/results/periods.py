@@ -10,10 +10,11 @@ from statistics import NormalDist
 import numpy as np
 
 from offdiag.arrays import Array, Label
+from offdiag.errors import InputError, quoted
 from offdiag.inputs.bin_rules import Rule, is_of_time, rules_by_column
 from offdiag.inputs.layout import slice_key
 from offdiag.inputs.options import Options
-from offdiag.inputs.slice_bins import bin_keys, period_key, period_number
+from offdiag.inputs.slice_bins import bin_keys, cut, period_key, period_number
 from offdiag.intervals import period_series
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.change_points import Series, Stretch, likeliest_stretch
@@ -73,6 +74,17 @@ class Bins:
     def key_at(self, place: int) -> str:
         """Also of a place without rows."""
         return period_key(place, self._rule) if isinstance(self._rule, str) else bin_keys(self._rule)[place]
+
+    def hint(self, value: object) -> str | None:
+        """For a number or a date that is no key. The key that is spelt most like it is often of another slice."""
+        try:
+            coded = cut([value], self.column, self._rule, self._sample.options.date_order)
+        except InputError:
+            return None
+        if coded.codes[0] < 0:
+            return None
+        key = str(coded.values[coded.codes[0]])
+        return f"It falls in the slice {quoted(key)}{'' if key in self.keys.values() else ', which has no rows'}."
 
     @property
     def watched(self) -> Watched:

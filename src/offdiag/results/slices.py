@@ -34,6 +34,7 @@ __all__ = [
     "bins_in",
     "each_model",
     "each_view",
+    "holding",
     "is_tested",
     "periods_in",
     "shortfalls",
@@ -77,7 +78,11 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
             try:
                 state = self._states[key]
             except KeyError:
-                hint = suggestion(key, self) if self.columns else f"Pass {option('by')} to make slices."
+                hint = (
+                    (holding(self, key) or suggestion(key, self))
+                    if self.columns
+                    else f"Pass {option('by')} to make slices."
+                )
                 raise UnknownSliceError(f"There is no slice {quoted(key)}. {hint}") from None
             self._built[key] = self._build(state)
         return self._built[key]
@@ -249,6 +254,12 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
 
 def bins_in(slices: SliceResults[Any]) -> Bins | None:
     return slices._bins
+
+
+def holding(slices: SliceResults[Any], value: Any) -> str | None:
+    """Says which period or bin a date or a number falls in."""
+    bins = bins_in(slices) if len(slices.columns) == 1 else None
+    return bins.hint(value) if bins else None
 
 
 def periods_in(slices: SliceResults[Any]) -> Periods | None:
