@@ -373,3 +373,9 @@ def test_unknown_answers_are_misses_like_missing_ones():
     assert report.to_dict() | {"notes": ""} == expected.to_dict() | {"notes": ""}
     with pytest.raises(od.InputError, match="multilabel"):
         od.evaluate([{"a"}, {"a", "b"}], [{"a"}, {"b"}], unknown="wrong")
+
+
+@pytest.mark.parametrize("name", ["value", "num", "cases"])
+def test_a_melted_matrix_is_read_as_counts(data_of, name):
+    table = {"truth": list("aabb"), "prediction": list("abab"), name: [40, 10, 5, 45]}
+    assert od.evaluate(data=data_of(table))["accuracy"].value == 0.85

@@ -263,3 +263,12 @@ def test_a_fall_is_found_and_dated(name):
     found, median, _ = power(CHANGED[name], 30)
     assert found >= 0.9
     assert median <= 1
+
+
+def test_a_fall_in_selection_rate_is_not_worse_and_a_rule_is_told_its_week():
+    days = np.datetime64("2030-01-07") + np.arange(5600) // 100
+    pred = np.arange(5600) % 10 < np.where(days < np.datetime64("2030-02-04"), 6, 2)
+    report = od.evaluate(np.arange(5600) % 3 > 0, pred, by=days, by_bins="week", metrics="selection_rate")
+    assert (report.slices.change.start, report.slices.change.worse) == ("2030-02-04", False)
+    with pytest.raises(od.InputError, match="2030-01-14"):
+        od.check(report, "recall@2030-01-20 >= 0.5")

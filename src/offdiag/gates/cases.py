@@ -12,7 +12,7 @@ from offdiag.gates.rules import BROKEN, EVERY, ROWS, Rule, unquoted
 from offdiag.results.class_mix import true_classes
 from offdiag.results.comparison import Difference
 from offdiag.results.report import Report
-from offdiag.results.slices import slice_name
+from offdiag.results.slices import holding, slice_name
 from offdiag.results.unpaired import UnpairedComparison, UnpairedDifference
 from offdiag.results.verdict import Checked
 from offdiag.tally.sample import Sample
@@ -89,9 +89,9 @@ def slices_of(rule: Rule, whole: Measured) -> list[tuple[tuple[Any, ...], Measur
         return [((), whole)]
     keys = [key for key in whole.slices if rule.slice == EVERY or slice_name(key) == unquoted(rule.slice)]
     if not keys:
-        raise InputError(
-            f"There is no slice {quoted(rule.slice)}. {suggestion(rule.slice, map(slice_name, whole.slices))}"
-        )
+        period = None if isinstance(whole, UnpairedDifference) else holding(whole.slices, unquoted(rule.slice))
+        hint = period or suggestion(rule.slice, map(slice_name, whole.slices))
+        raise InputError(f"There is no slice {quoted(rule.slice)}. {hint}")
     return [((key,), whole.slices[key]) for key in keys]
 
 

@@ -238,7 +238,8 @@ class Periods(Bins):
         text = f"A real change: {self.name(watched)} {moved}{when} ({chance}, allowing for {self._count})."
         if origin > -math.inf:
             text = f"After that it {moved}{when} ({chance})."
-        worse = (after < before) == lookup(watched.metric).higher_is_better
+        metric = lookup(watched.metric)
+        worse = metric.has_direction and (after < before) == metric.higher_is_better
         return Change(
             watched.metric, watched.label, start, end, before, after, since, worse, p_value, watched.fixed_mix, text
         )

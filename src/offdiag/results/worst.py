@@ -14,6 +14,10 @@ from offdiag.results.lookup import Measured
 from offdiag.results.slices import SliceResults
 
 
+def has_direction(metric: str) -> bool:
+    return lookup(metric).has_direction
+
+
 def direction(metric: str) -> int:
     return 1 if lookup(metric).higher_is_better else -1
 

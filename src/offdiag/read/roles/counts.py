@@ -19,6 +19,7 @@ from offdiag.tally.table import number_rows
 COUNT_NAMES = [("count",), ("counts",), ("cnt",), ("n",), ("freq",), ("frequency",)]
 # What pandas, Polars, SQL and people also call the size of a group. Features have these names as often.
 _GROUP_SIZES = [words(x) for x in ("0", "size", "len", "count_star()", "count(1)", "n_samples", "support", "total")]
+_GROUP_SIZES += [("value",), ("num",), ("number",), ("cases",), ("rows",)]
 # Alone, pandas' `proportion` stands for the counts. Beside counts, such a column only repeats them.
 _SHARES = [("proportion",), ("prop",), ("percent",), ("percentage",), ("pct",), ("share",)]
 _SLICE_WORDS = {"fold", "split", "repeat", "seed", "resample"}
