@@ -294,9 +294,10 @@ def test_an_empty_list_says_so():
 
 
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
-    monkeypatch.setattr(rereading, "ROWS_A_CHUNK", 2_000)
+    # Chunks large enough that what the interpreter's other threads allocate is lost beside them.
+    monkeypatch.setattr(rereading, "ROWS_A_CHUNK", 30_000)
     random, peaks = np.random.default_rng(0), []
-    for size in (20_000, 20_000, 200_000):
+    for size in (300_000, 300_000, 3_000_000):
         report = od.evaluate(random.integers(2, size=size), proba=random.random(size), bins=10)
         tracemalloc.start()
         report.suspects()
