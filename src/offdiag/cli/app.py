@@ -13,15 +13,12 @@ from offdiag.cli.diagnose import diagnose
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, flag, with_groups
 from offdiag.cli.gaps import gaps
 from offdiag.cli.history import history
-from offdiag.cli.loading import load_models, load_one, load_unpaired
+from offdiag.cli.loading import load_models, load_one, load_unpaired, result_of
 from offdiag.cli.rows import rows
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import InputError
 from offdiag.metrics import as_saved
-from offdiag.read import Counted
-from offdiag.results.comparison import Comparison
-from offdiag.results.report import Report
 from offdiag.tally import storage
 
 AllClasses = Annotated[bool, flag("Output", None, "Show every class, however many.", "--all")]
@@ -55,12 +52,6 @@ def offdiag(
     """
 
 
-def _result(counted: Counted) -> Report | Comparison:
-    layout = counted.state.layout
-    kind = Comparison if layout and len(layout.models) > 1 else Report
-    return kind(**vars(counted))
-
-
 def _destination(output: OutputFlags, paths: list[str], flags: InputFlags) -> Destination:
     destination = Destination.of(output)
     check_outputs(destination.files, paths, flags)
@@ -85,7 +76,7 @@ def report(files: Files, flags: InputFlags, output: OutputFlags, all_classes: Al
     """
     destination = _destination(output, files, flags)
     counted = load_one(files, flags)
-    destination.send(_result(counted), counted, all_classes=all_classes)
+    destination.send(result_of(counted), counted, all_classes=all_classes)
 
 
 @with_groups
@@ -108,7 +99,7 @@ def compare(
         destination.send(load_unpaired([[file] for file in files], flags), all_classes=all_classes)
         return
     counted = load_models([[file] for file in files], flags)
-    destination.send(_result(counted), counted, all_classes=all_classes)
+    destination.send(result_of(counted), counted, all_classes=all_classes)
 
 
 @with_groups

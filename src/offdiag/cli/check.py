@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, with_groups
-from offdiag.cli.loading import load_models, load_one, load_unpaired, model_names
+from offdiag.cli.loading import load_models, load_one, load_unpaired, model_names, result_of
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import DifferentRowsError, InputError
 from offdiag.read import Counted
@@ -75,10 +75,10 @@ def check(
             raise InputError("--unpaired says that the baseline holds other rows. Name it with --baseline.")
         verdict = hold(load_unpaired([[baseline], paths], flags, asked), held, allow_inconclusive=allow_inconclusive)
         destination.send(verdict)
-        return 0 if verdict.passed else EXIT_STATUS[verdict.status]
-    result, overlap, counted = _load(paths, baseline, flags, asked)
-    verdict = hold(result, held, overlap, allow_inconclusive=allow_inconclusive)
-    destination.send(verdict, counted)
+    else:
+        result, overlap, counted = _load(paths, baseline, flags, asked)
+        verdict = hold(result, held, overlap, allow_inconclusive=allow_inconclusive)
+        destination.send(verdict, counted)
     return 0 if verdict.passed else EXIT_STATUS[verdict.status]
 
 
@@ -97,8 +97,7 @@ def _load(
         if not all(str(file) != STANDARD_INPUT and file.is_file() for file in inputs):
             raise InputError(f"{error} To pair on the shared rows, give files in place of pipes.") from None
         return _on_shared_rows(paths, baseline, flags, asked)
-    layout = counted.state.layout
-    return (Comparison if layout and len(layout.models) > 1 else Report)(**vars(counted)), None, counted
+    return result_of(counted), None, counted
 
 
 def _on_shared_rows(

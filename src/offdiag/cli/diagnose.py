@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, flag, with_groups
-from offdiag.cli.loading import load_models, load_one_or_two
+from offdiag.cli.loading import load_models, load_one_or_two, result_of
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import Destination, check_outputs, write_text
 from offdiag.errors import InputError
 from offdiag.read.labels import Spelling
 from offdiag.render.spreadsheet import to_csv
-from offdiag.results.comparison import Comparison
 from offdiag.results.notes import counted as so_many
-from offdiag.results.report import Report
 
 if TYPE_CHECKING:
     from offdiag.results.diagnosis import Diagnosis
@@ -67,8 +65,7 @@ def diagnose(
     counted = load_one_or_two(files, flags) if baseline is None else load_models([[baseline], files], flags)
     if rows is not None and counted.source is None:
         raise InputError("A saved tally or matrix holds counts and no rows. Give the prediction file.")
-    layout = counted.state.layout
-    result = (Comparison if layout and len(layout.models) > 1 else Report)(**vars(counted))
+    result = result_of(counted)
     spelling = Spelling.of_labels(counted.state.vocab["class"].tolist())
     steps = NextSteps(files, flags, {"baseline": baseline, "features": features, "label": label}, counted)
     found = diagnosis.diagnose(result, features, None if label is None else spelling.given(label), steps)

@@ -22,6 +22,7 @@ from offdiag.read.formats.opening import reading_errors
 from offdiag.read.formats.paths import STANDARD_INPUT, PathsByModel, expand
 from offdiag.read.labels import Spelling
 from offdiag.read.workspace import query_progress
+from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.unpaired import UnpairedComparison
 from offdiag.tally import storage
@@ -90,6 +91,12 @@ def load_one_or_two(paths: Sequence[str], flags: InputFlags, metrics: Sequence[s
         if outputs.kind == "proba" or all(name.lower().endswith(classes) for name in outputs.scores):
             return counted
     return load_models([paths], flags, metrics)
+
+
+def result_of(counted: Counted) -> Report | Comparison:
+    layout = counted.state.layout
+    kind = Comparison if layout and len(layout.models) > 1 else Report
+    return kind(**vars(counted))
 
 
 def load_unpaired(

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from offdiag.cli.flags import Files, InputFlags, given, with_groups
-from offdiag.cli.loading import load_models, load_one, load_one_or_two
+from offdiag.cli.loading import load_models, load_one, load_one_or_two, result_of
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import check_outputs, write_text
 from offdiag.errors import InputError
@@ -16,7 +16,6 @@ from offdiag.read.labels import Spelling
 from offdiag.render.documents.suspects import conclusion
 from offdiag.render.formats import FORMATS, IMAGES
 from offdiag.render.spreadsheet import to_csv
-from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 
 ROWS_LISTED = 20
@@ -85,8 +84,7 @@ def rows(
         counted = (load_one_or_two if suspects else load_one)(files, flags, asked)
     if counted.source is None:
         raise InputError("A saved tally or matrix holds counts and no rows. Give the prediction file.")
-    layout = counted.state.layout
-    result = (Comparison if layout and len(layout.models) > 1 else Report)(**vars(counted))
+    result = result_of(counted)
     spelling = Spelling.of_labels(counted.state.vocab["class"].tolist())
     true, pred = (None if text is None else spelling.given(text) for text in (actual, predicted))
     most = (SUSPECTS_LISTED if suspects else ROWS_LISTED) if limit is None else limit or None

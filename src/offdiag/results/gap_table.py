@@ -15,7 +15,6 @@ from offdiag.metrics import lookup, selection
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.gaps import Gaps
 from offdiag.results.groups import FEWEST_TO_JUDGE, Groups, Widest
-from offdiag.results.notes import input_notes
 from offdiag.results.slice_names import slice_meant, slice_name, slice_values
 from offdiag.results.worse import single_number
 from offdiag.tally.sample import Sample
@@ -137,7 +136,7 @@ class GapTable(Result):
     @property
     def notes(self) -> list[str]:
         """How the rows were read, and which slices cannot be judged, as sentences."""
-        return [*self._whole._given_notes, *input_notes(self._whole._sample), *size_notes(self._sections)]
+        return [*self._whole._reading_notes, *size_notes(self._sections)]
 
     def to_dict(self) -> dict[str, Any]:
         tables = []
