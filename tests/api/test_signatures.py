@@ -19,27 +19,29 @@ from offdiag.read import Reading
 
 columns, settings, reading, fitting = ({each.name for each in group} for group in (COLUMNS, SETTINGS, READING, FITTING))
 everything = columns | settings | reading
+for_one_model = everything - {"model"}
 for_a_stream = settings | {"label_separator", "ignore_case"}
-for_a_batch = (columns | reading) - {"show"}
-without_slices = settings - {"by_bins", "date_order"}
+for_a_batch = (columns | reading) - {"show", "model"}
+without_text = settings - {"extract"}
+without_slices = without_text - {"by_bins", "date_order"}
 TAKES = {
-    od.evaluate: everything,
+    od.evaluate: for_one_model,
     od.compare: everything,
-    od.diagnose: everything,
-    od.compare_unpaired: everything - {"data", "show", "truth_file", "row_order"},
-    od.choose_threshold: everything - {"y_pred"},
+    od.diagnose: everything - {"run", "judge"},
+    od.compare_unpaired: for_one_model - {"run", "judge", "data", "show", "truth_file", "row_order"},
+    od.choose_threshold: for_one_model - {"y_pred", "correct", "extract", "run", "judge"},
     od.from_confusion: without_slices,
     od.Tally: for_a_stream,
     od.ComparisonTally: for_a_stream,
     od.Tally.update: for_a_batch,
     od.Evaluator: for_a_stream,
-    od.Evaluator.evaluate: for_a_batch,
-    od.Evaluator.update: for_a_batch,
+    od.Evaluator.evaluate: for_a_batch - {"run", "judge"},
+    od.Evaluator.update: for_a_batch - {"run", "judge"},
     od.TrainerMetrics: without_slices,
     od.scorer: without_slices - {"metrics", "interval", "level"},
-    od.cross_validate: settings | fitting | {"by", "cluster", "sample_weight"},
+    od.cross_validate: without_text | fitting | {"by", "cluster", "sample_weight"},
     od.learning_curve: without_slices | fitting | {"cluster", "sample_weight"},
-    Checker.check: everything,
+    Checker.check: for_one_model,
 }
 # These only share their name with an option.
 OWN_PARAMETERS = {od.from_confusion: {"matrix"}}

@@ -11,6 +11,7 @@ from offdiag.errors import InputError, listed
 from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS, Batch, Outputs
 from offdiag.inputs.containers import named_columns, unwrap
 from offdiag.inputs.label_sets import holds_sets
+from offdiag.inputs.marks import marks_beside_labels
 from offdiag.inputs.options import Options
 from offdiag.metrics import lookup
 from offdiag.read import Counted, Reading, count_rows, files_by_model
@@ -20,7 +21,7 @@ Given = dict[str, Any]
 _DEFAULTS = {option.name: option.default for option in (*COLUMNS, *SETTINGS, *READING)}
 # Built once, since building it is a twentieth of a small call.
 _DEFAULT_OPTIONS = Options()
-_SHARED_BY_MODELS = ("sample_weight", "counts", "by", "cluster", "id", "show")
+_SHARED_BY_MODELS = ("sample_weight", "counts", "by", "cluster", "id", "show", "run", "model", "judge")
 
 
 def given_options(parameters: Mapping[str, Any]) -> Given:
@@ -61,6 +62,8 @@ def count_whole(batch: Batch, given: Given, *, needs_scores: bool = False) -> Co
 def one_model(given: Given) -> Batch:
     if files_by_model(given.get("data")):
         raise InputError("data maps models to their files. To set them side by side, use compare or ComparisonTally.")
+    if isinstance(given.get("correct"), Mapping):
+        raise InputError("correct is a mapping. To set several models side by side, use compare or ComparisonTally.")
     if isinstance(given.get("y_pred"), Mapping):
         # Beside sets of labels, a mapping is one model's column for each label.
         multilabel = "data" not in given and holds_sets(unwrap(given.get("y_true"), "y_true"))
@@ -94,8 +97,8 @@ def count_one_or_several(given: Given) -> Counted:
 
 
 def _plainly_several(given: Given) -> bool:
-    truth, pred = given.get("y_true"), given.get("y_pred")
-    if files_by_model(given.get("data")):
+    truth, pred = given.get("y_true"), given.get("y_pred", given.get("correct"))
+    if files_by_model(given.get("data")) or "model" in given:
         return True
     if "data" in given:
         # Several columns of predictions go with as many of the truth, if they are one model's labels.
@@ -108,10 +111,12 @@ def _plainly_several(given: Given) -> bool:
 
 
 def several_models(given: Given) -> Batch:
+    if "model" in given:
+        return one_model(given)
     files = files_by_model(given.get("data"))
     # The baseline is the first model with predictions, or else the first that the caller wrote.
-    keywords = dict.fromkeys(["y_pred", *WRITTEN_KEYWORDS.get(), *SCORE_KINDS])
-    kinds = [kind for kind in keywords if kind in ("y_pred", *SCORE_KINDS) and kind in given]
+    keywords = dict.fromkeys(["y_pred", "correct", *WRITTEN_KEYWORDS.get(), *SCORE_KINDS])
+    kinds = [kind for kind in keywords if kind in ("y_pred", "correct", *SCORE_KINDS) and kind in given]
     if files:
         by_kind = {kind: _for_each_file(kind, given[kind], files) for kind in kinds}
         names = list(files)
@@ -158,9 +163,12 @@ def _outputs(given: Given) -> Outputs:
     kinds = [kind for kind in SCORE_KINDS if given.get(kind) is not None]
     if len(kinds) > 1:
         raise InputError(f"Pass one kind of score for a model, not {' and '.join(kinds)}.")
-    pred = given.get("y_pred")
+    pred = given.get("y_pred", given.get("correct"))
     return Outputs(pred, given[kinds[0]], kinds[0]) if kinds else Outputs(pred)
 
 
 def _batch(models: Mapping[str, Outputs], given: Given) -> Batch:
-    return Batch(given.get("y_true"), models, **{name: given[name] for name in _SHARED_BY_MODELS if name in given})
+    if "correct" in given and ("y_true" in given or "y_pred" in given):
+        raise marks_beside_labels()
+    shared = {name: given[name] for name in _SHARED_BY_MODELS if name in given}
+    return Batch(given.get("y_true"), models, marked="correct" in given, **shared)

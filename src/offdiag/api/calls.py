@@ -7,7 +7,18 @@ from typing import Literal
 
 from offdiag.api.arguments import count_whole, given_options, one_model, several_models
 from offdiag.api.signatures import public
-from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerModel, PerRow
+from offdiag.api.types import (
+    ByBins,
+    ClassLabel,
+    DataSource,
+    Extract,
+    Labels,
+    Metrics,
+    Paths,
+    PerClass,
+    PerModel,
+    PerRow,
+)
 from offdiag.inputs.options import TaskName
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
@@ -20,6 +31,7 @@ def evaluate(
     y_pred: PerRow | None = None,
     *,
     data: DataSource | None = None,
+    correct: PerRow | None = None,
     proba: PerRow | None = None,
     logits: PerRow | None = None,
     scores: PerRow | None = None,
@@ -27,6 +39,8 @@ def evaluate(
     id: PerRow | None = None,
     by: PerRow | None = None,
     cluster: PerRow | None = None,
+    run: PerRow | None = None,
+    judge: PerRow | None = None,
     sample_weight: PerRow | None = None,
     counts: PerRow | None = None,
     show: PerRow | None = None,
@@ -38,6 +52,7 @@ def evaluate(
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
     unknown: Literal["wrong"] | None = None,
+    extract: Extract | None = None,
     task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
@@ -57,6 +72,8 @@ def evaluate(
     records: str | None = None,
     skip_lines: int | None = None,
     matrix: Literal["rows", "columns"] | None = None,
+    log_score: str | None = None,
+    log_filter: str | None = None,
     label_separator: str | None = None,
     ignore_case: bool | None = None,
 ) -> Report:
@@ -83,6 +100,7 @@ def compare(
     y_pred: PerModel | None = None,
     *,
     data: DataSource | None = None,
+    correct: PerModel | None = None,
     proba: PerModel | None = None,
     logits: PerModel | None = None,
     scores: PerModel | None = None,
@@ -90,6 +108,9 @@ def compare(
     id: PerRow | None = None,
     by: PerRow | None = None,
     cluster: PerRow | None = None,
+    run: PerRow | None = None,
+    model: PerRow | None = None,
+    judge: PerRow | None = None,
     sample_weight: PerRow | None = None,
     counts: PerRow | None = None,
     show: PerRow | None = None,
@@ -101,6 +122,7 @@ def compare(
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
     unknown: Literal["wrong"] | None = None,
+    extract: Extract | None = None,
     task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
@@ -120,6 +142,8 @@ def compare(
     records: str | None = None,
     skip_lines: int | None = None,
     matrix: Literal["rows", "columns"] | None = None,
+    log_score: str | None = None,
+    log_filter: str | None = None,
     label_separator: str | None = None,
     ignore_case: bool | None = None,
 ) -> Comparison:
@@ -187,6 +211,8 @@ def choose_threshold(
     records: str | None = None,
     skip_lines: int | None = None,
     matrix: Literal["rows", "columns"] | None = None,
+    log_score: str | None = None,
+    log_filter: str | None = None,
     label_separator: str | None = None,
     ignore_case: bool | None = None,
 ) -> ThresholdChoice:

@@ -43,7 +43,8 @@ class Seen:
         true, every = set(self.true), set(self.every).union(*(() if options.unknown else state.orders))
         every.update(label for model in layout.models for label in model.columns)
         for table in (table for name, table in state.tables.items() if name.startswith("cells")):
-            true.update(values[np.unique(table.keys["truth"])].tolist())
+            codes = np.unique(table.keys["truth"])
+            true.update(values[codes[codes >= 0]].tolist())
             for key in (key for key in table.keys if model_of(key) is not None and not options.unknown):
                 codes = np.unique(table.keys[key])
                 every.update(values[codes[codes >= 0]].tolist())

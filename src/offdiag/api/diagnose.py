@@ -7,7 +7,18 @@ from typing import Literal
 
 from offdiag.api.arguments import count_one_or_several, given_options
 from offdiag.api.signatures import public
-from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerModel, PerRow
+from offdiag.api.types import (
+    ByBins,
+    ClassLabel,
+    DataSource,
+    Extract,
+    Labels,
+    Metrics,
+    Paths,
+    PerClass,
+    PerModel,
+    PerRow,
+)
 from offdiag.inputs.coding import plain_label
 from offdiag.inputs.options import TaskName
 from offdiag.results.comparison import Comparison
@@ -23,6 +34,7 @@ def diagnose(
     features: PerRow | None = None,
     label: ClassLabel | None = None,
     data: DataSource | None = None,
+    correct: PerRow | PerModel | None = None,
     proba: PerRow | PerModel | None = None,
     logits: PerRow | PerModel | None = None,
     scores: PerRow | PerModel | None = None,
@@ -30,6 +42,7 @@ def diagnose(
     id: PerRow | None = None,
     by: PerRow | None = None,
     cluster: PerRow | None = None,
+    model: PerRow | None = None,
     sample_weight: PerRow | None = None,
     counts: PerRow | None = None,
     show: PerRow | None = None,
@@ -41,6 +54,7 @@ def diagnose(
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
     unknown: Literal["wrong"] | None = None,
+    extract: Extract | None = None,
     task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
@@ -60,6 +74,8 @@ def diagnose(
     records: str | None = None,
     skip_lines: int | None = None,
     matrix: Literal["rows", "columns"] | None = None,
+    log_score: str | None = None,
+    log_filter: str | None = None,
     label_separator: str | None = None,
     ignore_case: bool | None = None,
 ) -> Diagnosis:

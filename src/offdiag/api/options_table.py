@@ -25,6 +25,8 @@ COLUMNS = (
            Flag("COL", "The true labels. For multilabel, several or '*_true'.")),
     Option("y_pred", "The predicted labels. Without them, predictions follow from the scores.",
            Flag("COL", "The predicted labels.")),
+    Option("correct", "Whether each row is right, where nothing else is known. It replaces `y_true` and `y_pred`.",
+           Flag("COL", "Only whether each row is right."), "answers.md#only-right-or-wrong"),
     Option("proba", "Probabilities: of the positive class, or a column for each class.",
            Flag("COL", "Probabilities: one column, one a class, or 'prob_*'."), "scores.md"),
     Option("logits", "Raw outputs, before softmax or sigmoid. A model has at most one kind of score.",
@@ -39,6 +41,13 @@ COLUMNS = (
            Flag("COL", "Slice the results by this column."), "comparing.md#slices"),
     Option("cluster", "Rows that belong together, such as one patient's. The intervals allow for that.",
            Flag("COL", "Rows that belong together, such as one patient's.", str), "comparing.md#clusters"),
+    Option("run", 'The run or seed of each row, where each `id` comes once in each run; or `"stack"` or `"files"`. '
+           "The intervals then cover retraining too.",
+           Flag("COL", "The run or seed of each row; or stack, or files.", str), "runs.md"),
+    Option("model", "The model of each row, in a long table where each `id` comes once for each model.",
+           Flag("COL", "The model of each row, in a long table.", str), "comparing.md#long-tables"),
+    Option("judge", "A cheap judge's label for every row. `y_true` may then be missing on most rows.",
+           Flag("COL", "A cheap judge's labels, where the truth has few.", str), "judges.md"),
     Option("sample_weight", "Sampling weights. Their scale does not matter, and 0 leaves a row out.",
            Flag("COL", "Sampling weights.", str)),
     Option("counts", "How many times each row occurred. It gives the same values as weights, and narrower intervals.",
@@ -58,7 +67,8 @@ SETTINGS = (
     Option("positive", "The positive class of a binary task. "
            "It defaults to 1 or `True` where the other class is 0, `False` or -1.",
            Flag("CLASS", "The class that one column of scores speaks for.", str)),
-    Option("threshold", "The cut: a score at or above it is positive. One for each label if multilabel.",
+    Option("threshold", "The cut: a score at or above it is positive. One for each label if multilabel. "
+           "In a comparison, a mapping may give each model its own.",
            Flag("X", "Predict where score >= X. For multilabel, a=0.2,b=0.5.")),
     Option("ignore", "Drop the rows with these true labels. "
            "Predicting one stays an error, but it is left out of the averages.",
@@ -70,7 +80,10 @@ SETTINGS = (
            Flag("HOW", "Missing values: error (default), drop or wrong.", str), default="error"),
     Option("unknown", '`"wrong"` counts a prediction that is no class as a miss, in the last class `None`. '
            "The classes are `labels`, or else those of the truth.",
-           Flag("HOW", "wrong: a prediction that is no class is a miss.", str)),
+           Flag("HOW", "wrong: a prediction that is no class is a miss.", str), "answers.md"),
+    Option("extract", 'Finds the class in a wordy answer: `True` or `"words"` by whole words, or else a pattern. '
+           "An answer that names two classes, or none, is invalid.",
+           Flag("HOW", "Find the class in an answer: words, or a pattern.", str), "answers.md#wordy-answers"),
     Option("task", '`"binary"`, `"multiclass"` or `"multilabel"`, where the data does not show which.',
            Flag("TASK", "binary, multiclass or multilabel.", str)),
     Option("class_weight", "How much each class matters, as a mapping; 1 where not given. Adds the `_custom` average.",
@@ -117,6 +130,10 @@ READING = (
            '`"rows"` or `"columns"`.',
            Flag("AXIS", "A confusion matrix, with the truth in rows or columns.", str),
            "files.md#confusion-matrices"),
+    Option("log_score", "The metric or scorer to read, in a log of lm-evaluation-harness or Inspect that has several.",
+           Flag("NAME", "The metric or scorer of a log, such as acc_norm.", str), "logs.md"),
+    Option("log_filter", "The filter to read, in a log of lm-evaluation-harness that has several.",
+           Flag("NAME", "The filter of a log, such as strict-match.", str), "logs.md"),
     Option("label_separator", 'What parts the labels in one cell, or `"none"`. Also for arrays and frames.',
            Flag("CHAR", "Between the labels in one cell, or none.", str)),
     Option("ignore_case", "Take `Cat` and `cat` for one class. Also for arrays and frames.",

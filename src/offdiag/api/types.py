@@ -1,6 +1,7 @@
 """The types in the public signatures."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeAlias
 
@@ -39,7 +40,8 @@ Paths: TypeAlias = FilePath | Iterable[FilePath]
 Values: TypeAlias = Iterable[object] | ArrayLike | DataFrame
 # A value for each row or, beside `data`, the name of a column.
 PerRow: TypeAlias = Values | str | int
-PerModel: TypeAlias = Mapping[Any, PerRow] | DataFrame | Iterable[str]
+# Each model's column; or, beside `model`, the one column that holds them all.
+PerModel: TypeAlias = Mapping[Any, PerRow] | PerRow
 DataSource: TypeAlias = Paths | DataFrame | Mapping[Any, Values | FilePath]
 ClassLabel: TypeAlias = Label | np.generic
 Labels: TypeAlias = Iterable[ClassLabel] | ArrayLike
@@ -47,6 +49,8 @@ Labels: TypeAlias = Iterable[ClassLabel] | ArrayLike
 PerClass: TypeAlias = Mapping[Any, object] | Iterable[object] | ArrayLike
 # A period, a number of quantiles or edges; or a mapping from each column's name to one of those.
 ByBins: TypeAlias = str | int | Iterable[object] | ArrayLike | Mapping[Any, object]
+# True or "words" for whole words, or else a regular expression.
+Extract: TypeAlias = bool | str | re.Pattern[str]
 MetricLike: TypeAlias = str | Callable[..., object]
 Metrics: TypeAlias = MetricLike | Iterable[MetricLike]
 Folds: TypeAlias = int | Splitter | Iterable[tuple[Values, Values]]

@@ -10,7 +10,7 @@ from offdiag.api.arguments import Given, among, count_whole, given_options, one_
 from offdiag.api.options_table import SETTINGS
 from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
-from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, PerClass, PerRow
+from offdiag.api.types import ByBins, ClassLabel, DataSource, Extract, Labels, Metrics, PerClass, PerRow
 from offdiag.errors import InputError, option, quoted
 from offdiag.inputs.options import AFTER_COUNTING, TaskName
 from offdiag.read.formats.paths import is_path
@@ -25,6 +25,7 @@ def compare_unpaired(
     *,
     y_true: PerRow | None = None,
     y_pred: PerRow | None = None,
+    correct: PerRow | None = None,
     proba: PerRow | None = None,
     logits: PerRow | None = None,
     scores: PerRow | None = None,
@@ -42,6 +43,7 @@ def compare_unpaired(
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
     unknown: Literal["wrong"] | None = None,
+    extract: Extract | None = None,
     task: TaskName | None = None,
     class_weight: PerClass | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
@@ -59,6 +61,8 @@ def compare_unpaired(
     records: str | None = None,
     skip_lines: int | None = None,
     matrix: Literal["rows", "columns"] | None = None,
+    log_score: str | None = None,
+    log_filter: str | None = None,
     label_separator: str | None = None,
     ignore_case: bool | None = None,
 ) -> UnpairedComparison:

@@ -14,10 +14,12 @@ from offdiag.cli.terminal import progress
 from offdiag.cli.values import items, option_values
 from offdiag.errors import InputError, called, listed
 from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS, Batch, Outputs
+from offdiag.inputs.marks import marks_beside_labels
 from offdiag.inputs.options import AFTER_COUNTING, Options
 from offdiag.metrics import lookup
 from offdiag.metrics.registry import find
 from offdiag.read import Counted, Reading, count_rows
+from offdiag.read.binding import EXTRAS
 from offdiag.read.formats.opening import reading_errors
 from offdiag.read.formats.paths import STANDARD_INPUT, PathsByModel, expand
 from offdiag.read.labels import Spelling
@@ -133,7 +135,10 @@ def _outputs(columns: ColumnFlags) -> Outputs:
     kinds = [kind for kind in SCORE_KINDS if getattr(columns, kind)]
     if len(kinds) > 1:
         raise InputError(f"--{kinds[0]} and --{kinds[1]} both name the scores. Give one of them.")
-    return Outputs(columns.pred, getattr(columns, kinds[0]), kinds[0]) if kinds else Outputs(columns.pred)
+    if columns.correct and (columns.truth or columns.pred):
+        raise marks_beside_labels()
+    pred = columns.pred or columns.correct
+    return Outputs(pred, getattr(columns, kinds[0]), kinds[0]) if kinds else Outputs(pred)
 
 
 def _count(
@@ -147,8 +152,8 @@ def _count(
     options = Options.of(**option_values(flags.options, flags.files.encoding))
     for name in options.metrics or ():
         lookup(name)
-    named = {name: value for name, value in given(flags.columns).items() if name not in ("truth", "pred", *SCORE_KINDS)}
-    columns = Batch(flags.columns.truth, models, **named)
+    named = {name: value for name, value in given(flags.columns).items() if name in EXTRAS}
+    columns = Batch(flags.columns.truth, models, marked=bool(flags.columns.correct), **named)
     needs_scores = any(metric.needs != "labels" for metric in filter(None, map(find, metrics)))
     reading = Reading(**given(flags.files))
     with progress(query_progress):

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from offdiag.arrays import Label
+
 ScoreKind = Literal["proba", "logits", "scores", "confidence"]
 SCORE_KINDS: tuple[ScoreKind, ...] = ("proba", "logits", "scores", "confidence")
 ONLY_MODEL = "model"
@@ -19,6 +21,8 @@ class Outputs:
     # One column, a matrix, a data frame, or a mapping from each class to its column.
     scores: Any = None
     kind: ScoreKind | None = None
+    # The names of its runs, if the batch's `run` only numbers them from 0. Rows of any later run are padding.
+    runs: tuple[Label, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,17 @@ class Batch:
     # For rows that an engine has grouped: `counts` holds each group's size, `sample_weight` the sum
     # of its weights, and this the sum of their squares.
     weight_squares: Any = None
+    # With either of these, an id names an item, which comes once in each run and once for each model.
+    run: Any = None
+    model: Any = None
+    # A cheap judge's verdicts, beside which the truth may be missing.
+    judge: Any = None
+    # Whether each model's `pred` only marks the rows as right or wrong. There is then no truth.
+    marked: Any = False
+
+    @property
+    def repeats_ids(self) -> bool:
+        return self.run is not None or self.model is not None
 
     def called(self, output: str, model: str) -> str:
         """What messages call one of a model's outputs, such as its `y_pred`."""

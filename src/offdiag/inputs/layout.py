@@ -18,6 +18,8 @@ class ModelLayout:
     kind: ScoreKind | None = None
     # The class of each score column: just the positive class for a 1-D score, and none for confidence.
     columns: tuple[Label, ...] = ()
+    # As in `Outputs`.
+    runs: tuple[Label, ...] = ()
 
     def describe(self) -> str:
         parts = ["y_pred"] if self.predictions == "given" else []
@@ -36,6 +38,25 @@ class Layout:
     identified: bool = False
     # Whether the clusters are the images of masks, numbered in the order in which they were counted.
     by_image: bool = False
+    # Whether the tables have the key "run". An item's rows then belong together, so there are always clusters.
+    has_runs: bool = False
+    # Whether those clusters are the items themselves. If they are larger, the items have the key "item".
+    by_item: bool = False
+    # Whether the tables have the key "judge", and a truth of MISSING for the rows that nobody labelled.
+    judged: bool = False
+    # Whether only right or wrong is known. The truth is then True in every row, and a prediction is its mark.
+    marked: bool = False
+
+    @property
+    def group_keys(self) -> list[str]:
+        """The keys beside the answers. Each has a vocabulary of its own."""
+        present = {
+            "cluster": self.clustered,
+            "run": self.has_runs,
+            "item": self.has_runs and not self.by_item,
+            "judge": self.judged,
+        }
+        return [*map(slice_key, range(len(self.by))), *(key for key in present if present[key])]
 
     def require_same(self, other: Layout) -> None:
         if self == other:
@@ -52,7 +73,10 @@ class Layout:
         extras = {
             "several labels a row": self.multilabel,
             f"by {listed(self.by)}": bool(self.by),
-            "cluster": self.clustered and not self.by_image,
+            "cluster": self.clustered and not (self.by_image or self.by_item),
+            "run": self.has_runs,
+            "judge": self.judged,
+            "marks of right or wrong": self.marked,
             "masks counted image by image": self.by_image,
             "sample_weight": self.weighted,
             "id": self.identified,

@@ -15,6 +15,7 @@ from offdiag.errors import InputError, called, listed, option, quoted, suggestio
 from offdiag.inputs.bin_rules import BinRules, checked_rules
 from offdiag.inputs.coding import Unranked, plain_label, vocabulary
 from offdiag.inputs.containers import as_array, library_of, lone_column
+from offdiag.inputs.extraction import checked_pattern
 from offdiag.lazy import cached_property
 
 TaskName = Literal["binary", "multiclass", "multilabel"]
@@ -29,6 +30,10 @@ class SavedName(str):
     """A metric's name in saved options. Built-in metrics are saved under their main names, so it is never an alias."""
 
 
+class ByModel(tuple[tuple[str, Any], ...]):
+    """The names of some models, each with a threshold of its own."""
+
+
 @dataclass(frozen=True)
 class Options:
     """Build one with `Options.of`, which takes the forms that users give."""
@@ -36,14 +41,16 @@ class Options:
     labels: tuple[Label, ...] | None = None
     names: ByLabel[str] | None = None
     positive: Label = None
-    # One cut, one for each score column in order, or one for each label.
-    threshold: float | tuple[float, ...] | ByLabel[float] | None = None
+    # One cut, one for each score column in order, or one for each label; or one of those for each model.
+    threshold: float | tuple[float, ...] | ByLabel[float] | ByModel | None = None
     class_weight: ByLabel[float] | None = None
     prevalence: ByLabel[float] | Literal["balanced"] | None = None
     ignore: tuple[Label, ...] = ()
     exclude: tuple[Label, ...] = ()
     missing: Literal["error", "drop", "wrong"] = "error"
     unknown: Literal["wrong"] | None = None
+    # WHOLE_WORDS, or a regular expression.
+    extract: str | None = None
     # Keys are (true, predicted) pairs, or "fp" and "fn".
     costs: tuple[tuple[tuple[Label, Label] | str, float], ...] | None = None
     task: TaskName | None = None
@@ -66,6 +73,8 @@ class Options:
         checked: dict[str, Any] = {
             name: _check(name, value, labels) for name, value in given.items() if name != "labels"
         }
+        if checked.get("extract"):
+            checked["unknown"] = "wrong"
         options = cls(labels, **checked)
         if options.bins is not None and options.interval == "bootstrap":
             raise InputError(f"The bootstrap needs exact scores. Drop {option('bins')}, or use the default interval.")
@@ -81,6 +90,12 @@ class Options:
         """These options, with some replaced."""
         checked = Options.of(**{"labels": self.labels, **given})
         return replace(self, **{name: getattr(checked, name) for name in given})
+
+    def for_model(self, name: str) -> Options:
+        """With the threshold that applies to this model."""
+        if not isinstance(self.threshold, ByModel):
+            return self
+        return replace(self, threshold=dict(self.threshold).get(name))
 
     def require_same(self, other: Options) -> None:
         for name in (field.name for field in fields(self)):
@@ -127,6 +142,8 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
             return _choice(name, value, ("error", "drop", "wrong"))
         case "unknown":
             return _choice(name, value, ("wrong",))
+        case "extract":
+            return checked_pattern(value)
         case "costs":
             return _costs(value, labels)
         case "task":

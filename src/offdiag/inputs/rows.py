@@ -16,7 +16,8 @@ from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, un
 from offdiag.inputs.containers import check_indexes, lone_column, one_or_several, row_count, unwrap
 from offdiag.inputs.label_sets import LabelSets, SetColumn
 from offdiag.inputs.layout import Layout, of_model, slice_key
-from offdiag.inputs.masks import by_pixel, flattened
+from offdiag.inputs.marks import check_marked, read_marks
+from offdiag.inputs.masks import by_pixel, flattened, stack_shape
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
 from offdiag.inputs.scores import Scores, check_not_probabilities, check_sums, missing_rows, read_scores
@@ -24,6 +25,9 @@ from offdiag.inputs.screening import absent_rows, screen
 from offdiag.inputs.slice_bins import cut
 from offdiag.inputs.targets import Targets, assumptions_of, read_targets
 from offdiag.inputs.weights import row_amounts
+
+# The columns of a batch that name something about each row, beside those of `by`.
+GROUPS = ("cluster", "id", "run", "model", "judge")
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Rows:
 
 def label_columns(batch: Batch, options: Options, *, streaming: bool) -> dict[str, Any]:
     """The truth and each model's predictions, unwrapped, under the names that messages use for them."""
+    if batch.marked:
+        return _mark_columns(batch, options)
     if batch.truth is None:
         raise InputError("y_true is missing: pass the true labels.")
     given = {"y_true": batch.truth}
@@ -59,17 +65,24 @@ def label_columns(batch: Batch, options: Options, *, streaming: bool) -> dict[st
                 f"{what} is missing: pass predictions, or {option('proba')}, {option('logits')} or {option('scores')}."
             )
         given[what] = outputs.pred
-    others = {
-        "sample_weight": batch.sample_weight,
-        "counts": batch.counts,
-        "cluster": batch.cluster,
-        "id": batch.id,
-    }
-    others |= {f"{outputs.kind} of {name!r}": outputs.scores for name, outputs in batch.models.items()}
-    check_indexes(given | others | one_or_several(batch.by))
+    check_indexes(given | _other_columns(batch))
     read = unwrap if options.task == "multilabel" else lone_column
     columns = {what: None if column is None else read(column, what) for what, column in given.items()}
     return flattened(columns, options, streaming=streaming)
+
+
+def _other_columns(batch: Batch) -> dict[str, Any]:
+    others = {name: getattr(batch, name) for name in ("sample_weight", "counts", *GROUPS)}
+    others |= {f"{outputs.kind} of {name!r}": outputs.scores for name, outputs in batch.models.items()}
+    return others | one_or_several(batch.by)
+
+
+def _mark_columns(batch: Batch, options: Options) -> dict[str, Any]:
+    check_marked(batch, options)
+    given = {batch.called("correct", name): outputs.pred for name, outputs in batch.models.items()}
+    check_indexes(given | _other_columns(batch))
+    marks = [read_marks(column, what, options) for what, column in given.items()]
+    return {"y_true": np.ones(len(marks[0]), bool), **dict(zip(given, marks, strict=True))}
 
 
 def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
@@ -84,9 +97,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     ]
     by = one_or_several(batch.by)
     wanted = {slice_key(at): (f"by ({name})", column) for at, (name, column) in enumerate(by.items())}
-    wanted |= {
-        key: (key, column) for key, column in [("cluster", batch.cluster), ("id", batch.id)] if column is not None
-    }
+    wanted |= {key: (key, column) for key in GROUPS if (column := getattr(batch, key)) is not None}
     rules = {slice_key(list(by).index(name)): rule for name, rule in rules_by_column(options.by_bins, by).items()}
     groups = {key: _group(column, what, rules.get(key), options) for key, (what, column) in wanted.items()}
     lengths = {what: row_count(column) for what, column in given.items() if column is not None}
@@ -95,12 +106,15 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     targets = read_targets(given, scores, options, streaming=streaming)
     amounts = row_amounts(batch, size, len(values_of(targets.columns[0])))
     _check_options(targets, scores, batch, options)
-    for key in groups.keys() & {"cluster", "id"}:
+    for key in groups.keys() & {"cluster", "id", "run", "model"}:
         if (absent := absent_rows(groups[key])) is not None:
             raise RowError(key, "is missing", int(absent.argmax()), ". Every row needs one.")
-    ids = _distinct_ids(groups.pop("id")) if "id" in groups else None
+    by_item = "run" in groups and "cluster" not in groups
+    ids = _take_ids(groups, batch)
     unscored = {entry.what: gaps for entry in scores if entry and (gaps := missing_rows(entry)) is not None}
-    kept, dropped = screen(dict(zip(given, targets.columns, strict=True)), unscored, amounts, options)
+    columns = dict(zip(given, targets.columns, strict=True))
+    # Beside a judge, a row needs no true label.
+    kept, dropped = screen(columns | ({"y_true": None} if "judge" in groups else {}), unscored, amounts, options)
     if kept is not None and not len(kept):
         return Rows(ids=ids, dropped=dropped, kept=kept)
     # Ignored labels still count as seen, since they may own a score column.
@@ -119,6 +133,10 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
         by_image=batch.by_image,
         weighted="weight" in amounts,
         identified=ids is not None,
+        has_runs="run" in groups,
+        by_item=by_item,
+        judged="judge" in groups,
+        marked=batch.marked,
     )
     return replace(
         rows,
@@ -131,6 +149,21 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
         dropped=dropped,
         kept=kept,
     )
+
+
+def _take_ids(groups: dict[str, Coded], batch: Batch) -> Array | None:
+    """Takes the ids out of the groups. Where there are runs, they stay as the key of the items."""
+    # A long table is counted only to be checked, before it is laid out with a column for each model.
+    groups.pop("model", None)
+    if batch.repeats_ids and "id" not in groups:
+        what = "run" if "run" in groups else "model"
+        raise InputError(f"{called(what)} needs {option('id')}, to tell which rows are the same item.")
+    if "id" not in groups:
+        return None
+    ids = groups.pop("id")
+    if "run" in groups:
+        groups["item" if "cluster" in groups else "cluster"] = ids
+    return None if batch.repeats_ids else _distinct_ids(ids)
 
 
 def _group(given: Any, what: str, rule: Rule | None, options: Options) -> Coded:
@@ -161,7 +194,10 @@ def _assemble(
         # Binned scores are gone by the time that the whole tally is checked.
         if entry and entry.kind == "logits" and options.bins is not None and len(entry.values) >= 20:
             check_not_probabilities(entry.values)
-        models.append(predict(name, pred, entry, classes, options, multilabel=targets.multilabel, streaming=streaming))
+        own = options.for_model(name)
+        model = predict(name, pred, entry, classes, own, multilabel=targets.multilabel, streaming=streaming)
+        runs = batch.models[name].runs
+        models.append(replace(model, layout=replace(model.layout, runs=runs)) if runs else model)
     columns: dict[str, Any] = {"truth": truth} | {of_model("pred", at): model.pred for at, model in enumerate(models)}
     scored = [vocabulary(model.layout.columns, "positive") for model in models if model.layout.columns]
     values = union([seen, *scored], "The labels and the classes of the scores")
@@ -234,6 +270,7 @@ def _check_options(targets: Targets, scores: list[Scores | None], batch: Batch, 
             )
     if options.bins is not None and batch.cluster is not None and not batch.by_image:
         raise InputError(f"cluster needs exact scores. Drop {option('bins')} or {option('cluster')}.")
+    _check_runs_and_judge(targets, batch, options)
     if isinstance(options.bins, tuple) and all(entry.kind == "confidence" for entry in scores if entry):
         raise InputError(
             f"The edges in bins are for ranking, which confidence does not give. Pass {option('bins', 2000)}."
@@ -249,6 +286,24 @@ def _check_options(targets: Targets, scores: list[Scores | None], batch: Batch, 
         if given and targets.multilabel:
             hint = f" Use {option('exclude')} to leave labels out of the averages." if name == "ignore" else ""
             raise InputError(f"{name} needs one true class a row, and this task is multilabel.{hint}")
+
+
+def _check_runs_and_judge(targets: Targets, batch: Batch, options: Options) -> None:
+    clashes = {
+        "run": {"bins": options.bins, "counts": batch.counts, "judge": batch.judge},
+        # Among the rows with no true label, there is no telling which are to be ignored.
+        "judge": {"bins": options.bins, "ignore": options.ignore or None},
+    }
+    for name, others in clashes.items():
+        for other, value in others.items():
+            if getattr(batch, name) is not None and value is not None:
+                raise InputError(f"{called(name)} does not go with {called(other)}. Drop one of the two.")
+    if (batch.repeats_ids or batch.judge is not None) and stack_shape(batch):
+        raise InputError(f"Masks go with none of {option('run')}, {option('model')} and {option('judge')}.")
+    if batch.judge is not None and targets.multilabel:
+        raise InputError(f"{called('judge')} needs one true class a row. Evaluate each label by itself.")
+    if options.extract and options.bins is not None:
+        raise InputError(f"{called('extract')} needs exact scores. Drop {option('bins')}.")
 
 
 def _check_labels(seen: Array, columns: list[Any], options: Options) -> None:

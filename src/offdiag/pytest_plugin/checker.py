@@ -13,7 +13,7 @@ from offdiag import gates
 from offdiag.api.arguments import Given, given_options
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
-from offdiag.api.types import ByBins, ClassLabel, DataSource, Labels, Metrics, Paths, PerClass, PerRow
+from offdiag.api.types import ByBins, ClassLabel, DataSource, Extract, Labels, Metrics, Paths, PerClass, PerRow
 from offdiag.baselines.pairing import CURRENT, with_baseline
 from offdiag.baselines.predictions import predictions_of
 from offdiag.errors import DifferentRowsError, InputError, quoted
@@ -51,6 +51,7 @@ class Checker:
         name: str | None = None,
         allow_inconclusive: bool = False,
         data: DataSource | None = None,
+        correct: PerRow | None = None,
         proba: PerRow | None = None,
         logits: PerRow | None = None,
         scores: PerRow | None = None,
@@ -58,6 +59,8 @@ class Checker:
         id: PerRow | None = None,
         by: PerRow | None = None,
         cluster: PerRow | None = None,
+        run: PerRow | None = None,
+        judge: PerRow | None = None,
         sample_weight: PerRow | None = None,
         counts: PerRow | None = None,
         show: PerRow | None = None,
@@ -69,6 +72,7 @@ class Checker:
         exclude: ClassLabel | Labels | None = None,
         missing: Literal["error", "drop", "wrong"] = "error",
         unknown: Literal["wrong"] | None = None,
+        extract: Extract | None = None,
         task: TaskName | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
@@ -88,6 +92,8 @@ class Checker:
         records: str | None = None,
         skip_lines: int | None = None,
         matrix: Literal["rows", "columns"] | None = None,
+        log_score: str | None = None,
+        log_filter: str | None = None,
         label_separator: str | None = None,
         ignore_case: bool | None = None,
     ) -> Verdict:

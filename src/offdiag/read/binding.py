@@ -14,7 +14,7 @@ from offdiag.read.source import Chunk
 
 # One column's alias; the alias of each of several, by its class or name; or those of several in order.
 Aliases = str | dict[Any, str] | tuple[str, ...] | None
-EXTRAS = ("sample_weight", "counts", "by", "cluster", "id", "show")
+EXTRAS = ("sample_weight", "counts", "by", "cluster", "id", "show", "run", "model", "judge")
 
 
 def aliases_in(*fields: Aliases) -> list[str]:
@@ -43,7 +43,7 @@ def mapped(batch: Batch, change: Callable[[str, Any], Any]) -> Batch:
         scores = changed(batch.called(outputs.kind or "", name), outputs.scores)
         models[name] = replace(outputs, pred=pred, scores=scores)
     extras = {what: changed(what, getattr(batch, what)) for what in EXTRAS}
-    return Batch(changed("y_true", batch.truth), models, **extras)
+    return Batch(changed("y_true", batch.truth), models, marked=batch.marked, **extras)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError, listed, option, quoted, suggestion
 from offdiag.inputs.batch import Batch, Outputs
+from offdiag.read.binding import EXTRAS
 from offdiag.read.bins import settle_for_arrays
 from offdiag.read.fields import names_in
 from offdiag.read.formats.paths import ModelFiles, Shard, Shards, model_files
@@ -102,8 +103,7 @@ def _batch(files: ModelFiles, truth: Stack, given: Batch) -> Batch:
     def named(what: str) -> dict[str, Array]:
         return {str(name): _beside(files, str(name)) for name in names_in(getattr(given, what), what)}
 
-    extras = ("sample_weight", "counts", "by", "cluster", "id", "show")
-    return Batch(true_masks, models, **{what: named(what) for what in extras if getattr(given, what) is not None})
+    return Batch(true_masks, models, **{what: named(what) for what in EXTRAS if getattr(given, what) is not None})
 
 
 def _beside(files: ModelFiles, name: str) -> Array:

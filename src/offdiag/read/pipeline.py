@@ -37,14 +37,16 @@ from offdiag.read.labels import (
 from offdiag.read.plan import Plan
 from offdiag.read.reading import Request
 from offdiag.read.schema import settle, with_label_sets, with_order
-from offdiag.read.source import Chunk, Column, Count, Merger, Source, Use, gathered
+from offdiag.read.source import Chunk, Column, Count, Grouping, Merger, Source, Use, gathered
 from offdiag.read.survey import Survey
 from offdiag.read.vectors import VectorReader, vector_width
 from offdiag.tally.counting import count
 from offdiag.tally.state import State
 
 VALUES_A_CHUNK = 1 << 20
-_USES: dict[str, Use] = {"cluster": "id", "id": "id", "show": "shown"}
+# Like a slice, each of these gives the rows a name, which may be missing or a number.
+_NAMING = ("run", "model", "judge")
+_USES: dict[str, Use] = {"cluster": "id", "id": "id", "show": "shown", **dict.fromkeys(_NAMING, "slice")}
 
 
 def slice_aliases(source: Source, batch: Batch, options: Options) -> dict[Any, str]:
@@ -58,6 +60,7 @@ def extras_to_group(source: Source, batch: Batch, options: Options) -> tuple[lis
     """The keys and the amounts that counting needs beside the labels."""
     keys = [alias for alias in slice_aliases(source, batch, options).values() if alias.startswith("slice")]
     keys += [source.alias(column, "id") for column in columns_of(batch.cluster)]
+    keys += [source.alias(column, "slice") for column in columns_of(batch.judge)]
     amounts = {what: getattr(batch, what) for what in ("counts", "sample_weight")}
     return keys, {what: source.alias(column, "number") for what, column in amounts.items() if column}
 
@@ -145,7 +148,7 @@ class Pipeline:
         columns = {alias: self._groups[alias] for alias in self._lone_labels}
         true = truth if isinstance(truth, str) and truth in columns else None
         found = settle_labels(columns, true, self.request.options, reading, untyped=untyped)
-        if untyped and true and found.spelling and found.spelling.kind is str:
+        if untyped and true and not self.plan.batch.marked and found.spelling and found.spelling.kind is str:
             texts = {alias: set(map(str, self._classes_in(found, alias))) for alias in columns}
             said = {self._lone_labels[x].name: texts[x] for x in label_fields(self._named)[1:] if x in list(columns)}
             check_text_labels((self._lone_labels[true].name, texts[true]), said, self.request.options)
@@ -189,6 +192,10 @@ class Pipeline:
         for alias in aliases_in(self._named.by):
             if alias.startswith("slice") and self.source.column(alias).storage == "text":
                 readers[alias] = slice_reader(self._groups[alias])
+        for alias in aliases_in(*(getattr(self._named, what) for what in _NAMING)):
+            if self.source.column(alias).storage == "text":
+                groups = self._groups if alias in self._groups else self.source.grouped(Grouping([alias]))
+                readers[alias] = slice_reader(groups[alias])
         for column, width in self.widths.items():
             keys = list(cells.entries(self.source.first(column)) or ()) if column.matrix is None else []
             reader = VectorReader(
@@ -214,6 +221,10 @@ class Pipeline:
         fits = len(set(saved)) == len(saved) == self.widths[column]
         return saved if fits and not self._classes.isdisjoint(saved) else []
 
+    @property
+    def _has_row_ids(self) -> bool:
+        return self.request.given.id is not None and not self.plan.batch.repeats_ids
+
     def count(self) -> State:
         """Reads the rows all at once if scores are exact, in chunks if anything is binned, and else as groups."""
         try:
@@ -224,15 +235,16 @@ class Pipeline:
             raise error if isinstance(self.source, Memory) else self._placed(error) from None
         if state.layout is None:
             return state
-        state = replace(state, layout=replace(state.layout, identified=self.request.given.id is not None))
+        state = replace(state, layout=replace(state.layout, identified=self._has_row_ids))
         return with_order(replace(state, slice_orders=state.slice_orders or self._slice_orders()), self._orders())
 
     def _counted(self) -> State:
         # The engine has checked the ids. Only a tally keeps them, to find repeats among its batches.
         in_memory, streaming = isinstance(self.source, Memory), self.request.streaming
-        keeps_ids = self.request.given.id is not None and (streaming or in_memory)
+        has_items = self.plan.batch.repeats_ids
+        keeps_ids = has_items or (self._has_row_ids and (streaming or in_memory))
         binding = self._binding.without("show", *([] if keeps_ids else ["id"]))
-        if in_memory or (self.plan.has_scores and self.options.bins is None):
+        if in_memory or has_items or (self.plan.has_scores and self.options.bins is None):
             return self.source.fold(
                 binding.aliases, None, lambda chunk: count(binding(chunk), self.options, streaming=streaming), gathered
             )
@@ -293,7 +305,7 @@ class Pipeline:
         return frozenset(found)
 
     def _check_ids(self) -> None:
-        if self.request.given.id is None:
+        if not self._has_row_ids:
             return
         if self.request.streaming and self.source.remote:
             raise InputError(
@@ -335,8 +347,9 @@ class Pipeline:
             return error.unplaced()
         fields: dict[str, Field] = {}
         mapped(self.plan.batch, fields.setdefault)
+        fields |= {what.replace("y_pred", "correct", 1): field for what, field in fields.items()}
         start = 0
-        for batch in self.batches("show", "id"):
+        for batch in self.batches("show", *([] if self.plan.batch.repeats_ids else ["id"])):
             try:
                 count(batch, self.options, streaming=False)
             except RowError as found:

@@ -17,7 +17,7 @@ from offdiag.inputs.assumptions import (
 )
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.options import Options
-from offdiag.read.binding import label_fields, score_fields
+from offdiag.read.binding import EXTRAS, label_fields, score_fields
 from offdiag.read.fields import Field, columns_of, described, is_index, look_up, one_column
 from offdiag.read.names import words
 from offdiag.read.roles.counts import COUNT_NAMES, table_of_counts
@@ -69,14 +69,16 @@ class Plan:
         """Which columns were taken for what."""
         batch, home = self.batch, source.dataset_of(columns_of(self.batch.truth)[0])
         parts = [f"truth {described(batch.truth)}" + ("" if home is source.datasets[0] else f" in {home.name}")]
-        said = {name: _said(outputs) for name, outputs in batch.models.items()}
+        parts = [] if batch.marked else parts
+        said = {name: _said(outputs, marked=batch.marked) for name, outputs in batch.models.items()}
         parts += set(said.values()) if len(set(said.values())) == 1 else [f"{x}: {text}" for x, text in said.items()]
         others = {"weight": batch.sample_weight, "counts": batch.counts, "by": batch.by, "cluster": batch.cluster}
+        others |= {"run": batch.run, "model": batch.model, "judge": batch.judge}
         return parts + [f"{role} {described(field)}" for role, field in others.items() if field is not None]
 
 
-def _said(outputs: Outputs) -> str:
-    parts = [] if outputs.pred is None else [f"prediction {described(outputs.pred)}"]
+def _said(outputs: Outputs, *, marked: bool) -> str:
+    parts = [] if outputs.pred is None else [f"{'marks' if marked else 'prediction'} {described(outputs.pred)}"]
     if outputs.kind:
         parts.append(f"{_KIND_WORDS[outputs.kind]} {described(outputs.scores)}")
     return "; ".join(parts)
@@ -86,13 +88,13 @@ def named_extras(inputs: Inputs, given: Batch) -> Batch:
     """The columns that the user named beside the labels and the scores."""
     datasets = inputs.source.datasets
     extras: dict[str, Any] = {"id": inputs.ids[0] if inputs.ids else None}
-    for what in ("sample_weight", "counts", "cluster"):
+    for what in ("sample_weight", "counts", "cluster", "run", "model", "judge"):
         extras[what] = one_column(getattr(given, what), datasets, what)
     for what in ("by", "show"):
         named = getattr(given, what)
         found = look_up(named, datasets, what)
         extras[what] = (found if isinstance(named, Mapping) else {x.name: x for x in found.values()}) or None
-    return Batch(None, {}, **extras)
+    return Batch(None, {}, marked=given.marked, **extras)
 
 
 def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, options: Options) -> Plan:
@@ -102,6 +104,7 @@ def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, o
     models = {name: Outputs(each.pred, each.scores.field, each.scores.kind) for name, each in roles.items()}
     if (
         len(models) == 1
+        and not given.marked
         and inputs.source.has_places
         and set(columns_of(truth)) & set(columns_of(*(x.pred for x in models.values())))
     ):
@@ -111,9 +114,12 @@ def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, o
         raise InputError(f"Scores are needed, and it is unclear what the data's are. {notes[0]}")
     batch = replace(extras, truth=truth, models=models)
     wanted = finder.needs_scores or any(outputs.kind for outputs in given.models.values())
-    guessed = given.truth is None or any(_was_found(given.models[name], models[name]) for name in models)
-    plan = Plan(batch, other_truths, wanted, guessed, tuple(notes), _guesses(roles, given))
-    if len(inputs.source.datasets) == 1 and batch.counts is None and batch.sample_weight is None:
+    guessed = (given.truth is None and not given.marked) or any(
+        _was_found(given.models[name], models[name]) for name in models
+    )
+    plan = Plan(batch, () if given.marked else other_truths, wanted, guessed, tuple(notes), _guesses(roles, given))
+    plain = not (batch.marked or batch.repeats_ids or batch.judge)
+    if plain and len(inputs.source.datasets) == 1 and batch.counts is None and batch.sample_weight is None:
         plan = _with_counts(plan, inputs.source)
     if plan.scores_optional and len({outputs.kind for outputs in models.values()}) > 1:
         return plan.without_scores(f"Not used: {plan.score_names()}, as the models have no scores of one kind.")
@@ -163,10 +169,8 @@ def unused_amounts(plan: Plan, source: Source) -> list[str]:
 def unused_columns(plan: Plan, source: Source) -> dict[str, bool]:
     """By name, whether each holds one value a row. Slices and shown columns are among them."""
     batch = plan.batch
-    used = {
-        column.name
-        for column in [*plan.outputs, *columns_of(batch.id, batch.cluster, batch.counts, batch.sample_weight)]
-    }
+    others = (getattr(batch, what) for what in EXTRAS if what not in ("by", "show"))
+    used = {column.name for column in [*plan.outputs, *columns_of(*others)]}
     columns = (column for dataset in source.datasets for column in dataset.columns if not is_index(column, dataset))
     # Dask does not say what a column of objects holds.
     return {c.name: c.storage != "list" or source.engine == "Dask" for c in columns if c.name not in used}

@@ -26,11 +26,13 @@ class Reading:
     records: str | None = None
     skip_lines: int | None = None
     matrix: Literal["rows", "columns"] | None = None
+    log_score: str | None = None
+    log_filter: str | None = None
     label_separator: str | None = None
     ignore_case: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("encoding", "separator", "sheet", "records", "label_separator"):
+        for name in ("encoding", "separator", "sheet", "records", "log_score", "log_filter", "label_separator"):
             if (value := getattr(self, name)) is not None and not (value and isinstance(value, str)):
                 raise InputError(f"{called(name)} takes text, but it is {quoted(value)}.")
         for name in ("row_order", "header", "ignore_case"):

@@ -9,9 +9,11 @@ from typing import Any
 from offdiag.arrays import Label
 from offdiag.errors import InputError, option, quoted, worded
 from offdiag.intervals.analysis import Analysis
+from offdiag.intervals.designs import analysis_of
 from offdiag.intervals.estimate import Estimate
 from offdiag.lazy import cached_property
 from offdiag.metrics import lookup, selection
+from offdiag.tally.runs import item_count
 from offdiag.tally.sample import Sample
 
 
@@ -19,7 +21,7 @@ class Measured:
     """What gives estimates by name: one model's report, or the difference between two models."""
 
     def __init__(self, sample: Sample) -> None:
-        self._sample, self._analysis = sample, Analysis(sample)
+        self._sample, self._analysis = sample, analysis_of(sample)
 
     def __getitem__(self, key: str | tuple[str, Label]) -> Estimate:
         """`result["f1_macro"]`, or `result["recall", "cat"]` for one class."""
@@ -46,8 +48,9 @@ class Measured:
 
     @property
     def n(self) -> int:
-        """The rows counted."""
-        return self._sample.state.n
+        """The rows counted; where there are runs, those of one run."""
+        state = self._sample.state
+        return item_count(state) if self._sample.layout.has_runs else state.n
 
     @cached_property
     def headline(self) -> dict[str, Estimate]:

@@ -18,6 +18,7 @@ from offdiag.inputs.scores import columns_do_not_fit, default_positive
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
 from offdiag.tally.misreadings import check_classes
+from offdiag.tally.runs import check_runs
 from offdiag.tally.score_misreadings import leaves_room_for_more
 from offdiag.tally.state import State
 
@@ -99,6 +100,8 @@ def classes_of(state: State, options: Options) -> Classes:
     if layout is None:
         gone = sum(state.dropped.values())
         raise InputError(f"There are no rows to evaluate{f': all {gone:,} were dropped' if gone else ''}.")
+    if layout.has_runs:
+        check_runs(state)
     seen = _seen(state, layout)
     notes = check_classes(state, options)
     _check_assumed_columns(state, layout, options)
@@ -147,17 +150,21 @@ def _seen(state: State, layout: Layout) -> Array:
     for at, model in enumerate(layout.models):
         cells = state.table("cells", at)
         assert cells is not None
-        seen[cells.keys["truth"]] = True
+        seen[_labelled(cells.keys["truth"], layout)] = True
         if model.predictions != "absent":
             seen[cells.keys[of_model("pred", at)]] = True
     return seen
+
+
+def _labelled(truth: Array, layout: Layout) -> Array:
+    return truth[truth >= 0] if layout.judged else truth
 
 
 def _unknown(state: State, layout: Layout, options: Options, seen: Array) -> Array:
     """The codes of the predictions that are no class."""
     values, cells = state.vocab["class"].tolist(), state.table("cells", 0)
     assert cells is not None
-    true = options.labels or [values[code] for code in np.unique(cells.keys["truth"]).tolist()]
+    true = options.labels or [values[code] for code in np.unique(_labelled(cells.keys["truth"], layout)).tolist()]
     known = {*true, options.positive, *(label for model in layout.models for label in model.columns)}
     return np.array([code for code in seen[:-2].nonzero()[0] if values[code] not in known], int)
 

@@ -16,7 +16,7 @@ from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model
 from offdiag.inputs.masks import by_image, stack_shape
 from offdiag.inputs.options import Options
-from offdiag.inputs.rows import Rows, label_columns, read_rows
+from offdiag.inputs.rows import GROUPS, Rows, label_columns, read_rows
 from offdiag.inputs.scores import default_positive
 from offdiag.tally.binning import binned
 from offdiag.tally.images import cells_by_image
@@ -77,8 +77,8 @@ def _pairs(layout: Layout) -> list[tuple[int, ...]]:
 def _integer_columns(batch: Batch, options: Options, *, streaming: bool) -> tuple[Array, Array] | None:
     """The truth and the predictions, if they are two plain integer columns and the batch holds nothing else."""
     outputs, *others = batch.models.values()
-    extras = (outputs.scores, batch.sample_weight, batch.counts, batch.by, batch.cluster, batch.id)
-    if others or any(extra is not None for extra in extras):
+    extras = (outputs.scores, batch.sample_weight, batch.counts, batch.by, *(getattr(batch, key) for key in GROUPS))
+    if others or batch.marked or any(extra is not None for extra in extras):
         return None
     if not (hasattr(batch.truth, "__array__") and hasattr(outputs.pred, "__array__")):
         return None

@@ -7,7 +7,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.inputs.batch import SCORE_KINDS
 from offdiag.inputs.coding import MISSING, NEGATIVE, vocabulary
-from offdiag.inputs.layout import Layout, of_model, slice_key
+from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.options import Options
 from offdiag.tally.binning import CALIBRATION_BINS, edges_for
 from offdiag.tally.scored import facets_of
@@ -37,7 +37,7 @@ def check_state(state: State, options: Options) -> None:
     if layout is None:
         _require(not state.tables)
         return
-    groups = [*map(slice_key, range(len(layout.by))), *(["cluster"] if layout.clustered else [])]
+    groups = layout.group_keys
     _require(layout.models and set(state.vocab) == {"class", *groups} and layout.multilabel == (state.sets is not None))
     _require(all(isinstance(name, str) for name in [*layout.by, *(model.name for model in layout.models)]))
     _require(layout.clustered or not layout.by_image)
@@ -86,7 +86,8 @@ def _check_table(name: str, table: Table, state: State, layout: Layout) -> None:
         if vocabulary_of(key) == "class" and state.sets is not None:
             _require(_within(codes, 0, len(state.sets)))
         elif vocabulary_of(key) in state.vocab:
-            low = 0 if key in ("truth", "cluster") else NEGATIVE if key.startswith("pred") else MISSING
+            required = ("cluster", "run", "item") if layout.judged else ("truth", "cluster", "run", "item")
+            low = 0 if key in required else NEGATIVE if key.startswith("pred") else MISSING
             _require(_within(codes, low, len(state.vocab[vocabulary_of(key)])))
         else:
             _require(name not in ("cells", ROWS) and _within(codes, 0, 2**31))

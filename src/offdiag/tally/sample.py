@@ -16,6 +16,7 @@ from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
 from offdiag.tally.classes import Classes, agreed_order
 from offdiag.tally.counting import scored_rows
+from offdiag.tally.runs import shared_runs
 from offdiag.tally.scored import Scored, facets_of
 from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.table import Table, number_rows
@@ -56,7 +57,11 @@ class Sample:
         table = self.state.table(name, self.models[-1])
         assert table is not None
         values = {key: column for key, column in table.values.items() if model_of(key) in (None, *self.models)}
-        keys = [key for key in table.keys if model_of(key) in (None, *self.models) and not key.startswith("by.")]
+        if self.layout.has_runs and (runs := shared_runs(self.state, self.models)) is not None:
+            table = Table(table.keys, values).take(table.keys["run"] < runs)
+            values = dict(table.values)
+        keys = [key for key in table.keys if model_of(key) in (None, *self.models)]
+        keys = [key for key in keys if not key.startswith("by.") and key not in ("run", "item")]
         if name == ROWS or len(keys) == len(table.keys):
             table = Table({key: table.keys[key] for key in keys}, values)
         else:

@@ -70,8 +70,7 @@ def to_bytes(state: State, options: Options) -> bytes:
         return {name: put(array) for name, array in arrays.items()}
 
     header = {
-        # A release that lacks these two still opens a tally that does not use them.
-        "options": {name: x for name, x in asdict(options).items() if x or name not in ("by_bins", "date_order")},
+        "options": asdict(options),
         "layout": state.layout and asdict(state.layout),
         "vocab": put_all(state.vocab),
         "tables": {

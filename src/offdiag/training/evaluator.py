@@ -14,7 +14,18 @@ from offdiag.api.arguments import given_options, options_of
 from offdiag.api.calls import evaluate
 from offdiag.api.signatures import public
 from offdiag.api.tally import Tally
-from offdiag.api.types import ByBins, ClassLabel, DataSource, FilePath, Labels, Metrics, Paths, PerClass, PerRow
+from offdiag.api.types import (
+    ByBins,
+    ClassLabel,
+    DataSource,
+    Extract,
+    FilePath,
+    Labels,
+    Metrics,
+    Paths,
+    PerClass,
+    PerRow,
+)
 from offdiag.errors import InputError, listed, option, quoted
 from offdiag.inputs.options import TaskName
 from offdiag.results.history import BestEpoch, Entry, Epoch, History, is_training
@@ -69,6 +80,7 @@ class Evaluator:
         exclude: ClassLabel | Labels | None = None,
         missing: Literal["error", "drop", "wrong"] = "error",
         unknown: Literal["wrong"] | None = None,
+        extract: Extract | None = None,
         task: TaskName | None = None,
         class_weight: PerClass | None = None,
         prevalence: PerClass | Literal["balanced"] | None = None,
@@ -109,6 +121,7 @@ class Evaluator:
         epoch: Epoch | None = None,
         split: str = VALIDATION,
         data: DataSource | None = None,
+        correct: PerRow | None = None,
         proba: PerRow | None = None,
         logits: PerRow | None = None,
         scores: PerRow | None = None,
@@ -127,6 +140,8 @@ class Evaluator:
         records: str | None = None,
         skip_lines: int | None = None,
         matrix: Literal["rows", "columns"] | None = None,
+        log_score: str | None = None,
+        log_filter: str | None = None,
         label_separator: str | None = None,
         ignore_case: bool | None = None,
     ) -> Report:
@@ -163,6 +178,7 @@ class Evaluator:
         *,
         split: str = VALIDATION,
         data: DataSource | None = None,
+        correct: PerRow | None = None,
         proba: PerRow | None = None,
         logits: PerRow | None = None,
         scores: PerRow | None = None,
@@ -181,6 +197,8 @@ class Evaluator:
         records: str | None = None,
         skip_lines: int | None = None,
         matrix: Literal["rows", "columns"] | None = None,
+        log_score: str | None = None,
+        log_filter: str | None = None,
         label_separator: str | None = None,
         ignore_case: bool | None = None,
     ) -> Self:

@@ -35,6 +35,8 @@ class Pairing:
     told: bool
     # Whether an id that some file lacks is left out, and no fault.
     partial: bool = False
+    # Whether the first file is a long table, which has an item once in each run or for each model.
+    first_repeats: bool = False
 
     @cached_property
     def _homes(self) -> dict[Column, tuple[int, int]]:
@@ -66,7 +68,7 @@ class Pairing:
         """Every row must have exactly one partner in every other file."""
         if self.ids and self._ids_match(space):
             return
-        for column in self.ids:
+        for column in self.ids[1:] if self.first_repeats else self.ids:
             self._check_unique(column, space)
         for at in range(1, len(self.files)):
             if not self.ids:
@@ -171,7 +173,14 @@ def _examples(keys: str, space: Workspace) -> tuple[int, list[str]]:
 
 
 def pair(
-    files: Sequence[File], given: Any, space: Workspace, *, row_order: bool, named: set[str], partial: bool
+    files: Sequence[File],
+    given: Any,
+    space: Workspace,
+    *,
+    row_order: bool,
+    named: set[str],
+    partial: bool,
+    first_repeats: bool = False,
 ) -> Pairing:
     """`given` names the ids, and `named` holds the columns that the user gave another role."""
     if row_order and len(files) == 1:
@@ -184,7 +193,7 @@ def pair(
         ids = columns_of(*(one_column(_own_name(given, file), [file], "id") for file in files))
     else:
         ids = [] if len(files) == 1 or row_order else _found_ids(files, named)
-    pairing = Pairing(files, ids, told=row_order or given is not None, partial=partial)
+    pairing = Pairing(files, ids, told=row_order or given is not None, partial=partial, first_repeats=first_repeats)
     pairing.check(space)
     return pairing
 

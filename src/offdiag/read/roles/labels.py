@@ -21,6 +21,7 @@ from offdiag.read.fields import (
     is_indicator,
     labels_in,
     look_up,
+    one_column,
     role_family,
 )
 from offdiag.read.names import without_role, words
@@ -65,6 +66,7 @@ class RoleFinder:
         self._inputs, self._request, self._is_large = inputs, request, is_large
         # Ids, weights and the like play no other part. A class can be a slice, though.
         self._reserved = {*inputs.ids, *columns_of(extras.sample_weight, extras.counts, extras.cluster)}
+        self._reserved |= set(columns_of(extras.run, extras.model, extras.judge))
         self._reserved |= {column for column in columns_of(extras.by) if column.role.role in (None, "id")}
         if len(inputs.source.datasets) > 1 and not inputs.ids:
             self._reserved |= {column for column in inputs.source.columns if column.role.role == "id"}
@@ -90,6 +92,8 @@ class RoleFinder:
 
     def find(self, dataset: Dataset, given: Outputs) -> Roles:
         """The roles of one model, whose outputs are in `dataset`."""
+        if self._request.given.marked:
+            return self._marks(dataset, given)
         home = self._home_of_truth(dataset)
         truth = self._named_labels(self._request.given.truth, home, "y_true")
         pred = self._named_labels(given.pred, dataset, "y_pred")
@@ -116,6 +120,13 @@ class RoleFinder:
             return Roles(truth, pred, scores, doubtful)
         side, other = (truth, pred) if doubtful == "y_true" else (pred, truth)
         return Roles(truth, pred, scores, doubtful, _may_be_feature(side, other))
+
+    def _marks(self, dataset: Dataset, given: Outputs) -> Roles:
+        """The marks stand in for the truth as well, which counting then disregards."""
+        marks = one_column(given.pred, [dataset], "correct")
+        if marks is None:
+            raise _not_found("the marks", dataset, option("correct"))
+        return Roles(marks, marks, self._named_scores(given, dataset))
 
     def _named_scores(self, given: Outputs, dataset: Dataset) -> FoundScores:
         names = given.scores

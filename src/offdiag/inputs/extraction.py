@@ -1,0 +1,2 @@
+def checked_pattern(value: object) -> str:
+    return str(value)

@@ -1,0 +1,101 @@
+"""The runs in a state: their names, each one's own counts, and the check that all hold the same items."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from offdiag.arrays import Array, Label
+from offdiag.errors import InputError, called, option, quoted
+from offdiag.inputs.spelling import natural_key
+from offdiag.tally.state import State, vocabulary_of
+from offdiag.tally.table import Table, number_rows
+
+
+def _cells(state: State) -> Table:
+    cells = state.table("cells", 0)
+    assert cells is not None
+    return cells
+
+
+def runs_of(state: State, model: int) -> dict[Label, int]:
+    """The name of each of a model's runs, with its code."""
+    assert state.layout is not None
+    if own := state.layout.models[model].runs:
+        return {name: code for code, name in enumerate(own)}
+    codes = np.flatnonzero(np.bincount(_cells(state).keys["run"]))
+    named = zip(state.vocab["run"][codes].tolist(), codes.tolist(), strict=True)
+    return dict(sorted(named, key=lambda pair: natural_key(pair[0])))
+
+
+def shared_runs(state: State, models: tuple[int, ...]) -> int | None:
+    """How many runs these models all have, if the tables hold more. Those further rows are padding for some."""
+    assert state.layout is not None
+    sizes = [len(model.runs) for model in state.layout.models]
+    fewest = min(sizes[at] for at in models)
+    return fewest if fewest < max(sizes) else None
+
+
+def item_count(state: State) -> int:
+    """The rows of one run."""
+    return state.n // int(np.count_nonzero(np.bincount(_cells(state).keys["run"])))
+
+
+def one_run(state: State, code: int) -> State:
+    """The state of one run's rows. It keeps its clusters, so that they line up with the other runs'."""
+    assert state.layout is not None
+    tables = {}
+    for name, table in state.tables.items():
+        others = Table({key: codes for key, codes in table.keys.items() if key not in ("run", "item")}, table.values)
+        tables[name] = others.take(table.keys["run"] == code)
+    models = tuple(replace(model, runs=()) for model in state.layout.models)
+    return replace(state, layout=replace(state.layout, models=models, has_runs=False), tables=tables)
+
+
+def check_runs(state: State) -> None:
+    """Each model needs two or more runs, and each run needs every item once, with the same facts."""
+    layout, cells = state.layout, _cells(state)
+    assert layout is not None
+    for at, model in enumerate(layout.models):
+        if len(runs_of(state, at)) < 2:
+            whose = f"{model.name!r} has" if len(layout.models) > 1 else "There is"
+            raise InputError(
+                f"{whose} only one run, which cannot show how much runs differ. Give two or more, or drop "
+                f"{option('run')} for intervals that cover the rows alone."
+            )
+    item_key = "cluster" if layout.by_item else "item"
+    items, runs = cells.keys[item_key], cells.keys["run"]
+
+    def item(code: int) -> str:
+        return quoted(state.vocab[item_key][code])
+
+    groups, examples = number_rows([items, runs])
+    if (again := examples[np.bincount(groups, cells.count) > 1]).size:
+        raise InputError(
+            f"The item {item(items[again[0]])} comes more than once in the run "
+            f"{quoted(state.vocab['run'][runs[again[0]]])}. Each {called('id')} must come once in each run. If the "
+            f"table holds several models, compare them with {option('model')}."
+        )
+    every_run, runs_with = np.unique(runs), np.bincount(items)
+    if (short := np.flatnonzero((runs_with > 0) & (runs_with < len(every_run)))).size:
+        lacking = np.setdiff1d(every_run, runs[items == short[0]])[0]
+        more = f", and {len(short) - 1:,} more items lack a run" * (len(short) > 1)
+        dropped = " Some rows were dropped, which may be the cause." * bool(state.dropped)
+        raise InputError(
+            f"The item {item(short[0])} is missing from the run {quoted(state.vocab['run'][lacking])}{more}. "
+            f"Runs can be averaged only on the same items.{dropped} Complete the runs, or leave those items out of all."
+        )
+    facts = {key: codes for key, codes in cells.keys.items() if key == "truth" or vocabulary_of(key) != "class"}
+    for key, values in (facts | {"sample_weight": cells.mass}).items():
+        if key != "run" and (code := _first_unlike(items, values)) is not None:
+            what = called("y_true" if key == "truth" else key.partition(".")[0])
+            raise InputError(f"The item {item(code)} does not have the same {what} in every run, as one item must.")
+
+
+def _first_unlike(items: Array, values: Array) -> int | None:
+    """An item whose rows differ in these values."""
+    of_item = np.empty(int(items.max()) + 1, values.dtype)
+    of_item[items] = values
+    unlike = items[of_item[items] != values]
+    return int(unlike[0]) if len(unlike) else None
