@@ -12,7 +12,7 @@ from offdiag.errors import InputError, called, option
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.containers import library_of, named_columns
 from offdiag.inputs.options import Options
-from offdiag.read.binding import label_fields, score_fields
+from offdiag.read.binding import EXTRAS, label_fields, score_fields
 from offdiag.read.confusion import unpaired
 from offdiag.read.engines.memory import Memory
 from offdiag.read.fields import names_in, one_column
@@ -38,6 +38,8 @@ _FOR_SOME_FILES = {
     "records": "a JSON object",
     "skip_lines": "text or a workbook",
     "matrix": "a confusion matrix with a row and a column for each class",
+    "log_score": "a log of lm-evaluation-harness or Inspect",
+    "log_filter": "a log of lm-evaluation-harness",
 }
 
 
@@ -85,6 +87,7 @@ def _opened_files(paths: ModelFiles, request: Request) -> Iterator[Inputs]:
 
     given, reading = request.given, request.reading
     others = [*label_fields(given), *score_fields(given), given.sample_weight, given.counts, given.by, given.cluster]
+    others += [given.run, given.model, given.judge]
     named, wanted = _names(others), _names([*others, given.id])
     if reading.matrix is not None:
         _check_fits_matrix("The file", request)
@@ -96,7 +99,13 @@ def _opened_files(paths: ModelFiles, request: Request) -> Iterator[Inputs]:
         _check_options_used(files.values(), request)
         with reading_errors(" or ".join(file.name for file in files.values())):
             pairing = pair(
-                list(files.values()), given.id, space, row_order=reading.row_order, named=named, partial=request.partial
+                list(files.values()),
+                given.id,
+                space,
+                row_order=reading.row_order,
+                named=named,
+                partial=request.partial,
+                first_repeats=given.repeats_ids,
             )
             models = {name: files[shards] for name, shards in paths.models.items()}
             truth = files[paths.truth] if paths.truth else None
@@ -131,7 +140,7 @@ def _check_fits_matrix(name: str, request: Request) -> None:
         raise unpaired(name)
     [outputs] = given.models.values()
     named = {"y_true": given.truth, "y_pred": outputs.pred, outputs.kind or "scores": outputs.scores}
-    named |= {each: getattr(given, each) for each in ("id", "by", "cluster", "sample_weight", "counts", "show")}
+    named |= {each: getattr(given, each) for each in EXTRAS}
     for each, value in (named | {"truth_file": request.reading.truth_file}).items():
         if value is not None:
             raise InputError(f"{name} is a confusion matrix, which has counts and no rows. Leave out {called(each)}.")
