@@ -68,7 +68,9 @@ def test_size_grows_with_the_models_not_exponentially():
     state = od.compare(
         random.integers(3, size=9000), {str(at): random.integers(3, size=9000) for at in range(12)}
     )._state
-    assert sum(map(len, state.tables.values())) == 11 * 27
+    sizes = {name: len(table) for name, table in state.tables.items()}
+    assert sizes.pop("joint.cells.all") <= state.n
+    assert sum(sizes.values()) == 11 * 27
 
 
 @pytest.mark.parametrize("bins", [None, 100])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
@@ -10,10 +11,12 @@ from typing import Any
 from offdiag.arrays import Label
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.inputs.options import Options
+from offdiag.intervals.significance import holm
 from offdiag.lazy import cached_property
 from offdiag.metrics import as_saved
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.difference import Difference
+from offdiag.results.lookup import answer, obstacle
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.report import Report, RowSource, checked_classes
 from offdiag.results.slice_notes import MOST_SUBJECTS
@@ -55,6 +58,7 @@ class Comparison(Result):
         if len(names) < 2:
             raise InputError("A comparison needs two or more models, such as {'old': a, 'new': b}.")
         self.baseline = names[0]
+        self._p_values: dict[tuple[str, Label, type], dict[str, float]] = {}
         self.reports = {
             name: Report(state, options, source=source, model=at, classes=self._classes)
             for at, name in enumerate(names)
@@ -92,6 +96,17 @@ class Comparison(Result):
     def _part(self, state: State) -> Comparison:
         return Comparison(state, self._options, classes=self._classes)
 
+    def _corrected_p_value(self, model: str, metric: str, label: Label) -> float:
+        """Holm's correction needs every model's difference, so it is worked out once for all of them."""
+        # The type tells True from 1, which may name different classes.
+        question = (metric, label, type(label))
+        if question not in self._p_values:
+            able = {name: own for name, own in self.differences.items() if not obstacle(own, metric)}
+            plain = [answer(own._analysis, metric, label).p_value for own in able.values()]
+            corrected = holm([math.nan if p_value is None else p_value for p_value in plain])
+            self._p_values[question] = dict(zip(able, corrected, strict=True))
+        return self._p_values[question][model]
+
     @cached_property
     def slices(self) -> SliceResults[Comparison]:
         """A comparison for each slice. `.worse` names those where some model really is worse than the baseline."""
@@ -102,6 +117,11 @@ class Comparison(Result):
 
         by_model = {name: own.slices for name, own in self.differences.items()}
         return SliceResults(self._state, self._part, test, self.level, by_model)
+
+    @cached_property
+    def _slice_parts(self) -> SliceResults[Comparison]:
+        """Each slice's comparison, built once for all the differences to share."""
+        return SliceResults(self._state, self._part, lambda parts: None, self.level)
 
     @property
     def notes(self) -> list[str]:

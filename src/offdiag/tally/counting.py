@@ -20,6 +20,7 @@ from offdiag.inputs.rows import GROUPS, Rows, label_columns, read_rows
 from offdiag.inputs.scores import default_positive
 from offdiag.tally.binning import binned
 from offdiag.tally.images import cells_by_image
+from offdiag.tally.joint import compacted, joint_groups, joint_name
 from offdiag.tally.pairs import WORTH_A_KERNEL, count_pairs
 from offdiag.tally.scored import Scored, facets_of
 from offdiag.tally.state import ROWS, State, check_exact_size
@@ -58,13 +59,17 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
         keys |= {name: numbers[codes] for name, codes in keys.items() if name == "truth" or model_of(name) is not None}
     tables = {}
     for pair in _pairs(rows.layout):
-        cells = Table({name: codes for name, codes in keys.items() if model_of(name) in (None, *pair)}, rows.amounts)
+        cells = _cells_of(pair, keys, rows)
         tables[of_model("cells", pair[-1])] = cells if distinct else cells.grouped()
     if rows.scores and options.bins is None:
         tables[ROWS] = Table(keys, {**rows.amounts, **rows.scores})
-    elif rows.scores:
-        tables |= _binned_tables(rows, rows.layout, options)
-    state = replace(state, tables=tables, sets=sets, slice_orders=rows.slice_orders)
+    else:
+        # Exact scores need none of these, as their table already holds every model's answers.
+        for group in joint_groups(len(rows.layout.models)):
+            tables[joint_name("cells", group)] = _cells_of(group, keys, rows).grouped()
+        if rows.scores:
+            tables |= _binned_tables(rows, rows.layout, options)
+    state = replace(state, tables=compacted(tables), sets=sets, slice_orders=rows.slice_orders)
     check_exact_size(state.exact_scores)
     return state
 
@@ -72,6 +77,10 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
 def _pairs(layout: Layout) -> list[tuple[int, ...]]:
     """The models that share a table: the first with each later one, or the only one."""
     return [(0, model) for model in range(1, len(layout.models))] or [(0,)]
+
+
+def _cells_of(models: tuple[int, ...], keys: dict[str, Array], rows: Rows) -> Table:
+    return Table({name: codes for name, codes in keys.items() if model_of(name) in (None, *models)}, rows.amounts)
 
 
 def _integer_columns(batch: Batch, options: Options, *, streaming: bool) -> tuple[Array, Array] | None:
@@ -135,13 +144,17 @@ def _binned_tables(rows: Rows, layout: Layout, options: Options) -> dict[str, Ta
     scored = [
         scored_rows(layout, at, rows.vocab["class"], table, rows.sets, options) for at in range(len(layout.models))
     ]
-    base = Table(
-        {name: codes for name, codes in rows.keys.items() if name.startswith(("by.", "cluster"))}, rows.amounts
-    )
+    base = Table({name: codes for name, codes in rows.keys.items() if name in layout.group_keys}, rows.amounts)
     tables = {}
     for pair in _pairs(layout):
         facets = {model: facets_of(layout, model) for model in pair}
         for facet in dict.fromkeys(facets[pair[0]] + facets[pair[-1]]):
             able = {model: scored[model] for model in pair if facet in facets[model]}
             tables[of_model(facet, pair[-1])] = binned(facet, base, able, options.bins)
+    for group in joint_groups(len(layout.models)):
+        facets = {model: facets_of(layout, model) for model in group}
+        for facet in dict.fromkeys(facet for own in facets.values() for facet in own):
+            able = {model: scored[model] for model in group if facet in facets[model]}
+            if len(able) > 1:
+                tables[joint_name(facet, group)] = binned(facet, base, able, options.bins)
     return tables

@@ -10,9 +10,13 @@ from offdiag.inputs.coding import MISSING, NEGATIVE, vocabulary
 from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.options import Options
 from offdiag.tally.binning import CALIBRATION_BINS, edges_for
+from offdiag.tally.joint import PREFIX, joint_groups, joint_name
 from offdiag.tally.scored import facets_of
 from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.table import Table
+
+# The keys that one model needs, by the name of the table.
+Needed = dict[str, set[str]]
 
 
 def _require(condition: object) -> None:
@@ -48,12 +52,12 @@ def check_state(state: State, options: Options) -> None:
         offsets, members = state.sets.offsets, state.sets.members
         _require(_within(offsets, 0, len(members) + 1) and offsets[0] == 0 and offsets[-1] == len(members))
         _require((state.sets.sizes >= 0).all() and (not len(members) or _within(members, 0, len(classes))))
-    for at in range(len(layout.models)):
-        _check_model(state, layout, at, groups, options)
+    needed = [_check_model(state, layout, at, groups, options) for at in range(len(layout.models))]
+    _check_joint_tables(state, layout, needed, options)
     _require(all(name == ROWS or len(table) for name, table in state.tables.items()))
 
 
-def _check_model(state: State, layout: Layout, at: int, groups: list[str], options: Options) -> None:
+def _check_model(state: State, layout: Layout, at: int, groups: list[str], options: Options) -> Needed:
     model, classes = layout.models[at], set(state.vocab["class"].tolist())
     _require(model.kind in (None, *SCORE_KINDS) and model.predictions in ("given", "derived", "absent"))
     _require(bool(model.columns) == (model.kind not in (None, "confidence")) and set(model.columns) <= classes)
@@ -74,6 +78,20 @@ def _check_model(state: State, layout: Layout, at: int, groups: list[str], optio
             raise ValueError("a table or a column is absent")
         _check_table(name, table, state, layout)
         _check_model_columns(name, table, at, layout, options)
+    return needed
+
+
+def _check_joint_tables(state: State, layout: Layout, needed: list[Needed], options: Options) -> None:
+    """Any of them may be absent. Those that are there must hold what each of their models' own tables does."""
+    groups = {joint_name("", group): group for group in joint_groups(len(layout.models))}
+    for key, table in state.tables.items():
+        if key.startswith(PREFIX):
+            name = key.split(".")[1]
+            models = [at for at in groups[key.replace(name, "", 1)] if name in needed[at]]
+            _require(name != ROWS and set(table.keys) == {column for at in models for column in needed[at][name]})
+            _check_table(name, table, state, layout)
+            for at in models:
+                _check_model_columns(name, table, at, layout, options)
 
 
 def _check_table(name: str, table: Table, state: State, layout: Layout) -> None:

@@ -18,6 +18,7 @@ from offdiag.inputs.layout import Layout, model_of, of_model
 from offdiag.inputs.rows import repeated_ids
 from offdiag.inputs.weights import check_total
 from offdiag.lazy import cached_property
+from offdiag.tally.joint import PREFIX, compacted, models_in
 from offdiag.tally.table import Table, distinct_sets, stacked
 
 # For each model: rows times score columns.
@@ -34,6 +35,7 @@ class State:
     vocab: Mapping[str, Array] = field(default_factory=dict)
     # ROWS, and "cells" and each binned facet. With several models, each later one has its own of these,
     # counted jointly with the first, so that size grows with the number of models and not exponentially.
+    # The tables of `tally.joint` follow those. They serve only rankings, and may be absent.
     tables: Mapping[str, Table] = field(default_factory=dict)
     sets: LabelSets | None = None
     ids: Array | None = None
@@ -49,6 +51,14 @@ class State:
             return self.tables.get(ROWS)
         holders = (table for key, table in self.tables.items() if key.startswith(f"{name}@"))
         return next((table for table in holders if any(model_of(key) == model for key in table.keys)), None)
+
+    def shared_table(self, name: str, models: Iterable[int]) -> Table | None:
+        """A table of this name, or one that can stand for it, in which all these models are counted together."""
+        wanted = set(models)
+        holders = [table for key, table in self.tables.items() if key.startswith((f"{name}@", f"{PREFIX}{name}."))]
+        if ROWS in self.tables and name in ("cells", ROWS):
+            holders.append(self.tables[ROWS])
+        return next((table for table in holders if wanted <= models_in(table)), None)
 
     @cached_property
     def n(self) -> int:
@@ -136,10 +146,11 @@ def merge(states: Iterable[State]) -> State:
         for own, part in zip(lookups, np.split(numbers, np.cumsum([len(part) for part in parts])), strict=False):
             own["class"] = part
     tables = {}
-    for name in filled[0].tables:
+    # A joint table that some state lacks would hold only part of the rows.
+    for name in (name for name in filled[0].tables if all(name in state.tables for state in filled)):
         table = stacked([_recoded(state.tables[name], own) for state, own in zip(filled, lookups, strict=True)])
         tables[name] = table if name == ROWS else table.grouped()
-    return replace(merged, layout=layout, vocab=vocab, tables=tables, sets=sets)
+    return replace(merged, layout=layout, vocab=vocab, tables=compacted(tables), sets=sets)
 
 
 def vocabulary_of(key: str) -> str:
