@@ -16,11 +16,14 @@ from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
 from offdiag.tally.classes import Classes, agreed_order
 from offdiag.tally.counting import scored_rows
+from offdiag.tally.outcomes import Outcomes, outcomes_of
 from offdiag.tally.runs import shared_runs
 from offdiag.tally.scored import Scored, facets_of
 from offdiag.tally.state import ROWS, State, vocabulary_of
+from offdiag.tally.strata import Strata
 from offdiag.tally.table import Table, number_rows
 from offdiag.tally.tasks import Task, task_of
+from offdiag.tally.verdicts import needs_correction, strata_of, uneven_labelling
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,10 @@ class Sample:
         return all(self.layout.models[at].predictions != "absent" for at in self.models)
 
     def raw(self, name: str) -> Table:
-        """A table with only these models' columns, before any change of prevalence."""
+        """A table with only these models' columns, before any change of prevalence.
+
+        Beside a judge, the cells are only those of the rows that have a true label.
+        """
         if name not in self.counted:
             self.counted[name] = self._read(name)
         return self.counted[name]
@@ -60,8 +66,11 @@ class Sample:
         if self.layout.has_runs and (runs := shared_runs(self.state, self.models)) is not None:
             table = Table(table.keys, values).take(table.keys["run"] < runs)
             values = dict(table.values)
+        if self.layout.judged and name == "cells":
+            table = Table(table.keys, values).take(table.keys["truth"] >= 0)
+            values = dict(table.values)
         keys = [key for key in table.keys if model_of(key) in (None, *self.models)]
-        keys = [key for key in keys if not key.startswith("by.") and key not in ("run", "item")]
+        keys = [key for key in keys if not key.startswith("by.") and key not in ("run", "item", "judge")]
         if name == ROWS or len(keys) == len(table.keys):
             table = Table({key: table.keys[key] for key in keys}, values)
         else:
@@ -74,8 +83,35 @@ class Sample:
 
     @cached_property
     def cells(self) -> Table:
+        if self.corrected:
+            return self.outcomes.corrected([of_model("pred", model) for model in self.models])
         cells = self.raw("cells")
         return cells if self.options.prevalence is None else self.reweighted(cells, cells.keys["truth"])
+
+    @cached_property
+    def corrected(self) -> bool:
+        """Whether `cells` are estimates, from a judge's verdicts and the true labels of some rows."""
+        return needs_correction(self.state)
+
+    @cached_property
+    def strata(self) -> Strata:
+        # Two models share their strata, so that the difference is that of their own values.
+        models = (0, 1) if len(self.layout.models) == 2 else self.models
+        return strata_of(self.state, self.classes, models)
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return outcomes_of(self.strata)
+
+    @cached_property
+    def uneven_labelling(self) -> str | None:
+        """How the counts show that the labelled rows were not drawn as the correction assumes, if they do."""
+        return uneven_labelling(self.state, self.models[-1], self.strata.pred_keys)
+
+    def as_counted(self, cells: Table) -> Sample:
+        """A sample of these cells, with a true label on every row."""
+        state = replace(self.state, layout=replace(self.layout, judged=False), tables={})
+        return replace(self, state=state, counted={"cells": cells})
 
     @cached_property
     def rows(self) -> Table:

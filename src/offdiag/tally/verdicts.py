@@ -1,0 +1,94 @@
+"""A judge's verdicts in a state: which class each one spells, and what cannot go with them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from offdiag.arrays import Array, Label
+from offdiag.errors import InputError, called, listed, option, worded
+from offdiag.inputs.layout import of_model, slice_key
+from offdiag.inputs.options import Options
+from offdiag.inputs.spelling import folded
+from offdiag.tally.state import State
+from offdiag.tally.strata import NO_CLASS, Strata, even_labelling
+from offdiag.tally.table import Table, number_rows
+
+if TYPE_CHECKING:
+    from offdiag.tally.classes import Classes
+
+# The p-value under which the labelled rows are taken for no random sample.
+UNEVEN = 1e-4
+
+
+def verdict_classes(verdicts: Array, labels: Sequence[Label], names: Mapping[Label, str]) -> Array:
+    """The position of the class that each verdict spells, with a last entry for a missing verdict."""
+    exact = {label: at for at, label in enumerate(labels)}
+    loose = {folded(names[label]): at for label, at in exact.items() if label in names}
+    loose |= {folded(int(label)): at for label, at in exact.items() if isinstance(label, bool)}
+    loose |= {folded(label): at for label, at in exact.items()}
+    found = [exact.get(verdict, loose.get(folded(verdict), NO_CLASS)) for verdict in verdicts.tolist()]
+    return np.array([*found, NO_CLASS])
+
+
+def strata_of(state: State, classes: Classes, models: Sequence[int]) -> Strata:
+    """By the verdict and the predictions of these models, of which there are at most two."""
+    pred_keys = [of_model("pred", model) for model in models]
+    cells = state.table("cells", max(models, default=0))
+    assert cells is not None
+
+    def positions(codes: Array) -> Array:
+        return codes if classes.lookup is None else classes.lookup[codes]
+
+    truth = cells.keys["truth"]
+    keys = {"truth": np.where(truth >= 0, positions(truth), NO_CLASS), "judge": cells.keys["judge"]}
+    keys |= {key: positions(cells.keys[key]) for key in pred_keys}
+    spelt = verdict_classes(state.vocab["judge"], classes.labels[: classes.real].tolist(), classes.names)
+    return Strata(Table(keys, cells.amounts).grouped(), pred_keys, spelt, classes.real)
+
+
+def uneven_labelling(state: State, model: int, pred_keys: Sequence[str]) -> str | None:
+    """Names a column of slices that the chance of a label depends on, among rows of the same stratum."""
+    cells = state.table("cells", model)
+    assert cells is not None
+    assert state.layout is not None
+    amounts = {"count": cells.count, "labels": cells.count * (cells.keys["truth"] >= 0)}
+    for at, name in enumerate(state.layout.by):
+        entries = Table(cells.keys, amounts).grouped(["judge", *pred_keys, slice_key(at)])
+        strata = number_rows([entries.keys[key] for key in ("judge", *pred_keys)])[0]
+        if even_labelling(strata, entries.count, entries.values["labels"]) < UNEVEN:
+            return f"the true labels are spread unevenly over {name}, so they are no random sample of all the rows"
+    return None
+
+
+def labelled_rows(state: State) -> int:
+    """How many rows have a true label."""
+    cells = state.table("cells", 0)
+    return 0 if cells is None else int(cells.count[cells.keys["truth"] >= 0].sum())
+
+
+def needs_correction(state: State) -> bool:
+    """Whether a judge stands in for some true labels. Where every row has one, it plays no part."""
+    return state.layout is not None and state.layout.judged and labelled_rows(state) < state.n
+
+
+def check_judged(state: State, options: Options) -> None:
+    """Refuse what the correction cannot give."""
+    assert state.layout is not None
+    if not labelled_rows(state):
+        how = worded("od.to_label", "`offdiag rows --to-label 100`")
+        raise InputError(
+            f"No row has a true label, so the judge's errors cannot be measured. {how} draws the rows to label."
+        )
+    unsuited = {
+        called("cluster"): state.layout.clustered,
+        called("prevalence"): options.prevalence is not None,
+        option("interval", options.interval): options.interval in ("classic", "bootstrap"),
+    }
+    for name in filter(unsuited.__getitem__, unsuited):
+        raise InputError(f"{name} does not go with {called('judge')}, whose intervals do not allow for it. Drop one.")
+    if ranking := [model.name for model in state.layout.models if model.predictions == "absent"]:
+        whose = f"The scores of {listed(ranking)}" if len(state.layout.models) > 1 else "These scores"
+        raise InputError(f"{whose} only rank, and {called('judge')} corrects predictions. Pass {option('threshold')}.")
