@@ -14,8 +14,6 @@ from offdiag.inputs.layout import of_model
 from offdiag.intervals.analysis import FEWEST_ROWS, Analysis, Question
 from offdiag.intervals.draws import Spread, cell_draws, class_draws, summed
 from offdiag.intervals.estimate import Estimate, revised
-from offdiag.intervals.groups import Group
-from offdiag.intervals.limits import Limits
 from offdiag.intervals.units import Influence
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
@@ -34,7 +32,6 @@ class JudgedAnalysis(Analysis):
 
     def __init__(self, sample: Sample) -> None:
         super().__init__(sample)
-        self._pred_keys = [of_model("pred", model) for model in sample.models]
         self._spreads: dict[Question, Spread | None] = {}
         self.labelled = sample.strata.labelled.total
         if sample.classes.real < 2:
@@ -84,6 +81,10 @@ class JudgedAnalysis(Analysis):
         spread = self._spread(metric, index)
         return max(variance, spread.variance if spread else 0), step * self.sample.state.n / self.labelled, None
 
+    def rows_needed(self, metric: Metric, index: int | None, rows: int, shrink: float, level: float) -> int | None:
+        """It is true labels that would narrow the interval, and more rows without them would hardly help."""
+        return None
+
     @cached_property
     def small_classes(self) -> str | None:
         if not self.small.any():
@@ -101,7 +102,7 @@ class JudgedAnalysis(Analysis):
         """Of each model's value."""
         if isinstance(metric, ClassRatio):
             assert index is not None
-            return list(map(metric.values, class_draws(self.sample.strata, index, self._pred_keys)[2]))
+            return list(map(metric.values, class_draws(self.sample.strata, index, self.sample.pred_keys)[2]))
         keys, weights = self._cell_draws
         if isinstance(metric, Summed):
             return [self._summed_draws(metric, model) for model in self.sample.models]
@@ -118,7 +119,7 @@ class JudgedAnalysis(Analysis):
 
     @cached_property
     def _cell_draws(self) -> tuple[dict[str, Array], Array]:
-        return cell_draws(self.sample.outcomes, self._pred_keys)
+        return cell_draws(self.sample.outcomes, self.sample.pred_keys)
 
     def _summed_draws(self, metric: Summed, model: int) -> Array:
         (keys, weights), size = self._cell_draws, len(self.sample.classes)
@@ -131,19 +132,3 @@ class JudgedAnalysis(Analysis):
             n=weights.sum(axis=1, keepdims=True),
         )
         return np.ravel(metric.formula(counts, lambda term: term.sum(axis=-1, keepdims=True)))
-
-
-class JudgedGroup(Group):
-    """A slice whose limits come from its own true labels."""
-
-    @cached_property
-    def rows(self) -> float:
-        """The true labels that the value rests on."""
-        counts = self.analysis.cells.row_counts
-        return float(self.metric.formula(counts)[1][self.index] if isinstance(self.metric, ClassRatio) else counts.n)
-
-    def reach(self, alpha: float) -> Limits:
-        estimate = self.analysis.estimate(self.metric, self.index, 1 - alpha)
-        floor, ceiling = self.influence.bounds
-        rare = self.unjudged_share and self.unjudged_share * (ceiling - floor)
-        return self.value - max(floor, estimate.low - rare), min(ceiling, estimate.high + rare) - self.value

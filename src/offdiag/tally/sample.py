@@ -84,7 +84,7 @@ class Sample:
     @cached_property
     def cells(self) -> Table:
         if self.corrected:
-            return self.outcomes.corrected([of_model("pred", model) for model in self.models])
+            return self.outcomes.corrected(self.pred_keys)
         cells = self.raw("cells")
         return cells if self.options.prevalence is None else self.reweighted(cells, cells.keys["truth"])
 
@@ -123,6 +123,10 @@ class Sample:
     def row_classes(self) -> Array:
         """The key of the true answer of each row of exact scores."""
         return self.task.keys(self.raw(ROWS).keys["truth"])
+
+    @property
+    def pred_keys(self) -> list[str]:
+        return [of_model("pred", model) for model in self.models]
 
     def pred(self, model: int) -> Array:
         return self.cells.keys[of_model("pred", model)]

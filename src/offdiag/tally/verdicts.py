@@ -92,3 +92,7 @@ def check_judged(state: State, options: Options) -> None:
     if ranking := [model.name for model in state.layout.models if model.predictions == "absent"]:
         whose = f"The scores of {listed(ranking)}" if len(state.layout.models) > 1 else "These scores"
         raise InputError(f"{whose} only rank, and {called('judge')} corrects predictions. Pass {option('threshold')}.")
+
+
+def needs_every_label(what: str) -> InputError:
+    return InputError(f"{what} needs a true label on every row, so it does not go with {called('judge')}.")
