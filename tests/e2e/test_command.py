@@ -15,9 +15,9 @@ import offdiag as od
 from offdiag import kernels
 from offdiag.cli import run
 from offdiag.cli.flags import OptionFlags
-from offdiag.cli.loading import model_names
 from offdiag.inputs.options import Options
 from offdiag.metrics import catalogue
+from offdiag.read.file_names import file_names
 
 FRAME = pd.DataFrame(
     {
@@ -217,7 +217,7 @@ def test_compare_takes_columns_of_one_file(offdiag):
     ],
 )
 def test_models_are_named_after_their_files(paths, names):
-    assert model_names(paths) == names
+    assert file_names(paths) == names
 
 
 @pytest.mark.parametrize(

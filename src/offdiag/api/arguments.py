@@ -14,7 +14,8 @@ from offdiag.inputs.label_sets import holds_sets
 from offdiag.inputs.marks import marks_beside_labels
 from offdiag.inputs.options import Options
 from offdiag.metrics import lookup
-from offdiag.read import Counted, Reading, count_rows, files_by_model
+from offdiag.read import Counted, Reading, files_by_model
+from offdiag.read.entry import FILES, STACK, count_input, run_form
 
 # The options that a caller set, by name.
 Given = dict[str, Any]
@@ -56,12 +57,15 @@ def options_of(given: Given) -> Options:
 def count_whole(batch: Batch, given: Given, *, needs_scores: bool = False) -> Counted:
     """Count rows that no others will follow."""
     options, reading = options_of(given), Reading(**among(READING, given))
-    return count_rows(batch, given.get("data"), options, reading, streaming=False, needs_scores=needs_scores)
+    return count_input(batch, given.get("data"), options, reading, streaming=False, needs_scores=needs_scores)
 
 
 def one_model(given: Given) -> Batch:
     if files_by_model(given.get("data")):
         raise InputError("data maps models to their files. To set them side by side, use compare or ComparisonTally.")
+    if run_form(given.get("run")) == STACK:
+        # A mapping then names the runs.
+        return _batch({ONLY_MODEL: _outputs(given)}, given)
     if isinstance(given.get("correct"), Mapping):
         raise InputError("correct is a mapping. To set several models side by side, use compare or ComparisonTally.")
     if isinstance(given.get("y_pred"), Mapping):
@@ -112,8 +116,8 @@ def _plainly_several(given: Given) -> bool:
 
 def several_models(given: Given) -> Batch:
     if "model" in given:
-        return one_model(given)
-    files = files_by_model(given.get("data"))
+        return _batch({ONLY_MODEL: _long_outputs(given)}, given)
+    files = files_by_model(given.get("data")) or _paths_of_runs(given)
     # The baseline is the first model with predictions, or else the first that the caller wrote.
     keywords = dict.fromkeys(["y_pred", "correct", *WRITTEN_KEYWORDS.get(), *SCORE_KINDS])
     kinds = [kind for kind in keywords if kind in ("y_pred", "correct", *SCORE_KINDS) and kind in given]
@@ -129,6 +133,20 @@ def several_models(given: Given) -> Batch:
         )
     models = {str(name): _outputs({kind: by_kind[kind].get(name) for kind in kinds}) for name in names}
     return _batch(models, given)
+
+
+def _long_outputs(given: Given) -> Outputs:
+    if isinstance(given.get("y_pred", given.get("correct")), Mapping) and "data" in given:
+        raise InputError("With model=, the predictions of all the models are one column. Name it, or drop model=.")
+    return _outputs(given)
+
+
+def _paths_of_runs(given: Given) -> dict[str, Any] | None:
+    """Each model's list of files, where each file is a run."""
+    data = given.get("data")
+    if run_form(given.get("run")) == FILES and isinstance(data, Mapping):
+        return {str(name): paths for name, paths in data.items()}
+    return None
 
 
 def _for_each_model(kind: str, value: Any, *, beside_data: bool) -> dict[Any, Any]:

@@ -32,6 +32,7 @@ from offdiag.inputs.layout import Layout, ModelLayout
 from offdiag.inputs.options import Options, TaskName
 from offdiag.metrics import as_saved
 from offdiag.read import Counted, Reading, count_rows
+from offdiag.read.entry import count_input
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.tally.buffer import ENOUGH, PairBuffer
@@ -170,7 +171,7 @@ class _Counter(Generic[Output]):
     def _count(self, given: Given) -> Counted:
         batch = several_models(given) if self._several else one_model(given)
         reading = Reading(**among(READING, given))
-        return count_rows(batch, given.get("data"), self._options, reading, streaming=True)
+        return count_input(batch, given.get("data"), self._options, reading, streaming=True)
 
     def _add(self, found: Counted) -> None:
         """Take in a batch's counts, or raise and stay as before."""

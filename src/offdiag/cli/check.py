@@ -10,10 +10,11 @@ from typing import Annotated
 import typer
 
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, with_groups
-from offdiag.cli.loading import load_models, load_one, load_unpaired, model_names, result_of
+from offdiag.cli.loading import load_models, load_one, load_unpaired, result_of
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import DifferentRowsError, InputError
 from offdiag.read import Counted
+from offdiag.read.file_names import file_names
 from offdiag.read.formats.paths import STANDARD_INPUT, expand
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
@@ -109,7 +110,7 @@ def _on_shared_rows(
     counted = load_one(paths, flags, asked)
     report = Report(**vars(counted))
     old, unread = _baseline(baseline, paths, flags, asked)
-    names = model_names([baseline, paths[0]])
+    names = file_names([baseline, paths[0]])
     return *with_baseline(report, predictions_of(report), predictions_of(Report(**vars(old))), names, unread), counted
 
 

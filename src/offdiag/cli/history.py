@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from offdiag.cli.flags import ColumnFlags, FileFlags, InputFlags, OptionFlags, OutputFlags, flag, with_groups
-from offdiag.cli.loading import model_names
 from offdiag.cli.values import items
 from offdiag.cli.writing import Destination, check_outputs
+from offdiag.read.file_names import file_names
 from offdiag.read.formats.paths import expand
 
 _NO_INPUT_FLAGS = InputFlags(ColumnFlags(), OptionFlags(), FileFlags())
@@ -36,5 +36,5 @@ def history(
     destination = Destination.of(output)
     check_outputs(destination.files, logs, _NO_INPUT_FLAGS)
     paths = list(map(str, expand(logs)))
-    found = read_history(paths[0] if len(paths) == 1 else dict(zip(model_names(paths), paths, strict=True)))
+    found = read_history(paths[0] if len(paths) == 1 else dict(zip(file_names(paths), paths, strict=True)))
     destination.send(found.select(metrics=items(metrics or []), splits=split), all_classes=everything)

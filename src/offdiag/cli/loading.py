@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,10 +17,12 @@ from offdiag.inputs.marks import marks_beside_labels
 from offdiag.inputs.options import AFTER_COUNTING, Options
 from offdiag.metrics import lookup
 from offdiag.metrics.registry import find
-from offdiag.read import Counted, Reading, count_rows
+from offdiag.read import Counted, Reading
 from offdiag.read.binding import EXTRAS
+from offdiag.read.entry import FILES, STACK, count_input
+from offdiag.read.file_names import file_names
 from offdiag.read.formats.opening import reading_errors
-from offdiag.read.formats.paths import STANDARD_INPUT, PathsByModel, expand
+from offdiag.read.formats.paths import PathsByModel, expand
 from offdiag.read.labels import Spelling
 from offdiag.read.workspace import query_progress
 from offdiag.results.comparison import Comparison
@@ -53,8 +54,10 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
             "For results on different rows, give --unpaired."
         )
     outputs = _outputs(flags.columns)
+    if flags.columns.model:
+        return _count([path for paths in sources for path in paths], {ONLY_MODEL: outputs}, flags, metrics, False)
     if len(sources) > 1:
-        names = model_names([paths[0] for paths in sources])
+        names = file_names([paths[0] for paths in sources])
         return _count(
             PathsByModel(zip(names, sources, strict=True)), dict.fromkeys(names, outputs), flags, metrics, False
         )
@@ -65,7 +68,7 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
     if len(set(names)) < max(len(names), 2) or (preds and scores and len(preds) != len(scores)):
         raise InputError(
             "compare needs two or more files, or one file with a column for each model: --pred old --pred new, "
-            "or --proba old --proba new."
+            "or --proba old --proba new. For a long table, give --model and --id."
         )
     models = {
         name.replace("*", "").strip("_.- ") or name: Outputs(
@@ -79,6 +82,8 @@ def load_models(sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Se
 def load_one_or_two(paths: Sequence[str], flags: InputFlags, metrics: Sequence[str] = ()) -> Counted:
     """Two models if the flags name a column for each. Several columns can also be one for each class or label."""
     outputs, truth = _outputs(flags.columns), flags.columns.truth
+    if flags.columns.run in (STACK, FILES):
+        return load_one(paths, flags, metrics)
     if outputs.pred:
         one_truth = not truth or (len(items(truth)) == 1 and "*" not in truth[0])
         patterns = all("*" in name for name in outputs.pred)
@@ -113,22 +118,12 @@ def load_unpaired(
     saved = [bool(_tallies_among(paths)) for paths in sources]
     for_tallies = flags if all(saved) else replace(flags, columns=ColumnFlags(), files=FileFlags())
     reports = {}
-    for name, paths, is_saved in zip(model_names([paths[0] for paths in sources]), sources, saved, strict=True):
+    for name, paths, is_saved in zip(file_names([paths[0] for paths in sources]), sources, saved, strict=True):
         counted = load_one(paths, for_tallies if is_saved else flags, metrics)
         if counted.state.layout and len(counted.state.layout.models) > 1:
             raise InputError(f"{paths[0]} holds several models, and --unpaired takes one from each.")
         reports[name] = Report(**vars(counted))
     return UnpairedComparison(reports)
-
-
-def model_names(paths: Sequence[str]) -> list[str]:
-    """Each file's stem; where those are alike, as little more of the path as tells them apart."""
-    files = [Path("stdin" if path == STANDARD_INPUT else path.removesuffix(".gz")) for path in paths]
-    bare = [[part for part in (*file.parent.parts, file.stem) if "*" not in part] or ["model"] for file in files]
-    choices = [["/".join(parts[-depth:]) for parts in bare] for depth in (1, 2, 3)] + [list(paths)]
-    distinct = next((names for names in choices if len(set(names)) == len(names)), None)
-    uses = Counter(choices[0])
-    return distinct or [name if uses[name] == 1 else f"{name} {at}" for at, name in enumerate(choices[0], 1)]
 
 
 def _outputs(columns: ColumnFlags) -> Outputs:
@@ -157,7 +152,7 @@ def _count(
     needs_scores = any(metric.needs != "labels" for metric in filter(None, map(find, metrics)))
     reading = Reading(**given(flags.files))
     with progress(query_progress):
-        return count_rows(
+        return count_input(
             columns,
             data,
             options,

@@ -109,7 +109,9 @@ def _beside(batch: Batch, features: Any) -> dict[str, Any]:
         return {name: lone_column(column, "by") for name, column in one_or_several(batch.by).items()}
     if stack_shape(batch):
         raise InputError("features takes a value for each row, and these are masks. Flatten both, and pass cluster=.")
-    rows = row_count(unwrap(batch.truth, "y_true"))
+    first = next(iter(batch.models.values()))
+    rows = row_count(unwrap(first.pred if batch.marked else batch.truth, "y_true"))
+    rows = first.provenance.length if first.provenance else rows
     is_texts = isinstance(features, list | tuple) and all(isinstance(item, str) for item in features)
     if isinstance(features, str) or (is_texts and len(features) != rows):
         raise InputError(

@@ -6,11 +6,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from offdiag.arrays import Label
+from offdiag.arrays import Array, Label
 
 ScoreKind = Literal["proba", "logits", "scores", "confidence"]
 SCORE_KINDS: tuple[ScoreKind, ...] = ("proba", "logits", "scores", "confidence")
 ONLY_MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a model's rows stood in the input, before they were laid out anew."""
+
+    rows: Array
+    # The length of that input, and its columns to show.
+    length: int
+    show: Any
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Outputs:
     kind: ScoreKind | None = None
     # The names of its runs, if the batch's `run` only numbers them from 0. Rows of any later run are padding.
     runs: tuple[Label, ...] = ()
+    provenance: Provenance | None = None
 
 
 @dataclass(frozen=True)

@@ -1,2 +1,173 @@
-def checked_pattern(value: object) -> str:
-    return str(value)
+"""Finds the class that a wordy answer names. Where there is any doubt, it finds none."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from offdiag.arrays import Label
+from offdiag.errors import InputError, called, quoted
+
+WHOLE_WORDS = "words"
+Extractor = Callable[[str], Label]
+
+# Scripts without spaces, in which each character counts as a word.
+_UNSPACED = "\u3400-\u9fff\u3041-\u30ff\u0e01-\u0e4e"
+_LETTER = rf"[^\W_{_UNSPACED}]"
+# A number with its sign and decimals, an abbreviation such as e.g., a word, or any one other character.
+_TOKEN = re.compile(
+    rf"(?:(?<!{_LETTER})-)?[0-9]+(?:[.,][0-9]+)*(?!{_LETTER})|(?:[a-z]\.){{2,}}|{_LETTER}+(?:'{_LETTER}+)*|[^\s_-]"
+)
+_NEGATIONS = frozenset(["not", "non", "no", "never", "neither", "nor", "cannot", "hardly", "without", *"不非没无未"])
+# These may stand between a negation and what it denies, as in "not a very positive".
+_FILLERS = frozenset(
+    [
+        "a",
+        "an",
+        "the",
+        "be",
+        "as",
+        "at",
+        "all",
+        "very",
+        "really",
+        "so",
+        "quite",
+        "entirely",
+        "exactly",
+        "considered",
+        "option",
+        "answer",
+        "choice",
+        "(",
+        "[",
+        "*",
+        '"',
+        "'",
+        "`",
+        "是",
+        "太",
+    ]
+)
+# After "A", "I" or "no", these show that it is an answer, and no article, pronoun or determiner.
+_AFTER_AN_ANSWER = frozenset(["is", "was", "because", "since", "as", "seems", "and", "or", "it", "the", "this", "that"])
+_FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x", re.ASCII: "a"}
+
+
+def checked_pattern(value: Any) -> str | None:
+    """`extract` as plain text: WHOLE_WORDS or a regular expression."""
+    if isinstance(value, bool):
+        return WHOLE_WORDS if value else None
+    if isinstance(value, re.Pattern) and isinstance(value.pattern, str):
+        flags = "".join(letter for flag, letter in _FLAGS.items() if value.flags & flag)
+        return f"(?{flags}){value.pattern}" if flags else value.pattern
+    if not isinstance(value, str) or not value:
+        raise InputError(f"{called('extract')} is {quoted(value)}. It takes {WHOLE_WORDS!r}, or a regular expression.")
+    try:
+        re.compile(value)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise InputError(f"{called('extract')} is {quoted(value)}, which is no regular expression: {error}.") from None
+    return value
+
+
+def extractor(how: str, spellings: Mapping[str, Label]) -> Extractor:
+    """`spellings` maps each class's text, and its display name, to the class."""
+    words = _Words(spellings)
+    if how == WHOLE_WORDS:
+        return words.named_in
+    pattern = re.compile(how)
+
+    def by_pattern(answer: str) -> Label:
+        captured = (text for match in pattern.finditer(answer) for text in match.groups() or [match[0]] if text)
+        return _only({spellings.get(text, words.spelt_by(text)) for text in captured} - {None})
+
+    return by_pattern
+
+
+def _only(found: set[Label]) -> Label:
+    return next(iter(found)) if len(found) == 1 else None
+
+
+def _tokens(text: str) -> list[re.Match[str]]:
+    return list(_TOKEN.finditer(unicodedata.normalize("NFKC", text).replace("’", "'").replace("−", "-")))
+
+
+def _key(token: str) -> str:
+    """Letter case does not count, and 3.0 is 3."""
+    return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", token) if token[-1] == "0" else token.casefold()
+
+
+class _Words:
+    """The classes, as runs of tokens."""
+
+    def __init__(self, spellings: Mapping[str, Label]) -> None:
+        # Classes that differ only in their case or their hyphens share a key. Only their exact text tells them apart.
+        self._spellings: dict[tuple[str, ...], dict[str, Label]] = {}
+        self._lengths: dict[str, set[int]] = {}
+        for text, label in spellings.items():
+            if key := tuple(_key(token[0]) for token in _tokens(text)):
+                self._spellings.setdefault(key, {})[text] = label
+                self._lengths.setdefault(key[0], set()).add(len(key))
+
+    def _class_of(self, key: tuple[str, ...], text: str) -> Label:
+        rivals = self._spellings.get(key, {})
+        return rivals.get(text, _only(set(rivals.values())))
+
+    def spelt_by(self, text: str) -> Label:
+        """The class that the whole text is, but for its case and the punctuation around it."""
+        forms = (text.strip(), text.strip(" \t\r\n.,:;!*_`'\"()[]"))
+        found = (self._class_of(tuple(_key(token[0]) for token in _tokens(form)), form) for form in forms)
+        return next((label for label in found if label is not None), None)
+
+    def named_in(self, answer: str) -> Label:
+        found = set(self._mentions(_tokens(answer)))
+        return _only(found)
+
+    def _mentions(self, tokens: list[re.Match[str]]) -> Iterator[Label]:
+        """Each class that is named; None for a mention that may not mean the class."""
+        keys, past = [_key(token[0]) for token in tokens], 0
+        for at in (at for at, key in enumerate(keys) if key in self._lengths):
+            # The longest name wins, so "very good" does not also name "good".
+            fitting = [size for size in self._lengths[keys[at]] if tuple(keys[at : at + size]) in self._spellings]
+            end = min(at + max(fitting, default=0), len(keys))
+            if end <= max(at, past):
+                continue
+            past = end
+            ordinary = end == at + 1 and _may_be_ordinary_word(tokens, at)
+            if ordinary and _surely_ordinary(tokens[at]):
+                continue
+            doubtful = ordinary or _is_negated(keys, at) or _is_in_compound(tokens[at], tokens[end - 1])
+            text = tokens[at].string[tokens[at].start() : tokens[end - 1].end()]
+            yield None if doubtful else self._class_of(tuple(keys[at:end]), text)
+
+
+def _may_be_ordinary_word(tokens: list[re.Match[str]], at: int) -> bool:
+    """As in "A cat", "I think" or "no doubt"."""
+    word, text = tokens[at][0], tokens[at].string
+    if word.casefold() not in ("a", "i", "no") or at + 1 == len(tokens):
+        return False
+    following = tokens[at + 1]
+    if text[tokens[at].end() : following.start()] != " " or not following[0][0].isalnum():
+        return False
+    starts_sentence = (
+        at == 0 or not tokens[at - 1][0][-1].isalnum() or "\n" in text[tokens[at - 1].end() : tokens[at].start()]
+    )
+    return following[0] not in _AFTER_AN_ANSWER and (word != "A" or starts_sentence)
+
+
+def _surely_ordinary(token: re.Match[str]) -> bool:
+    """Before another word, these are the article and the pronoun. "A" and "no" could still be the answer."""
+    return token[0] in ("a", "i", "I")
+
+
+def _is_negated(keys: list[str], at: int) -> bool:
+    before = [key for key in keys[max(0, at - 4) : at] if key not in _FILLERS]
+    return bool(before) and (before[-1] in _NEGATIONS or before[-1].endswith("n't"))
+
+
+def _is_in_compound(first: re.Match[str], last: re.Match[str]) -> bool:
+    """As in "spam-free" or "anti-spam"."""
+    before, after = first.string[max(0, first.start() - 2) : first.start()], last.string[last.end() : last.end() + 2]
+    return bool(re.fullmatch(rf"{_LETTER}-", before) or re.fullmatch(rf"-{_LETTER}", after))

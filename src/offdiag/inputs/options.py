@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal, TypeVar
@@ -90,6 +90,20 @@ class Options:
         """These options, with some replaced."""
         checked = Options.of(**{"labels": self.labels, **given})
         return replace(self, **{name: getattr(checked, name) for name in given})
+
+    def among(self, models: Collection[str]) -> Options:
+        """With a threshold that is keyed by these models' names marked as one for each model."""
+        cuts = self.threshold
+        if not isinstance(cuts, tuple) or not any(isinstance(pair, tuple) for pair in cuts):
+            return self
+        by_name = {str(name): cut for name, cut in cuts}  # type: ignore[misc]
+        if len(models) > 1 and by_name.keys() <= set(models):
+            return replace(self, threshold=ByModel(by_name.items()))
+        nested = any(isinstance(cut, tuple) for cut in by_name.values())
+        if nested or (len(models) > 1 and not by_name.keys().isdisjoint(models)):
+            known = f"the models are {listed(models)}" if len(models) > 1 else "there is only one model"
+            raise InputError(f"{called('threshold')} gives cuts for the models {listed(by_name)}, but {known}.")
+        return self
 
     def for_model(self, name: str) -> Options:
         """With the threshold that applies to this model."""
@@ -229,8 +243,11 @@ def _threshold(value: Any) -> Any:
         # An infinite cut is how a label is never, or always, predicted.
         return float(number) if isinstance(number, float) and math.isinf(number) else _number("threshold", number)
 
+    if isinstance(value, ByModel):
+        return value
     if _is_keyed(value):
-        return tuple((label, cut(number)) for label, number in _by_label("threshold", value, None))
+        # Each model of a comparison may have a cut for each label.
+        return tuple((key, _threshold(own)) for key, own in _by_label("threshold", value, None))
     if _several(value) and _several(value)[0] is value:
         return cut(value)
     return tuple(cut(number) for number in _ordered("threshold", value))

@@ -33,7 +33,7 @@ class Metric:
     # "labels", or the facet of the scores that it reads.
     needs: str = "labels"
     # An option that must be given.
-    option: Literal["costs", "class_weight"] | None = None
+    option: Literal["costs", "class_weight", "unknown"] | None = None
     # The kind of task that it applies to.
     suits: type = Task
     # Why the value can be NaN.

@@ -161,6 +161,12 @@ def hamming_loss(cells: Cells) -> Array:
     return (k.fp + k.fn) / k.n  # type: ignore[no-any-return]
 
 
+@declare(CellMean, higher_is_better=False, suits=OneLabel, option="unknown")
+def invalid_rate(cells: Cells) -> Array:
+    """The share of rows whose answer is missing or is no class, given unknown="wrong" or extract=."""
+    return cells.pred >= cells.sample.classes.real
+
+
 def _cost_bounds(cells: Cells) -> tuple[float, float]:
     task, size, possible = cells.sample.task, len(cells.sample.classes), [0.0, *cells.prices.values()]
     if task.has_class_matrix and sum(true != pred for true, pred in cells.prices) < size * (size - 1):

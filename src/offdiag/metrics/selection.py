@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from offdiag.errors import InputError, listed, option
+from offdiag.errors import InputError, called, listed, option
 from offdiag.inputs.layout import Layout
 from offdiag.inputs.options import Options
 from offdiag.metrics.grades import order_obstacle
@@ -30,6 +30,8 @@ def _how_to_give(facet: str) -> str:
 def obstacle(metric: Metric, sample: Sample) -> str | None:
     """Why this sample cannot give the metric, if it cannot."""
     layout, options = sample.layout, sample.options
+    if (few := sample.task.only_metrics) and not (metric.built_in and (metric.alias_of or metric.name).startswith(few)):
+        return f"needs the classes, and {called('correct')} gives only right or wrong"
     if not isinstance(sample.task, metric.suits):
         return f"does not apply to a {sample.classes.task} task"
     if metric.ordinal:
@@ -108,11 +110,15 @@ def headline(sample: Sample) -> list[str]:
         return [name for name in sample.options.metrics if _is_one_number(lookup(name), sample.classes)]
     if not sample.predicts:
         return _available([*_score_metrics(sample), "average_precision_custom", "cost"], sample)
-    return _available([*sample.task.headline_metrics, "f1_custom", "cost", *_score_metrics(sample)], sample)
+    return _available(
+        [*sample.task.headline_metrics, "invalid_rate", "f1_custom", "cost", *_score_metrics(sample)], sample
+    )
 
 
 def table_metrics(sample: Sample) -> list[str]:
     """The columns of the per-class table."""
+    if not sample.classes.real:
+        return []
     chosen = [name for name in sample.options.metrics or () if lookup(name).averages]
     return chosen or (list(TABLE_METRICS) if sample.predicts else ["roc_auc", "average_precision"])
 
@@ -122,5 +128,6 @@ def recorded(sample: Sample) -> list[str]:
     hows = ("macro", "micro", "weighted", "custom", "samples")
     averages = [f"{name}_{how}" for how in hows for name in TABLE_METRICS]
     binary = [*TABLE_METRICS, "specificity"] if sample.classes.positive_label is not None else []
+    overall = [*sample.task.overall_metrics, "invalid_rate", "cost"]
     scores = [*_score_metrics(sample), "roc_auc_macro", "roc_auc_weighted"]
-    return _available([*headline(sample), *sample.task.overall_metrics, "cost", *binary, *averages, *scores], sample)
+    return _available([*headline(sample), *overall, *binary, *averages, *scores], sample)

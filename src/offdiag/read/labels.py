@@ -14,7 +14,7 @@ from offdiag.errors import InputError, listed, option, quoted
 from offdiag.inputs.coding import encode, plain_label, vocabulary
 from offdiag.inputs.containers import as_list, is_row
 from offdiag.inputs.label_sets import holds_sets
-from offdiag.inputs.options import Options
+from offdiag.inputs.options import ByModel, Options
 from offdiag.inputs.spelling import Joined, folded, is_printed_list, natural_key, parts, unclear_values
 from offdiag.read import cells
 from offdiag.read.reading import Reading
@@ -80,9 +80,15 @@ class Spelling:
         }
         for name in ("names", "threshold", "class_weight", "prevalence", "costs"):
             pairs = getattr(options, name)
-            if isinstance(pairs, tuple) and pairs and isinstance(pairs[0], tuple):
+            if isinstance(pairs, ByModel):
+                changes[name] = ByModel((model, self._cuts(cuts)) for model, cuts in pairs)
+            elif isinstance(pairs, tuple) and pairs and isinstance(pairs[0], tuple):
                 changes[name] = {self._key(name, key): value for key, value in pairs}
         return replace(options, labels=None).changed(**changes)
+
+    def _cuts(self, cuts: Any) -> Any:
+        keyed = isinstance(cuts, tuple) and all(isinstance(pair, tuple) for pair in cuts)
+        return tuple((self.given(label), cut) for label, cut in cuts) if keyed else cuts
 
     def _key(self, name: str, key: Any) -> Any:
         if name != "costs":
@@ -241,6 +247,9 @@ def _readers_of_text(
 ) -> tuple[dict[str, LabelReader], list[str]]:
     """The form of each column's cells, and a note if they are split unasked."""
     reader = LabelReader(Spelling())
+    if options.unknown and truth and not any(cells.is_list(cells.as_text(cell)) for cell in distinct[truth]):
+        # Commas and brackets are part of a free answer.
+        return dict.fromkeys(distinct, reader), []
     # `(other)` and `[PAD]` among plain labels are labels.
     bare: dict[str, set[str]] = {}
     listed_cells: dict[str, tuple[set[str], Sequence[Sequence[Any]]]] = {}

@@ -142,7 +142,9 @@ class Pipeline:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         reading, truth = self.request.reading, self._named.truth
-        untyped = any(column.storage == "text" for column in self._lone_labels.values())
+        storages = {column.storage for column in self._lone_labels.values()}
+        # Numbered classes beside answers in words are all read as text.
+        untyped = "text" in storages or (bool(self.request.options.unknown) and self._has_numbers_and_text())
         if not (untyped or reading.label_separator or reading.ignore_case):
             return Vocabulary()
         columns = {alias: self._groups[alias] for alias in self._lone_labels}
@@ -155,6 +157,10 @@ class Pipeline:
             if len(self.source.datasets) > 1 and self.source.encoding_guessed:
                 check_same_encoding(texts[true], set().union(*said.values()))
         return found
+
+    def _has_numbers_and_text(self) -> bool:
+        firsts = (next(filter(None, distinct_cells(self._groups[alias])[0]), 0) for alias in self._lone_labels)
+        return len({isinstance(first, str) for first in firsts}) > 1
 
     def _classes_in(self, vocabulary: Vocabulary, alias: str) -> set[Label]:
         column = self._groups[alias]

@@ -99,7 +99,7 @@ def named_extras(inputs: Inputs, given: Batch) -> Batch:
 
 def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, options: Options) -> Plan:
     """`given` holds the names that the user gave."""
-    roles = {name: finder.find(dataset, given.models[name]) for name, dataset in inputs.models.items()}
+    roles = {name: finder.find(name, dataset, given.models[name]) for name, dataset in inputs.models.items()}
     truth, *other_truths = {tuple(columns_of(each.truth)): each.truth for each in roles.values()}.values()
     models = {name: Outputs(each.pred, each.scores.field, each.scores.kind) for name, each in roles.items()}
     if (

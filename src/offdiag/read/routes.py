@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -83,6 +83,12 @@ def _without_scores(pipeline: Pipeline, cause: str) -> Pipeline:
     return replace(pipeline, plan=pipeline.plan.without_scores(note), widths={})
 
 
+def named_columns_of(data: Any, request: Request, names: Any, what: str) -> dict[Any, str]:
+    """The names of the columns that these names, lists and patterns stand for, by what a pattern's star matched."""
+    with opened(model_files(data, request.given.models, request.reading.truth_file) or data, request) as inputs:
+        return {key: column.name for key, column in look_up(names, inputs.source.datasets, what).items()}
+
+
 @dataclass(frozen=True)
 class Rereader:
     """What a result keeps in order to show rows: the data or its paths, and no connection or scratch file."""
@@ -94,6 +100,8 @@ class Rereader:
     remote: bool
     # The columns that play no part, and whether each holds one value a row.
     unused: Mapping[str, bool]
+    # Lays a long table out as it was counted.
+    rearranged: Callable[[Iterable[Batch]], list[Batch]] | None = None
 
     @property
     def only_on_request(self) -> bool:
@@ -102,17 +110,18 @@ class Rereader:
 
     def look_up(self, names: Any, what: str) -> list[str]:
         """The columns that these names, lists and patterns stand for."""
-        with opened(self.data, self.request) as inputs:
-            return [column.name for column in look_up(names, inputs.source.datasets, what).values()]
+        return list(named_columns_of(self.data, self.request, names, what).values())
 
     def showing(self, names: Any) -> Rereader:
         return replace(self, request=replace(self.request, given=replace(self.request.given, show=names)))
 
     def __call__(self) -> Iterator[Batch]:
         with self._reopened() as pipeline:
-            yield from pipeline.batches()
+            yield from self.rearranged(pipeline.batches()) if self.rearranged else pipeline.batches()
 
     def fold(self, counter: Callable[[Batch], Count], merged: Merger[Count]) -> Count:
+        if self.rearranged:
+            return merged(map(counter, self()))
         with self._reopened() as pipeline:
             return pipeline.fold(counter, merged)
 

@@ -85,7 +85,8 @@ def settle(binding: Binding, groups: Chunk, options: Options, *, streaming: bool
             classes[name], own = matrix_classes(shape, seen, by_column, single_label=False, streaming=streaming)
             assumed |= own
         elif shape is not None:
-            model = predict(name, pred, shape, seen, by_column, multilabel=targets.multilabel, streaming=streaming)
+            own_options = by_column.for_model(name)
+            model = predict(name, pred, shape, seen, own_options, multilabel=targets.multilabel, streaming=streaming)
             positives |= set(model.layout.columns)
             assumed |= model.assumptions
             if shape.stated and options.labels is None and len(seen) == 2:

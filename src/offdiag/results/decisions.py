@@ -93,7 +93,7 @@ def confidence_in(sample: Sample, model: int, scores: Array | None, made: Decisi
             stated = sigmoid(sureness)
     else:
         # A raw score is surer the further it lies from the threshold.
-        cut = sample.options.threshold
+        cut = sample.options.for_model(sample.layout.models[model].name).threshold
         beyond = values - (cut if isinstance(cut, float) and np.isfinite(cut) and scores.ndim == 1 else 0)
         stated, sureness = values, np.where(affirmed, beyond, -beyond)
     return stated, np.where(np.isnan(sureness), -np.inf, sureness)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from offdiag.errors import InputError, option
 from offdiag.inputs.layout import ModelLayout
+from offdiag.inputs.options import ByModel
 from offdiag.results.confusion import Confusion
 from offdiag.results.lookup import Measured
 from offdiag.results.notes import counted, named
@@ -25,7 +26,7 @@ class Facts:
         sample = result._sample
         classes, task = sample.classes, sample.task
         self.noun, self.plural = task.noun, task.plural
-        self.has_class_matrix, self.predicts = task.has_class_matrix, sample.predicts
+        self.has_class_matrix, self.predicts = task.has_class_matrix and classes.real > 0, sample.predicts
         self.name_of, self.label_of, self.position_of = classes.name, classes.label, classes.find
         self.positive, self.sliced = classes.positive, bool(sample.layout.by)
         self.by_image = sample.layout.by_image
@@ -62,23 +63,29 @@ def percent(level: float) -> str:
 
 def summary(report: Measured) -> Iterator[str]:
     sample = report._sample
-    classes, options, own = sample.classes, sample.options, own_model(sample)
+    classes, own = sample.classes, own_model(sample)
+    options = sample.options.for_model(own.name)
     parts = [_all_rows(sample)]
     if sample.layout.clustered:
         clusters = int(report._analysis.labels[sample.models[0]].units.size)
         parts[0] += f" in {counted(clusters, 'image' if sample.layout.by_image else 'cluster')}"
     if classes.positive_label is None:
-        parts.append(counted(classes.real, sample.task.noun, sample.task.plural))
+        parts += [counted(classes.real, sample.task.noun, sample.task.plural)] * bool(classes.real)
     else:
         name = classes.positive_label if classes.positive is None else classes.name(classes.positive)
         parts.append(f"positive class {name}")
     by_threshold = len(own.columns) == 1 or sample.task.decides_each_label or options.threshold is not None
-    if own.predictions == "derived" and by_threshold:
+    if isinstance(sample.options.threshold, ByModel):
+        cuts = {name: "one for each label" if isinstance(x, tuple) else x for name, x in sample.options.threshold[:4]}
+        more = ", ..." * (len(sample.options.threshold) > len(cuts))
+        parts.append("threshold " + ", ".join(f"{cut} for {name}" for name, cut in cuts.items()) + more)
+    elif own.predictions == "derived" and by_threshold:
         cut = DEFAULT_THRESHOLDS.get(own.kind) if options.threshold is None else options.threshold
         parts.append("a threshold for each label" if isinstance(cut, tuple) else f"threshold {cut}")
     method = "" if options.interval == "auto" else f"{options.interval} "
     brackets = f" Brackets hold {percent(options.level)} {method}intervals." if options.interval else ""
-    yield f"{classes.task.capitalize()}: {', '.join(parts)}.{brackets}"
+    kind = "Right or wrong" if classes.task == "correct" else classes.task.capitalize()
+    yield f"{kind}: {', '.join(parts)}.{brackets}"
     if sample.layout.by_image and options.interval:
         yield (
             "Each pixel is a row, and the intervals take each image as one draw. "

@@ -43,8 +43,10 @@ def input_notes(sample: Sample) -> Iterator[str]:
 def model_notes(analysis: Analysis) -> Iterator[str]:
     sample, counts = analysis.sample, analysis.cells.counts
     classes, predicts = sample.classes, sample.predicts
+    if not classes.real:
+        return
     if predicts and classes.real < len(classes) and (unanswered := int(analysis.cells.row_counts.predicted[-1])):
-        strays = f", or one that is no class such as {listed(classes.unknown, 3)}," * bool(classes.unknown)
+        strays = ", or one that is no class," * bool(sample.options.unknown)
         yield f"Counted {counted(unanswered, 'row')} with no prediction{strays} as wrong."
     for at in sample.models:
         if unscored := sample.unscored_classes(sample.layout.models[at]):

@@ -10,12 +10,13 @@ from typing import Any
 from offdiag.arrays import Array, Label, sum_by
 from offdiag.errors import InputError, called, listed
 from offdiag.inputs.batch import Batch
-from offdiag.inputs.options import Options, TaskName
+from offdiag.inputs.options import Options
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.lazy import cached_property
 from offdiag.metrics import as_saved, lookup, selection
 from offdiag.results import worse
+from offdiag.results.answers import Answers
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion
 from offdiag.results.curves import Curve, curve_of
@@ -26,7 +27,7 @@ from offdiag.results.readings import flat, readings
 from offdiag.results.slice_notes import worse_notes
 from offdiag.results.slices import SliceResults, each_view, periods_in, slice_name, slice_values
 from offdiag.results.suspects import Suspects
-from offdiag.tally.classes import Classes, classes_of
+from offdiag.tally.classes import Classes, Kind, classes_of
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
 
@@ -94,8 +95,8 @@ class Report(Measured, Result):
         return [*self._given_notes, *input_notes(self._sample)]
 
     @property
-    def task(self) -> TaskName:
-        """The kind of task: "binary", "multiclass" or "multilabel"."""
+    def task(self) -> Kind:
+        """The kind of task: "binary", "multiclass" or "multilabel"; or "correct", for marks of right or wrong."""
         return self._sample.classes.task
 
     @property
@@ -131,7 +132,16 @@ class Report(Measured, Result):
     @cached_property
     def confusion(self) -> Confusion:
         """The confusion matrix, with the truth in rows."""
+        if not self._sample.classes.real:
+            raise InputError(
+                f"A confusion matrix needs the classes, and {called('correct')} gives only right or wrong."
+            )
         return Confusion(self._analysis.cells)
+
+    @cached_property
+    def answers(self) -> Answers | None:
+        """The answers that were invalid or had their class extracted. None without `unknown` or `extract`."""
+        return Answers(self) if self._sample.options.unknown and self._sample.predicts else None
 
     @cached_property
     def slices(self) -> SliceResults[Report]:
@@ -229,13 +239,19 @@ class Report(Measured, Result):
             "origin": self.origin,
             "metrics": {name: self[name].to_dict() for name in self},
             "classes": classes,
-            "confusion": {"labels": self.confusion.labels, "cells": list(map(list, self.confusion.cells()))},
+            "confusion": self._matrix_entries(),
+            **({"answers": self.answers.to_dict()} if self.answers else {}),
             "slices": self._slice_entries(crossed),
             "slices_by": {view.columns[0]: self._slice_entries(view) for view in alone},
             "gaps": [section.summary() for section in self._rate_gaps],
             "change": periods.change.to_dict() if periods and periods.change else None,
             "notes": self.notes,
         }
+
+    def _matrix_entries(self) -> dict[str, Any] | None:
+        if not self._sample.classes.real:
+            return None
+        return {"labels": self.confusion.labels, "cells": list(map(list, self.confusion.cells()))}
 
     def _slice_metrics(self) -> list[str]:
         chosen = [worse.single_number(name, self._sample) for name in self._sample.options.metrics or ()]

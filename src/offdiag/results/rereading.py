@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, object_array
 from offdiag.errors import InputError
-from offdiag.inputs.batch import Batch, Outputs
+from offdiag.inputs.batch import Batch, Outputs, Provenance
 from offdiag.inputs.containers import (
+    as_array,
     check_indexes,
     lone_column,
     one_or_several,
@@ -26,6 +27,7 @@ from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
 from offdiag.inputs.scores import ColumnByName
 from offdiag.results.report import RowSource
+from offdiag.tally.runs import shared_runs
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import Scored
 from offdiag.tally.state import ROWS, State
@@ -64,6 +66,13 @@ class Chunk:
     # The same rows as they were read, and the position among the classes of each of their class codes.
     rows: Rows
     lookup: Array
+    # Where the input was laid out anew: each row's place in it, the dropped rows included.
+    moved_from: Array | None = None
+
+    def places(self, rows: Array) -> Array:
+        """Where some of the rows that count stand in the input."""
+        kept = self.kept[rows]
+        return self.start + kept if self.moved_from is None else self.moved_from[kept]
 
     @property
     def amounts(self) -> Mapping[str, Array]:
@@ -73,6 +82,12 @@ class Chunk:
         table = Table(self.rows.keys, self.rows.scores)
         state = State(sample.layout, self.rows.vocab, {ROWS: table}, self.rows.sets)
         return Sample(state, replace(sample.classes, lookup=self.lookup), sample.options, sample.models).scored(model)
+
+
+class _Piece(NamedTuple):
+    batch: Batch
+    size: int
+    moved_from: Array | None
 
 
 def reread(sample: Sample, source: RowSource | None, *, slices: bool = False) -> Iterator[Chunk]:
@@ -85,8 +100,8 @@ def reread(sample: Sample, source: RowSource | None, *, slices: bool = False) ->
     pairs, exact = _counted_together(sample), _exact_scores(sample)
     start = rows_found = labels_found = scores_changed = 0
     for batch in source():
-        for piece, size in _pieces(batch, sample, slices):
-            if chunk := _chunk(piece, sample, start, size):
+        for piece in _pieces(batch, sample, slices):
+            if chunk := _chunk(piece, sample, start):
                 for pair in pairs:
                     answers = [chunk.truth, *(chunk.preds[model] for model in pair.models)]
                     labels_found += _checksum(answers, chunk.amounts.get("count"))
@@ -95,19 +110,21 @@ def reread(sample: Sample, source: RowSource | None, *, slices: bool = False) ->
                     scores_changed += _difference([chunk.truth, *chunk.scores.values()], counted)
                 rows_found += len(chunk.kept)
                 yield chunk
-            start += size
+            start += piece.size
     if (labels_found - sum(map(_counted_labels, pairs))) % 2**64 or scores_changed % 2**64:
         raise InputError(CHANGED)
 
 
 def chunks_of(batch: Batch, sample: Sample) -> Iterator[Chunk]:
     """For a part of the input on a cluster's worker, where a row's place is not known."""
-    return filter(None, (_chunk(piece, sample, 0, size) for piece, size in _pieces(batch, sample)))
+    return filter(None, (_chunk(piece, sample, 0) for piece in _pieces(batch, sample)))
 
 
 def _settled(sample: Sample, piece: Batch) -> Options:
     """The options, with all that the whole input decided spelt out, since one chunk may lack some classes."""
     options, labels, positive = sample.options, sample.options.labels, sample.options.positive
+    if (task := sample.classes.task) == "correct":
+        return options
     # An indicator matrix names the classes itself, and in its own order.
     given = [piece.truth, *(outputs.pred for outputs in piece.models.values())]
     indicated = any(map(_is_indicator, given))
@@ -119,7 +136,7 @@ def _settled(sample: Sample, piece: Batch) -> Options:
             labels = labels or tuple(sample.classes.labels[: sample.classes.real].tolist())
         elif model.columns and labels is None and not indicated and not sample.unscored_classes(model):
             labels = model.columns
-    return replace(options, labels=labels, positive=positive, task=options.task or sample.classes.task)
+    return replace(options, labels=labels, positive=positive, task=options.task or task)
 
 
 def _holds_lists(column: Any) -> bool:
@@ -133,19 +150,23 @@ def _is_indicator(column: Any) -> bool:
     return column is not None and holds_sets(column)
 
 
-def _pieces(batch: Batch, sample: Sample, slices: bool = False) -> Iterator[tuple[Batch, int]]:
+def _pieces(batch: Batch, sample: Sample, slices: bool = False) -> Iterator[_Piece]:
     truth, *preds = label_columns(batch, sample.options, streaming=False).values()
     batch = by_pixel(batch)
-    size, shown = row_count(truth), _shown_columns(batch)
-    for name, column in shown.items():
-        if row_count(column) != size:
-            raise InputError(
-                f"y_true has {size:,} rows, but show ({name}) has {row_count(column):,}. They must pair up."
-            )
+    size = row_count(truth)
+    provenance = list(batch.models.values())[sample.models[-1]].provenance
+    shown = _shown_columns(batch, size) if provenance is None else _shown_in_place(batch, provenance)
+    if batch.run is not None:
+        names = sample.layout.models[sample.models[-1]].runs
+        runs = object_array(names).take(batch.run, mode="clip") if names else lone_column(batch.run, "run")
+        shown = {"run": runs} | {name: column for name, column in shown.items() if name != "run"}
+        if (shared := shared_runs(sample.state, sample.models)) is not None:
+            # The padding comes last.
+            size = int(np.count_nonzero(batch.run < shared))
     scores = [out.kind and _unwrapped_scores(out) for out in batch.models.values()]
     others = {
         name: lone_column(column, name)
-        for name in ("sample_weight", "counts", "id", "cluster")
+        for name in ("sample_weight", "counts", "id", "cluster", "judge")
         if (column := getattr(batch, name)) is not None
     }
     by = {name: lone_column(column, "by") for name, column in one_or_several(batch.by).items()} if slices else {}
@@ -155,7 +176,7 @@ def _pieces(batch: Batch, sample: Sample, slices: bool = False) -> Iterator[tupl
         # Only the whole column shows whether a list such as [0, 1] holds labels or indicators.
         step = max(size, 1)
     for start in range(0, size, step):
-        part = slice(start, start + step)
+        part = slice(start, min(start + step, size))
         # After a threshold was chosen, the predictions follow from the scores whatever the input holds.
         models = {
             own.name: Outputs(
@@ -164,8 +185,8 @@ def _pieces(batch: Batch, sample: Sample, slices: bool = False) -> Iterator[tupl
             for own, pred, x in zip(sample.layout.models, preds, scores, strict=True)
         }
         piece = Batch(take_rows(truth, part), models, show=take_rows(shown, part), **take_rows(others, part))
-        piece = replace(piece, by=take_rows(by, part)) if by else piece
-        yield piece, min(step, size - start)
+        piece = replace(piece, by=take_rows(by, part) or None, marked=batch.marked)
+        yield _Piece(piece, part.stop - start, None if provenance is None else provenance.rows[part])
 
 
 def _unwrapped_scores(outputs: Outputs) -> Any:
@@ -175,15 +196,27 @@ def _unwrapped_scores(outputs: Outputs) -> Any:
     return next(iter(scores.values())) if isinstance(scores, dict) and len(scores) == 1 and not is_stated else scores
 
 
-def _shown_columns(batch: Batch) -> dict[str, Any]:
-    if batch.show is None:
-        return {}
+def _shown_columns(batch: Batch, size: int) -> dict[str, Any]:
     columns = one_or_several(batch.show, "show")
     check_indexes({"y_true": batch.truth} | {f"show ({name})": column for name, column in columns.items()})
-    return {name: lone_column(column, f"show ({name})") for name, column in columns.items()}
+    shown = {name: lone_column(column, f"show ({name})") for name, column in columns.items()}
+    for name, column in shown.items():
+        if row_count(column) != size:
+            raise InputError(
+                f"y_true has {size:,} rows, but show ({name}) has {row_count(column):,}. They must pair up."
+            )
+    return shown
 
 
-def _chunk(piece: Batch, sample: Sample, start: int, size: int) -> Chunk | None:
+def _shown_in_place(batch: Batch, provenance: Provenance) -> dict[str, Any]:
+    """The columns to show have the input's rows, from which each row's own entry is picked."""
+    given = one_or_several(provenance.show, "show") | one_or_several(batch.show, "show")
+    shown = _shown_columns(replace(batch, show=given), provenance.length)
+    return {name: as_array(column)[provenance.rows] for name, column in shown.items()}
+
+
+def _chunk(cut: _Piece, sample: Sample, start: int) -> Chunk | None:
+    piece, size, places = cut
     try:
         rows = read_rows(replace(piece, id=None, cluster=None), _settled(sample, piece), streaming=False)
     except InputError as error:
@@ -193,7 +226,8 @@ def _chunk(piece: Batch, sample: Sample, start: int, size: int) -> Chunk | None:
     classes = sample.classes
     # A class that the result lacks gets a position that no cell has, which the checksum then finds.
     absent = classes.position.get(None, len(classes)) if sample.options.unknown else len(classes)
-    known = [classes.position.get(label, absent) for label in rows.vocab["class"].tolist()]
+    meant = (classes.extracted.get(label, label) for label in rows.vocab["class"].tolist())
+    known = [classes.position.get(label, absent) for label in meant]
     special = [len(classes)] * 2 if classes.lookup is None else classes.lookup[-2:].tolist()
     lookup = np.array(known + special)
 
@@ -213,6 +247,7 @@ def _chunk(piece: Batch, sample: Sample, start: int, size: int) -> Chunk | None:
         piece.cluster,
         rows,
         lookup,
+        places,
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.inputs.containers import library_of
 from offdiag.inputs.label_sets import LabelSets
+from offdiag.inputs.layout import of_model
 from offdiag.results.base import Record
 from offdiag.results.rereading import Answers, Chunk
 from offdiag.tally.classes import Classes
@@ -27,7 +28,13 @@ def records_of(sample: Sample, chunk: Chunk, model: int, rows: Array, stated: Ar
     }
     if len(sample.models) == 1:
         del sides["baseline"]
-    columns = label_columns_of(sample, chunk, rows, sides)
+    columns = label_columns_of(sample, chunk, rows, {} if sample.layout.marked else sides)
+    for at in sample.models:
+        prefix, codes = "baseline_" * (at != sample.models[-1]), chunk.rows.keys[of_model("pred", at)][rows]
+        if sample.layout.marked:
+            columns[f"{prefix}correct"] = chunk.rows.vocab["class"][codes].tolist()
+        elif sample.options.unknown and sample.layout.models[at].predictions == "given":
+            columns[f"{prefix}answer"] = [None if code < 0 else chunk.rows.vocab["class"].item(code) for code in codes]
     if kind := sample.layout.models[model].kind:
         name = "baseline_" * (model != sample.models[-1]) + ("score" if kind == "scores" else "confidence")
         columns[name] = rounded(stated)
@@ -37,7 +44,7 @@ def records_of(sample: Sample, chunk: Chunk, model: int, rows: Array, stated: Ar
 def label_columns_of(sample: Sample, chunk: Chunk, rows: Array, sides: Mapping[str, Answers]) -> Columns:
     """The columns that every record starts with: its place, its id, and each side's answer."""
     places = chunk.kept[rows]
-    columns: Columns = {"row": (chunk.start + places).tolist()}
+    columns: Columns = {"row": chunk.places(rows).tolist()}
     if chunk.ids is not None:
         columns["id"] = values_at(chunk.ids, places)
     for side, answers in sides.items():

@@ -45,6 +45,15 @@ def rows_behind(report: Report, true: Any, pred: Any, limit: int | None) -> list
     return _gather(report._sample, report._source, model, sort, 1, limit)[0]
 
 
+def rows_where(report: Report, picked: Callable[[Chunk], Array], limit: int | None) -> list[Record]:
+    """The rows that a mask picks, right or wrong."""
+
+    def sort(chunk: Chunk, made: Decisions) -> Array:
+        return picked(chunk)[made.row] - 1
+
+    return _gather(report._sample, report._source, report._sample.models[0], sort, 1, limit)[0]
+
+
 def mistakes_among(
     sample: Sample, source: RowSource | None, picked: Callable[[Chunk], Array], limit: int | None
 ) -> list[Record]:

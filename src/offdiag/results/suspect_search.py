@@ -128,7 +128,7 @@ def _sort_keys(doubts: Doubts, chunk: Chunk) -> list[tuple[Any, ...]]:
     held = list(chunk.shown.values()) if chunk.ids is None else [chunk.ids]
     columns = [key.tolist() for key in _numeric_keys(doubts)]
     columns += [list(map(_comparable, values_at(column, places))) for column in held]
-    return list(zip(*columns, (chunk.start + places).tolist(), strict=True))
+    return list(zip(*columns, chunk.places(doubts.made.row).tolist(), strict=True))
 
 
 def _comparable(value: Any) -> tuple[int, str]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from offdiag.arrays import Array, Label, object_array
 from offdiag.errors import InputError, called, listed, option, quoted, suggestion, worded
 from offdiag.inputs.assumptions import ASSUMED_COLUMNS
 from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocabulary
+from offdiag.inputs.extraction import extractor
 from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.options import ByLabel, Options, TaskName
 from offdiag.inputs.scores import columns_do_not_fit, default_positive
@@ -23,13 +24,16 @@ from offdiag.tally.score_misreadings import leaves_room_for_more
 from offdiag.tally.state import State
 
 NO_PREDICTION = "(none)"
+_AS_NUMBER: dict[str, Label] = {"-1": -1, "0": 0, "1": 1, "false": 0, "true": 1}
+# "correct" where only right or wrong is known.
+Kind = TaskName | Literal["correct"]
 
 
 @dataclass(frozen=True)
 class Classes:
     # In display order. Where missing predictions count as misses, a last label, None, collects them.
     labels: Array
-    task: TaskName
+    task: Kind
     # From the state's class codes, NEGATIVE and MISSING included, to positions in `labels`. None if the same.
     lookup: Array | None
     names: dict[Label, str]
@@ -39,17 +43,20 @@ class Classes:
     positive_label: Label
     # Doubts about how the labels were read.
     notes: Sequence[str] = ()
-    # The predictions that are no class, where those count as misses.
-    unknown: Sequence[Label] = ()
+    # The class that `extract` found in each wordy answer.
+    extracted: Mapping[Label, Label] = field(default_factory=dict)
     # The models whose confidence shows that they choose among more classes than two, or is no probability.
     beyond_two: Sequence[int] = ()
+    numbers_are_text: bool = False
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @cached_property
     def real(self) -> int:
-        """How many there are, less the one that collects missing predictions."""
+        """How many there are, less the one that collects missing predictions. Right and wrong are no classes."""
+        if self.task == "correct":
+            return 0
         return len(self) - (len(self) > 0 and self.labels[-1] is None)
 
     @cached_property
@@ -71,8 +78,12 @@ class Classes:
     def find(self, wanted: Any) -> int:
         """The position of a class, given its label or its display name."""
         label = plain_label(wanted, "The class")
-        if label is not None and label in self.position:
-            return self.position[label]
+        if self.task == "correct":
+            raise InputError(f"There is no class {quoted(wanted)}: {called('correct')} gives only right or wrong.")
+        # Beside answers in words, numbered classes are held as text.
+        for spelt in () if label is None else (label, str(label)) if self.numbers_are_text else (label,):
+            if spelt in self.position:
+                return self.position[spelt]
         for owner, name in self.names.items():
             if name == label and owner in self.position:
                 return self.position[owner]
@@ -102,13 +113,20 @@ def classes_of(state: State, options: Options) -> Classes:
         raise InputError(f"There are no rows to evaluate{f': all {gone:,} were dropped' if gone else ''}.")
     if layout.has_runs:
         check_runs(state)
+    if layout.marked:
+        return _right_and_wrong(state)
     seen = _seen(state, layout)
     notes = check_classes(state, options)
     _check_assumed_columns(state, layout, options)
     unknown = _unknown(state, layout, options, seen) if options.unknown else np.zeros(0, int)
-    seen[unknown], seen[MISSING] = False, seen[MISSING] or len(unknown) > 0
+    seen[unknown] = False
     labels, lookup = _labels_and_lookup(state, layout, options, seen)
     task, positive = _task(labels, layout, options)
+    extracted = _extracted(state, unknown, labels, options)
+    if lookup is not None and extracted:
+        lookup[list(extracted)] = list(extracted.values())
+    unknown = np.setdiff1d(unknown, list(extracted)).astype(int)
+    seen[MISSING] |= len(unknown) > 0
     if seen[NEGATIVE] and lookup is not None:
         lookup[NEGATIVE] = negative_class(labels, positive, options)
     if seen[MISSING] and lookup is not None:
@@ -116,9 +134,10 @@ def classes_of(state: State, options: Options) -> Classes:
         labels = object_array([*labels.tolist(), None])
     included = np.ones(len(labels), bool)
     included[-1:] = not seen[MISSING]
-    strays = state.vocab["class"][unknown].tolist()
+    found = {state.vocab["class"][code]: labels.item(at) for code, at in extracted.items()}
     beyond_two = [at for at in range(len(layout.models)) if len(labels) == 2 and leaves_room_for_more(state, at)]
-    classes = Classes(labels, task, lookup, dict(options.names or ()), included, positive, notes, strays, beyond_two)
+    names, as_text = dict(options.names or ()), bool(options.unknown)
+    classes = Classes(labels, task, lookup, names, included, positive, notes, found, beyond_two, as_text)
     for label in options.ignore:
         if label in classes.position:
             included[classes.position[label]] = False
@@ -127,6 +146,22 @@ def classes_of(state: State, options: Options) -> Classes:
     if not included.any():
         raise InputError("No class is left to evaluate: each is excluded or ignored, or no row has a label.")
     return classes
+
+
+def _right_and_wrong(state: State) -> Classes:
+    lookup = np.array([*state.vocab["class"].tolist(), 0, 0], np.int32)
+    return Classes(np.array([False, True]), "correct", lookup, {}, np.array([False, True]), None)
+
+
+def _extracted(state: State, strays: Array, labels: Array, options: Options) -> dict[int, int]:
+    """For the code of each answer that names one class, the position of that class."""
+    if not options.extract or not is_text(state.vocab["class"]):
+        return {}
+    positions = {label: at for at, label in enumerate(labels.tolist())}
+    spellings: dict[str, Label] = {name: positions[x] for x, name in options.names or () if x in positions}
+    find = extractor(options.extract, spellings | {str(label): at for label, at in positions.items()})
+    found = zip(strays.tolist(), map(find, state.vocab["class"][strays]), strict=True)
+    return {code: int(at) for code, at in found if at is not None}
 
 
 def _labels_and_lookup(state: State, layout: Layout, options: Options, seen: Array) -> tuple[Array, Array | None]:
@@ -265,6 +300,10 @@ def _task(labels: Array, layout: Layout, options: Options) -> tuple[TaskName, La
         raise InputError(f"{needs} suits two classes, but {found}. A report gives each class's own results.")
     if len(counted) > 2 or options.task == "multiclass":
         return "multiclass", None
+    if options.unknown:
+        # Beside answers in words, 0 and 1 are held as text.
+        numbers = {_AS_NUMBER.get(str(label).lower(), label): label for label in counted}
+        return "binary", numbers.get(default_positive(list(numbers)), default_positive(counted))
     return "binary", default_positive(counted)
 
 

@@ -136,7 +136,7 @@ def leaves_room_for_more(state: State, at: int) -> bool:
 def _check_turned_round(state: State, at: int, model: ModelLayout, options: Options) -> None:
     """Refuse what goes wrong when the other class's scores are turned into the positive class's."""
     scores, hit, counts = _lone_scores(state, at, "truth", model.columns[0], every_row=True)
-    cut = options.threshold
+    cut = options.for_model(model.name).threshold
     if model.kind == "scores" and isinstance(cut, float) and scores.min() <= -cut and scores.max() <= 0 < cut:
         raise InputError(
             f"The positive class, {quoted(model.columns[0])}, is ranked by the negated scores, and none of those "

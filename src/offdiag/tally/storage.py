@@ -24,7 +24,7 @@ from offdiag.tally.state import State
 from offdiag.tally.table import Table
 
 MAGIC = b"offdiag-tally "
-VERSION = 2
+VERSION = 3
 DIGEST_SIZE = 32
 DTYPES = {"|b1", "|i1", "<i2", "<i4", "<i8", "<f4", "<f8"}
 
@@ -148,6 +148,8 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
     for name in ("names", "threshold", "class_weight", "prevalence", "costs"):
         if isinstance(given[name], tuple) and given[name] and isinstance(given[name][0], tuple):
             given[name] = dict(given[name])
+    if isinstance(given["threshold"], dict):
+        given["threshold"] = {key: dict(x) if np.ndim(x) == 2 else x for key, x in given["threshold"].items()}
     if given["metrics"] is not None:
         given["metrics"] = [SavedName(name) if isinstance(name, str) else name for name in given["metrics"]]
     layout = header["layout"]
@@ -166,4 +168,4 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
         frozenset(header["marks"]),
         frozenset(_tuples(header.get("slice_orders", []))),
     )
-    return state, Options.of(**given)
+    return state, Options.of(**given).among([model.name for model in layout.models] if layout else [])

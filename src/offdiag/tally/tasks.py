@@ -45,6 +45,8 @@ class Task(ABC):
     plural: ClassVar[str]
     # The metrics of the whole matrix that every saved report holds.
     overall_metrics: ClassVar[tuple[str, ...]]
+    # The start of the name of each metric that it can give, if that is only a few.
+    only_metrics: ClassVar[tuple[str, ...] | None] = None
     # A cell is one true class and one predicted class, so errors can be drawn and priced class against class.
     has_class_matrix: ClassVar[bool] = False
     # Each label is a yes or no of its own, with its own threshold and its own 2x2 matrix.
@@ -94,7 +96,7 @@ class OneLabel(Task):
     """Binary and multiclass. A key is a position among the classes."""
 
     noun, plural = "class", "classes"
-    overall_metrics = ("accuracy", "balanced_accuracy", "mcc", "kappa")
+    overall_metrics: ClassVar[tuple[str, ...]] = ("accuracy", "balanced_accuracy", "mcc", "kappa")
     has_class_matrix = scores_compete = micro_is_accuracy = has_majority_baseline = True
 
     @property
@@ -164,5 +166,19 @@ class SeveralLabels(Task):
         return misses + false_alarms
 
 
+class RightOrWrong(OneLabel):
+    """Only whether each row is right is known. Every row's truth is "right", and its prediction is its mark."""
+
+    overall_metrics = ("accuracy",)
+    only_metrics = ("accuracy", "hamming_loss", "ece")
+    has_majority_baseline = False
+
+    @property
+    def headline_metrics(self) -> list[str]:
+        return ["accuracy"]
+
+
 def task_of(layout: Layout) -> type[Task]:
+    if layout.marked:
+        return RightOrWrong
     return SeveralLabels if layout.multilabel else OneLabel

@@ -35,7 +35,8 @@ def check_not_free_text(sides: Sides, true: set[Label], strays: set[Label]) -> N
     if wordy or (holding and sides.far_better(holding, suspected=False)):
         raise InputError(
             f"The predictions hold free text, such as {listed(wordy or holding, 2)}, and each would count as a class. "
-            f"Reduce each answer to its class, or pass {option('unknown', 'wrong')} to count these as misses. "
+            f"Pass {option('extract', 'words')} to find the class in each answer, or {option('unknown', 'wrong')} to "
+            "count these as misses. "
             f"If they are classes, list all in {option('labels')}."
         )
 

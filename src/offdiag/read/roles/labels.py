@@ -90,7 +90,7 @@ class RoleFinder:
             return self._inputs.truth or own
         return next(filter(self._has_truth, [own, *datasets]), own)
 
-    def find(self, dataset: Dataset, given: Outputs) -> Roles:
+    def find(self, model: str, dataset: Dataset, given: Outputs) -> Roles:
         """The roles of one model, whose outputs are in `dataset`."""
         if self._request.given.marked:
             return self._marks(dataset, given)
@@ -99,18 +99,19 @@ class RoleFinder:
         pred = self._named_labels(given.pred, dataset, "y_pred")
         scores = self._named_scores(given, dataset)
         truth_named, doubtful = truth is not None, None
+        has_threshold = self._request.options.for_model(model).threshold is not None
         seeks_pred = pred is None and scores.kind in (None, "confidence")
         if truth is None or seeks_pred:
             truth, pred = self._guessed_labels(dataset, home, truth, pred, scores.field, seeks_pred=seeks_pred)
             if not truth_named and home is dataset:
                 doubtful = "y_true" if self._is_doubtful_truth(dataset, truth, pred) else None
-        if seeks_pred and pred is None:
+        if seeks_pred and pred is None and not has_threshold:
             pred = self._pred_by_values(dataset, truth, scores.field, truth_named=truth_named)
             doubtful = "y_pred" if pred else doubtful
         if given.pred is None and given.kind is None:
             scores = self._guessed_scores(dataset, truth, pred)
             # A threshold asks for predictions that follow from the scores.
-            if self._request.options.threshold is not None and scores.kind not in (None, "confidence"):
+            if has_threshold and scores.kind not in (None, "confidence"):
                 pred = None
         if pred is None and scores.kind in (None, "confidence"):
             remedy = f"{option('y_pred')}, or scores with {option('proba')}, {option('logits')} or {option('scores')}"
@@ -171,7 +172,7 @@ class RoleFinder:
         self, dataset: Dataset, truth: Field, confidence: Field | None, *, truth_named: bool
     ) -> Column | None:
         """The one other column that holds the truth's classes and, if there are scores, follows them."""
-        if not isinstance(truth, Column) or self._request.options.threshold is not None:
+        if not isinstance(truth, Column):
             return None
         self.survey.labels([truth])
         classes, free = labels_in(truth), _nameless(self._free(dataset, truth, confidence))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
+from offdiag.render.documents import answers
 from offdiag.render.documents.confusion import error_grids
 from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
@@ -25,10 +26,13 @@ def document(report: Report, all_classes: bool) -> Document:
             for name, x in headline.items()
         ]
         body.append(Grid(None, ["metric", "value"], rows, (0, 1), headed=False))
-    grid, doubt = _class_grid(report, facts, all_classes)
-    body.append(grid)
+    doubt: list[str] = []
+    if facts.class_count:
+        grid, doubt = _class_grid(report, facts, all_classes)
+        body.append(grid)
     if facts.predicts and facts.has_class_matrix:
         body += error_grids(report.confusion, facts)
+    body += answers.blocks(report.answers, all_classes)
     if facts.sliced:
         grids, slice_doubt = slice_grids(report.slices, all_classes)
         body += [*grids, *real_gaps(gap_sections(report))]

@@ -1,0 +1,59 @@
+"""Where the front ends hand over their input. Long tables and stacks of runs are laid out anew; the rest is counted."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from offdiag.inputs.batch import Batch
+from offdiag.inputs.options import Options
+from offdiag.read import Counted, Reading, count_rows, files_by_model
+
+# What `run` may say in place of a column's name.
+STACK, FILES = "stack", "files"
+
+
+class Counter(Protocol):
+    """Counts some columns of some data, as the rest of the call asks."""
+
+    def __call__(self, batch: Batch, data: Any, options: Options, reading: Reading) -> Counted: ...
+
+
+def run_form(run: Any) -> str | None:
+    """STACK or FILES, if `run` is one of those words."""
+    return run if isinstance(run, str) and run in (STACK, FILES) else None
+
+
+def count_input(
+    batch: Batch, data: Any, options: Options, reading: Reading, *, streaming: bool, **settings: Any
+) -> Counted:
+    """`settings` are those of `count_rows`."""
+
+    def count(batch: Batch, data: Any, options: Options, reading: Reading) -> Counted:
+        return _count(batch, data, options, reading, streaming=streaming, **settings)
+
+    if batch.model is None:
+        options = options.among(batch.models)
+    if not batch.repeats_ids:
+        return count(batch, data, options, reading)
+
+    from offdiag.read import long_tables, stacks
+
+    if run_form(batch.run):
+        return stacks.count_stacks(batch, data, options, reading, count, streaming=streaming)
+    if batch.model is not None or (len(batch.models) > 1 and _has_file_for_each_model(data)):
+        return long_tables.count_long(batch, data, options, reading, count, streaming=streaming)
+    return count(batch, data, options, reading)
+
+
+def _count(batch: Batch, data: Any, options: Options, reading: Reading, **settings: Any) -> Counted:
+    if options.unknown and data is None and not batch.marked:
+        from offdiag.read.answers import with_text_labels
+
+        batch, options = with_text_labels(batch, options)
+    return count_rows(batch, data, options, reading, **settings)
+
+
+def _has_file_for_each_model(data: Any) -> bool:
+    from offdiag.read.formats.paths import PathsByModel
+
+    return isinstance(data, PathsByModel) or bool(files_by_model(data))
