@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label, object_array
-from offdiag.errors import InputError
+from offdiag.errors import InputError, worded
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.coding import encode
 from offdiag.inputs.containers import lone_column
@@ -54,6 +54,9 @@ def predictions_of(report: Report) -> Predictions:
             "A baseline needs each row's prediction. This report holds only counts, as that of a tally, a slice or a "
             "cluster does. Pass the predictions themselves."
         )
+    if report._sample.layout.has_runs:
+        remedy = worded("Pass both models' runs to od.compare, and check that", "Give both the same items in every run")
+        raise InputError(f"Runs cannot be saved as a baseline, or paired on only some of their items. {remedy}.")
     sample, (model,) = report._sample, report._sample.models
     own, labels = sample.layout.models[model], sample.classes.labels
     chunks = list(reread(sample, report._source))

@@ -18,6 +18,7 @@ from offdiag.results.confusion import only_ranks
 from offdiag.results.diagnosis import Diagnosis, Finding
 from offdiag.results.report import Report
 from offdiag.results.segments import Search, Segment
+from offdiag.tally.runs import needs_one_run
 from offdiag.tally.sample import Sample
 
 
@@ -25,6 +26,8 @@ def diagnose(result: Report | Comparison, features: Any, label: Label, spell: Sp
     """`spell` writes each finding's next step as its caller would type it."""
     measured = result if isinstance(result, Report) else _only_difference(result)
     report, sample = measured if isinstance(measured, Report) else measured.report, measured._sample
+    if sample.layout.has_runs:
+        raise needs_one_run("A diagnosis")
     segments, search = _searched(report, sample, features, label)
     case = Case(measured._analysis, sample.models[-1])
     drafts = ranked_drafts(case, segments, search)

@@ -10,7 +10,7 @@ from offdiag.gates.cases import Case
 from offdiag.gates.row_counts import row_count
 from offdiag.gates.rules import EVERY, Rule
 from offdiag.intervals.estimate import Estimate
-from offdiag.intervals.significance import rows_to_settle
+from offdiag.results.groups import question
 from offdiag.results.lookup import answer
 from offdiag.results.slice_names import slice_name
 from offdiag.results.unpaired import UnpairedDifference
@@ -37,8 +37,7 @@ def _gap_finding(rule: Rule, case: Case, level: float) -> Finding:
     groups, ratio = case.measured.slices._groups(rule.metric.name, case.label), rule.form == "ratio"
     found = groups.widest(groups.checked(level, ratio=ratio), ratio=ratio)
     estimate, surest = found.estimate, found.pair
-    # More rows in all would not settle a gap that hangs on one small slice.
-    finding = replace(_finding(rule, case, estimate, level), rows_needed=None)
+    finding = _finding(rule, case, estimate, level)
     # As in any rule over every class, a slice may lack one.
     if finding.status == "pass" and groups.undefined and rule.label != EVERY:
         where, cause = listed(map(slice_name, groups.undefined)), groups.own[groups.undefined[0]].reason
@@ -70,4 +69,9 @@ def _finding(rule: Rule, case: Case, estimate: Estimate, level: float) -> Findin
     if not rule.allows_for_noise or _misses_clearly(rule, estimate):
         return Finding(case.subject, "fail", estimate, level)
     gap, reach = abs(rule.bound - estimate.value), abs(rule.best(estimate) - estimate.value)
-    return Finding(case.subject, "inconclusive", estimate, level, rows_to_settle(case.measured.n, gap, reach))
+    # More rows in all would not settle a gap that hangs on one small slice.
+    if rule.is_gap or not 0 < reach < math.inf:
+        return Finding(case.subject, "inconclusive", estimate, level)
+    analysis = case.measured._analysis
+    rows = analysis.rows_needed(*question(analysis, rule.metric.name, case.label), case.measured.n, gap / reach, level)
+    return Finding(case.subject, "inconclusive", estimate, level, rows)

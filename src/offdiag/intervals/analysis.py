@@ -15,7 +15,7 @@ from offdiag.intervals.limits import Limits, clopper_pearson, quantile
 from offdiag.intervals.methods import Contrast, own_limits, proportion_limits
 from offdiag.intervals.resampling import RESAMPLES, resamples
 from offdiag.intervals.scores import ScoreEvidence
-from offdiag.intervals.significance import mcnemar_chi_squared, mcnemar_mid_p
+from offdiag.intervals.significance import mcnemar_chi_squared, mcnemar_mid_p, rows_to_settle
 from offdiag.intervals.units import Influence, Units, moments_of
 from offdiag.intervals.user_metrics import user_metric_influence
 from offdiag.lazy import cached_property
@@ -105,7 +105,7 @@ class Analysis:
             (low, high), method, p_value = contrast.limits(level, classic=classic)
             bounds, slack = (bounds[0] - bounds[1], bounds[1] - bounds[0]), contrast.slack
             if metric in (accuracy, hamming_loss) and contrast.first.proportion:
-                p_value = (mcnemar_chi_squared if classic else mcnemar_mid_p)(*self.discordant)
+                p_value = (mcnemar_chi_squared if classic else mcnemar_mid_p)(*map(int, self.discordant))
         if options.interval == "bootstrap":
             low, high = self._percentiles(metric, index, level, centre=value if any(slack) else None)
             method = "bootstrap"
@@ -182,17 +182,24 @@ class Analysis:
         return names + (f" and {len(indexes) - 3:,} more" if len(indexes) > 3 else "")
 
     @cached_property
-    def discordant(self) -> tuple[int, int]:
+    def discordant(self) -> tuple[float, float]:
         """The rows that only the first model gets right, and those that only the second does."""
         first, second = (evidence.cells.right for evidence in self.labels.values())
         count = self.sample.cells.count
         return int(count[first & ~second].sum()), int(count[second & ~first].sum())
 
-    def paired_noise(self, metric: Metric, index: int | None) -> tuple[float, float, int | None]:
+    def broken_in(self, index: int) -> float:
+        """The rows in which only the second model is wrong about one class."""
+        before, now = (evidence.cells for evidence in self.labels.values())
+        return int(now.table.count[now.wrong_about(index) & ~before.wrong_about(index)].sum())
+
+    def rows_needed(self, metric: Metric, index: int | None, rows: int, shrink: float, level: float) -> int | None:
+        """About how many rows in all would take an interval's reach to this share of what it is."""
+        return rows_to_settle(rows, shrink, 1)
+
+    def paired_noise(self, metric: Metric, index: int | None) -> tuple[float, float, float | None]:
         """The variance of a difference, about how far one row moves it, and the degrees of freedom."""
-        contrast = self._contrast(metric, index)
-        units = contrast.first.units
-        return contrast.variance, max(contrast.first.step, contrast.second.step) * units.step_factor, units.freedom
+        return self._contrast(metric, index).noise
 
     def _contrast(self, metric: Metric, index: int | None) -> Contrast:
         if (metric, index) in self._contrasts:

@@ -9,14 +9,15 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.intervals.analysis import FEWEST_ROWS, Analysis
+from offdiag.intervals.designs import analysis_of
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.limits import Limits, quantile
 from offdiag.intervals.methods import own_limits
+from offdiag.intervals.retraining import run_variance
 from offdiag.intervals.units import Influence
 from offdiag.intervals.user_metrics import MOST_CALLS
 from offdiag.lazy import cached_property
 from offdiag.metrics.kinds import CellMean, ClassRatio, Metric, Ranking, UserMetric
-from offdiag.tally.state import ROWS
 from offdiag.tally.table import Table
 
 # Under this many rows, only a mean of bounded values has an interval that can be trusted in the tails.
@@ -112,27 +113,36 @@ class Group:
 
     @cached_property
     def padded_variance(self) -> float:
-        return self.influence.moments[1] + (self.influence.step * self.influence.units.step_factor) ** 2
+        influence = self.influence
+        retraining = 0.0 if influence.runs is None else run_variance(influence.runs)
+        return influence.moments[1] + retraining + (influence.step * influence.units.step_factor) ** 2
 
     @cached_property
     def by_cluster(self) -> tuple[Array, Array]:
-        """The codes of its clusters, and each one's effect on the value, scaled so that products give correlations."""
-        sample = self.analysis.sample
-        if isinstance(self.metric, ClassRatio):
-            evidence = self.analysis.labels[sample.models[0]]
-            units, moves = evidence.units, evidence.class_changes(self.metric)
-            own = moves.label == self.index
-            changes = np.bincount(moves.unit[own], moves.excess[own], len(units.removed))
-            changes = changes + moves.slope[self.index] * units.removed
-        elif isinstance(self.metric, UserMetric) and len(sample.state.vocab["cluster"]) > MOST_CALLS:
+        """The codes of its clusters, and each one's effect on the value, scaled so that products give correlations.
+
+        Groups share their runs as they share clusters, so the runs follow as further clusters.
+        """
+        sample, runs = self.analysis.sample, self.influence.runs
+        clusters, effects = (np.empty(0, int), np.empty(0)) if sample.layout.by_item else self._cluster_effects()
+        if runs is None:
+            return clusters, effects
+        of_runs = (runs.mean() - runs) / math.sqrt(len(runs) * (len(runs) - 1) * self.padded_variance)
+        return np.append(clusters, len(sample.state.vocab["cluster"]) + np.arange(len(runs))), np.append(
+            effects, of_runs
+        )
+
+    def _cluster_effects(self) -> tuple[Array, Array]:
+        sample, influence = self.analysis.sample, self.influence
+        if isinstance(self.metric, UserMetric) and len(sample.state.vocab["cluster"]) > MOST_CALLS:
             # So many clusters leave in batches, which must be the same batches in every group.
-            name = "cells" if self.metric.needs == "labels" else ROWS
-            table = sample.raw(name)
-            batched = Table({**table.keys, "cluster": table.keys["cluster"] % MOST_CALLS}, table.values)
-            analysis = Analysis(replace(sample, counted={name: batched}))
-            ((units, changes),) = analysis._influence(self.metric, None, sample.models[0]).parts()
-        else:
-            ((units, changes),) = self.influence.parts()
+            tables = {
+                name: Table({**table.keys, "cluster": table.keys["cluster"] % MOST_CALLS}, table.values)
+                for name, table in sample.state.tables.items()
+            }
+            batched = replace(sample, state=replace(sample.state, tables=tables), counted={})
+            influence = analysis_of(batched)._influence(self.metric, None, sample.models[0])
+        ((units, changes),) = influence.parts()
         changes = changes - changes.mean()
         squares = float(changes @ changes)
         # The part of the interval that guards against unseen errors is not shared with another group.

@@ -172,9 +172,12 @@ class LabelEvidence:
             total, squares = self._sums[metric]
             return self.units.summarise(total.item(index), squares.item(index))
 
+        def parts() -> Parts:
+            return [(self.units, self.class_changes(metric).of_class(index, self.units, self.divisor))]
+
         rows, counted = self._class_facts(metric)
         value, bounds = self.class_values(metric).item(index), (metric.low, metric.high)
-        influence = Influence(value, self.units, bounds, 1 / rows.item(index), shortcut=moments)
+        influence = Influence(value, self.units, bounds, 1 / rows.item(index), parts, moments)
         if counted and (trials := counted[1].item(index)) > 0:
             influence.proportion = counted[0].item(index) / trials, trials, metric.from_proportion
         return influence

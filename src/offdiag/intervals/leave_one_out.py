@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -131,11 +132,22 @@ class ClassChanges:
     excess: Array
     slope: Array
 
-    def minus(self, other: ClassChanges) -> ClassChanges:
-        unit, label = np.concatenate([self.unit, other.unit]), np.concatenate([self.label, other.label])
+    @classmethod
+    def weighted_sum(cls, terms: Sequence[ClassChanges], weights: Sequence[float]) -> ClassChanges:
+        unit, label = np.concatenate([x.unit for x in terms]), np.concatenate([x.label for x in terms])
         groups, examples = number_rows([unit, label])
-        excess = np.bincount(groups, np.concatenate([self.excess, -other.excess]), len(examples))
-        return ClassChanges(unit[examples], label[examples], excess, self.slope - other.slope)
+        excesses = np.concatenate([x.excess * weight for x, weight in zip(terms, weights, strict=True)])
+        slope = np.dot(weights, [x.slope for x in terms])
+        return cls(unit[examples], label[examples], np.bincount(groups, excesses, len(examples)), slope)
+
+    def minus(self, other: ClassChanges) -> ClassChanges:
+        return self.weighted_sum([self, other], [1, -1])
+
+    def of_class(self, index: int, units: Units, divisor: float) -> Array:
+        """The change in one class's value when each unit leaves."""
+        own = self.label == index
+        excess = np.bincount(self.unit[own], self.excess[own], len(units.removed)) / divisor
+        return excess + self.slope[index] * units.removed  # type: ignore[no-any-return]
 
     def sums(self, units: Units, divisor: float) -> tuple[Array, Array]:
         """For each class, the sum over units of its changes, and of their squares."""

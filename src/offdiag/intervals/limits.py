@@ -9,7 +9,7 @@ Limits = tuple[float, float]
 
 
 @lru_cache(maxsize=256)
-def quantile(level: float, freedom: int | None = None) -> float:
+def quantile(level: float, freedom: float | None = None) -> float:
     """The two-sided critical value: normal, or Student's with so many degrees of freedom."""
     if freedom is None:
         from statistics import NormalDist

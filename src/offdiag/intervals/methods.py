@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from offdiag.intervals.limits import Limits, agresti_coull, around, as_loss, as_proportion, quantile, wilson
+from offdiag.intervals.retraining import with_runs
 from offdiag.intervals.significance import two_sided
 from offdiag.intervals.units import Influence
 
@@ -19,7 +20,8 @@ def proportion_limits(
 
 
 def _method(influence: Influence, *, classic: bool) -> str:
-    return "delong" if influence.pairwise else "delta" if classic else "jackknife"
+    method = "delong" if influence.pairwise else "delta" if classic else "jackknife"
+    return method if influence.runs is None else f"{method} with runs"
 
 
 def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Limits, str]:
@@ -29,8 +31,9 @@ def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Li
     method = _method(influence, classic=classic)
     if units.size < 2:
         return bounds, method
-    (bias, variance), z = influence.moments, quantile(level, units.freedom)
-    step = influence.step * units.step_factor
+    (bias, variance), step = influence.moments, influence.step * units.step_factor
+    variance, freedom = with_runs(variance, step, units.freedom, influence.runs)
+    z = quantile(level, freedom)
     if classic:
         return around(value, 0, z * math.sqrt(variance)), method
     if influence.symmetric or not math.isfinite(bounds[0]):
@@ -46,7 +49,7 @@ def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Li
 
 @dataclass(frozen=True)
 class Contrast:
-    """Two models' influences on the same rows, with the bias and variance of their difference."""
+    """Two models' influences on the same rows, with the bias and variance that those give their difference."""
 
     first: Influence
     second: Influence
@@ -57,20 +60,28 @@ class Contrast:
     def slack(self) -> Limits:
         return self.second.slack[0] + self.first.slack[1], self.second.slack[1] + self.first.slack[0]
 
+    @property
+    def noise(self) -> tuple[float, float, float | None]:
+        """The whole variance, about how far one unit moves the difference, and the degrees of freedom."""
+        units = self.first.units
+        step = max(self.first.step, self.second.step) * units.step_factor
+        variance, freedom = with_runs(self.variance, step, units.freedom, self.first.runs, self.second.runs)
+        return variance, step, freedom
+
     def limits(self, level: float, *, classic: bool) -> tuple[Limits, str, float]:
         """The limits before any slack, their method, and the p-value."""
         method = f"paired {_method(self.first, classic=classic)}"
         units, value = self.first.units, self.second.value - self.first.value
         if units.size < 2:
             return (-math.inf, math.inf), method, 1.0
-        step = max(self.first.step, self.second.step) * units.step_factor
-        bias, error = self.bias, math.sqrt(self.variance + step * step * (0.5 if self.first.pairwise else 2))
+        variance, step, freedom = self.noise
+        bias, error = self.bias, math.sqrt(variance + step * step * (0.5 if self.first.pairwise else 2))
         if classic:
-            bias, error = 0.0, math.sqrt(self.variance)
+            bias, error = 0.0, math.sqrt(variance)
         low, high = around(value, bias, 0)
         # How far the difference stays from 0, once its bias and slack are allowed for.
         clear = max(low - self.slack[0], -high - self.slack[1], 0.0)
         # AUC's p-value is DeLong's own, unless that has no variance to go by.
-        tested = math.sqrt(self.variance) if self.first.pairwise and self.variance > 1e-30 else error
-        p_value = two_sided(clear / tested, units.freedom) if tested else float(not clear)
-        return around(value, bias, quantile(level, units.freedom) * error), method, p_value
+        tested = math.sqrt(variance) if self.first.pairwise and variance > 1e-30 else error
+        p_value = two_sided(clear / tested, freedom) if tested else float(not clear)
+        return around(value, bias, quantile(level, freedom) * error), method, p_value

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from offdiag.arrays import Array, share
+from offdiag.intervals.retraining import joint_freedom
 from offdiag.lazy import cached_property
 from offdiag.tally.table import Table, number_rows
 
 
 @dataclass(frozen=True)
 class Errors:
-    """A table of rows, keyed by "slice", "kind", "wrong" and perhaps "cluster". Slices and kinds count from 0.
+    """A table of rows, keyed by "slice", "kind", "wrong" and perhaps "cluster" and "run".
 
-    A kind is a true class, say. A pair is one kind in one slice. Every p-value is one-sided.
+    Slices, kinds and runs count from 0. A kind is a true class, say. A pair is one kind in one slice. Every p-value
+    is one-sided.
     """
 
     table: Table
@@ -60,6 +62,10 @@ class Errors:
     def _plain(self) -> bool:
         return not self.table.weighted and "cluster" not in self.table.keys and self.table.total < 1e9
 
+    @cached_property
+    def _runs(self) -> int:
+        return int(self.table.keys["run"].max()) + 1 if "run" in self.table.keys else 1
+
     def by_pair(self) -> Array:
         """Without weights or clusters, this is Fisher's exact test."""
         p_values = self._tested(np.arange(len(self.pairs[0])), self.pairs[1])
@@ -87,9 +93,9 @@ class Errors:
         excess, variance = (np.bincount(test, x * self.testable) for x in self._moments[:2])
         reach = _greatest(test, self._moments[2] * self.testable)
         # A normal tail would be too thin for a few rare errors. A Poisson's, in steps of the heaviest row, is not.
-        expected, odd = share(variance, reach**2), (excess > 0) & (variance > 0)
+        expected, odd = share(variance, reach**2) / self._runs, (excess > 0) & (variance > 0)
         p_values = np.ones(len(excess))
-        p_values[odd] = gammainc(expected[odd] + excess[odd] / reach[odd], expected[odd])
+        p_values[odd] = gammainc(expected[odd] + excess[odd] / reach[odd] / self._runs, expected[odd])
         if "cluster" in self.table.keys:
             return np.maximum(p_values, self._across_clusters(test, family, excess, variance))
         return p_values
@@ -112,7 +118,21 @@ class Errors:
         outside = 1 - weight / np.bincount(family, weight)[family]
         spread = np.maximum(residuals * outside**2 * share(clusters, clusters - 1), inflation * variance)
         freedom = np.minimum(clusters, np.bincount(family, clusters)[family] - clusters) - 1
-        return np.where(freedom > 0, stdtr(freedom.clip(1), -share(excess, np.sqrt(spread))), 1.0)
+        enough, freedom = freedom > 0, freedom.clip(1)
+        if self._runs > 1:
+            retraining = self._run_variance(of_entry)
+            facts = zip(spread.tolist(), freedom.tolist(), retraining.tolist(), strict=True)
+            freedom = np.array([joint_freedom(rows, own, [(runs, self._runs)]) for rows, own, runs in facts])
+            spread = spread + retraining
+        return np.where(enough, stdtr(freedom, -share(excess, np.sqrt(spread))), 1.0)
+
+    def _run_variance(self, test_of_entry: Array) -> Array:
+        """Of each test's excess of errors, from how much that differs between the runs."""
+        keys, mass, runs = self.table.keys, self.table.mass, self._runs
+        peers = number_rows([keys["kind"], keys["run"]])[0]
+        surplus = keys["wrong"] - (np.bincount(peers, mass * keys["wrong"]) / np.bincount(peers, mass))[peers]
+        by_run = np.bincount(test_of_entry * runs + keys["run"], mass * surplus).reshape(-1, runs)
+        return by_run.var(axis=1, ddof=1) * runs  # type: ignore[no-any-return]
 
 
 def _greatest(groups: Array, values: Array) -> Array:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 
-def two_sided(statistic: float, freedom: int | None = None) -> float:
+def two_sided(statistic: float, freedom: float | None = None) -> float:
     """The p-value of a normal statistic, or of Student's with so many degrees of freedom."""
     if freedom is None:
         return math.erfc(abs(statistic) / math.sqrt(2))

@@ -145,9 +145,12 @@ class Influence:
     symmetric: bool = False
     # Whether it is a mean over pairs of rows, as ROC AUC is.
     pairwise: bool = False
+    # Where the value is a mean over runs, each one's own.
+    runs: Array | None = None
 
     @cached_property
     def moments(self) -> tuple[float, float]:
+        """The bias and the variance that come from the rows."""
         return self.shortcut() if self.shortcut else moments_of(self.parts())
 
 

@@ -10,9 +10,12 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.intervals.analysis import Analysis
+from offdiag.intervals.designs import analysis_of
 from offdiag.intervals.estimate import Estimate, revised
+from offdiag.intervals.labels import LabelEvidence
 from offdiag.intervals.limits import quantile
 from offdiag.intervals.significance import two_sided
+from offdiag.lazy import cached_property
 from offdiag.metrics.kinds import Metric
 from offdiag.metrics.selection import obstacle
 from offdiag.tally.sample import Sample
@@ -51,7 +54,11 @@ class UnpairedAnalysis(Analysis):
 
     def __init__(self, before: Sample, after: Sample) -> None:
         super().__init__(after)
-        self.before, self.after = Analysis(before), Analysis(after)
+        self.before, self.after = analysis_of(before), analysis_of(after)
+
+    @cached_property
+    def labels(self) -> dict[int, LabelEvidence]:
+        return self.after.labels
 
     def _index_before(self, index: int) -> int | None:
         return self.before.sample.classes.position.get(self.sample.classes.label(index))
@@ -88,7 +95,12 @@ class UnpairedAnalysis(Analysis):
     def exact_estimate(self, metric: Metric, index: int | None, level: float) -> Estimate | None:
         return None
 
-    def paired_noise(self, metric: Metric, index: int | None) -> tuple[float, float, int | None]:
+    def rows_needed(self, metric: Metric, index: int | None, rows: int, shrink: float, level: float) -> int | None:
+        """None where there are runs, since more rows may not be what it takes."""
+        has_runs = self.before.sample.layout.has_runs or self.sample.layout.has_runs
+        return None if has_runs else super().rows_needed(metric, index, rows, shrink, level)
+
+    def paired_noise(self, metric: Metric, index: int | None) -> tuple[float, float, float | None]:
         """As the interval implies it, since the sides have no influences in common."""
         estimate, influence = self.estimate(metric, index), self.after._influence(metric, index, self.sample.models[-1])
         spread = (estimate.high - estimate.low) / 2 / quantile(self.sample.options.level)

@@ -14,7 +14,7 @@ from offdiag.lazy import cached_property
 from offdiag.metrics.counts import Counts
 from offdiag.tally.sample import Sample
 from offdiag.tally.table import Table
-from offdiag.tally.tasks import Touches
+from offdiag.tally.tasks import HIT, Touches
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Cells:
 
     sample: Sample
     model: int
+    # How many runs the table adds up. The counts are then their mean.
+    runs: int = 1
 
     @property
     def table(self) -> Table:
@@ -40,6 +42,17 @@ class Cells:
     def right(self) -> Array:
         result: Array = self.truth == self.pred
         return result
+
+    def wrong_about(self, index: int) -> Array:
+        """The mistakes among the cells of one true class; or if multilabel, the cells that get that label wrong."""
+        if not self.sample.task.decides_each_label:
+            return (self.truth == index) & ~self.right  # type: ignore[no-any-return]
+        touches = self.touches
+        return np.isin(np.arange(len(self.table)), touches.cell[(touches.label == index) & (touches.outcome != HIT)])
+
+    def mean(self, sums: Array) -> Array:
+        """Amounts of the table, as those of one run."""
+        return sums if self.runs == 1 else sums / self.runs
 
     @cached_property
     def touches(self) -> Touches:
@@ -69,6 +82,8 @@ class Cells:
         else:
             tp, fn, fp = _by_outcome(self.touches.outcome, self.touches.label, amounts[self.touches.cell], size)
             support, predicted, n = tp + fn, tp + fp, amounts.sum()
+        if self.runs > 1:
+            tp, support, predicted, n = map(self.mean, (tp, support, predicted, n))
         weights = self.sample.options.class_weight
         importance = 1.0 if weights is None else classes.spread("class_weight", weights, 1.0, classes.included)
         noise = 1e-12 * n if self.table.weighted else 0.0

@@ -9,6 +9,7 @@ import numpy as np
 from offdiag.arrays import Array, Label
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
+from offdiag.intervals.runs import RunsAnalysis
 from offdiag.intervals.unpaired import UnpairedAnalysis, subtracted
 from offdiag.metrics.counts import Counts
 from offdiag.metrics.kinds import ClassRatio
@@ -74,6 +75,9 @@ def tests_among(labels: list[Label], analysis: Analysis) -> int:
 
 
 def _shares(analysis: Analysis, labels: list[Label]) -> dict[Label, Estimate]:
+    if isinstance(analysis, RunsAnalysis):
+        # Every run has the same truth.
+        analysis = analysis.runs[analysis.sample.models[-1]].analyses[0]
     position, sample = analysis.sample.classes.position, analysis.sample
     if not sample.predicts:
         # A share needs no predictions.

@@ -25,6 +25,8 @@ Normalize = Literal["true", "pred", "all"] | None
 class Confusion(Displayed):
     """A report's matrix. Counts are integers, or sums of weights. A multilabel task has a 2x2 matrix for each label.
 
+    With `run`, it is the mean of the runs' matrices.
+
     >>> confusion = od.evaluate(["cat", "cat", "dog"], ["cat", "dog", "dog"]).confusion
     >>> confusion.to_numpy().tolist(), confusion.top()
     ([[1, 1], [0, 1]], [('cat', 'dog', 1)])
@@ -53,14 +55,15 @@ class Confusion(Displayed):
             return np.concatenate([at, at, absent])[kept], np.concatenate([at, absent, at])[kept], amounts[kept]
         if len(table.keys) > 2:
             table = table.grouped(["truth", pred])
-        return table.keys["truth"], table.keys[pred], table.mass if table.weighted else table.count
+        return table.keys["truth"], table.keys[pred], self._cells.mean(table.mass if table.weighted else table.count)
 
     @cached_property
     def _by_outcome(self) -> Array:
         """Three rows: each class's hits, misses and false alarms."""
         touches, table, size = self._cells.touches, self._cells.table, len(self._classes)
         amounts = (table.mass if table.weighted else table.count)[touches.cell]
-        return sum_by(touches.outcome.astype(np.intp) * size + touches.label, amounts, 3 * size).reshape(3, size)
+        sums = sum_by(touches.outcome.astype(np.intp) * size + touches.label, amounts, 3 * size)
+        return self._cells.mean(sums).reshape(3, size)
 
     def to_numpy(self, normalize: Normalize = None) -> Array:
         """The dense matrix, or if multilabel [[tn, fp], [fn, tp]] for each label.
@@ -73,7 +76,7 @@ class Confusion(Displayed):
         size, table = len(self._classes), self._cells.table
         if not self._sample.task.has_class_matrix:
             tp, fn, fp = self._by_outcome
-            tn = self._cells.counts.tn if table.weighted else table.total - tp - fn - fp
+            tn = self._cells.counts.tn if table.weighted else table.total // self._cells.runs - tp - fn - fp
             matrix = np.stack([tn, fp, fn, tp], axis=1).reshape(size, 2, 2)
         elif size * size > MOST_DENSE_CELLS:
             raise InputError(

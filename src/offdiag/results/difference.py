@@ -10,12 +10,16 @@ import numpy as np
 from offdiag.arrays import Label, largest
 from offdiag.errors import InputError, option
 from offdiag.intervals.estimate import Estimate, revised
-from offdiag.intervals.significance import holm, rows_to_settle
+from offdiag.intervals.runs import RunsAnalysis
+from offdiag.intervals.significance import holm
 from offdiag.lazy import cached_property
-from offdiag.metrics import lookup, selection
+from offdiag.metrics import lookup
 from offdiag.results.base import Record
-from offdiag.results.lookup import Measured, answer, obstacle, per_class_metric
+from offdiag.results.groups import question
+from offdiag.results.lookup import Measured, answer, per_class_metric
+from offdiag.results.runs import Runs, runs_behind
 from offdiag.results.slices import SliceResults
+from offdiag.results.verdict_metric import verdict_metric
 from offdiag.results.worse import Shortfall, followed_metric
 from offdiag.results.worst import direction
 from offdiag.tally.sample import Sample
@@ -46,6 +50,8 @@ class Difference(Measured):
         super().__init__(sample)
         self.name, self._comparison = name, comparison
         self.baseline_report, self.report = comparison.reports[comparison.baseline], comparison.reports[name]
+        if isinstance(self._analysis, RunsAnalysis):
+            self._analysis.reuse(self.baseline_report._analysis, self.report._analysis)
 
     def estimate(self, metric: str, label: Label = None, *, level: float | None = None) -> Estimate:
         """The difference in `metric`, for the class `label` if given. `level`, such as 0.99, is the interval's.
@@ -53,22 +59,15 @@ class Difference(Measured):
         The p-value is Holm-corrected across the models.
         """
         own = super().estimate(metric, label, level=level)
-        rivals = [x for x in self._comparison.differences.values() if x is not self and not obstacle(x, metric)]
-        return revised(own, p_value=_corrected([own, *(answer(x._analysis, metric, label) for x in rivals)])[0])
+        return revised(own, p_value=self._comparison._corrected_p_value(self.name, metric, label))
 
     @cached_property
     def metric(self) -> str:
         """The metric that the verdict rests on: the first of `metrics`, or else the usual one for the task."""
-        sample, options = self._sample, self._sample.options
-        names = selection.headline(sample)
-        if not names and options.metrics:
-            return f"{options.metrics[0]}_macro"
-        if not names:
+        if (metric := verdict_metric(self._sample)) is None:
             remedy = f"Pass {option('threshold')}, or scores for both."
             raise InputError(f"{self.name!r} and the baseline have no metric in common. {remedy}")
-        only_scores = all(sample.layout.models[at].predictions != "given" for at in sample.models)
-        nothing_chosen = options.metrics is None and options.threshold is None
-        return "roc_auc" if only_scores and nothing_chosen and "roc_auc" in names else names[0]
+        return metric
 
     def call(self, metric: str | None = None) -> Call:
         """The verdict, or the call on another `metric`.
@@ -84,22 +83,47 @@ class Difference(Measured):
 
     @property
     def rows_needed(self) -> int | None:
-        """About how many rows in all would tell, if the verdict is too close to call and there is a difference."""
+        """About how many rows in all would tell, if the verdict is too close to call and there is a difference.
+
+        It is None too where the runs differ so much that no number of rows would.
+        """
+        if (needed := self._narrowing_needed()) is None:
+            return None
+        return self._analysis.rows_needed(*question(self._analysis, self.metric, None), self.n, *needed)
+
+    @property
+    def runs_needed(self) -> int | None:
+        """The same, in runs of each model on these rows. None without `run`, or where no number of runs would tell."""
+        if not isinstance(self._analysis, RunsAnalysis) or (needed := self._narrowing_needed()) is None:
+            return None
+        return self._analysis.noise(*question(self._analysis, self.metric, None)).runs_needed(*needed)
+
+    def _narrowing_needed(self) -> tuple[float, float] | None:
+        """The share of its reach at which the interval would leave out 0, and the level of that interval."""
         if self.call() != "too close to call":
             return None
-        strict = self.estimate(self.metric, level=1 - (1 - self._comparison.level) / len(self._comparison.differences))
+        level = 1 - (1 - self._comparison.level) / len(self._comparison.differences)
+        strict = answer(self._analysis, self.metric, None, level)
         reach = strict.value - strict.low if strict.value > 0 else strict.high - strict.value
-        return rows_to_settle(self.n, abs(strict.value), reach)
+        return (abs(strict.value) / reach, level) if abs(strict.value) > 1e-12 and 0 < reach < math.inf else None
+
+    @cached_property
+    def runs(self) -> Runs | None:
+        """Both models' runs, and whether more runs or more rows would help more. None without `run`."""
+        return runs_behind(self, self.metric)
 
     @property
     def fixed(self) -> int | None:
-        """How many rows the baseline gets wrong and this model right. None where scores only rank."""
-        return self._analysis.discordant[1] if self._sample.predicts else None
+        """How many rows the baseline gets wrong and this model right. None where scores only rank.
+
+        With `run`, it is the mean over every pairing of their runs, rounded; and so is `broken`.
+        """
+        return round(self._analysis.discordant[1]) if self._sample.predicts else None
 
     @property
     def broken(self) -> int | None:
         """How many rows the baseline gets right and this model wrong. None where scores only rank."""
-        return self._analysis.discordant[0] if self._sample.predicts else None
+        return round(self._analysis.discordant[0]) if self._sample.predicts else None
 
     def class_changes(self, metric: str = "f1", count: int = 3) -> tuple[list[Label], list[Label]]:
         """The `count` classes that gained most in `metric`, and those that lost most."""

@@ -11,6 +11,7 @@ from offdiag.arrays import Label
 from offdiag.errors import InputError, listed
 from offdiag.intervals import gaps
 from offdiag.intervals.analysis import Analysis
+from offdiag.intervals.designs import analysis_of
 from offdiag.intervals.estimate import Estimate, revised
 from offdiag.intervals.groups import Group, NearlyAll
 from offdiag.lazy import cached_property
@@ -30,7 +31,7 @@ SLIVER = 0.02
 OTHER_ROWS: Any = object()
 
 
-def _question(whole: Analysis, name: str, label: Label) -> tuple[Metric, int | None]:
+def question(whole: Analysis, name: str, label: Label) -> tuple[Metric, int | None]:
     """The metric and the class that a name means, as in indexing a report."""
     metric, classes = selection.supported(name, whole.sample), whole.sample.classes
     if metric.averages and label is not None:
@@ -57,7 +58,7 @@ class Widest:
 class Groups:
     def __init__(self, whole: Analysis, parts: Mapping[Any, Measured], name: str, label: Label) -> None:
         self.name, self.label, self._whole = name, label, whole
-        self.metric, self._index = _question(whole, name, label)
+        self.metric, self._index = question(whole, name, label)
         self.level = whole.sample.options.level
         self.own = {key: part.estimate(name, label) for key, part in parts.items()}
         self.sizes = {key: part.n for key, part in parts.items()}
@@ -73,7 +74,7 @@ class Groups:
 
     def _analysis_of(self, state: State) -> Analysis:
         sample = self._whole.sample
-        return Analysis(Sample(state, sample.classes, sample.options, sample.models))
+        return analysis_of(Sample(state, sample.classes, sample.options, sample.models))
 
     @cached_property
     def too_small(self) -> list[Any]:
@@ -117,7 +118,7 @@ class Groups:
             return None
         own = self.defined[key]
         share = own.rows / max(self._everything.rows, 1)
-        weight = own.analysis.sample.raw("cells").mass.sum() / self._whole.cells.counts.n
+        weight = own.analysis.cells.counts.n / self._whole.cells.counts.n
         return share if max(share, weight) < SLIVER else None
 
     def is_ordinary(self, key: Any) -> bool:

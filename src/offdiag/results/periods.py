@@ -165,7 +165,7 @@ class Periods(Bins):
     @cached_property
     def _tests(self) -> dict[Watched, Stretch]:
         """Their p-values allow for each other, and for `slices.worse`."""
-        if len(self.keys) < 2:
+        if len(self.keys) < 2 or self._sample.layout.has_runs:
             return {}
         found = {watched: own for watched, x in self._series() if x and (own := likeliest_stretch(x))}
         shares = _shares(found)
@@ -257,6 +257,8 @@ class Periods(Bins):
     def conclusion(self) -> str:
         if self.change:
             return " ".join(change.text for change in self.changes[:MOST_NAMED]) + self._more() + self._others()
+        if self._sample.layout.has_runs:
+            return f"No change was looked for in {self._count}: that search takes one run at a time."
         if not self._tests:
             cause = "there are too few" if len(self.keys) < 2 else "the results never vary, or rest on one cluster"
             return f"No change was looked for in {self._count}: {cause}."

@@ -20,6 +20,7 @@ from offdiag.results.periods import SHARE_OF_ALARMS, Bins, Periods, bins_of
 from offdiag.results.readings import columns, readings
 from offdiag.results.slice_names import UnknownSliceError, slice_name, slice_values
 from offdiag.results.worse import Shortfall
+from offdiag.tally.runs import needs_one_run
 from offdiag.tally.sample import Slices, sliced_by
 from offdiag.tally.state import State
 
@@ -223,6 +224,8 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
                 f"A change is between the periods of one model's report. Pass dates as {option('by')}, with "
                 f"{option('by_bins', 'week')} or another period; of a comparison, ask reports[name].slices."
             )
+        if self._of_one_model()._sample.layout.has_runs:
+            raise needs_one_run("The search for a change")
         return periods.change
 
     def to_frame(self, library: Library = "pandas") -> Any:

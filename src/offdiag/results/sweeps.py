@@ -79,9 +79,9 @@ def two_by_two_metrics(report: Report) -> list[str]:
 
 
 def slider_stops(report: Report, index: int, steps: int) -> Stops | None:
-    """About `steps` stops for the class at `index`, if it has scores."""
+    """About `steps` stops for the class at `index`, if it has scores, and they are those of one run."""
     sample = report._sample
-    if sample.classes.label(index) not in own_model(sample).columns:
+    if sample.layout.has_runs or sample.classes.label(index) not in own_model(sample).columns:
         return None
     scores, hit, table = class_scores(report._analysis, index)
     steps = COARSE if len(sample.state.vocab.get("cluster", ())) > MANY_CLUSTERS else steps
@@ -142,7 +142,7 @@ def _two_classes(sample: Sample, index: int) -> tuple[Sample, tuple[int, int]]:
 def _cut_in_force(sample: Sample, index: int) -> float | None:
     """The threshold that made the predictions. `_start` checks it against the counts."""
     own, label = own_model(sample), sample.classes.label(index)
-    cut: Any = sample.options.threshold
+    cut: Any = sample.options.for_model(own.name).threshold
     if cut is None:
         cut = DEFAULT_THRESHOLDS.get(own.kind)
     elif isinstance(cut, tuple):

@@ -95,6 +95,7 @@ def _title(focus: Focus, sample: Sample, named: bool) -> str:
     if focus.at is not None:
         how = "missed or wrongly given" if focus.errors == "either" else focus.errors
         title += f" where {sample.task.noun} {sample.classes.name(focus.at)} is {how}"
+    title += ", over all the runs" * sample.layout.has_runs
     return f"{title}, in slice {slice_name(focus.place[0])}" if focus.place else title
 
 

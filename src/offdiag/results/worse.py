@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from offdiag.inputs.layout import of_model
 from offdiag.intervals.shortfalls import Errors
 from offdiag.metrics import lookup, main_name, selection
 from offdiag.results.groups import OTHER_ROWS, Groups
+from offdiag.tally.runs import each_run
 from offdiag.tally.sample import Sample
 from offdiag.tally.table import Table, number_rows, stacked
 from offdiag.tally.tasks import FALSE_ALARM, MISS
@@ -97,11 +98,17 @@ def _rows(parts: Sequence[Sample]) -> Table:
     """Every slice's cells, as they were counted."""
     tables = []
     for at, part in enumerate(parts):
-        cells, pred = part.raw("cells"), part.raw("cells").keys[of_model("pred", part.models[0])]
-        keys = {name: codes for name, codes in cells.keys.items() if name in ("truth", "cluster")}
+        cells = _cells_by_run(part) if part.layout.has_runs else part.raw("cells")
+        pred = cells.keys[of_model("pred", part.models[0])]
+        keys = {name: codes for name, codes in cells.keys.items() if name in ("truth", "cluster", "run")}
         keys |= {"slice": np.full(len(cells), at), "pred": pred, "wrong": pred != cells.keys["truth"]}
         tables.append(Table(keys, cells.amounts))
     return stacked(tables)
+
+
+def _cells_by_run(sample: Sample) -> Table:
+    runs = (replace(sample, state=run, counted={}).raw("cells") for run in each_run(sample.state, sample.models[0]))
+    return stacked([Table({**x.keys, "run": np.full(len(x), at)}, x.values) for at, x in enumerate(runs)])
 
 
 def _errors(rows: Table, kinds: Array, wrong: Array) -> Errors:

@@ -7,16 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, called, option, quoted
+from offdiag.errors import InputError, called, option, quoted, worded
+from offdiag.inputs.layout import model_of, of_model
 from offdiag.inputs.spelling import natural_key
-from offdiag.tally.state import State, vocabulary_of
+from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.table import Table, number_rows
 
 
 def _cells(state: State) -> Table:
-    cells = state.table("cells", 0)
-    assert cells is not None
-    return cells
+    return next(table for name, table in state.tables.items() if name.startswith("cells"))
 
 
 def runs_of(state: State, model: int) -> dict[Label, int]:
@@ -39,7 +38,7 @@ def shared_runs(state: State, models: tuple[int, ...]) -> int | None:
 
 def item_count(state: State) -> int:
     """The rows of one run."""
-    return state.n // int(np.count_nonzero(np.bincount(_cells(state).keys["run"])))
+    return _cells(state).total // int(np.count_nonzero(np.bincount(_cells(state).keys["run"])))
 
 
 def one_run(state: State, code: int) -> State:
@@ -51,6 +50,49 @@ def one_run(state: State, code: int) -> State:
         tables[name] = others.take(table.keys["run"] == code)
     models = tuple(replace(model, runs=()) for model in state.layout.models)
     return replace(state, layout=replace(state.layout, models=models, has_runs=False), tables=tables)
+
+
+def as_if_alone(state: State, code: int) -> State:
+    """The state that counting only one run's rows would have given."""
+    own = one_run(state, code)
+    assert own.layout is not None
+    tables, by_item = {}, own.layout.by_item
+    for name, table in own.tables.items():
+        bare = Table({key: x for key, x in table.keys.items() if key != "cluster" or not by_item}, table.values)
+        tables[name] = bare if name == ROWS else bare.grouped()
+    layout = replace(own.layout, clustered=not by_item, by_item=False)
+    vocab = {name: values for name, values in own.vocab.items() if name == "class" or name in layout.group_keys}
+    return replace(own, layout=layout, vocab=vocab, tables=tables, dropped={})
+
+
+def _of_model(state: State, model: int) -> State:
+    """Without the tables and columns of the other models, which a hundred of them would make costly."""
+    tables = {}
+    for name in dict.fromkeys(name.partition("@")[0] for name in state.tables):
+        if (table := state.table(name, model)) is not None:
+            keys = {key: x for key, x in table.keys.items() if model_of(key) in (None, model)}
+            values = {key: x for key, x in table.values.items() if model_of(key) in (None, model)}
+            tables[name if name == ROWS else of_model(name, model)] = Table(keys, values)
+    return replace(state, tables=tables)
+
+
+def each_run(state: State, model: int) -> list[State]:
+    """The state of each of a model's runs, for that model alone."""
+    own = _of_model(state, model)
+    return [one_run(own, code) for code in runs_of(state, model).values()]
+
+
+def keyed_by_item(state: State, model: int) -> State:
+    """One model's cells, with the items as the clusters."""
+    cells = state.table("cells", model)
+    assert cells is not None
+    keys = {**cells.keys, "cluster": cells.keys.get("item", cells.keys["cluster"])}
+    return replace(state, tables={of_model("cells", model): Table(keys, cells.values)})
+
+
+def needs_one_run(what: str) -> InputError:
+    in_python = worded(", or take it from report.runs.reports", "")
+    return InputError(f"{what} is for one trained model, and these are several runs. Pass one run alone{in_python}.")
 
 
 def check_runs(state: State) -> None:

@@ -20,6 +20,7 @@ from offdiag.results.curves import class_scores, swept
 from offdiag.results.report import Report, RowSource
 from offdiag.results.threshold import Cut, ThresholdChoice
 from offdiag.tally.counting import count
+from offdiag.tally.runs import needs_one_run
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
 from offdiag.thresholds.applying import with_thresholds
@@ -72,6 +73,8 @@ def _check_task(whole: Report) -> None:
     options = whole._sample.options
     if len(whole._sample.layout.models) > 1:
         raise InputError("A threshold is chosen for one model at a time, and this tally holds several.")
+    if whole._sample.layout.has_runs:
+        raise needs_one_run("Choosing a threshold")
     if whole._sample.layout.models[0].kind == "confidence":
         raise InputError(
             f"Choosing a threshold needs one class's score. Pass {option('proba')}: the confidence where that class "

@@ -8,7 +8,7 @@ from typing import Any
 from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph
 from offdiag.render.documents import unpaired
 from offdiag.render.documents.comparison import sentence
-from offdiag.render.numbers import UNDEFINED, digits_for, with_interval
+from offdiag.render.numbers import UNDEFINED, amount, digits_for, with_interval
 from offdiag.render.text import shortened
 from offdiag.results.comparison import Comparison
 from offdiag.results.facts import percent, summary
@@ -113,7 +113,7 @@ def _cell(value: Any) -> str:
 def figure(finding: Finding) -> str:
     estimate = finding.estimate
     if finding.is_count:
-        return f"{estimate.value:,.0f}"
+        return amount(estimate.value)
     return with_interval(
         estimate, max(4, digits_for([estimate])), signed=estimate.p_value is not None and not finding.pairs
     )
