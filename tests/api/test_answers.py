@@ -107,7 +107,7 @@ def test_marks_give_the_accuracy_and_interval_of_the_labels(route, spelling, tmp
     report = by_route(route, frame, tmp_path, {"correct": "new", "by": "topic"})
     assert report["accuracy"].to_dict() == expected["accuracy"].to_dict()
     assert (report.task, report.labels, list(report)) == ("correct", [], ["accuracy"])
-    assert report.slices.worse == ["maths"]
+    assert list(report.slices.worse) == ["maths"]
 
 
 def test_marks_are_shown_compared_diagnosed_and_gated(tmp_path):

@@ -10,7 +10,9 @@ import offdiag as od
 ITEMS = 60
 RANDOM = np.random.default_rng(0)
 TRUTH = RANDOM.integers(2, size=ITEMS)
-SCORES = {name: np.clip(TRUTH * 0.3 + RANDOM.random((runs, ITEMS)) * 0.7, 0, 1) for name, runs in [("old", 3), ("new", 2)]}
+SCORES = {
+    name: np.clip(TRUTH * 0.3 + RANDOM.random((runs, ITEMS)) * 0.7, 0, 1) for name, runs in [("old", 3), ("new", 2)]
+}
 PREDS = {name: (scores >= 0.5).astype(int) for name, scores in SCORES.items()}
 LONG = pd.concat(
     pd.DataFrame(
@@ -110,7 +112,9 @@ def test_a_long_table_is_diagnosed():
     random, rows = np.random.default_rng(1), 600
     topic, right = random.choice(["law", "art", "maths"], rows), random.random(rows) < 0.9
     marks = np.append(right, right & ((topic != "law") | (random.random(rows) < 0.4)))
-    long = pd.DataFrame({"m": np.repeat(["old", "new"], rows), "id": [*range(rows)] * 2, "ok": marks, "topic": [*topic] * 2})
+    long = pd.DataFrame(
+        {"m": np.repeat(["old", "new"], rows), "id": [*range(rows)] * 2, "ok": marks, "topic": [*topic] * 2}
+    )
     long = pd.concat([long[:rows], long[rows:][::-1]], ignore_index=True)
     assert od.diagnose(correct="ok", model="m", id="id", data=long).segments[0].text == "topic = law"
     found = od.diagnose(correct=long.ok, model=long.m, id=long.id, features=long[["topic"]])

@@ -50,7 +50,10 @@ def count_long(
 
     counted = counted_again(firsts, arrange, options.threshold, streaming=streaming, rereads=True)
     if unshared:
-        return replace(counted, notes=[*counted.notes, f"Left out {unshared:,} item{'s' * (unshared > 1)} that some model or run lacks."])
+        return replace(
+            counted,
+            notes=[*counted.notes, f"Left out {unshared:,} item{'s' * (unshared > 1)} that some model or run lacks."],
+        )
     return counted
 
 

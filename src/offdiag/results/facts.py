@@ -35,7 +35,9 @@ class Facts:
         # As in "1,000 classes" and "50 weighted rows".
         self.all_classes = counted(classes.real, task.noun, task.plural)
         self.all_rows = _all_rows(sample)
-        self.weighted, self.reweighted = sample.cells.weighted, bool(sample.options.prevalence)
+        # A judge's correction weighs the cells too, but they still count rows.
+        self.weighted = sample.layout.weighted if sample.layout.judged else sample.cells.weighted
+        self.reweighted = bool(sample.options.prevalence)
         self.unit = "weight" if self.weighted else "rows"
         self.interval, self.score_kind = sample.options.interval, own_model(sample).kind
         # The name of the class whose probability the model states, unless it states that of its own answer.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError, option, quoted, worded
@@ -15,6 +15,9 @@ from offdiag.lazy import cached_property
 from offdiag.metrics import lookup, selection
 from offdiag.tally.runs import item_count
 from offdiag.tally.sample import Sample
+
+if TYPE_CHECKING:
+    from offdiag.results.judge import Judge
 
 
 class Measured:
@@ -51,6 +54,15 @@ class Measured:
         """The rows counted; where there are runs, those of one run."""
         state = self._sample.state
         return item_count(state) if self._sample.layout.has_runs else state.n
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        """How the judge errs, what it would have claimed alone, and what it was worth. None without `judge`."""
+        if not self._sample.layout.judged:
+            return None
+        from offdiag.results.judge import judge_of
+
+        return judge_of(self)
 
     @cached_property
     def headline(self) -> dict[str, Estimate]:

@@ -241,6 +241,7 @@ class Report(Measured, Result):
             "classes": classes,
             "confusion": self._matrix_entries(),
             **({"answers": self.answers.to_dict()} if self.answers else {}),
+            **({"judge": self.judge.to_dict()} if self.judge else {}),
             "slices": self._slice_entries(crossed),
             "slices_by": {view.columns[0]: self._slice_entries(view) for view in alone},
             "gaps": [section.summary() for section in self._rate_gaps],

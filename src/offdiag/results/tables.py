@@ -66,8 +66,8 @@ def slice_metrics(slices: SliceResults[Any], *, wide: bool = False) -> list[str]
     if wide:
         names = [name for name in names if name.startswith(("accuracy", "f1", "roc_auc", "average_precision"))]
     elif part._sample.predicts:
-        f1 = next(name for name in names if name.startswith("f1"))
-        names = ["accuracy", f1, *(name for name in names if name.startswith("roc_auc"))]
+        f1 = [name for name in names if name.startswith("f1")][:1]
+        names = ["accuracy", *f1, *(name for name in names if name.startswith("roc_auc"))]
     return names[: 4 if wide else 3]
 
 

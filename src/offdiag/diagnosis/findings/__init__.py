@@ -27,6 +27,9 @@ def ranked_drafts(case: Case, segments: Sequence[Segment], search: Search) -> li
 def _from_counts(case: Case) -> Iterator[Draft]:
     if not case.sample.predicts:
         return
+    if not case.sample.classes.real:
+        yield from sureness(case) if len(case.sample.models) == 1 and case.all_errors else ()
+        return
     if len(case.sample.models) > 1:
         yield from _costliest(Changes(Case(case.analysis, case.sample.models[0]), case).drafts())
         return

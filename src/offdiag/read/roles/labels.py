@@ -305,7 +305,9 @@ def _not_found(what: str, dataset: Dataset, remedy: str) -> InputError:
         for column in dataset.columns[:10]
     ]
     more = f" and {len(dataset.columns) - 10:,} more" if len(dataset.columns) > 10 else ""
+    marks = [column.name for column in dataset.columns if is_verdict(column) and is_indicator(column)]
+    instead = f" If only right or wrong is known, pass {option('correct', marks[0])}." if marks else ""
     return InputError(
         f"No column of {dataset.name} is clearly {what}. Its columns are {', '.join(columns)}{more}. "
-        f"Name one with {remedy}."
+        f"Name one with {remedy}.{instead}"
     )

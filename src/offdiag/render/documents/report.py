@@ -9,6 +9,7 @@ from offdiag.render.documents import answers
 from offdiag.render.documents.confusion import error_grids
 from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
+from offdiag.render.documents.judge import judge_grids, judge_lines
 from offdiag.render.documents.periods import change_paragraphs
 from offdiag.render.numbers import digits_for, doubts, with_interval
 from offdiag.results.facts import Facts, summary
@@ -32,12 +33,13 @@ def document(report: Report, all_classes: bool) -> Document:
         body.append(grid)
     if facts.predicts and facts.has_class_matrix:
         body += error_grids(report.confusion, facts)
+    body += judge_grids(report.judge)
     body += answers.blocks(report.answers, all_classes)
     if facts.sliced:
         grids, slice_doubt = slice_grids(report.slices, all_classes)
         body += [*grids, *real_gaps(gap_sections(report))]
         doubt = doubt or slice_doubt
-    opening = Paragraph([*summary(report), *filter(None, [report.origin])], lead=True)
+    opening = Paragraph([*summary(report), *judge_lines(report.judge), *filter(None, [report.origin])], lead=True)
     return Document(
         [opening, *change_paragraphs(report.slices if facts.sliced else None)],
         body,

@@ -35,7 +35,7 @@ KeyedCells = dict[str, tuple[int, int, float]]
 def matrix(report: Report, room: int) -> Data | None:
     """`room` is about how many bytes the cells may take, and as many again the rows behind them."""
     facts = Facts(report)
-    if facts.has_class_matrix and not facts.predicts and facts.positive is None:
+    if not facts.class_count or (facts.has_class_matrix and not facts.predicts and facts.positive is None):
         return None
     data, cells = _class_matrix(report, facts, room) if facts.has_class_matrix else _label_matrices(report, facts)
     views = [view for view in data["views"] if view["cells"] is not None or view["stops"]]

@@ -26,6 +26,8 @@ def default_kind(report: Report) -> str:
     facts = Facts(report)
     if facts.sliced and periods_in(report.slices):
         return "periods"
+    if not facts.class_count:
+        return "slices" if facts.sliced else "metrics"
     if not facts.predicts:
         return "roc"
     return "confusion" if facts.has_class_matrix else "outcomes"
