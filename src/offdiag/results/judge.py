@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from offdiag.arrays import Array, Label, share
-from offdiag.errors import listed
 from offdiag.inputs.spelling import natural_key
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import selection
 from offdiag.results.base import Displayed
 from offdiag.results.lookup import answer
-from offdiag.results.notes import counted
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 from offdiag.tally.strata import NO_CLASS, Strata
@@ -87,26 +85,6 @@ class Judge(Displayed):
     def agreed(self) -> int:
         """In how many of the labelled rows the verdict is the true class."""
         return int(self._cells.count[self._cells.keys["truth"] == self._spelt[self._cells.keys["verdict"]]].sum())
-
-    @property
-    def notes(self) -> list[str]:
-        """What a careful colleague would point out about the verdicts, as sentences."""
-        notes, rows = [], np.array(self.verdict_rows)
-        if (strays := self._spelt == NO_CLASS).any():
-            notes.append(
-                f"The judge names no class in {counted(int(rows[strays].sum()), 'row')} ({self._listed(strays)}). "
-                "The correction covers them, and the judge's own claim leaves them out."
-            )
-        if (unchecked := np.array(self.verdict_labels) == 0).any() and self.labelled:
-            notes.append(
-                f"No true label checks the verdict {self._listed(unchecked)} "
-                f"({counted(int(rows[unchecked].sum()), 'row')}), so the values are partly a guess, "
-                "and the intervals wider."
-            )
-        return notes
-
-    def _listed(self, chosen: Array) -> str:
-        return listed([self.verdicts[at] for at in chosen.nonzero()[0].tolist()], 3)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as in the JSON. A cell is a true label, a verdict and a count."""

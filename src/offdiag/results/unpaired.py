@@ -22,6 +22,7 @@ from offdiag.results.difference import Call, real_call
 from offdiag.results.lookup import Measured, answer
 from offdiag.results.report import Report
 from offdiag.results.slices import slice_name, slice_values
+from offdiag.tally.verdicts import needs_every_label
 
 Cause = Literal["model", "mix"]
 # These say what a metric means, so they must be the same on all sides.
@@ -189,6 +190,8 @@ class UnpairedComparison(Result):
     def __init__(self, reports: Mapping[str, Report]) -> None:
         if len(reports) < 2:
             raise InputError("A comparison needs two or more results, such as {'last': a, 'this': b}.")
+        if any(report._sample.corrected for report in reports.values()):
+            raise needs_every_label("A comparison on different rows")
         (self.baseline, first), *others = reports.items()
         for name, report in others:
             _check_comparable(self.baseline, first, name, report)

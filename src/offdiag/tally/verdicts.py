@@ -36,7 +36,7 @@ def verdict_classes(verdicts: Array, labels: Sequence[Label], names: Mapping[Lab
 def strata_of(state: State, classes: Classes, models: Sequence[int]) -> Strata:
     """By the verdict and the predictions of these models, of which there are at most two."""
     pred_keys = [of_model("pred", model) for model in models]
-    cells = state.table("cells", max(models, default=0))
+    cells = state.table("cells", models[-1] if models else 0)
     assert cells is not None
 
     def positions(codes: Array) -> Array:

@@ -12,7 +12,7 @@ MOST_IN_MATRIX = 8
 
 
 def document(judge: Judge, all_classes: bool) -> Document:
-    return Document([Paragraph(judge_lines(judge), lead=True)], judge_grids(judge), judge.notes)
+    return Document([Paragraph(judge_lines(judge), lead=True)], judge_grids(judge))
 
 
 def judge_lines(judge: Judge | None) -> list[str]:
