@@ -18,6 +18,7 @@ from offdiag.inputs.label_sets import LabelSets
 from offdiag.results.report import Report
 from offdiag.results.rereading import Answers, reread
 from offdiag.results.row_records import values_at
+from offdiag.tally.verdicts import needs_every_label
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ def predictions_of(report: Report) -> Predictions:
             "A baseline needs each row's prediction. This report holds only counts, as that of a tally, a slice or a "
             "cluster does. Pass the predictions themselves."
         )
+    if report._sample.layout.judged:
+        raise needs_every_label("A baseline that is counted apart")
     if report._sample.layout.has_runs:
         remedy = worded("Pass both models' runs to od.compare, and check that", "Give both the same items in every run")
         raise InputError(f"Runs cannot be saved as a baseline, or paired on only some of their items. {remedy}.")

@@ -20,6 +20,7 @@ from offdiag.results.report import Report
 from offdiag.results.segments import Search, Segment
 from offdiag.tally.runs import needs_one_run
 from offdiag.tally.sample import Sample
+from offdiag.tally.verdicts import needs_every_label
 
 
 def diagnose(result: Report | Comparison, features: Any, label: Label, spell: Speller = in_python) -> Diagnosis:
@@ -28,6 +29,8 @@ def diagnose(result: Report | Comparison, features: Any, label: Label, spell: Sp
     report, sample = measured if isinstance(measured, Report) else measured.report, measured._sample
     if sample.layout.has_runs:
         raise needs_one_run("A diagnosis")
+    if sample.layout.judged:
+        raise needs_every_label("A diagnosis")
     segments, search = _searched(report, sample, features, label)
     case = Case(measured._analysis, sample.models[-1])
     drafts = ranked_drafts(case, segments, search)

@@ -6,12 +6,15 @@ from offdiag.errors import InputError, option, quoted
 from offdiag.gates.cases import Case
 from offdiag.gates.rules import Rule
 from offdiag.results.comparison import Difference
+from offdiag.tally.verdicts import needs_every_label
 
 
 def row_count(rule: Rule, case: Case) -> float:
     measured, at = case.measured, case.position(rule)
     if not isinstance(measured, Difference):
         return measured.n if at is None else int(measured._analysis.cells.row_counts.support[at])
+    if measured._sample.corrected:
+        raise needs_every_label(f"The rule {quoted(rule.text)}")
     if measured.broken is None:
         raise InputError(
             f"The rule {quoted(rule.text)} needs each model's predictions, and these scores only rank. "

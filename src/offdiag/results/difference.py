@@ -113,17 +113,22 @@ class Difference(Measured):
         return runs_behind(self, self.metric)
 
     @property
-    def fixed(self) -> int | None:
-        """How many rows the baseline gets wrong and this model right. None where scores only rank.
+    def _knows_each_row(self) -> bool:
+        return self._sample.predicts and not self._sample.corrected
 
-        With `run`, it is the mean over every pairing of their runs, rounded; and so is `broken`.
+    @property
+    def fixed(self) -> int | None:
+        """How many rows the baseline gets wrong and this model right.
+
+        It is None where scores only rank, or where a judge stands in for true labels. With `run`, it is the mean over
+        every pairing of the two models' runs, rounded.
         """
-        return round(self._analysis.discordant[1]) if self._sample.predicts else None
+        return round(self._analysis.discordant[1]) if self._knows_each_row else None
 
     @property
     def broken(self) -> int | None:
-        """How many rows the baseline gets right and this model wrong. None where scores only rank."""
-        return round(self._analysis.discordant[0]) if self._sample.predicts else None
+        """How many rows the baseline gets right and this model wrong. Otherwise it is like `fixed`."""
+        return round(self._analysis.discordant[0]) if self._knows_each_row else None
 
     def class_changes(self, metric: str = "f1", count: int = 3) -> tuple[list[Label], list[Label]]:
         """The `count` classes that gained most in `metric`, and those that lost most."""

@@ -14,6 +14,7 @@ from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.designs import analysis_of
 from offdiag.intervals.estimate import Estimate, revised
 from offdiag.intervals.groups import Group, NearlyAll
+from offdiag.intervals.judged_groups import JudgedGroup
 from offdiag.lazy import cached_property
 from offdiag.metrics import Metric, lookup, selection
 from offdiag.results.lookup import Measured, answer
@@ -70,7 +71,8 @@ class Groups:
             group.estimate = self.own[key]
 
     def _group(self, analysis: Analysis) -> Group:
-        return Group(analysis, self.metric, self._index, self._whole)
+        kind = JudgedGroup if analysis.sample.corrected else Group
+        return kind(analysis, self.metric, self._index, self._whole)
 
     def _analysis_of(self, state: State) -> Analysis:
         sample = self._whole.sample
@@ -114,7 +116,7 @@ class Groups:
 
     def _sliver_share(self, key: Any) -> float | None:
         """The slice's share of the rows behind the metric, if it is one of many and a sliver of the whole."""
-        if len(self.own) <= MANY_SLICES:
+        if len(self.own) <= MANY_SLICES or self._whole.sample.corrected:
             return None
         own = self.defined[key]
         share = own.rows / max(self._everything.rows, 1)

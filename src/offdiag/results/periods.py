@@ -49,7 +49,7 @@ def bins_of(sample: Sample) -> Bins | None:
     if not rules:
         return None
     column = max(rules, key=lambda name: is_of_time(rules[name]))
-    return (Periods if is_of_time(rules[column]) else Bins)(sample, column, rules[column])
+    return (Periods if is_of_time(rules[column]) and not sample.layout.judged else Bins)(sample, column, rules[column])
 
 
 class Bins:

@@ -44,12 +44,13 @@ def single_number(name: str, sample: Sample) -> str:
 def followed_metric(sample: Sample) -> str | None:
     """The metric that `worse` follows, if any was chosen on which a slice can be worse."""
     chosen = (name for name in sample.options.metrics or () if lookup(name).has_direction)
-    return next((single_number(name, sample) for name in chosen), None)
+    return next((single_number(name, sample) for name in chosen), "accuracy" if sample.corrected else None)
 
 
 def is_plain_accuracy(name: str, sample: Sample) -> bool:
     """Whether an exact test of the errors can stand in for the metric's own."""
-    return main_name(name) == "accuracy" and lookup(name).built_in and sample.options.prevalence is None
+    as_counted = sample.options.prevalence is None and not sample.corrected
+    return main_name(name) == "accuracy" and lookup(name).built_in and as_counted
 
 
 def on_metric(groups: Groups) -> list[Shortfall] | None:

@@ -23,6 +23,7 @@ from offdiag.tally.counting import count
 from offdiag.tally.runs import needs_one_run
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
+from offdiag.tally.verdicts import needs_every_label
 from offdiag.thresholds.applying import with_thresholds
 from offdiag.thresholds.goals import Goal, constraints_of
 from offdiag.thresholds.optimism import corrected
@@ -73,6 +74,8 @@ def _check_task(whole: Report) -> None:
     options = whole._sample.options
     if len(whole._sample.layout.models) > 1:
         raise InputError("A threshold is chosen for one model at a time, and this tally holds several.")
+    if whole._sample.layout.judged:
+        raise needs_every_label("Choosing a threshold")
     if whole._sample.layout.has_runs:
         raise needs_one_run("Choosing a threshold")
     if whole._sample.layout.models[0].kind == "confidence":
