@@ -11,6 +11,8 @@ from offdiag.errors import InputError, quoted
 from offdiag.inputs.layout import of_model
 from offdiag.results.base import Displayed, Record
 from offdiag.tally.runs import shared_runs
+from offdiag.tally.state import State
+from offdiag.tally.table import Table
 
 if TYPE_CHECKING:
     from offdiag.results.report import Report
@@ -19,8 +21,16 @@ if TYPE_CHECKING:
 MOST_LISTED = 10
 
 
+def all_cells(state: State, model: int) -> Table:
+    """Every row that a model answered, in all its runs and whether labelled or not."""
+    cells = state.table("cells", model)
+    assert cells is not None
+    runs = shared_runs(state, (model,))
+    return cells if runs is None else cells.take(cells.keys["run"] < runs)
+
+
 class Answers(Displayed):
-    """What became of one model's answers, under `unknown="wrong"` or `extract`. All amounts are rows, unweighted.
+    """What became of one model's answers, under `unknown="wrong"` or `extract`. Amounts are unweighted rows of all runs.
 
     `exact` were a class as they stood, in `extracted` a class was found, and `invalid` count as misses.
     `commonest_invalid` lists the most frequent of those, each with its rows. A missing answer is None there.
@@ -35,10 +45,7 @@ class Answers(Displayed):
     def __init__(self, report: Report) -> None:
         self._report, sample = report, report._sample
         (self._model,), state, classes = sample.models, sample.state, sample.classes
-        cells = state.table("cells", self._model)
-        assert cells is not None
-        if sample.layout.has_runs and (runs := shared_runs(state, sample.models)) is not None:
-            cells = cells.take(cells.keys["run"] < runs)
+        cells = all_cells(state, self._model)
         # The codes NEGATIVE and MISSING count from the end.
         values = [*state.vocab["class"].tolist(), classes.positive_label, None]
         rows = np.bincount(cells.keys[of_model("pred", self._model)] % len(values), cells.count, len(values))

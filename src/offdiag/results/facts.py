@@ -11,6 +11,7 @@ from offdiag.inputs.options import ByModel
 from offdiag.results.confusion import Confusion
 from offdiag.results.lookup import Measured
 from offdiag.results.notes import counted, named
+from offdiag.tally.runs import item_count, runs_of
 from offdiag.tally.sample import Sample
 
 if TYPE_CHECKING:
@@ -46,7 +47,8 @@ class Facts:
 
 
 def _all_rows(sample: Sample) -> str:
-    return counted(sample.state.n, "weighted row" if sample.layout.weighted else "row")
+    rows = item_count(sample.state) if sample.layout.has_runs else sample.state.n
+    return counted(rows, "weighted row" if sample.layout.weighted else "row")
 
 
 def require_rows_at_hand(report: Report) -> None:
@@ -68,7 +70,7 @@ def summary(report: Measured) -> Iterator[str]:
     classes, own = sample.classes, own_model(sample)
     options = sample.options.for_model(own.name)
     parts = [_all_rows(sample)]
-    if sample.layout.clustered:
+    if sample.layout.clustered and not sample.layout.by_item:
         clusters = int(report._analysis.labels[sample.models[0]].units.size)
         parts[0] += f" in {counted(clusters, 'image' if sample.layout.by_image else 'cluster')}"
     if classes.positive_label is None:
@@ -88,6 +90,11 @@ def summary(report: Measured) -> Iterator[str]:
     brackets = f" Brackets hold {percent(options.level)} {method}intervals." if options.interval else ""
     kind = "Right or wrong" if classes.task == "correct" else classes.task.capitalize()
     yield f"{kind}: {', '.join(parts)}.{brackets}"
+    if sample.layout.has_runs:
+        sizes = {len(runs_of(sample.state, at)) for at in range(len(sample.layout.models))}
+        runs = f"{sizes.pop()} runs" if len(sizes) == 1 else "a model's runs"
+        covers = ", and its interval covers both the rows and retraining" * bool(options.interval)
+        yield f"Each number is the mean of {runs}{covers}."
     if sample.layout.by_image and options.interval:
         yield (
             "Each pixel is a row, and the intervals take each image as one draw. "

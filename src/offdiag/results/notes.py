@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from offdiag.arrays import Array
 from offdiag.errors import listed
 from offdiag.inputs.assumptions import ONE_HOT
+from offdiag.inputs.layout import of_model
 from offdiag.intervals.analysis import FEWEST_ROWS, Analysis
 from offdiag.metrics.overall import accuracy
+from offdiag.results.answers import all_cells
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 
@@ -40,14 +42,21 @@ def input_notes(sample: Sample) -> Iterator[str]:
         yield "These scores only rank. For accuracy and the matrix, pass a threshold, or let offdiag choose one."
 
 
+def _unanswered_rows(sample: Sample) -> int:
+    model = sample.models[-1]
+    cells = all_cells(sample.state, model)
+    return int(cells.count[sample.task.keys(cells.keys[of_model("pred", model)]) == sample.classes.real].sum())
+
+
 def model_notes(analysis: Analysis) -> Iterator[str]:
     sample, counts = analysis.sample, analysis.cells.counts
     classes, predicts = sample.classes, sample.predicts
     if not classes.real:
         return
-    if predicts and classes.real < len(classes) and (unanswered := int(analysis.cells.row_counts.predicted[-1])):
+    if predicts and classes.real < len(classes) and (unanswered := _unanswered_rows(sample)):
         strays = ", or one that is no class," * bool(sample.options.unknown)
-        yield f"Counted {counted(unanswered, 'row')} with no prediction{strays} as wrong."
+        runs = " in all the runs" * sample.layout.has_runs
+        yield f"Counted {counted(unanswered, 'row')}{runs} with no prediction{strays} as wrong."
     for at in sample.models:
         if unscored := sample.unscored_classes(sample.layout.models[at]):
             yield f"The model has no score for {listed(unscored)}, so the metrics that need one are left out."

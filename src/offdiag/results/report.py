@@ -24,6 +24,7 @@ from offdiag.results.gap_table import Section, rate_gaps, size_notes
 from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.readings import flat, readings
+from offdiag.results.runs import Runs, runs_behind
 from offdiag.results.slice_notes import worse_notes
 from offdiag.results.slices import SliceResults, each_view, periods_in, slice_name, slice_values
 from offdiag.results.suspects import Suspects
@@ -144,6 +145,11 @@ class Report(Measured, Result):
         return Answers(self) if self._sample.options.unknown and self._sample.predicts else None
 
     @cached_property
+    def runs(self) -> Runs | None:
+        """Each run's values, their spread, and whether more runs or more rows would help more. None without `run`."""
+        return runs_behind(self)
+
+    @cached_property
     def slices(self) -> SliceResults[Report]:
         """A report for each slice. `.worse` names those that really are worse than the rest; `.gaps` compares them."""
         sample = self._sample
@@ -242,6 +248,7 @@ class Report(Measured, Result):
             "confusion": self._matrix_entries(),
             **({"answers": self.answers.to_dict()} if self.answers else {}),
             **({"judge": self.judge.to_dict()} if self.judge else {}),
+            **({"runs": self.runs.to_dict()} if self.runs else {}),
             "slices": self._slice_entries(crossed),
             "slices_by": {view.columns[0]: self._slice_entries(view) for view in alone},
             "gaps": [section.summary() for section in self._rate_gaps],

@@ -20,7 +20,9 @@ from offdiag.results.rereading import NO_ROWS, Chunk, reread
 from offdiag.results.row_records import as_records, label_columns_of, rounded, spelt, values_at
 from offdiag.results.rows import check_limit
 from offdiag.results.suspects import Suspects
+from offdiag.tally.runs import needs_one_run
 from offdiag.tally.sample import Sample
+from offdiag.tally.verdicts import needs_every_label
 
 # What a suspect is sorted by, and its record.
 Entry = tuple[tuple[Any, ...], Record]
@@ -28,6 +30,10 @@ Entry = tuple[tuple[Any, ...], Record]
 
 def find_suspects(sample: Sample, source: RowSource | None, true: Any, pred: Any, limit: int | None) -> Suspects:
     """Memory holds one chunk and the result."""
+    if sample.layout.has_runs:
+        raise needs_one_run("The search for suspects")
+    if sample.layout.judged:
+        raise needs_every_label("The search for suspects")
     check_limit(limit)
     _check_evidence(sample, source)
     narrowed = _narrowing(sample, true, pred)

@@ -11,6 +11,7 @@ from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
 from offdiag.render.documents.judge import judge_grids, judge_lines
 from offdiag.render.documents.periods import change_paragraphs
+from offdiag.render.documents.runs import run_blocks
 from offdiag.render.numbers import digits_for, doubts, with_interval
 from offdiag.results.facts import Facts, summary
 from offdiag.results.report import Report
@@ -27,6 +28,7 @@ def document(report: Report, all_classes: bool) -> Document:
             for name, x in headline.items()
         ]
         body.append(Grid(None, ["metric", "value"], rows, (0, 1), headed=False))
+    body += run_blocks(report.runs, all_classes)
     doubt: list[str] = []
     if facts.class_count:
         grid, doubt = _class_grid(report, facts, all_classes)
