@@ -1,0 +1,148 @@
+"""The samples_*.jsonl that lm-evaluation-harness writes with --log_samples."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from offdiag.arrays import Label
+from offdiag.errors import InputError, quoted
+from offdiag.read.formats.paths import Shard
+from offdiag.read.formats.text import TextFile
+from offdiag.read.logs.items import Attempt, Item, Log, Scored, is_mark, single_values
+from offdiag.read.logs.likelihoods import Question, predict
+from offdiag.read.logs.recognising import LM_EVAL, text_of
+from offdiag.read.logs.written import classify
+
+Record = dict[str, Any]
+_FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl(\.gz)?")
+_NOT_SCORES = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
+_HASHES = {"doc_hash", "prompt_hash", "target_hash"}
+_NO_FILTER = "none"
+
+
+class LmEvalLog(Log):
+    tool = LM_EVAL
+    fields_name = "doc"
+
+    def __init__(self, shard: Shard, encoding: str | None) -> None:
+        self.name, self.task = shard.name, task_of(shard)
+        self._by_filter: dict[str, list[Record]] = {}
+        for record in _records(text_of(shard.name, shard.path).decoded(encoding)):
+            self._by_filter.setdefault(str(record.get("filter", _NO_FILTER)), []).append(record)
+        self.filters = list(self._by_filter)
+        self._results_name, self._results = results_beside(shard)
+        self.model = self._results.get("model_name") or None
+
+    def scores(self, filter: str | None) -> dict[str, bool]:
+        records = self._by_filter[str(filter)]
+        names = records[0].get("metrics", [key for key in records[0] if key not in _NOT_SCORES | _HASHES])
+        values = {name: [record.get(name) for record in records] for name in names}
+        for name, own in values.items():
+            if None in own and any(map(is_mark, own)):
+                raise InputError(f"Some samples in {self.name} lack the metric {quoted(name)}, which others have.")
+        marks = [name for name, own in values.items() if all(map(is_mark, own))]
+        marks.sort(key=lambda name: not set(values[name]) <= {0, 1})
+        # These two hold the right choice and the pick, and so say whether the pick is right.
+        marks = marks or [name for name in ("mcc", "f1") if name in values and all(map(_is_pair, values[name]))]
+        if not marks and _is_multiple_choice(records):
+            marks = ["acc"]
+        return dict.fromkeys(marks, True) | {name: False for name in names if name not in marks}
+
+    def scored(self, score: str | None, filter: str | None, labels: Sequence[Label] | None) -> Scored:
+        records = self._by_filter[str(filter)]
+        scored = Scored(self, score, [_item(record, at, score) for at, record in enumerate(records)])
+        if _is_multiple_choice(records):
+            predict(scored, list(map(_question, records)))
+        elif all(item.attempts[0].columns["answer"] is not None for item in scored.items):
+            classify(scored, labels)
+        if score is not None and not _is_pair(records[0].get(score)):
+            reported = self._results.get("results", {}).get(self.task, {}).get(f"{score},{filter}")
+            remedy = "To read the samples as they are, copy them to a folder without that file."
+            scored.check_reproduces(reported, self._results_name, remedy)
+        return scored
+
+
+def task_of(shard: Shard) -> str:
+    """Only the file's name says."""
+    if named := _FILE_NAME.fullmatch(shard.path.name):
+        return named["task"]
+    stem = shard.path.name.removesuffix(".gz").rsplit(".", 1)[0]
+    return "/".join([*shard.folders, stem.removeprefix("samples_")])
+
+
+def results_beside(shard: Shard) -> tuple[str, Record]:
+    """The name and the content of the file of totals from the same run, if it is there."""
+    named = _FILE_NAME.fullmatch(shard.path.name)
+    path = next(shard.path.parent.glob(f"*_{named['date']}.json"), None) if named else None
+    if path is None:
+        return "", {}
+    try:
+        return path.name, dict(json.loads(path.read_bytes()))
+    except ValueError:
+        raise InputError(f"{path.name}, which has the totals of {shard.name}, is damaged. Move it away.") from None
+
+
+def _records(text: TextFile) -> Iterator[Record]:
+    if text.first_line().startswith("["):
+        # Older versions wrote the samples as one list.
+        yield from json.loads("".join(text.lines()))
+        return
+    for number, line in enumerate(text.lines(), 1):
+        try:
+            if line.strip():
+                yield json.loads(line)
+        except json.JSONDecodeError as error:
+            raise InputError(f"Line {number:,} of {text.name} is damaged or cut off: {error.msg}.") from None
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, list) and [type(each) for each in value] == [int, int]
+
+
+def _is_likelihood(response: Any) -> bool:
+    """A log-likelihood comes with whether the text is also the likeliest of all."""
+    return isinstance(response, list) and len(response) == 2 and str(response[1]) in ("True", "False")
+
+
+def _is_multiple_choice(records: Sequence[Record]) -> bool:
+    responses = [record["filtered_resps"] for record in records]
+    return any(len(each) > 1 for each in responses) and all(all(map(_is_likelihood, each)) for each in responses)
+
+
+def _requests(record: Record) -> list[list[Any]]:
+    """The prompt of each request, then its continuation or its settings."""
+    arguments = record.get("arguments", [])
+    if isinstance(arguments, dict):
+        return [list(arguments[f"gen_args_{at}"].values()) for at in range(len(arguments))]
+    return list(arguments)
+
+
+def _question(record: Record) -> Question:
+    requests, likelihoods = _requests(record), [float(value) for value, _ in record["filtered_resps"]]
+    size = len(likelihoods) // 2 if "acc_mutual_info" in record else len(likelihoods)
+    continuations = [str(request[1]) for request in requests[:size]] if len(requests) == len(likelihoods) else []
+    if len({str(request[0]) for request in requests[:size]}) > 1:
+        # The choices are in the prompts, and the target is the ending that they share.
+        return Question("", [], likelihoods[:size], [])
+    return Question(str(record["target"]), continuations, likelihoods[:size], likelihoods[size:])
+
+
+def _item(record: Record, position: int, score: str | None) -> Item:
+    fields, requests = single_values(record.get("doc")), _requests(record)
+    question = fields.pop("question", None) or (requests[0][0] if requests else None)
+    value = record.get(score) if score else None
+    mark = None if value is None else float(value[0] == value[1] if _is_pair(value) else value)
+    others = single_values({key: record[key] for key in record if key not in _NOT_SCORES | _HASHES})
+    attempt = Attempt(mark, others | {"answer": _text(record["filtered_resps"]), "output": _text(record.get("resps"))})
+    columns = {"question": question, "target": str(record["target"])}
+    return Item(record.get("doc_id", position), columns, fields, record.get("doc_hash"), [attempt])
+
+
+def _text(responses: Any) -> str | None:
+    """The first text that the model wrote, if it wrote any."""
+    while isinstance(responses, list) and responses and not _is_likelihood(responses):
+        responses = responses[0]
+    return responses if isinstance(responses, str) else None

@@ -1,0 +1,53 @@
+"""What a result says about the items that have no score, and about rows that are only part of an item."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from offdiag.errors import InputError, option
+from offdiag.read.logs.items import Item, Scored
+from offdiag.read.logs.pairing import Key
+from offdiag.read.logs.table import Row
+from offdiag.read.reading import Request
+
+# A score on a remnant of the items says little about the model.
+FEWEST_SCORED = 0.5
+
+
+def on_gaps(
+    models: Mapping[str, Sequence[Scored]], items: Mapping[Key, Sequence[Item]], request: Request, *, own_marks: bool
+) -> list[str]:
+    notes, missing = [], request.options.missing
+    for name, own in models.items():
+        marks = [attempt.mark for each in own for item in each.items for attempt in item.attempts]
+        if None in marks:
+            whose = f" of {name}" if len(models) > 1 else ""
+            notes.append(f"No score for {marks.count(None):,} of the {len(marks):,} samples{whose}, as after an error.")
+    if not notes:
+        return []
+    if missing == "wrong":
+        return [f"{' '.join(notes)} They count as misses, which the tool's own score does not do."]
+    kept = sum(all(item.marks for item in records) for records in items.values())
+    if not kept or (missing == "error" and kept < FEWEST_SCORED * len(items)):
+        dropping = f", or {option('missing', 'drop')} to leave them out" if kept else ""
+        raise InputError(
+            f"{' '.join(notes)} That leaves {kept:,} of {len(items):,} items. "
+            f"Pass {option('missing', 'wrong')} to count them as misses{dropping}."
+        )
+    fate = "They are left out, as in the tool's own score." if own_marks else "They are left out."
+    if len(models) > 1 and kept < len(items):
+        fate = f"The models are compared on the {kept:,} of {len(items):,} items that all have a score for."
+    return [f"{' '.join(notes)} {fate} To count them as misses, pass {option('missing', 'wrong')}."]
+
+
+def on_rows(rows: Sequence[Row]) -> list[str]:
+    notes, items = [], len({row.key for row in rows})
+    attempts = [part.attempt for row in rows for part in row.parts]
+    if any(attempt.mark not in (0, 1, None) for attempt in attempts):
+        notes.append(
+            "Some answers have partial credit, so accuracy is the mean score. Such an answer is a right row and a "
+            f"wrong row, weighted by its credit. The {len(rows):,} rows are {items:,} items."
+        )
+    elif items < len(rows):
+        notes.append(f"The {len(rows):,} rows are repeated answers to {items:,} items, and each item weighs the same.")
+    return notes
