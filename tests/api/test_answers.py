@@ -67,7 +67,7 @@ def test_the_rows_of_extracted_and_invalid_answers_open(route, tmp_path):
     assert [row["row"] for row in extracted] == np.flatnonzero((form > 0) & (meant >= 0)).tolist()
     assert [row["row"] for row in invalid] == np.flatnonzero(meant < 0).tolist()
     assert all(row["answer"] == frame.said[row["row"]] and row["predicted"] in row["answer"] for row in extracted)
-    assert "a class was extracted from" in str(report)
+    assert "with the class extracted" in str(report)
     assert all(report.render(format) for format in FORMATS)
 
 

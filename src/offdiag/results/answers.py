@@ -30,7 +30,7 @@ def all_cells(state: State, model: int) -> Table:
 
 
 class Answers(Displayed):
-    """What became of one model's answers, under `unknown="wrong"` or `extract`. Amounts are unweighted rows of all runs.
+    """What became of one model's answers, under `unknown="wrong"` or `extract`. Amounts are rows, in all runs.
 
     `exact` were a class as they stood, in `extracted` a class was found, and `invalid` count as misses.
     `commonest_invalid` lists the most frequent of those, each with its rows. A missing answer is None there.

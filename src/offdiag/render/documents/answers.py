@@ -28,10 +28,10 @@ def blocks(answers: Answers | None, all_classes: bool) -> list[Block]:
 
 
 def sentence(answers: Answers) -> str:
-    parts = [f"{answers.exact:,} were a class as they stood"]
-    parts += [f"a class was extracted from {answers.extracted:,}"] * bool(answers.extracted)
+    parts = [f"{answers.exact:,} exactly a class"]
+    parts += [f"{answers.extracted:,} with the class extracted"] * bool(answers.extracted)
     total = counted(answers.exact + answers.extracted + answers.invalid, "answer")
-    return f"Of {total}, {', '.join(parts)}, and {answers.invalid:,} were invalid."
+    return f"{total}: {', '.join(parts)}, {answers.invalid:,} invalid."
 
 
 def _commonest(answers: Answers, *, everything: bool) -> list[Block]:
