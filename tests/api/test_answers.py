@@ -157,3 +157,37 @@ def test_marks_that_are_all_alike(mark):
     report = od.evaluate(correct=[mark] * 10)
     assert report["accuracy"] == mark
     assert len(report.rows()) == 10 * (not mark)
+
+
+def test_marks_on_different_rows_are_compared():
+    frame = marked()
+    result = od.compare_unpaired({name: od.evaluate(correct=frame[name]) for name in ("old", "new")})
+    assert result["new"]["accuracy"] == pytest.approx(frame.new.mean() - frame.old.mean())
+    assert result["new"].call() == "worse"
+    assert all(result.render(format) for format in FORMATS)
+    with pytest.raises(od.InputError):
+        od.compare_unpaired({"a": od.evaluate(correct=frame.old), "b": od.evaluate(frame.old, frame.new)})
+
+
+def test_a_column_of_responses_is_found_once_they_are_said_to_be_free_text():
+    frame = chatty(["cat", "dog"])[0].set_axis(["label", "response"], axis=1)
+    assert "prediction 'response'" in od.evaluate(data=frame, extract=True).origin
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "correct=[1] * 50 + [{}] * 50",
+        "['a', 'b'] * 50, ['So: a', 'b'] * 25 + ['a', ['?', 'b!'][{}]] * 25, extract=True",
+    ],
+)
+def test_the_plugin_keeps_a_baseline_of_marks_or_answers(pytester, columns):
+    source = "def test_it(offdiag):\n    offdiag.check({}, require='delta(accuracy) >= 0')"
+    pytester.makepyfile(source.format(columns.format(1)))
+    pytester.runpytest("--offdiag-update").assert_outcomes(passed=1)
+    pytester.runpytest().assert_outcomes(passed=1)
+    pytester.makepyfile(source.format(columns.format(0)) + " ")
+    result = pytester.runpytest()
+    result.assert_outcomes(failed=1)
+    assert "AssertionError" in result.stdout.str()
+    assert "True" not in result.stdout.str().partition("AssertionError")[2]

@@ -24,7 +24,8 @@ def worse_notes(slices: SliceResults[Any]) -> Iterator[str]:
         column = f"{view.columns[0]} " * (view is not slices)
         for (metric, subject), names in list(found.items())[:MOST_SUBJECTS]:
             way = "lower" if selection.supported(metric, sample).higher_is_better else "higher"
-            mix = ", even at the same mix of classes" * (metric == "accuracy" and followed_metric(sample) is None)
+            by_class = metric == "accuracy" and followed_metric(sample) is None and sample.classes.real > 0
+            mix = ", even at the same mix of classes" * by_class
             start = subject.replace(metric, metric.capitalize(), 1) if metric in ("accuracy", "recall") else subject
             yield f"{start} is really {way} than in the other rows in {column}{listed(names)}{mix}."
         if unsaid := sum(map(len, list(found.values())[MOST_SUBJECTS:])):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, run_starts
-from offdiag.errors import InputError, listed, option, quoted, worded
+from offdiag.errors import InputError, called, listed, option, quoted, worded
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.results.base import Record
 from offdiag.results.confusion import only_ranks
@@ -30,6 +30,8 @@ Entry = tuple[tuple[Any, ...], Record]
 
 def find_suspects(sample: Sample, source: RowSource | None, true: Any, pred: Any, limit: int | None) -> Suspects:
     """Memory holds one chunk and the result."""
+    if sample.layout.marked:
+        raise InputError(f"A suspect is a label that may be wrong, and {called('correct')} gives no labels.")
     if sample.layout.has_runs:
         raise needs_one_run("The search for suspects")
     if sample.layout.judged:

@@ -118,7 +118,7 @@ class UnpairedDifference(Measured):
         metrics = ["recall", "specificity"] if sample.task.decides_each_label else ["recall"]
         metrics = metrics if sample.predicts and self.baseline_report._sample.predicts else []
         indexes = sample.classes.included[: sample.classes.real].nonzero()[0].tolist()
-        if not metrics or not sample.options.interval:
+        if not metrics or not indexes or not sample.options.interval:
             return {}
         strict = self._analysis.at_level(1 - self._alpha / 2 / (len(metrics) * len(indexes)))
         found = [
@@ -315,7 +315,7 @@ def _check_comparable(first_name: str, first: Report, name: str, report: Report)
             )
     ours, theirs = set(first.labels) - set(report.labels), set(report.labels) - set(first.labels)
     respelt = {loosely(label) for label in ours} & {loosely(label) for label in theirs}
-    if respelt or len(ours) == len(first.labels):
+    if respelt or 0 < len(ours) == len(first.labels):
         shown = [
             listed(sorted((x for x in own if not respelt or loosely(x) in respelt), key=str), 3)
             for own in (ours, theirs)

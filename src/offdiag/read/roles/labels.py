@@ -42,6 +42,8 @@ from offdiag.read.survey import Survey
 
 # These name the truth as often as the prediction, so they count only beside scores that the column follows.
 _ANSWERS = {"response", "answer", "output", "decision", "result", "guess"}
+# Where the user has said that the predictions are free text, these name it.
+_FREE_ANSWERS = {"response", "output", "completion", "generation", "reply"}
 # These hold the classes too, and are never the truth.
 _OTHER_GUESSES = {"baseline", "second", "runner", "alternative", "previous"}
 
@@ -174,6 +176,9 @@ class RoleFinder:
         """The one other column that holds the truth's classes and, if there are scores, follows them."""
         if not isinstance(truth, Column):
             return None
+        answers = [c for c in self._free(dataset, truth) if not _FREE_ANSWERS.isdisjoint(words(c.name))]
+        if self._request.options.unknown and len(answers) == 1 and answers[0].numbers is None:
+            return answers[0]
         self.survey.labels([truth])
         classes, free = labels_in(truth), _nameless(self._free(dataset, truth, confidence))
         found = holding(classes, free, self.survey if are_text(classes) else None)
