@@ -15,6 +15,7 @@ from offdiag.cli.gaps import gaps
 from offdiag.cli.history import history
 from offdiag.cli.loading import load_models, load_one, load_unpaired, result_of
 from offdiag.cli.rows import rows
+from offdiag.cli.shares import shares
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import InputError
@@ -154,7 +155,7 @@ def tally(
     say(f"Wrote {output}: {counted.state.n:,} rows")
 
 
-COMMANDS = (report, diagnose, gaps, compare, check, threshold, rows, tally, history, metrics)
+COMMANDS = (report, diagnose, gaps, compare, check, threshold, shares, rows, tally, history, metrics)
 
 
 def build_app(first_argument: str) -> typer.Typer:

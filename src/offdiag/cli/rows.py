@@ -9,6 +9,7 @@ import typer
 
 from offdiag.cli.flags import Files, InputFlags, given, with_groups
 from offdiag.cli.loading import load_models, load_one, load_one_or_two, result_of
+from offdiag.cli.shares import sheet_to_label
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import check_outputs, write_text
 from offdiag.errors import InputError
@@ -44,6 +45,10 @@ def rows(
     suspects: Annotated[
         bool, typer.Option("--suspects", help="Likely label errors, as candidates for a person to check.")
     ] = False,
+    to_label: Annotated[
+        int | None, typer.Option(metavar="N", help="With --judge, draw this many rows for a person to label.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Another seed draws other rows to label.")] = None,
     baseline: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE", help="Only rows that this model got right; with --suspects, where it agrees."),
@@ -59,7 +64,7 @@ def rows(
         ),
     ] = None,
 ) -> None:
-    """The rows behind a cell of the matrix, or likely label errors, as CSV.
+    """The rows behind a cell of the matrix, likely label errors, or rows to label, as CSV.
 
     With no class named, the rows behind every mistake, the most confident first. Only the columns that --show names
     are copied. Suspects come with an empty column, `corrected`, to fill in.
@@ -71,7 +76,18 @@ def rows(
       offdiag rows new.csv --baseline old.csv --show text
       offdiag rows predictions.csv --suspects --show text -o to_check.csv
       offdiag rows both.csv --suspects --pred old --pred new
+      offdiag rows graded.csv --to-label 100 --judge verdict --id id --show text -o to_label.csv
     """
+    if to_label is not None:
+        others = {"actual": actual, "predicted": predicted, "baseline": baseline, "limit": limit}
+        for name in (name for name, value in (others | {"suspects": suspects or None}).items() if value is not None):
+            raise InputError(f"--{name} does not go with --to-label, which draws from all the rows. Drop one.")
+        _format_of(output, suspects=False)
+        check_outputs(filter(None, [output]), files, flags)
+        _send(*sheet_to_label(files, flags, to_label, seed or 0), output)
+        return
+    if seed is not None:
+        raise InputError("--seed is for --to-label, as no other rows are drawn at random. Drop it.")
     baselines = baseline or []
     _check_flags(flags, baselines, predicted, suspects=suspects)
     format = _format_of(output, suspects=suspects)
@@ -98,6 +114,10 @@ def rows(
     else:
         [difference] = result.differences.values()
         text = to_csv(difference.rows("broken", true, limit=most))
+    _send(text, remarks, output)
+
+
+def _send(text: str, remarks: list[str], output: str | None) -> None:
     for line in remarks:
         say(line)
     if output is None:
