@@ -29,7 +29,7 @@ def class_shares(
     names: PerClass | None = None,
     level: float = 0.95,
     by_bins: ByBins | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     truth_file: Paths | None = None,
     row_order: bool = False,
     encoding: str | None = None,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,11 +13,13 @@ from offdiag.cli.loading import load_models, load_one, load_one_or_two, result_o
 from offdiag.cli.shares import sheet_to_label
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import check_outputs, write_text
-from offdiag.errors import InputError
+from offdiag.errors import InputError, listed, quoted
 from offdiag.read.labels import Spelling
 from offdiag.render.documents.suspects import conclusion
 from offdiag.render.formats import FORMATS, IMAGES
 from offdiag.render.spreadsheet import to_csv
+from offdiag.results.base import Record
+from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.report import Report
 
 ROWS_LISTED = 20
@@ -45,6 +48,9 @@ def rows(
     suspects: Annotated[
         bool, typer.Option("--suspects", help="Likely label errors, as candidates for a person to check.")
     ] = False,
+    answers: Annotated[
+        str | None, typer.Option(metavar="KIND", help="Only rows whose answer was invalid, or extracted.")
+    ] = None,
     to_label: Annotated[
         int | None, typer.Option(metavar="N", help="With --judge, draw this many rows for a person to label.")
     ] = None,
@@ -78,10 +84,11 @@ def rows(
       offdiag rows both.csv --suspects --pred old --pred new
       offdiag rows graded.csv --to-label 100 --judge verdict --id id --show text -o to_label.csv
     """
+    choices = {"actual": actual, "predicted": predicted, "baseline": baseline, "suspects": suspects or None}
+    if answers is not None:
+        _refuse_beside("--answers", choices)
     if to_label is not None:
-        others = {"actual": actual, "predicted": predicted, "baseline": baseline, "limit": limit}
-        for name in (name for name, value in (others | {"suspects": suspects or None}).items() if value is not None):
-            raise InputError(f"--{name} does not go with --to-label, which draws from all the rows. Drop one.")
+        _refuse_beside("--to-label", choices | {"answers": answers, "limit": limit})
         _format_of(output, suspects=False)
         check_outputs(filter(None, [output]), files, flags)
         _send(*sheet_to_label(files, flags, to_label, seed or 0), output)
@@ -109,12 +116,37 @@ def rows(
         found = result.suspects(true=true, pred=pred, limit=most)
         text = found.render(format, all_classes=True)
         remarks += [*conclusion(found), *found.notes]
+    elif answers is not None:
+        text = to_csv(_answer_rows(result, answers, most))
     elif isinstance(result, Report):
         text = to_csv(result.rows(true, pred, limit=most))
     else:
-        [difference] = result.differences.values()
-        text = to_csv(difference.rows("broken", true, limit=most))
+        text = to_csv(_only_difference(result, predicted).rows("broken", true, limit=most))
     _send(text, remarks, output)
+
+
+def _refuse_beside(flag: str, others: Mapping[str, object]) -> None:
+    for name in (name for name, value in others.items() if value is not None):
+        raise InputError(f"--{name} does not go with {flag}, which picks the rows by itself. Drop one of the two.")
+
+
+def _answer_rows(result: Report | Comparison, kind: Any, limit: int | None) -> list[Record]:
+    if kind not in ("invalid", "extracted"):
+        raise InputError(f"--answers is {quoted(kind)}. It must be invalid or extracted.")
+    if not isinstance(result, Report):
+        raise InputError(f"--answers lists one model's answers, and there are those of {listed(result.reports)}.")
+    if result.answers is None:
+        raise InputError("--answers needs --unknown wrong or --extract, without which every answer is a class.")
+    return result.answers.rows(kind, limit=limit)
+
+
+def _only_difference(comparison: Comparison, predicted: str | None) -> Difference:
+    if len(comparison.differences) > 1:
+        raise InputError(f"Rows are broken by one model against one other, and there are {listed(comparison.reports)}.")
+    if predicted is not None:
+        raise InputError("Between two models, the rows can be narrowed only by --actual.")
+    [difference] = comparison.differences.values()
+    return difference
 
 
 def _send(text: str, remarks: list[str], output: str | None) -> None:

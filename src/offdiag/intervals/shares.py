@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, share
 from offdiag.intervals.draws import Spread, class_draws
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.judged import METHOD, NO_LABELS
@@ -17,7 +17,7 @@ from offdiag.tally.strata import Strata
 
 def corrected_shares(strata: Strata) -> Array:
     cells = outcomes_of(strata).corrected([])
-    return np.bincount(cells.keys["truth"], cells.mass, strata.class_count) / cells.mass.sum()
+    return share(np.bincount(cells.keys["truth"], cells.mass, strata.class_count), cells.mass.sum())
 
 
 def share_estimate(strata: Strata, index: int, value: float, level: float, doubt: str | None) -> Estimate:

@@ -27,6 +27,10 @@ def _how_to_give(facet: str) -> str:
     return f"probabilities: pass {proba} or {logits}"
 
 
+def _not_corrected() -> str:
+    return f"needs a true label on every row, and {called('judge')} corrects only the metrics of predictions"
+
+
 def obstacle(metric: Metric, sample: Sample) -> str | None:
     """Why this sample cannot give the metric, if it cannot."""
     layout, options = sample.layout, sample.options
@@ -40,6 +44,8 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
         return f"needs {option(metric.option)}"
     if metric.needs == "labels":
         return None
+    if layout.judged:
+        return _not_corrected()
     for at in sample.models:
         if metric.needs not in sample.facets(at):
             own = layout.models[at]
@@ -65,6 +71,8 @@ def input_obstacle(metric: Metric, layout: Layout, options: Options) -> str | No
     """The part of `obstacle` that no rows could lift: an option or a kind of score that was not given."""
     if metric.option and getattr(options, metric.option) is None:
         return f"needs {option(metric.option)}"
+    if layout.judged and metric.needs != "labels":
+        return _not_corrected()
     for at, model in enumerate(layout.models):
         # What the winner's confidence gives depends on the number of classes.
         if metric.needs not in ("labels", *facets_of(layout, at)) and model.kind != "confidence":

@@ -71,10 +71,16 @@ class Plan:
         parts = [f"truth {described(batch.truth)}" + ("" if home is source.datasets[0] else f" in {home.name}")]
         parts = [] if batch.marked else parts
         said = {name: _said(outputs, marked=batch.marked) for name, outputs in batch.models.items()}
+        said = {} if _judge_stands_in(batch, batch.models) else said
         parts += set(said.values()) if len(set(said.values())) == 1 else [f"{x}: {text}" for x, text in said.items()]
         others = {"weight": batch.sample_weight, "counts": batch.counts, "by": batch.by, "cluster": batch.cluster}
         others |= {"run": batch.run, "model": batch.model, "judge": batch.judge}
         return parts + [f"{role} {described(field)}" for role, field in others.items() if field is not None]
+
+
+def _judge_stands_in(batch: Batch, models: Mapping[str, Outputs]) -> bool:
+    """Whether the only predictions are the judge's own verdicts, as where just the classes' shares are wanted."""
+    return batch.judge is not None and all(columns_of(x.pred) == columns_of(batch.judge) for x in models.values())
 
 
 def _said(outputs: Outputs, *, marked: bool) -> str:
@@ -105,6 +111,7 @@ def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, o
     if (
         len(models) == 1
         and not given.marked
+        and not _judge_stands_in(extras, models)
         and inputs.source.has_places
         and set(columns_of(truth)) & set(columns_of(*(x.pred for x in models.values())))
     ):

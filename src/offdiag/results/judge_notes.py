@@ -15,6 +15,8 @@ from offdiag.tally.strata import NO_CLASS, Strata
 def judge_notes(sample: Sample) -> Iterator[str]:
     if sample.corrected:
         yield from verdict_notes(sample.strata, sample.state.vocab["judge"], sample.uneven_labelling)
+    if sample.layout.judged and any(model.kind for model in sample.layout.models):
+        yield "Metrics of the scores, such as ROC AUC, are left out: a judge corrects only those of the predictions."
 
 
 def verdict_notes(strata: Strata, verdicts: Array, uneven: str | None) -> Iterator[str]:

@@ -11,8 +11,10 @@ from offdiag.inputs.layout import of_model
 from offdiag.intervals.analysis import FEWEST_ROWS, Analysis
 from offdiag.metrics.overall import accuracy
 from offdiag.results.answers import all_cells
+from offdiag.results.judge_notes import judge_notes
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
+from offdiag.tally.state import State
 
 _DROPPED = {"missing": "with a missing value", "ignored": "whose true label is ignored", "weightless": "of weight 0"}
 
@@ -28,12 +30,17 @@ def named(classes: Classes, chosen: Array) -> str:
     return names + (f" and {len(found) - 5:,} more" if len(found) > 5 else "")
 
 
+def dropped_notes(state: State) -> Iterator[str]:
+    for reason, rows in sorted(state.dropped.items()):
+        yield f"Left out {counted(rows, 'row')} {_DROPPED[reason]}."
+
+
 def input_notes(sample: Sample) -> Iterator[str]:
     """About how the rows were read, which holds for every model."""
     state, options = sample.state, sample.options
     yield from sample.classes.notes
-    for reason, rows in sorted(state.dropped.items()):
-        yield f"Left out {counted(rows, 'row')} {_DROPPED[reason]}."
+    yield from dropped_notes(state)
+    yield from judge_notes(sample)
     if ONE_HOT in state.assumptions:
         yield "Each row names exactly one class, so this was read as one-hot. Otherwise set task to multilabel."
     if options.bins is not None:
@@ -76,4 +83,5 @@ def model_notes(analysis: Analysis) -> Iterator[str]:
     if (scored or sample.task.decides_each_label) and (unseen := classes.included & (counts.averaged == 0)).any():
         yield f"Classes in no row, and so left out of the averages: {named(classes, unseen)}."
     if sample.options.interval and (small := analysis.small & (counts.support > 0)).any():
-        yield f"Classes too small to judge, with under {FEWEST_ROWS} rows: {named(classes, small)}."
+        unit = "true labels" if sample.corrected else "rows"
+        yield f"Classes too small to judge, with under {FEWEST_ROWS} {unit}: {named(classes, small)}."

@@ -21,6 +21,7 @@ from offdiag.inputs.containers import (
     unwrap,
 )
 from offdiag.inputs.label_sets import LabelSets, holds_sets, read_sets
+from offdiag.inputs.labelled import labelled_only
 from offdiag.inputs.layout import of_model
 from offdiag.inputs.masks import by_pixel
 from offdiag.inputs.options import Options
@@ -221,6 +222,8 @@ def _chunk(cut: _Piece, sample: Sample, start: int) -> Chunk | None:
         rows = read_rows(replace(piece, id=None, cluster=None), _settled(sample, piece), streaming=False)
     except InputError as error:
         raise InputError(CHANGED) from error
+    if rows.layout is not None and rows.layout.judged:
+        rows = labelled_only(rows, size)
     if rows.layout is None:
         return None
     classes = sample.classes
@@ -267,7 +270,7 @@ def _counted_labels(sample: Sample) -> int:
 def _exact_scores(sample: Sample) -> list[str]:
     """The names of the scores that were kept as they came."""
     scored = [of_model("scores", at) for at in sample.models if sample.layout.models[at].kind]
-    return scored if sample.options.bins is None else []
+    return scored if sample.options.bins is None and not sample.layout.judged else []
 
 
 def _counted_scores(sample: Sample, names: list[str], part: slice) -> list[Answers]:

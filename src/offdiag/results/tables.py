@@ -74,7 +74,9 @@ def slice_metrics(slices: SliceResults[Any], *, wide: bool = False) -> list[str]
 def class_table(report: Report, positions: list[int], metrics: Sequence[str]) -> MetricTable:
     estimates = {name: report._analysis.class_estimates(lookup(name), positions) for name in metrics}
     names, sizes = list(map(report._sample.classes.name, positions)), report.support[positions].tolist()
-    return MetricTable(names, sizes, report._sample.cells.weighted, estimates)
+    # A judge's correction gives fractions of rows, which are no weights to the reader.
+    weighted = report._sample.layout.weighted if report._sample.corrected else report._sample.cells.weighted
+    return MetricTable(names, sizes, weighted, estimates)
 
 
 def full_class_table(report: Report, positions: list[int], metrics: Sequence[str]) -> MetricTable:

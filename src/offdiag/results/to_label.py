@@ -87,7 +87,7 @@ def _allotted(need: Array, labels: Array, rows: Array, count: int) -> Array:
 def _rounded(amounts: Array, total: int, random: np.random.Generator) -> Array:
     """Whole numbers with the same sum, where each fraction is its chance of being rounded up."""
     running = np.minimum(np.floor(amounts.cumsum().round(6) + random.random()), total)
-    return np.diff(running, prepend=0).astype(np.int64)
+    return np.diff(running, prepend=0).astype(np.int64)  # type: ignore[no-any-return]
 
 
 def _found(

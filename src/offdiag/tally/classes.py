@@ -22,6 +22,7 @@ from offdiag.tally.misreadings import check_classes
 from offdiag.tally.runs import check_runs
 from offdiag.tally.score_misreadings import leaves_room_for_more
 from offdiag.tally.state import State
+from offdiag.tally.verdicts import check_judged
 
 NO_PREDICTION = "(none)"
 _AS_NUMBER: dict[str, Label] = {"-1": -1, "0": 0, "1": 1, "false": 0, "true": 1}
@@ -113,6 +114,8 @@ def classes_of(state: State, options: Options) -> Classes:
         raise InputError(f"There are no rows to evaluate{f': all {gone:,} were dropped' if gone else ''}.")
     if layout.has_runs:
         check_runs(state)
+    if layout.judged:
+        check_judged(state, options)
     if layout.marked:
         return _right_and_wrong(state)
     seen = _seen(state, layout)

@@ -26,12 +26,14 @@ from offdiag.tally.sides import STRONG_EVIDENCE, Sides
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
 from offdiag.tally.text_misreadings import check_not_free_text, check_not_joined, check_spelling
+from offdiag.tally.verdicts import labelled_part
 
 MOST_CLASSES_MATCHED = 50_000
 
 
 def check_classes(state: State, options: Options) -> list[str]:
     """Raises on a likely misreading, and gives notes on a possible one. `labels` settles those about labels."""
+    state = labelled_part(state)
     if state.layout is None or CLASSES_UNCHECKED not in state.assumptions:
         return []
     check_doubtful_columns(state)

@@ -29,8 +29,6 @@ class Sides:
     def of(cls, state: State, model: int) -> Sides:
         cells = state.table("cells", model)
         assert cells is not None
-        if state.layout and state.layout.judged:
-            cells = cells.take(cells.keys["truth"] >= 0)
         return cls(state.vocab["class"], cells.keys["truth"], cells.keys[of_model("pred", model)], cells.count)
 
     def lead_over_chance(self) -> float:

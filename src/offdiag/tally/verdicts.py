@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,6 +68,13 @@ def labelled_rows(state: State) -> int:
     """How many rows have a true label."""
     cells = state.table("cells", 0)
     return 0 if cells is None else int(cells.count[cells.keys["truth"] >= 0].sum())
+
+
+def labelled_part(state: State) -> State:
+    """The state of only the rows that have a true label."""
+    if state.layout is None or not state.layout.judged:
+        return state
+    return replace(state, tables={name: table.take(table.keys["truth"] >= 0) for name, table in state.tables.items()})
 
 
 def needs_correction(state: State) -> bool:

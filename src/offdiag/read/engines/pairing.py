@@ -37,6 +37,8 @@ class Pairing:
     partial: bool = False
     # Whether the first file is a long table, which has an item once in each run or for each model.
     first_repeats: bool = False
+    # Whether the last file holds the true labels of only some ids, as it may beside a judge.
+    last_is_sparse: bool = False
 
     @cached_property
     def _homes(self) -> dict[Column, tuple[int, int]]:
@@ -61,8 +63,13 @@ class Pairing:
         if not by_id:
             return " POSITIONAL JOIN ".join([first, *others.values()])
         keys = [id_sql(self.cell(column)) for column in self.ids]
-        joins = "".join(f" JOIN {rows} ON {keys[at]} = {keys[0]}" for at, rows in others.items())
+        joins = "".join(
+            f"{' LEFT' * self._is_sparse(at)} JOIN {rows} ON {keys[at]} = {keys[0]}" for at, rows in others.items()
+        )
         return first + joins + (" ORDER BY t0.n" if ordered else "")
+
+    def _is_sparse(self, at: int) -> bool:
+        return self.last_is_sparse and at == len(self.files) - 1
 
     def check(self, space: Workspace) -> None:
         """Every row must have exactly one partner in every other file."""
@@ -107,7 +114,7 @@ class Pairing:
 
     def _check_same_ids(self, at: int, space: Workspace) -> None:
         faults, unmatched = [], {}
-        for one, other in ((at, 0), (0, at)):
+        for one, other in [(at, 0)] if self._is_sparse(at) else [(at, 0), (0, at)]:
             only = f"FROM ({self._keys(self.ids[one])}) ANTI JOIN ({self._keys(self.ids[other])}) USING (key)"
             count, examples = _examples(only, space)
             if count:
@@ -181,6 +188,7 @@ def pair(
     named: set[str],
     partial: bool,
     first_repeats: bool = False,
+    last_is_sparse: bool = False,
 ) -> Pairing:
     """`given` names the ids, and `named` holds the columns that the user gave another role."""
     if row_order and len(files) == 1:
@@ -193,7 +201,8 @@ def pair(
         ids = columns_of(*(one_column(_own_name(given, file), [file], "id") for file in files))
     else:
         ids = [] if len(files) == 1 or row_order else _found_ids(files, named)
-    pairing = Pairing(files, ids, told=row_order or given is not None, partial=partial, first_repeats=first_repeats)
+    told = row_order or given is not None
+    pairing = Pairing(files, ids, told, partial, first_repeats, last_is_sparse)
     pairing.check(space)
     return pairing
 

@@ -60,7 +60,8 @@ def _slice_grid(shares: Shares, ranked: list[str], all_classes: bool) -> Grid:
     keys = list(shares.slices)[: None if all_classes else MOST_LISTED]
     title = f"By {', '.join(shares.columns)}"
     if len(keys) < len(shares.slices) or len(names) < len(shares):
-        title += f": {len(keys):,} of {len(shares.slices):,} slices and {len(names)} of {len(shares):,} classes ({see_all()})"
+        title += f": {len(keys):,} of {len(shares.slices):,} slices"
+        title += f" and {len(names)} of {len(shares):,} classes ({see_all()})"
     rows = [
         [
             fitted(slice_name(key)),
