@@ -28,7 +28,7 @@ from offdiag.read.formats.parquet import named_folders, read_parquet
 from offdiag.read.formats.paths import PIPE_COPIES, STANDARD_INPUT, Shard, Shards, stamp_of
 from offdiag.read.formats.stacking import stacked
 from offdiag.read.formats.text import GZIP, TextFile
-from offdiag.read.logs.recognising import among_tables, tool_of
+from offdiag.read.logs.recognising import check_is_table
 from offdiag.read.workspace import Workspace
 
 _PARQUET, _NPY, _ZIP = b"PAR1", b"\x93NUMPY", b"PK\x03\x04"
@@ -87,8 +87,7 @@ def _open(shard: Shard, unparsed: Collection[str], asked: Asked, space: Workspac
         if text.gzipped and start.startswith((_PARQUET, _NPY, _ZIP)):
             stream.seek(0)
             path = _copied(stream, space.new_file())
-    if tool := tool_of(name, path):
-        raise among_tables(name, tool)
+    check_is_table(name, path, start)
     for marks, what in _REFUSED.items():
         if start.startswith(marks):
             raise InputError(f"{name} is {what}. {_FORMATS}")

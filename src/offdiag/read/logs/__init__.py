@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from offdiag.inputs.batch import ONLY_MODEL
 from offdiag.read.formats.paths import model_files
 from offdiag.read.logs.recognising import among_tables, logs_among
 from offdiag.read.reading import Counted, Request
+
+
+def are_logs(data: Any) -> bool:
+    files = model_files(data, [ONLY_MODEL], None)
+    return files is not None and any(logs_among(shards.each) for shards in files.distinct())
 
 
 def count_logs(data: Any, request: Request) -> Counted | None:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError, called, listed, option, quoted, suggestion, worded
@@ -30,9 +29,9 @@ def spelt(key: Key) -> Label:
 
 def pair(models: Mapping[str, Sequence[Scored]], request: Request) -> Paired:
     """An id that the user names is trusted, whatever the questions say."""
-    id, files_are_runs = request.given.id, request.given.run == "files"
+    id = request.given.id
     lone = all(len({each.log.task for each in own}) == 1 for own in models.values())
-    keyed = {name: _by_key(own, id, lone=lone, files_are_runs=files_are_runs) for name, own in models.items()}
+    keyed = {name: _by_key(own, id, lone=lone) for name, own in models.items()}
     (baseline, first), *others = keyed.items()
     notes = []
     for name, own in others:
@@ -51,23 +50,18 @@ def pair(models: Mapping[str, Sequence[Scored]], request: Request) -> Paired:
     return Paired({key: [own[key] for own in keyed.values()] for key in shared}, notes)
 
 
-def _by_key(logs: Sequence[Scored], id: str | None, *, lone: bool, files_are_runs: bool) -> dict[Key, Item]:
+def _by_key(logs: Sequence[Scored], id: str | None, *, lone: bool) -> dict[Key, Item]:
     items: dict[Key, Item] = {}
     holders: dict[Key, Scored] = {}
-    runs: Counter[str] = Counter()
     for scored in logs:
         task = "" if lone else scored.log.task
-        runs[task] += 1
         for item in scored.items:
             key = task, _id_of(item, id, scored)
             if holders.get(key) is scored:
                 raise InputError(f"{scored.log.name} holds the item {quoted(key[1])} twice, so it would count twice.")
-            if key in items and not files_are_runs:
+            if key in items:
                 raise _two_runs(holders[key], scored)
-            holders[key] = scored
-            if files_are_runs:
-                item = _as_run(item, runs[task], items.get(key), scored)
-            items[key] = item
+            holders[key], items[key] = scored, item
     return items
 
 
@@ -80,15 +74,6 @@ def _id_of(item: Item, id: str | None, scored: Scored) -> Label:
         raise InputError(f"{called('id')}: an item in {scored.log.name} has no {quoted(id)}. {hint}")
     found: Label = known[name]
     return found
-
-
-def _as_run(item: Item, run: int, earlier: Item | None, scored: Scored) -> Item:
-    """The item with the attempts of the earlier runs too."""
-    if len(item.attempts) > 1:
-        raise InputError(f"{scored.log.name} has epochs, so it is no single run. Pass {option('run', 'epoch')}.")
-    if earlier and earlier.fingerprint != item.fingerprint:
-        raise InputError(f"The item {quoted(item.id)} is another question in {scored.log.name} than in the first run.")
-    return replace(item, attempts=[*(earlier.attempts if earlier else ()), replace(item.attempts[0], epoch=run)])
 
 
 def _two_runs(one: Scored, other: Scored) -> InputError:

@@ -61,6 +61,16 @@ def logs_among(shards: Sequence[Shard]) -> list[tuple[Shard, str]]:
     return logs
 
 
+def check_is_table(name: str, path: Path, start: bytes) -> None:
+    """Refuse a log, or the totals beside one, that has come to the reader of tables."""
+    if tool := tool_of(name, path):
+        raise among_tables(name, tool)
+    if re.match(rb'\{\s*"results":\s*\{', start) and re.search(rb'_stderr,[^"]+":', start):
+        raise InputError(
+            f"{name} holds only the totals of {LM_EVAL}. Name the samples_*.jsonl that it writes with --log_samples."
+        )
+
+
 def among_tables(name: str, tool: str) -> InputError:
     return InputError(
         f"{name} is a log of {tool}. A log is read from a file and not a pipe, alone or with other logs. "

@@ -41,13 +41,13 @@ def on_gaps(
 
 
 def on_rows(rows: Sequence[Row]) -> list[str]:
-    notes, items = [], len({row.key for row in rows})
+    notes = []
     attempts = [part.attempt for row in rows for part in row.parts]
     if any(attempt.mark not in (0, 1, None) for attempt in attempts):
         notes.append(
             "Some answers have partial credit, so accuracy is the mean score. Such an answer is a right row and a "
-            f"wrong row, weighted by its credit. The {len(rows):,} rows are {items:,} items."
+            "wrong row, weighted by its credit."
         )
-    elif items < len(rows):
-        notes.append(f"The {len(rows):,} rows are repeated answers to {items:,} items, and each item weighs the same.")
+    if any(attempt.epoch > 1 for attempt in attempts):
+        notes.append("An item has a row for each epoch, and every item weighs the same.")
     return notes

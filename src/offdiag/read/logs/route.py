@@ -10,6 +10,7 @@ from offdiag.arrays import Label
 from offdiag.errors import InputError, called, option
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import Unranked
+from offdiag.read.fields import names_in
 from offdiag.read.formats.paths import ModelFiles, Shard
 from offdiag.read.logs.choosing import choose, open_log
 from offdiag.read.logs.items import Item, Log, Scored
@@ -103,7 +104,7 @@ def _laid_out(rows: Sequence[Row], classes: Sequence[Label] | None, request: Req
     has_logits = classes and all(
         (part.attempt.logits or {}).keys() == set(classes) for row in rows for part in row.parts
     )
-    models = {}
+    models, per_model = {}, dict[str, list[str]]()
     for at, name in enumerate(given.models):
         parts = [row.parts[at] for row in rows]
         own = by_name([part.attempt.columns for part in parts]) | {"correct": [part.correct for part in parts]}
@@ -119,13 +120,16 @@ def _laid_out(rows: Sequence[Row], classes: Sequence[Label] | None, request: Req
             outputs = _asked_for(given.models[name], own, extracts=options.extract is not None)
         renamed = {column: column if len(given.models) == 1 else f"{column}.{name}" for column in own}
         columns |= {renamed[column]: values for column, values in own.items()}
+        for column in own:
+            per_model.setdefault(column, []).append(renamed[column])
         models[name] = Outputs(_renamed(outputs.pred, renamed), _renamed(outputs.scores, renamed), outputs.kind)
     if classes and options.labels is None:
         said = {each for row in rows for each in (row.item.truth, *(part.attempt.pred for part in row.parts))}
         options = replace(options, labels=Unranked(each for each in classes if has_logits or each in said))
     if classes and any(part.attempt.pred not in (None, *classes) for row in rows for part in row.parts):
         options = replace(options, unknown="wrong")
-    batch = _with_extras(replace(given, truth=truth, models=models, marked=truth is None), columns, rows)
+    given = replace(given, truth=truth, models=models, marked=truth is None, show=_shown(given.show, per_model))
+    batch = _with_extras(given, columns, rows)
     reading = Reading(label_separator=request.reading.label_separator, ignore_case=request.reading.ignore_case)
     return columns, replace(request, given=batch, options=options, reading=reading)
 
@@ -144,6 +148,14 @@ def _renamed(given: Any, names: Mapping[str, str]) -> Any:
     return [_renamed(each, names) for each in given] if isinstance(given, list | tuple) else names.get(given, given)
 
 
+def _shown(names: Any, per_model: Mapping[str, Sequence[str]]) -> Any:
+    """In a comparison, `answer` stands for every model's."""
+    if names is None or isinstance(names, Mapping):
+        return names
+    parts = [part.strip() for name in names_in(names, "show") for part in str(name).split(",")]
+    return [column for part in parts for column in per_model.get(part, [part])]
+
+
 def _with_extras(given: Batch, columns: Columns, rows: Sequence[Row]) -> Batch:
     """What the log implies, where the user has not said otherwise."""
     implied: dict[str, Any] = {"id": "id"}
@@ -156,10 +168,9 @@ def _with_extras(given: Batch, columns: Columns, rows: Sequence[Row]) -> Batch:
                 "so their rows already carry weights."
             )
         implied["sample_weight"] = "weight"
-    if given.run in ("epoch", "files"):
+    if given.run == "epoch":
         columns["id"] = [spelt(row.key) for row in rows]
         columns.setdefault("epoch", [1] * len(rows))
-        implied["run"] = "epoch"
     elif "item" in columns and given.cluster is None:
         implied["cluster"] = "item"
     return replace(given, **implied)
@@ -173,4 +184,8 @@ def _add_fields(columns: Columns, rows: Sequence[Row], log: Log) -> set[str]:
         name = f"{log.fields_name}.{name}" if name in taken else name
         columns[name] = values
         features.add(name)
+    texts = [value for value in rows[0].item.fields.values() if isinstance(value, str) and " " in value]
+    if any(text in str(rows[0].item.columns["question"]) for text in texts):
+        # The prompt only wraps a field, perhaps with examples that are no part of the item.
+        features.remove("question")
     return features
