@@ -212,7 +212,7 @@ def _shown_columns(batch: Batch, size: int) -> dict[str, Any]:
 def _shown_in_place(batch: Batch, provenance: Provenance) -> dict[str, Any]:
     """The columns to show have the input's rows, from which each row's own entry is picked."""
     given = one_or_several(provenance.show, "show") | one_or_several(batch.show, "show")
-    shown = _shown_columns(replace(batch, show=given), provenance.length)
+    shown = _shown_columns(replace(batch, show=given or None), provenance.length)
     return {name: as_array(column)[provenance.rows] for name, column in shown.items()}
 
 
