@@ -106,6 +106,7 @@ def _opened_files(paths: ModelFiles, request: Request) -> Iterator[Inputs]:
                 named=named,
                 partial=request.partial,
                 first_repeats=given.repeats_ids,
+                last_is_sparse=given.judge is not None and paths.truth is not None,
             )
             models = {name: files[shards] for name, shards in paths.models.items()}
             truth = files[paths.truth] if paths.truth else None
