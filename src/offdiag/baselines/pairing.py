@@ -50,12 +50,12 @@ def with_baseline(
     return comparison, Overlap(len(order), *left_out, report) if any(left_out) else None
 
 
-def alone(model: Predictions, options: Options) -> Report:
+def alone(model: Predictions, options: Options, *, marked: bool) -> Report:
     """A baseline's report on its own rows. Their weights were not saved."""
     multilabel = isinstance(model.truth[0], list)
     positive = model.columns[0] if len(model.columns) == 1 else options.positive
     options = replace(options, threshold=None, positive=positive, task="multilabel" if multilabel else options.task)
-    batch = Batch(_column(model.truth, multilabel), {ONLY_MODEL: _outputs(model, multilabel)})
+    batch = Batch(_column(model.truth, multilabel), {ONLY_MODEL: _outputs(model, multilabel)}, marked=marked)
     return Report(count(batch, options, streaming=False), options)
 
 
@@ -64,7 +64,7 @@ def _batch(report: Report, sides: Mapping[str, Predictions]) -> Batch:
     multilabel = report.task == "multilabel"
     models = {name: _outputs(side, multilabel) for name, side in sides.items()}
     context = _context(report, current.places) | {"id": current.ids, "show": dict(current.shown) or None}
-    return Batch(_column(current.truth, multilabel), models, **context)
+    return Batch(_column(current.truth, multilabel), models, marked=report._sample.layout.marked, **context)
 
 
 def _in_place(report: Report, sides: Mapping[str, Predictions]) -> Batch:

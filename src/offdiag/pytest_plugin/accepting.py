@@ -113,7 +113,7 @@ def _unpaired_change(report: Report, old: Predictions | None, metrics: Sequence[
     for options in (report._sample.options, Options.of(missing="wrong")) if old else ():
         with suppress(InputError):
             assert old is not None
-            before = alone(old, options)
+            before = alone(old, options, marked=report._sample.layout.marked)
             caveat = " The old figures are without weights." * report._sample.raw("cells").weighted
             return f"{_changes(before, report, metrics)}, on {before.n:,} -> {report.n:,} rows.{caveat} {cause}"
     return f"Now: {_standing(report, metrics)}. {cause}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError, listed, quoted
 from offdiag.intervals.runs import ModelRuns, RunsAnalysis
 from offdiag.lazy import cached_property
 from offdiag.metrics import selection
@@ -147,6 +147,10 @@ class Runs(Displayed):
         return data_frame(library, columns)
 
 
+class UnknownRunError(InputError, KeyError):
+    __str__ = ValueError.__str__
+
+
 class _Reports(Mapping[Label, "Report"]):
     """Makes each report when it is asked for."""
 
@@ -157,6 +161,8 @@ class _Reports(Mapping[Label, "Report"]):
     def __getitem__(self, run: Label) -> Report:
         from offdiag.results.report import Report
 
+        if run not in self._codes:
+            raise UnknownRunError(f"There is no run {quoted(run)}. The runs are {listed(self._codes)}.")
         sample = self._sample
         state = as_if_alone(sample.state, self._codes[run])
         return Report(state, sample.options, model=sample.models[0], classes=sample.classes)

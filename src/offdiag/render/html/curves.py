@@ -12,7 +12,6 @@ from offdiag.results.curves import ranking_charts
 from offdiag.results.facts import Facts
 from offdiag.results.lookup import obstacle
 from offdiag.results.report import Report
-from offdiag.results.runs import runs_behind
 from offdiag.results.worst import classes_by_value, defined_classes
 
 MOST_CURVES = 10
@@ -22,7 +21,7 @@ Data = dict[str, Any]
 
 
 def curves(report: Report) -> Data | None:
-    if runs_behind(report):
+    if report.runs:
         return None
     facts, calibrated = Facts(report), not obstacle(report, "ece")
     chosen = [] if obstacle(report, "roc_auc") else defined_classes(report, "roc_auc")

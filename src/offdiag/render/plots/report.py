@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from offdiag.errors import InputError
-from offdiag.render.plots import choices, curves, errors
+from offdiag.render.plots import choices, curves, errors, runs
 from offdiag.render.plots.canvas import Canvas
 from offdiag.render.plots.dots import dot_rows, interval_note
 from offdiag.render.plots.periods import periods
@@ -29,7 +29,7 @@ def default_kind(report: Report) -> str:
     if not facts.class_count:
         return "slices" if facts.sliced else "metrics"
     if not facts.predicts:
-        return "roc"
+        return "runs" if report.runs else "roc"
     return "confusion" if facts.has_class_matrix else "outcomes"
 
 
@@ -122,6 +122,7 @@ KINDS: dict[str, Callable[..., None]] = {
     "metrics": headline,
     "slices": slices,
     "periods": periods,
+    "runs": runs.of_report,
     "roc": partial(_ranking, "roc"),
     "pr": partial(_ranking, "pr"),
     "reliability": reliability,
