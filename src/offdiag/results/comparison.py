@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -17,11 +18,14 @@ from offdiag.metrics import as_saved
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.difference import Difference
 from offdiag.results.lookup import answer, obstacle
+from offdiag.results.model_ranking import ModelRanking
 from offdiag.results.notes import input_notes, model_notes
+from offdiag.results.ranking_notes import disagreements
 from offdiag.results.report import Report, RowSource, checked_classes
 from offdiag.results.slice_notes import MOST_SUBJECTS
 from offdiag.results.slices import SliceResults, slice_name
 from offdiag.results.suspects import Suspects
+from offdiag.results.verdict_metric import verdict_metric
 from offdiag.results.worse import Shortfall
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
@@ -34,6 +38,7 @@ class Comparison(Result):
     """Models on the same rows. `od.compare` makes these. Index it by a model's name for that model minus the baseline.
 
     `baseline` names the first model. `reports` has each model's `Report`, and `differences` each other's `Difference`.
+    `ranking` puts them all in order.
 
     >>> result = od.compare([0, 1, 1, 1], {"old": [0, 0, 0, 1], "new": [0, 1, 1, 1]})
     >>> "new" in result, result["new"]["accuracy"].value, result["new"].fixed, result["new"].call()
@@ -85,13 +90,31 @@ class Comparison(Result):
 
     @property
     def n(self) -> int:
-        """The rows counted."""
-        return self._state.n
+        """The rows counted; where there are runs, those of one run."""
+        return self.reports[self.baseline].n
 
     @property
     def level(self) -> float:
         """The confidence level of the intervals, such as 0.95."""
         return self._options.level
+
+    @cached_property
+    def _every_model(self) -> Sample:
+        return Sample(self._state, self._classes, self._options, tuple(range(len(self.reports))))
+
+    @cached_property
+    def ranking(self) -> ModelRanking:
+        """The models, best first, with their plausible ranks. It is by the verdict's metric; `rank` takes another."""
+        return self.rank(verdict_metric(self._every_model) or "accuracy")
+
+    def rank(self, metric: str, label: Label = None) -> ModelRanking:
+        """The ranking by `metric`, for the class `label` if given.
+
+        >>> result = od.compare([0, 0, 1, 1], {"shy": [0, 0, 0, 1], "bold": [1, 1, 1, 1]})
+        >>> result.ranking[0].name, result.rank("recall", 1)[0].name
+        ('shy', 'bold')
+        """
+        return ModelRanking(self._every_model, self.reports, metric, label)
 
     def _part(self, state: State) -> Comparison:
         return Comparison(state, self._options, classes=self._classes)
@@ -116,7 +139,7 @@ class Comparison(Result):
             return [min(found, key=lambda x: x.p_value) for found in zip(*filter(None, tested), strict=True)] or None
 
         by_model = {name: own.slices for name, own in self.differences.items()}
-        return SliceResults(self._state, self._part, test, self.level, by_model)
+        return SliceResults(self._state, self._part, test, self.level, by_model, shared=self._slice_parts.__getitem__)
 
     @cached_property
     def _slice_parts(self) -> SliceResults[Comparison]:
@@ -131,7 +154,8 @@ class Comparison(Result):
         shared = [note for note in own[self.baseline] if all(note in others for others in own.values())]
         notes += shared + [f"{name}: {note}" for name, found in own.items() for note in found if note not in shared]
         for name, difference in self.differences.items():
-            if difference._sample.predicts and (lost := difference.worse_classes()):
+            has_classes = difference._sample.predicts and not difference._sample.layout.marked
+            if has_classes and (lost := difference.worse_classes()):
                 which = listed([self._classes.name(self._classes.find(label)) for label in lost])
                 notes.append(f"{name} really has lower recall than {self.baseline} for class {which}.")
             worse_on = difference.slices.worse_on
@@ -153,13 +177,17 @@ class Comparison(Result):
         """
         from offdiag.results.suspect_search import find_suspects
 
-        sample = Sample(self._state, self._classes, self._options, tuple(range(len(self.reports))))
-        return find_suspects(sample, self.reports[self.baseline]._source, true, pred, limit)
+        return find_suspects(
+            replace(self._every_model, counted={}), self.reports[self.baseline]._source, true, pred, limit
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "schema": SCHEMA,
             "baseline": self.baseline,
+            "ranking": self.ranking.to_dict()
+            | {"disagreements": disagreements(self.ranking, self.baseline, self.differences)}
+            | {"slices": [{"slice": slice_name(key)} | x.ranking.to_dict() for key, x in self._slice_parts.items()]},
             "models": {name: report.to_dict() for name, report in self.reports.items()},
             "differences": {
                 name: {metric: own[metric].to_dict() for metric in own} for name, own in self.differences.items()
@@ -172,6 +200,8 @@ class Comparison(Result):
                     "fixed": own.fixed,
                     "broken": own.broken,
                 }
+                | ({"runs_needed": own.runs_needed, "runs": own.runs.to_dict()} if own.runs else {})
+                | ({"judge": own.judge.to_dict()} if own.judge else {})
                 for name, own in self.differences.items()
             },
             "slices": {
@@ -187,14 +217,22 @@ class Comparison(Result):
         }
 
     def to_records(self) -> list[Record]:
-        records = []
+        records, parts = [], [(None, self), *((slice_name(key), part) for key, part in self._slice_parts.items())]
         for name, own in self.differences.items():
-            parts = [(None, own), *((slice_name(key), part) for key, part in own.slices.items())]
-            for (key, part), metric in product(parts, own):
+            for (key, whole), metric in product(parts, own):
+                part = whole[name]
                 change, before, now = part[metric], part.baseline_report[metric], part.report[metric]
                 records.append(
                     {"model": name, "baseline": self.baseline, "metric": metric, "slice": key}
                     | {"baseline_value": before.value, "model_value": now.value, "difference": change.value}
                     | {"low": change.low, "high": change.high, "p_value": change.p_value}
+                    | whole._ranks(name, metric)
                 )
         return records
+
+    def _ranks(self, model: str, metric: str) -> Record:
+        """The plausible ranks of a model and of the baseline, for the records of the metric that is ranked."""
+        own, baseline = self.ranking[model], self.ranking[self.baseline]
+        ranks = {"best_rank": own.best, "worst_rank": own.worst}
+        ranks |= {"baseline_best_rank": baseline.best, "baseline_worst_rank": baseline.worst}
+        return ranks if metric == self.ranking.metric else dict.fromkeys(ranks)

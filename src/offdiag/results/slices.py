@@ -23,6 +23,7 @@ from offdiag.results.worse import Shortfall
 from offdiag.tally.runs import needs_one_run
 from offdiag.tally.sample import Slices, sliced_by
 from offdiag.tally.state import State
+from offdiag.tally.verdicts import needs_every_label
 
 if TYPE_CHECKING:
     from offdiag.results.report import Report
@@ -62,19 +63,23 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         level: float,
         by_model: Mapping[str, SliceResults[Any]] | None = None,
         whole: Report | None = None,
+        shared: Callable[[Any], Part] | None = None,
     ) -> None:
         # `test` gives the evidence that each part is worse, or None if it cannot run.
         # `by_model` holds the slices of a comparison's differences. `whole` is of all the rows of one model.
+        # `shared` takes a slice's key, and gives its part where another result builds it anyway.
         assert state.layout is not None
         self.columns = state.layout.by
         self._states, self._build, self._test = Slices(state), build, test
         self._level, self._by_model = level, by_model
         self._built: dict[Any, Part] = {}
-        self._state, self._whole = state, whole
+        self._state, self._whole, self._shared = state, whole, shared
         self._coarser: dict[tuple[str, ...], SliceResults[Part]] = {}
         self._measured: dict[tuple[str, Label], Groups] = {}
 
     def __getitem__(self, key: Any) -> Part:
+        if self._shared is not None:
+            return self._shared(key)
         if key not in self._built:
             try:
                 state = self._states[key]
@@ -219,6 +224,8 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
 
         It follows the first of `metrics`, or else each class's recall, which a new mix of classes leaves alone.
         """
+        if self._state.layout and self._state.layout.judged:
+            raise needs_every_label("Finding a change")
         if (periods := periods_in(self)) is None:
             raise InputError(
                 f"A change is between the periods of one model's report. Pass dates as {option('by')}, with "

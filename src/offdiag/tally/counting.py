@@ -65,7 +65,7 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
         tables[ROWS] = Table(keys, {**rows.amounts, **rows.scores})
     else:
         # Exact scores need none of these, as their table already holds every model's answers.
-        for group in joint_groups(len(rows.layout.models)):
+        for group in joint_groups(rows.layout):
             tables[joint_name("cells", group)] = _cells_of(group, keys, rows).grouped()
         if rows.scores:
             tables |= _binned_tables(rows, rows.layout, options)
@@ -151,7 +151,7 @@ def _binned_tables(rows: Rows, layout: Layout, options: Options) -> dict[str, Ta
         for facet in dict.fromkeys(facets[pair[0]] + facets[pair[-1]]):
             able = {model: scored[model] for model in pair if facet in facets[model]}
             tables[of_model(facet, pair[-1])] = binned(facet, base, able, options.bins)
-    for group in joint_groups(len(layout.models)):
+    for group in joint_groups(layout):
         facets = {model: facets_of(layout, model) for model in group}
         for facet in dict.fromkeys(facet for own in facets.values() for facet in own):
             able = {model: scored[model] for model in group if facet in facets[model]}

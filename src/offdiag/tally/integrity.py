@@ -83,7 +83,7 @@ def _check_model(state: State, layout: Layout, at: int, groups: list[str], optio
 
 def _check_joint_tables(state: State, layout: Layout, needed: list[Needed], options: Options) -> None:
     """Any of them may be absent. Those that are there must hold what each of their models' own tables does."""
-    groups = {joint_name("", group): group for group in joint_groups(len(layout.models))}
+    groups = {joint_name("", group): group for group in joint_groups(layout)}
     for key, table in state.tables.items():
         if key.startswith(PREFIX):
             name = key.split(".")[1]

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.inputs.layout import model_of
+from offdiag.inputs.layout import Layout, model_of
 from offdiag.tally.table import Table
 
 # Up to this many models, every pair has a table, which stops growing once it has seen each pair of answers.
@@ -19,8 +19,16 @@ MAX_JOINT_ANSWERS = 100_000_000
 PREFIX = "joint."
 
 
-def joint_groups(models: int) -> list[tuple[int, ...]]:
+def lines_up_by_cluster(layout: Layout) -> bool:
+    """Whether the clusters already pair every model's table with every other's."""
+    return layout.clustered and not layout.judged
+
+
+def joint_groups(layout: Layout) -> list[tuple[int, ...]]:
     """The models that share each of these tables."""
+    if lines_up_by_cluster(layout):
+        return []
+    models = len(layout.models)
     return list(combinations(range(1, models), 2)) if models <= MOST_PAIRED else [tuple(range(models))]
 
 

@@ -8,23 +8,108 @@ from dataclasses import replace
 
 from offdiag.arrays import Label
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
-from offdiag.render.documents.grids import fitted, metric_grid, slice_grids
-from offdiag.render.numbers import SMALLEST_P, amount, digits_for, doubts, number, p_value, with_interval
+from offdiag.render.documents import model_ranking
+from offdiag.render.documents.grids import WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
+from offdiag.render.documents.judge import judge_grids, judge_lines, verdict_grid
+from offdiag.render.documents.runs import run_blocks
+from offdiag.render.numbers import (
+    SMALLEST_P,
+    UNDEFINED,
+    UNRELIABLE,
+    amount,
+    digits_for,
+    doubts,
+    number,
+    p_value,
+    with_interval,
+)
 from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.facts import Facts, summary
+from offdiag.results.lookup import obstacle
+from offdiag.results.model_ranking import is_tested
 from offdiag.results.notes import counted
+from offdiag.results.ranking_notes import disagreements
+from offdiag.results.slices import slice_name
 from offdiag.results.tables import class_change_table, class_metrics, headline_changes, sides_of
+
+# More models than this are shown only in the ranking, unless all is asked for.
+MOST_DETAILED = 5
+MOST_NOTES = 5
 
 
 def document(comparison: Comparison, all_classes: bool) -> Document:
     differences = comparison.differences.values()
     facts = [*summary(comparison.reports[comparison.baseline]), *filter(None, [comparison.origin])]
+    judge = next(iter(differences)).judge
+    facts += judge_lines(judge)
     if len(differences) > 1:
         facts.append(f"P-values are Holm-corrected for {len(differences)} comparisons with {comparison.baseline}.")
+        facts += model_ranking.promise(comparison.ranking)
+    if len(comparison.reports) > MOST_DETAILED and not all_classes:
+        return _overview(comparison, facts)
     answers = [Paragraph([sentence(comparison, own)], lead=True, status=own.call()) for own in differences]
     body = [block for own in differences for block in _details(own, all_classes, brief=len(differences) > 2)]
     notes = comparison.notes + doubts(x for own in differences for x in own.headline.values())
-    return Document([*answers, Paragraph(facts)], body, notes)
+    if len(differences) == 1:
+        return Document([*answers, Paragraph(facts)], [*body, *judge_grids(judge, signed=True)], notes)
+    body += [verdict_grid(judge)] if judge else []
+    opening = [model_ranking.conclusion(comparison.ranking), Paragraph(facts)]
+    ranks = ranking_blocks(comparison, all_classes, with_changes=False)
+    return Document(opening, [*ranks, *answers, *body], _ranking_notes(comparison, notes))
+
+
+def _overview(comparison: Comparison, facts: list[str]) -> Document:
+    """The ranking alone, with each model's difference from the baseline."""
+    notes = _ranking_notes(comparison, comparison.notes)
+    if len(notes) > MOST_NOTES:
+        notes[MOST_NOTES - 1 :] = [f"There are {len(notes) - MOST_NOTES + 1:,} more notes ({see_all('them')})."]
+    opening = [model_ranking.conclusion(comparison.ranking), Paragraph(facts)]
+    rest = Paragraph([f"{see_all(f'each model against {fitted(comparison.baseline)}')}."])
+    return Document(opening, [*ranking_blocks(comparison, False, with_changes=True), rest], notes)
+
+
+def _ranking_notes(comparison: Comparison, others: list[str]) -> list[str]:
+    """With `others`, and the meaning of the mark of doubt if they lack it."""
+    doubt = doubts(entry.estimate for entry in comparison.ranking)
+    explained = any(note.startswith(UNRELIABLE) for note in others)
+    return [*comparison.ranking.notes, *([] if explained else doubt), *others]
+
+
+def ranking_blocks(comparison: Comparison, everything: bool, *, with_changes: bool) -> list[Block]:
+    """The ranking, why any verdict differs from it, and who may be the best in each slice."""
+    ranking = comparison.ranking
+    more = {f"minus {fitted(comparison.baseline)}": _changes(comparison)} if with_changes else {}
+    blocks: list[Block] = [model_ranking.grid(ranking, everything, more, keep=comparison.baseline)]
+    if reasons := disagreements(ranking, comparison.baseline, comparison.differences):
+        blocks.append(Paragraph(reasons))
+    if comparison.slices and is_tested(ranking):
+        blocks.append(_contenders_by_slice(comparison, everything))
+    return blocks
+
+
+def _changes(comparison: Comparison) -> dict[str, str]:
+    """Each model's difference from the baseline in the ranking's metric, with the call if it is real."""
+    metric, cells = comparison.ranking.metric, dict.fromkeys(comparison.reports, UNDEFINED)
+    able = {name: own for name, own in comparison.differences.items() if not obstacle(own, metric)}
+    digits = digits_for(own[metric] for own in able.values())
+    for name, own in able.items():
+        call = own.call(metric)
+        cells[name] = with_interval(own[metric], digits, signed=True) + f"  {call}" * (call != "too close to call")
+    return cells | {comparison.baseline: "(the baseline)"}
+
+
+def _contenders_by_slice(comparison: Comparison, everything: bool) -> Grid:
+    slices, keys = comparison.slices, list(comparison.slices)
+    title = f"May be first, by {', '.join(slices.columns)}"
+    if len(keys) > WORST_SHOWN and not everything:
+        keys = sorted(keys, key=lambda key: -slices[key].n)[:WORST_SHOWN]
+        title += f": the {WORST_SHOWN} largest of {len(slices):,} ({see_all()})"
+    rows = []
+    for key in keys:
+        contenders = slices[key].ranking.contenders
+        names = "any" if len(contenders) == len(comparison.reports) else model_ranking.joined(contenders)
+        rows.append([fitted(slice_name(key)), amount(slices[key].n), names or UNDEFINED])
+    return Grid(f"{title}. Each slice is ranked by itself.", ["slice", "rows", "models"], rows, (0, 2))
 
 
 def sentence(comparison: Comparison, own: Difference) -> str:
@@ -40,13 +125,21 @@ def sentence(comparison: Comparison, own: Difference) -> str:
     figure += f", p < {SMALLEST_P}" if tiny else f", p = {p_value(estimate.p_value)}"
     if call == "too close to call":
         text = f"{own.name} and {baseline} are too close to call: {figure}."
-        text += f" About {own.rows_needed:,} rows would tell, if that difference is real." if own.rows_needed else ""
+        text += _what_would_tell(own)
     else:
         text = f"{own.name} is {call} than {baseline}: {figure}."
     for other in ("worse", "better"):
         if other != call and (dissent := [name for name in own.headline if own.call(metric=name) == other]):
             text += f" It is {other} on {', '.join(dissent)}."
     return text
+
+
+def _what_would_tell(own: Difference) -> str:
+    runs, rows = own.runs_needed, own.rows_needed
+    if runs and rows:
+        return f" About {runs:,} runs of each, or {rows:,} rows, would tell, if that difference is real."
+    needed = f"{runs:,} runs of each" if runs else f"{rows:,} rows" if rows else None
+    return f" About {needed} would tell, if that difference is real." if needed else ""
 
 
 def _details(own: Difference, all_classes: bool, *, brief: bool) -> Iterator[Block]:
@@ -56,9 +149,11 @@ def _details(own: Difference, all_classes: bool, *, brief: bool) -> Iterator[Blo
         values = [number(report[name].value, digits) for report in sides.values()]
         rows.append([name, *values, with_interval(change, digits, signed=True), p_value(change.p_value)])
     yield Grid(None, ["metric", *map(fitted, sides), "difference", "p"], rows, (0, 3))
+    yield from run_blocks(own.runs, all_classes)
     if own.fixed is not None and own.broken is not None:
-        yield Paragraph([f"{own.name} fixes {counted(own.fixed, 'row')} and breaks {own.broken:,}."])
-    if all_classes or not brief:
+        mean = ", on average over the runs" if own.runs else ""
+        yield Paragraph([f"{own.name} fixes {counted(own.fixed, 'row')} and breaks {own.broken:,}{mean}."])
+    if Facts(own).class_count and (all_classes or not brief):
         yield from _classes(own, all_classes)
         yield from grown_confusions(own, 5, list(map(fitted, sides)), fitted)
     if own.slices:

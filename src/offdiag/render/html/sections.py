@@ -10,9 +10,12 @@ from functools import partial
 from typing import Any
 
 from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph, Ranked
-from offdiag.render.documents import unpaired
-from offdiag.render.documents.comparison import grown_confusions
+from offdiag.render.documents import answers, unpaired
+from offdiag.render.documents.comparison import grown_confusions, ranking_blocks
 from offdiag.render.documents.gap_table import real_gaps
+from offdiag.render.documents.grids import see_all
+from offdiag.render.documents.judge import claim_grid, judge_grids
+from offdiag.render.documents.runs import run_blocks
 from offdiag.render.html import findings, tables
 from offdiag.render.html.curves import curves
 from offdiag.render.html.matrix import matrix
@@ -34,6 +37,8 @@ from offdiag.results.verdict import Checked, Verdict
 # A comparison shares these out among its models.
 MOST_CLASSES = 2000
 ROOM_FOR_ROWS = 1_500_000
+# Of more models than this, only the baseline and the best get sections of their own.
+MOST_MODELS = 10
 
 
 @dataclass(frozen=True)
@@ -74,12 +79,13 @@ Part = Banner | Bullets | findings.Cards | Ranked | Paragraph | PageTable | Pict
 
 def outline(result: Result, document: Document, everything: bool) -> Section:
     """`everything` lifts the limits on the tables of classes and slices."""
-    opening = [Banner(x.lines, TONES.get(x.status, "")) if x.lead else x for x in document.opening]
+    opening = [_banner(x) if x.lead else x for x in document.opening]
     notes = document.closing
     if isinstance(result, Report):
         return Section("Classifier report", [*opening, *_tiles(result), *notes, *_report(result, everything)])
     if isinstance(result, Comparison):
-        return Section("Model comparison", [*opening, *notes, *_details(result, everything)])
+        ranking = [_ranking(result, document)] if len(result.reports) > 2 else []
+        return Section("Model comparison", [*opening, *notes, *ranking, *_details(result, everything)])
     if isinstance(result, Verdict):
         return Section("Quality gate", [*opening, *plain(document.body), *notes, *_details(result.result, everything)])
     if isinstance(result, Diagnosis):
@@ -89,6 +95,17 @@ def outline(result: Result, document: Document, everything: bool) -> Section:
         kept = [block for block in document.blocks if not (isinstance(block, Grid) and block.is_matrix)]
         return Section("Threshold", [*plain(kept), tuned, *_details(result.report, everything)])
     return Section(view_of(result).replace("_", " ").capitalize(), [*plain(document.blocks), _picture(result, None)])
+
+
+def _banner(paragraph: Paragraph) -> Banner:
+    return Banner(paragraph.lines, TONES.get(paragraph.status, ""))
+
+
+def _ranking(comparison: Comparison, document: Document) -> Section:
+    """A page has room for every model. The verdicts follow, where the document states them."""
+    verdicts = [_banner(block) for block in document.body if isinstance(block, Paragraph) and block.lead]
+    table, *rest = plain(ranking_blocks(comparison, True, with_changes=not verdicts))
+    return Section("Ranking", [table, _picture(comparison, "ranking"), *rest, *verdicts])
 
 
 def _picture(result: Result, kind: str | None) -> Picture:
@@ -106,13 +123,18 @@ def _details(result: Checked, everything: bool, models: int = 1) -> list[Part]:
         return plain(unpaired.document(result, everything).body)
     if isinstance(result, Report):
         return [*_tiles(result), *_report(result, everything, models)]
-    models = len(result.reports)
+    chosen, remark = list(result.reports), []
+    if len(chosen) > MOST_MODELS and not everything:
+        best = [entry.name for entry in result.ranking if entry.name != result.baseline]
+        chosen = [result.baseline, *best[: MOST_MODELS - 1]]
+        remark = [Paragraph([f"These are the baseline and the first {MOST_MODELS - 1} of the others ({see_all()})."])]
+    models = len(chosen)
     differences = [
-        Section(f"{shown(name)} against {shown(result.baseline)}", list(_difference(own, everything, models)))
-        for name, own in result.differences.items()
+        Section(f"{shown(name)} against {shown(result.baseline)}", list(_difference(result[name], everything, models)))
+        for name in chosen[1:]
     ]
-    reports = [Section(shown(name), _details(x, everything, models), folded=True) for name, x in result.reports.items()]
-    return [*differences, Section("Each model", reports)]
+    reports = [Section(shown(name), _details(result.reports[name], everything, models), folded=True) for name in chosen]
+    return [*remark, *differences, Section("Each model", reports)]
 
 
 def _diagnosis(diagnosis: Diagnosis, document: Document) -> Iterator[Part]:
@@ -131,11 +153,18 @@ def _tiles(report: Report) -> list[Part]:
 
 
 def _report(report: Report, everything: bool, models: int = 1) -> Iterator[Part]:
+    if report.runs:
+        yield Section("Runs", plain(list(run_blocks(report.runs, everything))))
+    if said := answers.blocks(report.answers, everything):
+        yield Section("Answers", plain(said))
     if (periods := periods_in(report.slices)) and periods.keys:
         yield Section("Over time", [_picture(report, "periods")])
     if data := matrix(report, max(ROOM_FOR_ROWS // models, 100_000)):
         yield Section("Confusion matrix", [Widget("matrix", data)])
-    yield Section(Facts(report).plural.capitalize(), [tables.classes(report, _most_classes(models, everything))])
+    if Facts(report).class_count:
+        yield Section(Facts(report).plural.capitalize(), [tables.classes(report, _most_classes(models, everything))])
+    if report.judge:
+        yield Section("Judge", plain(judge_grids(report.judge)))
     if data := curves(report):
         yield Section("Curves", [Widget("curves", data)])
     if report.slices:
@@ -155,6 +184,9 @@ def _changed(own: Difference, change: Any) -> dict[str, list[Record]]:
 
 def _difference(own: Difference, everything: bool, models: int) -> Iterator[Part]:
     yield tables.headline(own)
+    yield from plain(list(run_blocks(own.runs, everything)))
+    if own.judge:
+        yield tables.from_grid(claim_grid(own.judge, signed=True))
     if own.fixed is not None:
         counts = {"fixed": own.fixed, "broken": own.broken}
         rows = {
@@ -162,7 +194,8 @@ def _difference(own: Difference, everything: bool, models: int) -> Iterator[Part
             for change in counts
         }
         yield Widget("changes", {"name": shown(own.name), "counts": counts, "rows": rows})
-    yield tables.class_changes(own, _most_classes(models, everything))
-    yield from map(tables.from_grid, grown_confusions(own, 10, tables.model_names(sides_of(own)), shown))
+    if Facts(own).class_count:
+        yield tables.class_changes(own, _most_classes(models, everything))
+        yield from map(tables.from_grid, grown_confusions(own, 10, tables.model_names(sides_of(own)), shown))
     if own.slices:
         yield from tables.slices(own.slices, everything)

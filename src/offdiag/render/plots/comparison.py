@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from offdiag.render.plots import choices, curves
+from offdiag.render.plots import choices, curves, model_ranking, runs
 from offdiag.render.plots.canvas import Canvas
 from offdiag.render.plots.dots import Remarks, Series, dot_rows, interval_note
 from offdiag.render.plots.style import short, short_names
@@ -114,7 +114,7 @@ def _reports(comparison: Comparison, models: Any) -> curves.Models:
     return {comparison.baseline: comparison.reports[comparison.baseline]} | rivals
 
 
-def _ranking(kind: str, comparison: Comparison, canvas: Canvas, *, label: Any = None, models: Any = None) -> None:
+def _curves(kind: str, comparison: Comparison, canvas: Canvas, *, label: Any = None, models: Any = None) -> None:
     reports = _reports(comparison, models)
     for report in reports.values():
         require(report, "roc_auc")
@@ -129,12 +129,32 @@ def coverage(comparison: Comparison, canvas: Canvas, *, models: Any = None) -> N
     curves.coverage(_reports(comparison, models), canvas)
 
 
+def ranking(
+    comparison: Comparison,
+    canvas: Canvas,
+    *,
+    metric: str | None = None,
+    label: Any = None,
+    most: int = model_ranking.MODELS_SHOWN,
+) -> None:
+    usual = metric is None and label is None
+    ranked = comparison.ranking if usual else comparison.rank(metric or comparison.ranking.metric, label)
+    model_ranking.ranks(ranked, canvas, most=most)
+
+
+def default_kind(comparison: Comparison) -> str:
+    """The differences from the baseline, while there are few enough to draw."""
+    return "metrics" if len(comparison.reports) <= curves.MOST_LINES else "ranking"
+
+
 KINDS: dict[str, Callable[..., None]] = {
     "metrics": headline,
+    "ranking": ranking,
     "classes": classes,
     "slices": slices,
-    "roc": partial(_ranking, "roc"),
-    "pr": partial(_ranking, "pr"),
+    "runs": runs.of_comparison,
+    "roc": partial(_curves, "roc"),
+    "pr": partial(_curves, "pr"),
     "reliability": reliability,
     "coverage": coverage,
 }
