@@ -10,21 +10,27 @@ _HOMES = {
     "api.calls": ["choose_threshold", "compare", "evaluate"],
     "api.diagnose": ["diagnose"],
     "api.matrix": ["from_confusion"],
+    "api.shares": ["class_shares", "to_label"],
     "api.tally": ["ComparisonTally", "Tally"],
     "api.unpaired": ["compare_unpaired"],
     "errors": ["InputError"],
     "gates.checking": ["check", "require"],
     "intervals.estimate": ["Estimate"],
     "metrics.custom": ["metric"],
+    "results.answers": ["Answers"],
     "results.change": ["Change"],
     "results.comparison": ["Comparison", "Difference"],
     "results.confusion": ["Confusion"],
     "results.curves": ["Curve"],
     "results.diagnosis": ["Diagnosis", "Finding"],
     "results.history": ["BestEpoch", "History"],
+    "results.judge": ["Judge"],
     "results.learning_curve": ["LearningCurve"],
+    "results.model_ranking": ["ModelRanking", "RankedModel"],
     "results.report": ["Report"],
+    "results.runs": ["Runs"],
     "results.segments": ["Segment"],
+    "results.shares": ["Shares"],
     "results.suspects": ["Suspects"],
     "results.threshold": ["ThresholdChoice"],
     "results.unpaired": ["UnpairedComparison", "UnpairedDifference"],
@@ -45,6 +51,8 @@ if TYPE_CHECKING:
     from offdiag.api.calls import evaluate as evaluate
     from offdiag.api.diagnose import diagnose as diagnose
     from offdiag.api.matrix import from_confusion as from_confusion
+    from offdiag.api.shares import class_shares as class_shares
+    from offdiag.api.shares import to_label as to_label
     from offdiag.api.tally import ComparisonTally as ComparisonTally
     from offdiag.api.tally import Tally as Tally
     from offdiag.api.unpaired import compare_unpaired as compare_unpaired
@@ -53,6 +61,7 @@ if TYPE_CHECKING:
     from offdiag.gates.checking import require as require
     from offdiag.intervals.estimate import Estimate as Estimate
     from offdiag.metrics.custom import metric as metric
+    from offdiag.results.answers import Answers as Answers
     from offdiag.results.change import Change as Change
     from offdiag.results.comparison import Comparison as Comparison
     from offdiag.results.comparison import Difference as Difference
@@ -62,9 +71,14 @@ if TYPE_CHECKING:
     from offdiag.results.diagnosis import Finding as Finding
     from offdiag.results.history import BestEpoch as BestEpoch
     from offdiag.results.history import History as History
+    from offdiag.results.judge import Judge as Judge
     from offdiag.results.learning_curve import LearningCurve as LearningCurve
+    from offdiag.results.model_ranking import ModelRanking as ModelRanking
+    from offdiag.results.model_ranking import RankedModel as RankedModel
     from offdiag.results.report import Report as Report
+    from offdiag.results.runs import Runs as Runs
     from offdiag.results.segments import Segment as Segment
+    from offdiag.results.shares import Shares as Shares
     from offdiag.results.suspects import Suspects as Suspects
     from offdiag.results.threshold import ThresholdChoice as ThresholdChoice
     from offdiag.results.unpaired import UnpairedComparison as UnpairedComparison

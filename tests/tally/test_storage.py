@@ -75,7 +75,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     [
         (lambda data: data[:-40], "damaged"),
         (lambda data: data[:-50] + b"\x07" + data[-49:], "damaged"),
-        (lambda data: data.replace(b"tally 1", b"tally 3"), "newer offdiag"),
+        (lambda data: data.replace(b"tally 1", b"tally 99"), "newer offdiag"),
         (lambda data: b"y_true,y_pred\n", "not a saved tally"),
     ],
 )
@@ -146,3 +146,12 @@ def test_a_stored_kappa_of_text_grades_keeps_its_natural_order():
     report = od.Tally.load(Path(__file__).parent / "saved" / "text-grades-v1.tally").report()
     expected = cohen_kappa_score([0, 1, 2, 1], [0, 2, 2, 1], weights="quadratic")
     assert report["kappa_quadratic"].value == pytest.approx(expected)
+
+
+def test_tallies_in_format_3_still_open():
+    runs = od.Tally.load(SAVED / "runs-v3.tally").report()
+    assert (runs.n, runs["accuracy"], runs.answers.extracted) == (60, 0.875, 45)
+    assert od.Tally.load(SAVED / "marks-v3.tally").update(correct=[0]).report()["accuracy"] == 0.6
+    judged = od.ComparisonTally.load(SAVED / "judged-v3.tally").report()
+    rates = [report["selection_rate"] for report in judged.reports.values()]
+    assert rates == pytest.approx([0.7, 0.4, 0.5])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Protocol
 
 from offdiag.inputs.batch import Batch
@@ -37,10 +38,14 @@ def count_input(
         return count(batch, data, options, reading)
 
     from offdiag.read import long_tables, stacks
+    from offdiag.read.logs import are_logs
 
     if run_form(batch.run):
         return stacks.count_stacks(batch, data, options, reading, count, streaming=streaming)
     if batch.model is not None or (len(batch.models) > 1 and _has_file_for_each_model(data)):
+        if batch.model is None and are_logs(data):
+            # Only when they are read together are logs checked to hold the same questions.
+            count(replace(batch, run=None), data, options, reading)
         return long_tables.count_long(batch, data, options, reading, count, streaming=streaming)
     return count(batch, data, options, reading)
 

@@ -35,7 +35,7 @@ class Facts:
         self.class_count, self.column_count = classes.real, len(classes)
         # As in "1,000 classes" and "50 weighted rows".
         self.all_classes = counted(classes.real, task.noun, task.plural)
-        self.all_rows = _all_rows(sample)
+        self.all_rows = _all_rows(sample) + ", averaged over runs" * sample.layout.has_runs
         # A judge's correction weighs the cells too, but they still count rows.
         self.weighted = sample.layout.weighted if sample.layout.judged else sample.cells.weighted
         self.reweighted = bool(sample.options.prevalence)

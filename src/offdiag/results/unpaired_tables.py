@@ -33,7 +33,7 @@ def real_class_changes(own: UnpairedDifference) -> list[tuple[str, str, Estimate
 def class_changes(own: UnpairedDifference, most: int | None) -> tuple[list[ClassChange], int]:
     """For the true classes that both sides have, and their number. Of many, those whose recall most surely fell."""
     sides, analysis, recall = (own.baseline_report, own.report), own._analysis, lookup("recall")
-    if not all(side._sample.predicts for side in sides):
+    if not all(side._sample.predicts and side.labels for side in sides):
         return [], 0
     weights = [true_classes(side._analysis) for side in sides]
     totals = [side._analysis.cells.counts.n for side in sides]
