@@ -26,6 +26,14 @@ def test_successor(tmp_path):
     assert "faint" in (tmp_path / "comparison.html").read_text()
 
 
+def test_best_prompt(tmp_path):
+    output = python(EXAMPLES / "best_prompt.py", cwd=tmp_path)
+    assert output.startswith("examples is the best of 5 models")
+    assert output.endswith("Use the prompt 'examples'.\n")
+    assert "Ranking by accuracy" in (tmp_path / "prompts.html").read_text()
+    assert (tmp_path / "ranking.png").stat().st_size
+
+
 def test_the_demo_data_is_what_its_script_makes(tmp_path):
     python(EXAMPLES / "make_digits.py", "fresh.csv", cwd=tmp_path)
     fresh, kept = (

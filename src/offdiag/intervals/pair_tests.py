@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from offdiag.inputs.layout import model_of
+from offdiag.inputs.layout import model_of, of_model
 from offdiag.intervals.designs import analysis_of
 from offdiag.intervals.limits import quantile
 from offdiag.intervals.many_pairs import PairTest, tests_among
@@ -71,7 +71,7 @@ def _counted_together(sample: Sample, metric: Metric, models: tuple[int, ...]) -
         )
         tables[name if name == ROWS else f"{name}@together"] = table if name == ROWS else table.grouped()
     # Facts about the rows, such as their number, are read from the baseline's table.
-    tables["cells@1"] = state.tables["cells@1"]
+    tables["cells@baseline"] = state.tables[of_model("cells", 1)]
     return Sample(replace(state, tables=tables), sample.classes, sample.options, models)
 
 

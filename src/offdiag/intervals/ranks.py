@@ -10,6 +10,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.intervals.resampling import SEED
 from offdiag.intervals.significance import two_sided
+from offdiag.kernels.threads import row_blocks
 from offdiag.lazy import cached_property
 
 MOST_DRAWS = 20_000
@@ -72,25 +73,27 @@ class _ChanceGaps:
         return min(MOST_DRAWS, MOST_DRAWN_GAPS // len(self.first))
 
     @cached_property
-    def _sizes(self) -> Array:
-        """In standard errors: a row for each pair, and a column for each draw."""
+    def _noise(self) -> tuple[Array, Array]:
+        """A row of draws for each model, and the standard error that they give each pair."""
         assert self.errors is not None
         size = len(self.errors)
         # The variances of the differences fix the covariance of the models about their mean.
         centring = np.eye(size) - 1 / size
         spreads, directions = np.linalg.eigh(-centring @ self.errors**2 @ centring / 2)
         root = directions * np.sqrt(spreads.clip(0)) @ directions.T
-        draws = np.random.default_rng(SEED).standard_normal((size, self.draws))
-        noise = np.einsum("ij,jk", root, draws).astype(np.float32)
+        draws = np.einsum("ij,jk", root, np.random.default_rng(SEED).standard_normal((size, self.draws)))
         errors = np.linalg.norm(root[self.first] - root[self.second], axis=1)
-        gaps: Array = noise[self.first]
-        gaps -= noise[self.second]
-        gaps /= np.where(errors > 0, errors, np.inf)[:, None]
-        return np.abs(gaps, out=gaps)
+        return draws.astype(np.float32), errors.astype(np.float32)
 
     def smallest_p_value(self, pairs: Array, risk: float) -> float:
         """What chance undercuts in any of these pairs with probability `risk`; 0 if that cannot be simulated."""
         if self.errors is None or not np.isfinite(self.errors).all() or self.draws * risk < FEWEST_IN_TAIL:
             return 0.0
-        largest = self._sizes.max(axis=0, where=pairs[:, None], initial=0)
+        (draws, errors), largest = self._noise, np.zeros(self.draws)
+        chosen = np.flatnonzero(pairs & (errors > 0))
+        # A few pairs at a time, which stay in the cache.
+        for block in row_blocks(len(chosen), self.draws, 1 << 17):
+            some = chosen[block]
+            gaps = np.abs(draws[self.first[some]] - draws[self.second[some]]) / errors[some, None]
+            largest = np.maximum(largest, gaps.max(axis=0))
         return two_sided(float(np.quantile(largest, 1 - risk)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from offdiag.errors import InputError, option
 from offdiag.inputs.assumptions import checked_assumptions
 from offdiag.inputs.coding import is_text, positions, recode, union
 from offdiag.inputs.label_sets import LabelSets
-from offdiag.inputs.layout import Layout, model_of, of_model
+from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.rows import repeated_ids
 from offdiag.inputs.weights import check_total
 from offdiag.lazy import cached_property
@@ -49,8 +49,10 @@ class State:
         """The table of this name that holds the model."""
         if name == ROWS:
             return self.tables.get(ROWS)
-        holders = (table for key, table in self.tables.items() if key.startswith(f"{name}@"))
-        return next((table for table in holders if any(model_of(key) == model for key in table.keys)), None)
+        # Its own comes first, which spares a search through every other model's.
+        keys = chain([of_model(name, model)], (key for key in self.tables if key.startswith(f"{name}@")))
+        holders = (self.tables[key] for key in keys if key in self.tables)
+        return next((table for table in holders if model in models_in(table)), None)
 
     def shared_table(self, name: str, models: Iterable[int]) -> Table | None:
         """A table of this name, or one that can stand for it, in which all these models are counted together."""

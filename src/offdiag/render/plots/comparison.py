@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from offdiag.errors import InputError
 from offdiag.render.plots import choices, curves, model_ranking, runs
 from offdiag.render.plots.canvas import Canvas
 from offdiag.render.plots.dots import Remarks, Series, dot_rows, interval_note
@@ -51,7 +52,10 @@ def classes(
 ) -> None:
     rivals = _rivals(comparison, models)
     differences = list(rivals.values())
-    facts, metric = Facts(differences[0]), tables.class_metrics(differences[0])[-1] if metric is None else metric
+    facts = Facts(differences[0])
+    if not facts.class_count:
+        raise InputError("Marks of right or wrong have no classes to plot.")
+    metric = tables.class_metrics(differences[0])[-1] if metric is None else metric
     for own in differences:
         metric = per_class_metric(own, metric)
     chosen, picked = choices.classes_shown(facts, labels, most, partial(largest_changes, differences, metric))
