@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offdiag.arrays import Array, run_starts, share
+from offdiag.errors import InputError, option
 from offdiag.intervals.limits import Limits, quantile
 from offdiag.intervals.resampling import SEED
 from offdiag.intervals.significance import two_sided
@@ -22,7 +23,9 @@ from offdiag.tally.table import Table, number_rows
 
 MOST_DRAWS = 4000
 FEWEST_DRAWS = 200
-MOST_VALUES = 4_000_000
+MOST_VALUES = 2_000_000
+# The fewest draws of so many cells take about 2 GB.
+MOST_CELLS = 400_000
 # Strata that bear on the same question share this many whole priors, so that many cannot outweigh the labels.
 PRIORS = 2
 # For one class, the strata that do not name it are taken together if there are more than this.
@@ -96,6 +99,11 @@ def cell_draws(outcomes: Outcomes, pred_keys: list[str]) -> tuple[dict[str, Arra
     strata, meanings, random = outcomes.strata, outcomes.meanings, np.random.default_rng(SEED)
     labelled, everyone, group = strata.labelled, strata.everyone, strata.group
     home, stratum, outcome = labelled.keys["stratum"], meanings.keys["stratum"], meanings.keys["outcome"]
+    if len(meanings) > MOST_CELLS:
+        raise InputError(
+            f"The judge and the predictions give {len(strata):,} different sets of answers, too many to find intervals "
+            f"for. Merge some classes, or pass {option('interval', None)}."
+        )
     draws = min(MOST_DRAWS, max(FEWEST_DRAWS, MOST_VALUES // (len(meanings) + len(labelled))))
     group_mass = np.bincount(group, everyone.mass)
     parts = np.maximum(group_mass / group_mass.sum(), 1 / len(group_mass))

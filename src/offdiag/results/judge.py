@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from offdiag.arrays import Array, Label, share
+from offdiag.arrays import Array, Label, share, sum_by
 from offdiag.inputs.spelling import natural_key
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
@@ -32,7 +32,8 @@ class Judge(Displayed):
     """The judge behind a result that is corrected for its errors.
 
     `labelled` of the `n` rows have a true label. `matrix` counts those, with a row for each of `labels` and a
-    column for each of `verdicts`, and `verdict_rows` counts all the rows of each verdict.
+    column for each of `verdicts`, and `names` are what the classes are shown as. `verdict_rows` counts each verdict's
+    rows, and `verdict_labels` its labelled rows.
 
     `alone` has what would have been claimed with the judge's verdicts for the truth, and `corrected` has the same
     numbers as the result gives them. The interval of the number `worth_on` is as narrow as `worth` true labels
@@ -82,9 +83,15 @@ class Judge(Displayed):
         return matrix
 
     @property
+    def verdict_hits(self) -> list[int]:
+        """For each of `verdicts`, the labelled rows in which it is the true class."""
+        true, verdict = self._cells.keys.values()
+        return list(sum_by(verdict, self._cells.count * (true == self._spelt[verdict]), len(self.verdicts)).tolist())
+
+    @property
     def agreed(self) -> int:
         """In how many of the labelled rows the verdict is the true class."""
-        return int(self._cells.count[self._cells.keys["truth"] == self._spelt[self._cells.keys["verdict"]]].sum())
+        return sum(self.verdict_hits)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as in the JSON. A cell is a true label, a verdict and a count."""
@@ -114,27 +121,32 @@ def judge_of(result: Measured) -> Judge | None:
         estimate = answer(Analysis(sample.as_counted(_resized(sample.cells, labels))), names[0])
         return estimate.high - estimate.low
 
-    worth = labels_worth(corrected[names[0]], width, sample.state.n)
+    worth = labels_worth(corrected[names[0]], width, sample.strata)
     alone = _claimed(sample, names)
     return Judge(sample.strata, sample.state.vocab["judge"], sample.classes, corrected, alone, (names[0], worth))
 
 
-def labels_worth(estimate: Estimate, width: Callable[[int], float], rows: int) -> int | None:
-    """The number of labelled rows whose `width` is that of the estimate's interval. It is at most all the rows."""
+def labels_worth(estimate: Estimate, width: Callable[[int], float], strata: Strata) -> int | None:
+    """The number of labelled rows that would alone give as narrow an interval. `width` is that of equal rows."""
     if estimate.method is None:
         return None
-    fewest, most = 1.0, float(rows)
+    rows = strata.table
+    if not strata.unlabelled.count.any():
+        return rows.total
+    # Unequal weights make each row count for less.
+    equal_rows = float(rows.mass.sum() ** 2 / rows.square.sum())
+    fewest, most = 1.0, equal_rows
     for _ in range(_HALVINGS):
         middle = math.sqrt(fewest * most)
         wider = not width(round(middle)) <= (estimate.high - estimate.low) * (1 - 1e-9)
         fewest, most = (middle, most) if wider else (fewest, middle)
-    return round(most)
+    return round(most * rows.total / equal_rows)
 
 
 def _resized(cells: Table, rows: int) -> Table:
-    """The same matrix, as so many equal rows would give it."""
-    weight = cells.mass * rows / cells.mass.sum()
-    return Table(cells.keys, {"weight": weight, "square": np.minimum(weight, weight * weight)})
+    """So many whole rows, shared among the cells as evenly as their weights allow."""
+    counts = np.diff(np.rint(cells.mass.cumsum() * rows / cells.mass.sum()), prepend=0).astype(np.int64)
+    return Table(cells.keys, {"count": counts}).take(counts > 0)
 
 
 def _claimed(sample: Sample, names: list[str]) -> dict[str, float]:

@@ -11,6 +11,8 @@ from offdiag.errors import listed
 from offdiag.tally.sample import Sample
 from offdiag.tally.strata import NO_CLASS, Strata
 
+NOTABLE_SHARE = 0.2
+
 
 def judge_notes(sample: Sample) -> Iterator[str]:
     if sample.corrected:
@@ -21,7 +23,7 @@ def judge_notes(sample: Sample) -> Iterator[str]:
 
 def verdict_notes(strata: Strata, verdicts: Array, uneven: str | None) -> Iterator[str]:
     values, codes = [*verdicts.tolist(), None], strata.key("judge") % (len(verdicts) + 1)
-    rows, labels = (np.bincount(codes, amounts, len(values)) for amounts in (strata.everyone.count, strata.labels))
+    rows, labels = np.bincount(codes, strata.everyone.count, len(values)), strata.labels
 
     def described(chosen: Array) -> str:
         names = listed([values[at] for at in chosen.nonzero()[0].tolist()], 3)
@@ -31,5 +33,12 @@ def verdict_notes(strata: Strata, verdicts: Array, uneven: str | None) -> Iterat
         yield f"The correction may be wrong: {uneven}. Each slice's own numbers do not depend on that."
     if (strays := (strata.verdict_classes == NO_CLASS) & (rows > 0)).any():
         yield f"Verdicts that are no class: {described(strays)}. The judge's own claim leaves those rows out."
-    if labels.any() and (unchecked := (labels == 0) & (rows > 0)).any():
+    checked = np.bincount(codes, np.bincount(strata.group, strata.labels)[strata.group], len(values)) > 0
+    if labels.any() and (unchecked := ~checked & (rows > 0)).any():
         yield f"Verdicts that no true label checks: {described(unchecked)}. The intervals allow for any truth there."
+    borrowing = (np.bincount(strata.group)[strata.group] > 1) & (strata.labels == 0)
+    if labels.any() and (part := strata.everyone.count[borrowing].sum() / rows.sum()) > NOTABLE_SHARE:
+        yield (
+            f"In {part:.0%} of the rows, no row with the same answers has a true label, so the judge is taken to err "
+            "there as it does on other classes. Each class's own interval does not assume that."
+        )

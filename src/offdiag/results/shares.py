@@ -114,7 +114,7 @@ class Shares(Result):
 
         corrected = {name: self._estimate(at) for at, name in enumerate(names)}
         alone = dict(zip(names, claimed_shares(self._strata).tolist(), strict=True))
-        worth = f"the share of {names[commonest]}", labels_worth(estimate, width, self.n)
+        worth = f"the share of {names[commonest]}", labels_worth(estimate, width, self._strata)
         return Judge(self._strata, self._state.vocab["judge"], self._classes, corrected, alone, worth)
 
     @cached_property

@@ -16,6 +16,8 @@ from offdiag.tally.table import Table
 
 # A stratum's rows are spread over at most so many classes that neither its labels nor its answers name.
 MOST_OTHERS = 6
+# Its multiples spread evenly between 0 and 1.
+GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ def outcomes_of(strata: Strata) -> Outcomes:
     role = np.where(matches.any(axis=1), matches.argmax(axis=1), NO_CLASS)
     class_mass = np.bincount(truth, labelled.mass * strata.stands_for[home], strata.class_count)
     common = _commonest(strata, class_mass, MOST_OTHERS + roles)
+    usual = _usual_shares(strata, class_mass)
     of_labelled = np.zeros(len(labelled), np.intp)
     facts: list[tuple[int, float, float]] = []
     meanings: list[tuple[Array, ...]] = []
@@ -81,7 +84,7 @@ def outcomes_of(strata: Strata) -> Outcomes:
             meanings.append((members.repeat(len(others)), len(facts) + np.arange(len(others)), others, others * 0 + 1))
             likely = share(class_mass[others], class_mass[others].sum()) if class_mass.any() else np.ones(len(others))
             facts += [(group, 0.5 / len(others), 0 if has_verdict else weight) for weight in likely.tolist()]
-        elif len((found := _other_classes(named, truth[strays], labelled.mass[strays], common))[0]):
+        elif len((found := _other_classes(named, labelled.take(strays), usual, common))[0]):
             of_labelled[strays] = len(facts)
             meanings.append((members[found[0]], np.full(len(found[0]), len(facts)), *found[1:]))
             facts.append((group, 0.5, 0 if has_verdict else 1.0))
@@ -104,19 +107,33 @@ def _commonest(strata: Strata, class_mass: Array, most: int) -> Array:
     return order[: min(most, max(2, int(occurs.sum())))]
 
 
-def _other_classes(named: Array, truth: Array, mass: Array, common: Array) -> tuple[Array, Array, Array]:
+def _other_classes(named: Array, seen: Table, usual: Array, common: Array) -> tuple[Array, Array, Array]:
     """Shares "some other class" out in each stratum of a pool: gives a row of `named`, a class and its part.
 
-    They are the classes that the pool's labels showed, taken in turn if there are many; or else the commonest.
+    `seen` has the pool's labels of other classes, by "truth", and `usual` is each class's share of all the rows.
     """
-    seen = np.unique(truth)
-    width = min(len(seen), MOST_OTHERS)
-    turns = np.arange(len(named) * width).reshape(len(named), width) % max(len(seen), 1)
-    classes = np.column_stack([seen[turns], np.broadcast_to(common, (len(named), len(common)))])
+    likely = np.bincount(seen.keys["truth"], seen.mass, len(usual))
+    if len(usual) <= MOST_OTHERS:
+        classes = np.broadcast_to(np.arange(len(usual)), (len(named), len(usual)))
+        weights = likely[classes] * 1.0
+    else:
+        # Among many classes, one label says little of which it will be next time, so each gives one row to the rest.
+        kept = likely - share(likely, np.bincount(seen.keys["truth"], seen.count, len(usual)))
+        running = (kept + usual * (likely.sum() - kept.sum() or 1)).cumsum()
+        # The strata take the classes in turn, which keeps the table small.
+        turns = np.arange(1, 2 * len(named) + 1).reshape(-1, 2) * GOLDEN % 1
+        classes, weights = running.searchsorted(turns * running[-1]), np.ones(turns.shape)
+    classes = np.column_stack([classes, np.broadcast_to(common, (len(named), len(common)))])
     allowed = (classes[:, :, None] != named[:, None, :]).all(axis=2)
-    weights = np.zeros(classes.shape)
-    weights[:, :width] = np.bincount(truth, mass)[seen[turns]] * allowed[:, :width] if width else 0
-    weights = np.where(weights.any(axis=1, keepdims=True), weights, allowed)
+    weights = np.pad(weights, ((0, 0), (0, len(common)))) * allowed
+    weights = np.where(weights.any(axis=1, keepdims=True), weights, allowed & np.isin(classes, common))
     parts = share(weights, weights.sum(axis=1, keepdims=True))
     rows, columns = parts.nonzero()
     return rows, classes[rows, columns], parts[rows, columns]
+
+
+def _usual_shares(strata: Strata, class_mass: Array) -> Array:
+    """Roughly each class's share of the rows: by the verdicts that name one, and a little by the true labels."""
+    named = strata.named[:, 0] != NO_CLASS
+    mass = np.bincount(strata.named[named, 0], strata.everyone.mass[named], strata.class_count) + class_mass / 10
+    return share(mass, mass.sum()) if mass.any() else np.full(len(mass), 1 / len(mass))

@@ -5,10 +5,14 @@ from __future__ import annotations
 from offdiag.render.blocks import Document, Grid, Paragraph
 from offdiag.render.documents.grids import MOST_LISTED, fitted
 from offdiag.render.numbers import amount, digits_for, number, with_interval
+from offdiag.render.text import width
 from offdiag.results.judge import Judge
 from offdiag.results.notes import counted
 
-MOST_IN_MATRIX = 8
+MOST_VERDICTS = 12
+# In letters, beside the verdict and its counts.
+ROOM_FOR_CLASSES = 60
+NO_VERDICT = "(none)"
 
 
 def document(judge: Judge, all_classes: bool) -> Document:
@@ -43,19 +47,18 @@ def claim_grid(judge: Judge, *, signed: bool = False) -> Grid:
 
 def verdict_grid(judge: Judge) -> Grid:
     """A row for each verdict, with the true classes of its labelled rows if they fit."""
-    chosen = sorted(range(len(judge.verdicts)), key=lambda at: -judge.verdict_rows[at])[:MOST_LISTED]
+    chosen = sorted(range(len(judge.verdicts)), key=lambda at: -judge.verdict_rows[at])[:MOST_VERDICTS]
     title = f"The judge agrees with {judge.agreed:,} of {counted(judge.labelled, 'true label')}"
     if len(chosen) < len(judge.verdicts):
         title += f" (the {len(chosen)} commonest of {len(judge.verdicts):,} verdicts)"
-    fits = len(judge.labels) <= MOST_IN_MATRIX
-    truths = judge.matrix.T.tolist() if fits else [[] for _ in judge.verdicts]
+    header, truths = ["right"], [[hits] for hits in judge.verdict_hits]
+    if sum(width(fitted(name)) + 2 for name in judge.names) <= ROOM_FOR_CLASSES:
+        header, truths = list(map(fitted, judge.names)), judge.matrix.T.tolist()
     rows = [
         [
-            "(none)" if judge.verdicts[at] is None else fitted(str(judge.verdicts[at])),
+            NO_VERDICT if judge.verdicts[at] is None else fitted(str(judge.verdicts[at])),
             *map(amount, [judge.verdict_rows[at], judge.verdict_labels[at], *truths[at]]),
         ]
         for at in sorted(chosen)
     ]
-    return Grid(
-        title, ["verdict", "rows", "labelled", *(f"truly {fitted(name)}" for name in judge.names if fits)], rows
-    )
+    return Grid(title, ["verdict" if header == ["right"] else "verdict \\ true", "rows", "labelled", *header], rows)
