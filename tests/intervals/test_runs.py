@@ -22,7 +22,8 @@ def half_width(*runs):
     items = runs[-1].mean(axis=0) - (runs[0].mean(axis=0) if len(runs) > 1 else 0)
     rows = items.var(ddof=1) / len(items)
     parts = [(own.mean(axis=1).var(ddof=1) / len(own), len(own) - 1) for own in runs]
-    upper = [(variance * freedom / stats.chi2.ppf(0.25, freedom), freedom) for variance, freedom in parts]
+    most = max(map(len, runs))
+    upper = [(x * own / stats.chi2.ppf(0.25 * np.sqrt((own + 1) / most), own), own) for x, own in parts]
     freedom = (rows + sum(x for x, _ in upper)) ** 2 / sum(x * x / own for x, own in upper)
     return stats.t.ppf(0.975, freedom) * np.sqrt(rows + sum(x for x, _ in parts))
 

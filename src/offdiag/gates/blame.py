@@ -48,6 +48,8 @@ def blame(rule: Rule, case: Case) -> tuple[str, ...]:
         return ()
     analysis, metric, sign = case.measured._analysis, rule.metric, "+" if rule.delta else ""
     classes, predicts = analysis.sample.classes, analysis.sample.predicts
+    if not classes.real:
+        return ()
     base, how = getattr(metric, "of", None) or (lookup("recall") if metric.class_average else None, None)
     if base is not None and how != "micro" and (predicts or base.needs != "labels"):
         values = analysis.class_values(base)

@@ -55,7 +55,7 @@ def averages_for(rule: Rule, analysis: Analysis) -> list[Metric]:
     # Averages take in a class that is only predicted, which the rule does not cover. It adds nothing to pooled recall.
     counts = [evidence.cells.row_counts for evidence in analysis.labels.values()]
     same_classes = all((k.supported >= k.averaged).all() for k in counts)
-    if _pools_counts(metric, delta=rule.delta) and (same_classes or main_name(metric.name) == "recall"):
+    if _pools_counts(metric, rule, analysis) and (same_classes or main_name(metric.name) == "recall"):
         hows.append("micro")
     # Most metrics are biased in a class of few rows, and a mean over many such classes keeps the bias.
     if same_classes and (_over_the_truth(metric) or not analysis.small.any()):
@@ -67,9 +67,13 @@ def _over_the_truth(metric: Metric) -> bool:
     return metric.built_in and main_name(metric.name) in _OVER_THE_TRUTH
 
 
-def _pools_counts(metric: Metric, *, delta: bool) -> bool:
+def _pools_counts(metric: Metric, rule: Rule, analysis: Analysis) -> bool:
     """Whether the metric of pooled counts is a weighted mean of the parts' values, or of their differences."""
-    return isinstance(metric, ClassRatio) and (_over_the_truth(metric) or (not delta and metric.proportion is not None))
+    if not isinstance(metric, ClassRatio):
+        return False
+    # A denominator that follows from the predictions weighs the parts differently in each model, and in each run.
+    one_weighing = not rule.delta and not analysis.sample.layout.has_runs
+    return _over_the_truth(metric) or (one_weighing and metric.proportion is not None)
 
 
 def _pools_slices(rule: Rule, analysis: Analysis) -> bool:
@@ -77,4 +81,4 @@ def _pools_slices(rule: Rule, analysis: Analysis) -> bool:
     if analysis.sample.options.prevalence is not None:
         return False
     base, how = getattr(rule.metric, "of", None) or (rule.metric, "micro")
-    return isinstance(rule.metric, CellMean | ScoreMean) or (how == "micro" and _pools_counts(base, delta=rule.delta))
+    return isinstance(rule.metric, CellMean | ScoreMean) or (how == "micro" and _pools_counts(base, rule, analysis))

@@ -20,9 +20,11 @@ def run_variance(values: Array) -> float:
 def joint_freedom(rows_variance: float, rows_freedom: float | None, runs: Sequence[tuple[float, int]]) -> float | None:
     """Satterthwaite's degrees of freedom. `runs` holds each model's `run_variance` and its number of runs.
 
-    Runs that happen to agree would claim too many, so each variance is taken at its upper quartile.
+    Runs that happen to agree would claim too many, so each variance is taken at its upper quartile. It is taken
+    higher for a model with fewer runs than the other, since that one carries more of the variance than it shows.
     """
-    cautious = [(variance * _caution(count - 1), count - 1) for variance, count in runs]
+    most = max((count for _, count in runs), default=0)
+    cautious = [(variance * _caution(count, most), count - 1) for variance, count in runs]
     total = rows_variance + sum(variance for variance, _ in cautious)
     if total <= rows_variance * (1 + 1e-9):
         return rows_freedom
@@ -31,10 +33,10 @@ def joint_freedom(rows_variance: float, rows_freedom: float | None, runs: Sequen
 
 
 @lru_cache(maxsize=256)
-def _caution(freedom: int) -> float:
+def _caution(count: int, most: int) -> float:
     from scipy.special import chdtri
 
-    return freedom / float(chdtri(freedom, 1 - UNDERESTIMATED))
+    return (count - 1) / float(chdtri(count - 1, 1 - UNDERESTIMATED * math.sqrt(count / most)))
 
 
 def with_runs(

@@ -200,7 +200,13 @@ class Difference(Measured):
             ]
 
         whole = self._comparison
-        return SliceResults(whole._state, lambda state: whole._part(state)[self.name], test, whole.level)
+        return SliceResults(
+            whole._state,
+            lambda state: whole._part(state)[self.name],
+            test,
+            whole.level,
+            shared=lambda key: whole._slice_parts[key][self.name],
+        )
 
     def __repr__(self) -> str:
         return f"Difference({self.name} minus {self._comparison.baseline}: {self.metric} {self[self.metric]})"

@@ -123,16 +123,16 @@ class Matrix {
   }
 
   open(row, column) {
-    const { weighted, rows, multilabel } = this.data;
+    const { weighted, meanOfRuns, rows, multilabel } = this.data;
     const count = this.numbers.count(row, column);
     const shares = ["true", "pred"].map((mode) => percent(this.numbers.value(row, column, mode)));
-    const size = weighted ? `Weight ${amount(count)}` : rowCount(count);
+    const size = (weighted ? `Weight ${amount(count)}` : rowCount(count)) + (meanOfRuns ? " in an average run" : "");
     const facts = count ? `${size}: ${shares[0]} of the true class, ${shares[1]} of the predicted class.` : "No rows.";
     let listed;
     if (!count) listed = [];
     else if (this.numbers !== this.own) listed = [remark("Rows are listed only at the report's own threshold.")];
     else if (multilabel && !row && !column) listed = [remark("Rows that rightly lack a label are not listed.")];
-    else listed = listedRows(rows, `${this.view.key}${row},${column}`, weighted ? null : count);
+    else listed = listedRows(rows, `${this.view.key}${row},${column}`, weighted || meanOfRuns ? null : count);
     openDialog(this.describe(row, column), element("p", {}, facts), ...listed);
   }
 }
