@@ -60,7 +60,7 @@ def test_completion_offers_no_internals():
     shared = {"plot", "render", "save", "to_dict", "to_frame", "to_records"}
     assert offered(REPORT) - shared == {
         *("confusion", "curve", "estimate", "flatten", "headline", "labels", "level", "n", "names", "notes"),
-        *("origin", "positive", "rows", "slices", "support", "suspects", "task"),
+        *("origin", "positive", "rows", "slices", "support", "suspects", "task", "answers", "judge", "runs"),
     }
     assert offered(REPORT.slices) == {
         "change",
