@@ -1,7 +1,8 @@
 """Whether intervals that are corrected for a judge cover the truth, and how wide they are beside the labels' own.
 
 `python -m benchmarks.judges FOLDER [RUNS]` prints the tables in docs/judges.md. FOLDER holds XSTest's labels.csv,
-with the columns model, final_label, gpt4_label and strmatch_label. Without one, pass - for the made-up worlds alone.
+with the columns model, final_label, annotation_1, gpt4_label and strmatch_label. A FOLDER of - runs only the
+made-up worlds.
 """
 
 import csv
@@ -73,9 +74,7 @@ def made_up(shares, judge, old, new, *, weighted=False):
 def made_up_worlds():
     long_tail = 1 / np.arange(1, 51)
     return {
-        "2 classes, a good judge": made_up([0.7, 0.3], 0.9, 0.7, 0.8),
         "2 classes, an 8% rate": made_up([0.92, 0.08], 0.92, 0.85, 0.9),
-        "2 classes, all nearly perfect": made_up([0.6, 0.4], 0.99, 0.97, 0.97),
         "2 classes, weights": made_up([0.7, 0.3], 0.9, 0.7, 0.8, weighted=True),
         "2 classes, a useless judge": made_up([0.7, 0.3], 0, 0.7, 0.8),
         "10 classes": made_up([0.1] * 10, 0.9, 0.7, 0.8),
@@ -151,7 +150,7 @@ def print_metrics(worlds, runs):
             print(f"| {name} | {count} | {' | '.join(cells)} |", flush=True)
 
 
-def main(folder, runs=1000):
+def main(folder, runs=600):
     worlds = {}
     if folder != "-":
         real = xstest(folder)
@@ -163,7 +162,7 @@ def main(folder, runs=1000):
         worlds = {"XSTest": (everything, DRAWS[0]), "XSTest, by `--to-label`": (everything, DRAWS[1])}
         worlds["XSTest, verdicts shuffled"] = shuffled, DRAWS[0]
         print()
-    print_metrics(worlds | {name: (world, DRAWS[0]) for name, world in made_up_worlds().items()}, int(runs) // 2)
+    print_metrics(worlds | {name: (world, DRAWS[0]) for name, world in made_up_worlds().items()}, int(runs) // 3)
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def _load(files: list[str], flags: InputFlags, call: Callable[..., Any], what: s
         if (name := _PYTHON_NAMES.get(name, name)) not in known:
             raise InputError(f"{called(name)} does not apply to {what}. Drop it.")
     if not flags.columns.judge:
-        raise InputError(f"{what} needs each row's verdict. Name their column with --judge.")
+        raise InputError(f"{what} needs the file of rows, with --judge to name the column of verdicts.")
     columns = replace(flags.columns, pred=flags.columns.pred or [flags.columns.judge])
     options = replace(flags.options, missing="wrong", unknown="wrong")
     return load_one(files, replace(flags, columns=columns, options=options))

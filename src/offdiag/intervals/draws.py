@@ -23,7 +23,7 @@ from offdiag.tally.table import Table, number_rows
 
 MOST_DRAWS = 4000
 FEWEST_DRAWS = 200
-MOST_VALUES = 2_000_000
+MOST_VALUES = 1_000_000
 # The fewest draws of so many cells take about 2 GB.
 MOST_CELLS = 400_000
 # Strata that bear on the same question share this many whole priors, so that many cannot outweigh the labels.
