@@ -1,6 +1,7 @@
 """Invalid answers, extracted ones, and marks of right or wrong, by every route."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -124,7 +125,7 @@ def test_marks_are_shown_compared_diagnosed_and_gated(tmp_path):
     assert [verdict.status for verdict in verdicts] == ["fail", "fail"]
     for result in (report, comparison, found, changed, *verdicts):
         assert all(result.render(format) for format in FORMATS)
-        assert "True" not in str(result)
+        assert not re.search(r"Binary|class '?True|blame: True|recall", str(result))
     for result in (report, comparison, found):
         result.save(tmp_path / "plot.png")
     assert json.loads(report.render("json"))["confusion"] is None
@@ -190,4 +191,8 @@ def test_the_plugin_keeps_a_baseline_of_marks_or_answers(pytester, columns):
     result = pytester.runpytest()
     result.assert_outcomes(failed=1)
     assert "AssertionError" in result.stdout.str()
-    assert "True" not in result.stdout.str().partition("AssertionError")[2]
+    assert "class True" not in result.stdout.str()
+
+
+def test_every_answer_may_be_wordy():
+    assert od.evaluate(["cat", "dog"] * 20, ["It is a cat", "It is a dog"] * 20, extract=True)["accuracy"] == 1

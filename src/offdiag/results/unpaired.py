@@ -291,6 +291,8 @@ def _check_comparable(first_name: str, first: Report, name: str, report: Report)
     sides = f"{quoted(first_name)} and {quoted(name)}"
     if (first.task == "multilabel") != (report.task == "multilabel"):
         raise InputError(f"{sides} cannot be compared: only one is multilabel. Pass {option('task')} to both.")
+    if (first.task == "correct") != (report.task == "correct"):
+        raise InputError(f"{sides} cannot be compared: only one has classes. Pass {option('correct')} to both.")
     for what in _DEFINING:
         ours, theirs = (getattr(each._sample.options, what) for each in (first, report))
         if ours != theirs:

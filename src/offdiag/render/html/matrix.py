@@ -43,14 +43,17 @@ def matrix(report: Report, room: int) -> Data | None:
         return None
     # Mistakes come first, the commonest foremost, in case there is no room for all.
     keys = sorted(cells, key=lambda key: (cells[key][0] == cells[key][1], -cells[key][2]))
-    limit = rows_a_list(room, [report.n / len(keys) if facts.weighted else cells[key][2] for key in keys])
+    # A cell is the mean of the runs, and its list holds the rows of all.
+    runs = len(report.runs) if report.runs else 1
+    limit = rows_a_list(room, [runs * (report.n / len(keys) if facts.weighted else cells[key][2]) for key in keys])
     rows = sampled(
         report,
         lambda: dict(zip(keys, rows_by_cell(report, [cells[key][:2] for key in keys], limit), strict=True)),
         room,
         ("true", "predicted") if facts.has_class_matrix else (),
     )
-    return data | {"views": views, "rows": rows, "weighted": facts.weighted, "metrics": two_by_two_metrics(report)}
+    data |= {"weighted": facts.weighted, "meanOfRuns": runs > 1}
+    return data | {"views": views, "rows": rows, "metrics": two_by_two_metrics(report)}
 
 
 def _exact(amounts: Array) -> list[Any]:
