@@ -109,7 +109,8 @@ def to_label(
     """
     given = given_options(locals())
     has_truth = y_true is not None or truth_file is not None
-    found = _count(given if has_truth else {"y_true": judge} | given)
+    stand_in = judge if y_pred is None or data is not None else y_pred
+    found = _count(given if has_truth else {"y_true": stand_in} | given)
     return rows_to_label(found.state, found.options, found.source, count, seed, has_truth=has_truth)
 
 

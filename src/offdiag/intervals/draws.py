@@ -18,7 +18,7 @@ from offdiag.intervals.resampling import SEED
 from offdiag.intervals.significance import two_sided
 from offdiag.metrics.counts import Counts
 from offdiag.tally.outcomes import Outcomes
-from offdiag.tally.strata import Strata
+from offdiag.tally.strata import FEWEST_LABELS, Strata
 from offdiag.tally.table import Table, number_rows
 
 MOST_DRAWS = 4000
@@ -94,6 +94,20 @@ def summed(draws: Array, groups: Array, size: int) -> Array:
     return totals
 
 
+def _in_step(unseen: Array, outcomes: Outcomes, few: Array, random: np.random.Generator) -> None:
+    """Makes the priors of the groups with `few` labels favour the same model in each draw.
+
+    Left independent, they would cancel out, though a model that is right in one such group is often right in all.
+    """
+    meanings, predicted = outcomes.meanings, outcomes.strata.named[:, 1:]
+    right = predicted[meanings.keys["stratum"]] == meanings.keys["truth"][:, None]
+    who_is_right = np.zeros(len(outcomes.group), np.intp)
+    who_is_right[meanings.keys["outcome"]] = right @ (1 << np.arange(right.shape[1]))
+    for who in range(1 << right.shape[1]):
+        chosen = few[outcomes.group] & (who_is_right == who)
+        unseen[:, chosen] = np.sort(unseen[:, chosen], axis=0)[random.permutation(len(unseen))]
+
+
 def cell_draws(outcomes: Outcomes, pred_keys: list[str]) -> tuple[dict[str, Array], Array]:
     """The keys of every cell that may have rows, and a row of their weights for each draw."""
     strata, meanings, random = outcomes.strata, outcomes.meanings, np.random.default_rng(SEED)
@@ -113,6 +127,7 @@ def cell_draws(outcomes: Outcomes, pred_keys: list[str]) -> tuple[dict[str, Arra
 
     seen = _varied(random, labelled.mass, labelled.square * inflation[group[home]], draws)
     unseen = random.standard_gamma(outcomes.prior * prior[outcomes.group], (draws, len(outcomes.group)))
+    _in_step(unseen, outcomes, np.bincount(group, strata.labels) < FEWEST_LABELS, random)
     unseen *= (row_weight * inflation)[outcomes.group]
     evidence = summed(seen * strata.stands_for[home], outcomes.of_labelled, len(outcomes.group))
     evidence += unseen * stands_for[outcomes.group]

@@ -66,7 +66,7 @@ def _spreads(state: State, cells: Table, verdict: Array, labelled: Array) -> Arr
     spelt = verdict_classes(state.vocab["judge"], state.vocab["class"].tolist(), {})
     pred = cells.keys[of_model("pred", 0)]
     # Where a model often contradicts a verdict, one of the two is often wrong.
-    disputed = share(np.bincount(verdict, cells.mass * (pred != spelt[verdict]) * (pred >= 0), size), mass)
+    disputed = share(np.bincount(verdict, cells.mass * (pred != spelt[verdict]) * (pred >= 0) * ~labelled, size), mass)
     errors = np.minimum(0.5, share(LIKELY_ERRORS * mass.sum(), mass) + disputed / 4)
     seen = Table({"verdict": verdict, "truth": cells.keys["truth"]}, {"count": cells.count}).take(labelled).grouped()
     labels = np.bincount(seen.keys["verdict"], seen.mass, size)

@@ -29,6 +29,7 @@ from offdiag.tally.text_misreadings import check_not_free_text, check_not_joined
 from offdiag.tally.verdicts import labelled_part
 
 MOST_CLASSES_MATCHED = 50_000
+_UNLABELLED = "Beside a judge, such a row takes None or NaN, or in a file an empty cell"
 
 
 def check_classes(state: State, options: Options) -> list[str]:
@@ -100,9 +101,10 @@ def _check_no_marks(each_model: Sequence[Sides], layout: Layout, options: Option
         if layout.by_image and is_black_and_white(set(values[each_model[0].truth].tolist())):
             continue
         remedy = f"add it to {option('ignore')}" if options.ignore else f"pass {option('ignore', label)}"
+        advice = _UNLABELLED if layout.judged else f"To leave those rows out, {remedy}"
         doubt = (
             f"The truth holds {quoted(label)}, which {'' if is_said[code] else 'is never predicted and '}often marks a "
-            f"row with no label. To leave those rows out, {remedy}."
+            f"row with no label. {advice}."
         )
         if strength == 2 or any(sides.knows_all_but(code) for sides in each_model):
             raise InputError(f"{doubt} If it is a class, list all in {option('labels')}.")
