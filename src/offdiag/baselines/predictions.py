@@ -55,6 +55,8 @@ def predictions_of(report: Report) -> Predictions:
             "A baseline needs each row's prediction. This report holds only counts, as that of a tally, a slice or a "
             "cluster does. Pass the predictions themselves."
         )
+    if reason := getattr(report._source, "why_no_baseline", None):
+        raise InputError(reason)
     if report._sample.layout.judged:
         raise needs_every_label("A baseline that is counted apart")
     if report._sample.layout.has_runs:
