@@ -39,6 +39,12 @@ def choose(logs: Mapping[str, Sequence[Log]], request: Request, *, needs_marks: 
         _check_one_model(own)
     # Two prompts are often two tasks, so lone tasks are compared whatever their names.
     lone = all(len({log.task for log in own}) == 1 for own in logs.values())
+    shared = _shared([[log.task for log in own] for own in logs.values()])
+    strays = list(dict.fromkeys(log.task for log in every if log.task not in shared))
+    if shared and strays and request.options.missing == "drop":
+        notes.append(f"Left out the tasks that some model lacks: {listed(strays)}.")
+        logs = {name: [log for log in own if log.task in shared] for name, own in logs.items()}
+        every = [log for log in every if log.task in shared]
     tasks: dict[str, list[Log]] = {}
     for log in every:
         tasks.setdefault("" if lone else log.task, []).append(log)

@@ -178,7 +178,7 @@ def _sample(record: Record) -> Sample:
         for scorer, score in (record.get("scores") or {}).items()
     }
     fields = single_values(record.get("metadata"))
-    return Sample(record["id"], record.get("epoch", 1), columns, fields, fingerprint, len(choices), output, scores)
+    return Sample(record["id"], int(record.get("epoch", 1)), columns, fields, fingerprint, len(choices), output, scores)
 
 
 def _text(content: Any, record: Record) -> str:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from math import isclose
+from math import isclose, isfinite
 from statistics import fmean
 from typing import Any, ClassVar
 
@@ -47,6 +47,10 @@ class Item:
     def marks(self) -> list[float]:
         return [attempt.mark for attempt in self.attempts if attempt.mark is not None]
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.marks) == len(self.attempts)
+
 
 @dataclass
 class Scored:
@@ -66,7 +70,7 @@ class Scored:
 
     def check_reproduces(self, reported: Any, source: str, remedy: str) -> None:
         """`reported` is the tool's own average, if it is known."""
-        if isinstance(reported, int | float) and not isclose(self.mean, reported, abs_tol=1e-6):
+        if isinstance(reported, int | float) and isfinite(reported) and not isclose(self.mean, reported, abs_tol=1e-6):
             raise InputError(
                 f"The samples in {self.log.name} average {self.mean:.4g} on {quoted(self.score)}, but {source} gives "
                 f"{reported:.4g}. Some were lost or changed, or the task averages them in a way of its own. {remedy}"

@@ -45,15 +45,22 @@ def predict(scored: Scored, questions: Sequence[Question]) -> None:
     marks = [item.attempts[0].mark for item in scored.items]
     if any(mark not in (0, 1, None) for mark in marks):
         return
+    is_unmarked = set(marks) == {None}
     for delimiter in _delimiters(questions):
         picks = [question.pick(scored.score, delimiter) for question in questions]
         readings = [golds for golds in _readings(questions, delimiter) if _gives(marks, golds, picks)]
         if len(readings) == 1:
             _fill(scored, questions, delimiter, readings[0], picks)
+            for item in scored.items:
+                [attempt] = item.attempts
+                if is_unmarked:
+                    attempt.mark = float(attempt.pred == item.truth)
+                elif attempt.mark is None:
+                    attempt.pred = None
             return
         if readings:
             break
-    if None in marks:
+    if is_unmarked:
         raise InputError(
             f"{scored.log.name} has no scores, and its targets, such as {quoted(questions[0].target)}, do not point to "
             "one choice each. Run the task with the metric acc."
@@ -100,7 +107,7 @@ def _fill(
     for item, question, own, gold, pick in zip(scored.items, questions, choices, golds, picks, strict=True):
         names: Sequence[Label] = own if by_text else range(len(question.likelihoods))
         [attempt] = item.attempts
-        item.truth, attempt.pred, attempt.mark = names[gold], names[pick], float(gold == pick)
+        item.truth, attempt.pred = names[gold], names[pick]
         attempt.columns["answer"] = own[pick] if own else str(pick)
         if own:
             item.columns |= {"target": own[gold], "choices": " | ".join(own)}

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, quoted
+from offdiag.errors import InputError
 from offdiag.read.formats.paths import Shard
 from offdiag.read.formats.text import TextFile
 from offdiag.read.logs.items import Attempt, Item, Log, Scored, is_mark, single_values
@@ -38,18 +39,19 @@ class LmEvalLog(Log):
 
     def scores(self, filter: str | None) -> dict[str, bool]:
         records = self._by_filter[str(filter)]
-        names = records[0].get("metrics", [key for key in records[0] if key not in _NOT_SCORES | _HASHES])
-        values = {name: [record.get(name) for record in records] for name in names}
-        for name, own in values.items():
-            if None in own and any(map(is_mark, own)):
-                raise InputError(f"Some samples in {self.name} lack the metric {quoted(name)}, which others have.")
+        values: dict[str, list[Any]] = {}
+        for record in records:
+            for name in record.get("metrics", [key for key in record if key not in _NOT_SCORES | _HASHES]):
+                if (value := _value(record, name)) is not None:
+                    values.setdefault(name, []).append(value)
         marks = [name for name, own in values.items() if all(map(is_mark, own))]
-        marks.sort(key=lambda name: not set(values[name]) <= {0, 1})
+        # A metric that few items have is about some of them, and one with fractions is less likely to be an accuracy.
+        marks.sort(key=lambda name: (2 * len(values[name]) <= len(records), not set(values[name]) <= {0, 1}))
         # These two hold the right choice and the pick, and so say whether the pick is right.
         marks = marks or [name for name in ("mcc", "f1") if name in values and all(map(_is_pair, values[name]))]
-        if not marks and _is_multiple_choice(records):
+        if not marks and "acc" not in values and _is_multiple_choice(records):
             marks = ["acc"]
-        return dict.fromkeys(marks, True) | {name: False for name in names if name not in marks}
+        return dict.fromkeys(marks, True) | {name: False for name in values if name not in marks}
 
     def scored(self, score: str | None, filter: str | None, labels: Sequence[Label] | None) -> Scored:
         records = self._by_filter[str(filter)]
@@ -98,6 +100,11 @@ def _records(text: TextFile) -> Iterator[Record]:
             raise InputError(f"Line {number:,} of {text.name} is damaged or cut off: {error.msg}.") from None
 
 
+def _value(record: Record, score: str | None) -> Any:
+    value = record.get(score) if score else None
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
 def _is_pair(value: Any) -> bool:
     return isinstance(value, list) and [type(each) for each in value] == [int, int]
 
@@ -116,7 +123,8 @@ def _requests(record: Record) -> list[list[Any]]:
     """The prompt of each request, then its continuation or its settings."""
     arguments = record.get("arguments", [])
     if isinstance(arguments, dict):
-        return [list(arguments[f"gen_args_{at}"].values()) for at in range(len(arguments))]
+        requests = (arguments[f"gen_args_{at}"] for at in range(len(arguments)))
+        return [[request["arg_0"], request.get("arg_1")] for request in requests]
     return list(arguments)
 
 
@@ -133,7 +141,7 @@ def _question(record: Record) -> Question:
 def _item(record: Record, position: int, score: str | None) -> Item:
     fields, requests = single_values(record.get("doc")), _requests(record)
     question = fields.pop("question", None) or (requests[0][0] if requests else None)
-    value = record.get(score) if score else None
+    value = _value(record, score)
     mark = None if value is None else float(value[0] == value[1] if _is_pair(value) else value)
     others = single_values({key: record[key] for key in record if key not in _NOT_SCORES | _HASHES})
     attempt = Attempt(mark, others | {"answer": _text(record["filtered_resps"]), "output": _text(record.get("resps"))})

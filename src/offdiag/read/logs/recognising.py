@@ -16,7 +16,13 @@ ZIP = b"PK\x03\x04"
 _HEAD_BYTES = 2**16
 # Where a zip archive has the name of its first member.
 _FIRST_NAME = 30
-_INSPECT_START = re.compile(rb'\{\s*"(version|status|eval|error|config_updates)"')
+_INSPECT_START = re.compile(rb'\{\s*"(version|status|eval|error|config_updates|plan|reductions|results|samples)"')
+# Those of its header; and those of its samples and reductions, in case the keys were put in another order.
+_INSPECT_KEYS = [
+    (b'"eval":', b'"task":', b'"model":'),
+    (b'"model_usage":', b'"attachments":', b'"epoch":'),
+    (b'"scorer":', b'"sample_id":', b'"samples":'),
+]
 # What the tools write beside their logs, in the same folder.
 _COMPANION = re.compile(r"(.*_\d{4}-\d\d-\d\dT[\d.-]+|results|logs|listing|eval-set)\.json")
 
@@ -44,8 +50,9 @@ def tool_of(name: str, path: Path) -> str | None:
     head = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if head[:1] in (b"{", b"[") and b'"filtered_resps"' in head and b'"target"' in head:
         return LM_EVAL
-    is_spec = re.search(rb'"eval"\s*:\s*\{', head) and b'"task"' in head and b'"model"' in head
-    return INSPECT if is_spec and _INSPECT_START.match(head) else None
+    if _INSPECT_START.match(head) and any(all(key in head for key in keys) for keys in _INSPECT_KEYS):
+        return INSPECT
+    return None
 
 
 def logs_among(shards: Sequence[Shard]) -> list[tuple[Shard, str]]:

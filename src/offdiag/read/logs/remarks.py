@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from offdiag.errors import InputError, option
 from offdiag.read.logs.items import Item, Scored
 from offdiag.read.logs.pairing import Key
-from offdiag.read.logs.table import Row
+from offdiag.read.logs.table import Row, has_partial_credit
 from offdiag.read.reading import Request
 
 # A score on a remnant of the items says little about the model.
@@ -27,27 +27,28 @@ def on_gaps(
         return []
     if missing == "wrong":
         return [f"{' '.join(notes)} They count as misses, which the tool's own score does not do."]
-    kept = sum(all(item.marks for item in records) for records in items.values())
-    if not kept or (missing == "error" and kept < FEWEST_SCORED * len(items)):
+    # Runs are averaged on the same items, so there an item needs all its epochs.
+    as_runs = request.given.run == "epoch"
+    kept = sum(all(item.is_whole if as_runs else item.marks for item in records) for records in items.values())
+    if not kept or (missing == "error" and (as_runs or kept < FEWEST_SCORED * len(items))):
         dropping = f", or {option('missing', 'drop')} to leave them out" if kept else ""
         raise InputError(
             f"{' '.join(notes)} That leaves {kept:,} of {len(items):,} items. "
             f"Pass {option('missing', 'wrong')} to count them as misses{dropping}."
         )
     fate = "They are left out, as in the tool's own score." if own_marks else "They are left out."
-    if len(models) > 1 and kept < len(items):
-        fate = f"The models are compared on the {kept:,} of {len(items):,} items that all have a score for."
+    if (len(models) > 1 or as_runs) and kept < len(items):
+        fate = f"Only the {kept:,} of {len(items):,} items that all have a score for are counted."
     return [f"{' '.join(notes)} {fate} To count them as misses, pass {option('missing', 'wrong')}."]
 
 
 def on_rows(rows: Sequence[Row]) -> list[str]:
     notes = []
-    attempts = [part.attempt for row in rows for part in row.parts]
-    if any(attempt.mark not in (0, 1, None) for attempt in attempts):
+    if has_partial_credit(rows):
         notes.append(
             "Some answers have partial credit, so accuracy is the mean score. Such an answer is a right row and a "
             "wrong row, weighted by its credit."
         )
-    if any(attempt.epoch > 1 for attempt in attempts):
+    if any(part.attempt.epoch > 1 for row in rows for part in row.parts):
         notes.append("An item has a row for each epoch, and every item weighs the same.")
     return notes

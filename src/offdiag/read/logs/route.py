@@ -16,7 +16,7 @@ from offdiag.read.logs.choosing import choose, open_log
 from offdiag.read.logs.items import Item, Log, Scored
 from offdiag.read.logs.pairing import Key, pair, spelt
 from offdiag.read.logs.remarks import on_gaps, on_rows
-from offdiag.read.logs.table import Row, by_name, rows_of, shared_columns
+from offdiag.read.logs.table import Row, by_name, has_partial_credit, rows_of, shared_columns
 from offdiag.read.reading import Counted, Reading, Request
 from offdiag.read.routes import Rereader, count_data
 
@@ -24,6 +24,15 @@ Columns = dict[str, Any]
 _FOR_LOGS = ("log_score", "log_filter", "encoding", "label_separator", "ignore_case")
 # Of the log's own columns, a diagnosis searches only these. The others would give the answer away.
 _FEATURES = ("question", "task")
+
+
+class SplitRows(Rereader):
+    """Rows whose number and weights depend on the answers, so that they pair only with logs read beside them."""
+
+    why_no_baseline = (
+        "A saved baseline cannot hold a log with partial credit or unequal numbers of epochs. Keep the old log, and "
+        "compare with that: `offdiag check NEW --baseline OLD`."
+    )
 
 
 def count_found(files: ModelFiles, found: Mapping[str, Sequence[tuple[Shard, str]]], request: Request) -> Counted:
@@ -37,11 +46,15 @@ def count_found(files: ModelFiles, found: Mapping[str, Sequence[tuple[Shard, str
     every = [each for own in chosen.models.values() for each in own]
     if not own_marks:
         _mark_answered(every)
-    rows = rows_of(paired.items, keep_unscored=request.options.missing == "wrong" or given.run is not None)
+    gaps = on_gaps(chosen.models, paired.items, request, own_marks=own_marks)
+    items = paired.items
+    if given.run == "epoch" and request.options.missing == "drop":
+        items = {key: records for key, records in items.items() if all(item.is_whole for item in records)}
+    rows = rows_of(items, keep_unscored=request.options.missing == "wrong")
     classes, notes = _classes(every, paired.items) if own_marks else (None, [])
     columns, request = _laid_out(rows, classes, request)
     features = _add_fields(columns, rows, every[0].log)
-    notes = [*on_gaps(chosen.models, paired.items, request, own_marks=own_marks), *paired.notes, *notes, *chosen.notes]
+    notes = [*gaps, *paired.notes, *notes, *chosen.notes]
     notes += on_rows(rows)
     if not (own_marks or given.marked):
         notes.append("The answers were scored anew, so this may differ from the log's own score.")
@@ -50,6 +63,8 @@ def count_found(files: ModelFiles, found: Mapping[str, Sequence[tuple[Shard, str
     counted = count_data(columns, request)
     assert isinstance(counted.source, Rereader)
     source = replace(counted.source, unused={name: True for name in counted.source.unused if name in features})
+    if "weight" in columns or has_partial_credit(rows):
+        source = SplitRows(**vars(source))
     return replace(counted, origin=chosen.origin, notes=[*dict.fromkeys(notes), *counted.notes], source=source)
 
 

@@ -60,6 +60,10 @@ def _parts(item: Item, *, keep_unscored: bool) -> Iterator[Part]:
         yield Part(round((at + 1) / len(attempts), _DIGITS), attempt, None if mark is None else mark == 1)
 
 
+def has_partial_credit(rows: Sequence[Row]) -> bool:
+    return any(part.attempt.mark not in (0, 1, None) for row in rows for part in row.parts)
+
+
 def shared_columns(rows: Sequence[Row]) -> dict[str, list[Any]]:
     """What does not depend on the model. `item`, `weight` and `task` are there only where they are needed."""
     columns: dict[str, list[Any]] = {"id": _one_type([_row_id(row) for row in rows])}

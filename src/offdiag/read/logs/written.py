@@ -41,6 +41,8 @@ def classify(scored: Scored, labels: Sequence[Label] | None, choices: int = 0) -
     for item, target in zip(scored.items, targets, strict=True):
         item.truth = target
     scored.classes = classes
+    if any(pred not in (None, answer) for pred, answer in zip(preds, answers, strict=True)):
+        scored.notes.append("Each answer stands for the class that it names, read so as to give the log's own marks.")
 
 
 def _classes(targets: Sequence[str], choices: int) -> list[str]:
@@ -69,7 +71,9 @@ def _readers(classes: Sequence[str]) -> Iterator[Reader]:
 
         return read
 
-    yield only_one(anywhere)
+    # Within a sentence, these two are words and not the letters of choices.
+    if by_bare.keys().isdisjoint(["a", "i"]):
+        yield only_one(anywhere)
     yield only_one(re.compile(rf"{anywhere.pattern}\Z"))
     yield only_one(re.compile(rf"\A{anywhere.pattern}"))
 
