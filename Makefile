@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: demo test lint format docs bench bench-quick coverage sanitize check-install old-pytest lock
+.PHONY: demo test lint format docs bench bench-quick coverage sanitize check-install old-pytest log-tools lock
 
 demo: $(VENV)/.installed
 	$(BIN)/offdiag report examples/digits.csv
@@ -51,6 +51,12 @@ check-install:
 old-pytest: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --upgrade --target $(VENV)/old-pytest/6.2 pytest==6.2.5 pluggy==0.13.1
 	$(BIN)/python -m pip install --quiet --upgrade --target $(VENV)/old-pytest/7.2 pytest==7.2.0 pluggy==1.0.0
+
+# The tools whose logs offdiag reads, for the tests that run them. uv installs their 120 packages in seconds.
+log-tools: | $(BIN)/python
+	$(BIN)/python -m venv $(VENV)/log-tools
+	$(VENV)/log-tools/bin/python -m pip install --quiet --disable-pip-version-check uv
+	$(VENV)/log-tools/bin/uv pip install --quiet --python $(VENV)/log-tools/bin/python lm-eval==0.4.13 inspect-ai==0.3.299
 
 # Needs uv. The lock holds names and versions only, so that pip reads it too. PyTorch's build depends on
 # the machine, so it and what it needs are left out.
