@@ -22,7 +22,7 @@ class Setting:
     rows: int
     # The value that the models share. For macro F1 it is their accuracy.
     quality: float = 0.8
-    # "weights", "clusters", "runs" or "bins".
+    # "weights", "clusters", "runs", "judge" or "bins".
     design: str | None = None
 
 
@@ -47,6 +47,8 @@ LEADS = {
     "AUC +0.05, 2,000 rows": (Setting("roc_auc", 2000), 0.05),
 }
 MODELS = (3, 10, 100)
+# A judge corrects each pair by itself, which is too slow to repeat for many models.
+JUDGED = Setting("accuracy", 1000, design="judge")
 
 
 def luck(rng, models, rows, design):
@@ -80,6 +82,9 @@ def ranking(rng, setting, models, lead=0.0):
     elif design == "weights":
         options = {"sample_weight": rng.lognormal(0, 0.7, rows)}
     answers = np.where(noise < quality, truth, (truth + rng.integers(1, 3, noise.shape)) % 3)
+    if design == "judge":
+        options = {"judge": np.where(rng.random(rows) < 0.9, truth, rng.choice(3, rows))}
+        truth = np.where(np.arange(rows) < 100, truth, np.nan)
     return od.compare(truth, dict(zip(names, answers, strict=True)), labels=[0, 1, 2], **options).rank(setting.metric)
 
 
@@ -109,3 +114,4 @@ if __name__ == "__main__":
     for name, (setting, lead) in LEADS.items():
         pairs = [shares_with_a_best(setting, lead, models, repeats[models]) for models in MODELS]
         print(f"| {name} | {' | '.join(f'{held:.1%}, {alone:.0%}' for held, alone in pairs)} |", flush=True)
+    print(f"\n3 models tie, with a judge and 100 true labels: {share_holding(JUDGED, 3, most // 5):.1%}")

@@ -94,6 +94,17 @@ def test_many_models_are_tested_as_each_pair_alone_is(design, metric, label):
         assert found[i, j] == pytest.approx(stats.norm.isf(alone / 2), rel=0.02, abs=1e-6)
 
 
+@pytest.mark.parametrize("bins", [None, 200])
+@pytest.mark.parametrize("metric", ["kappa_quadratic", "mcc", "roc_auc_macro", "brier", "ece", "top2_accuracy"])
+def test_so_it_is_with_a_score_for_each_class(metric, bins):
+    random = np.random.default_rng(0)
+    truth = random.integers(4, size=ROWS)
+    logits = {str(at): random.normal(size=(ROWS, 4)) + np.eye(4)[truth] * (1 + at / 5) for at in range(6)}
+    found = p_values_of(od.compare(truth, logits=logits, bins=bins), metric)[2, 5]
+    alone = od.compare(truth, logits={name: logits[name] for name in "25"}, bins=bins)["5"][metric].p_value
+    assert stats.norm.isf(found / 2) == pytest.approx(stats.norm.isf(alone / 2), rel=0.04, abs=1e-6)
+
+
 def test_the_step_down_reaches_tukey_s_critical_value():
     def found(statistic):
         p_values = np.ones((10, 10))
@@ -204,6 +215,11 @@ def test_a_slice_is_ranked_on_its_own_rows():
     assert ranks(result.slices[1].ranking) == ranks(alone)
     assert result.to_dict()["ranking"]["slices"][1]["contenders"] == alone.contenders
     assert "May be first, by site" in str(result)
+
+
+def test_the_differences_share_each_slice_s_comparison():
+    result = compared(by={"site": SITES})
+    assert all(result[name].slices[1] is result.slices[1][name] for name in result)
 
 
 def tally_of(design, names, rows):

@@ -29,10 +29,13 @@ def tests_among(samples: Sequence[Sample], metric: Metric, index: int | None, *,
 
     `far_tails` says that the p-values will be corrected, and so must hold where a small sample is not normal.
     """
-    influences, biases, variances = _noise(samples, metric, index)
+    influences, pieces, changes = _changes(samples, metric, index)
+    biases, variances = _noise(pieces, changes)
     counts_rows = metric in (accuracy, hamming_loss) and influences[0].proportion
     only_right = _only_right(samples) if counts_rows else None
-    freedom = influences[0].units.size - 1 if far_tails and not counts_rows else None
+    # A user's metric is measured on fewer units than there are rows.
+    units = pieces[0] if pieces[0].whole else influences[0].units
+    freedom = units.size - 1 if far_tails and not counts_rows else None
     for i, j in combinations(range(len(samples)), 2):
         contrast = Contrast(influences[i], influences[j], float(biases[j] - biases[i]), float(variances[i, j]))
         p_value, error = _test(contrast, freedom)
@@ -53,8 +56,10 @@ def _test(contrast: Contrast, rows_freedom: float | None) -> tuple[float, float]
     return two_sided(clear / error, freedom or rows_freedom) if error else float(not clear), error
 
 
-def _noise(samples: Sequence[Sample], metric: Metric, index: int | None) -> tuple[list[Influence], Array, Array]:
-    """Each model's influence and bias, and the variance that the rows give each difference."""
+def _changes(
+    samples: Sequence[Sample], metric: Metric, index: int | None
+) -> tuple[list[Influence], list[Units], list[list[Array]]]:
+    """Each model's influence; the units of each of its parts; and each model's changes in those parts."""
     influences: list[Influence] = []
     pieces: list[Units] = []
     changes: list[list[Array]] = []
@@ -66,13 +71,18 @@ def _noise(samples: Sequence[Sample], metric: Metric, index: int | None) -> tupl
         # Without the evidence behind it, which is several times the size of its changes.
         units = influences[0].units if influences else influence.units
         influences.append(replace(influence, units=units, parts=list, shortcut=None, other_bias=float))
-    biases, errors = np.zeros(len(samples)), np.zeros((len(samples), len(samples)))
+    return influences, pieces, changes
+
+
+def _noise(pieces: list[Units], changes: list[list[Array]]) -> tuple[Array, Array]:
+    """Each model's bias, and the variance that the rows give each difference."""
+    biases, errors = np.zeros(len(changes)), np.zeros((len(changes), len(changes)))
     for units, stack in zip(pieces, zip(*changes, strict=True), strict=True):
         bias, covariance = _moments(units, np.array(stack))
         own = covariance.diagonal()
         biases += bias
         errors += np.sqrt((own[:, None] + own - 2 * covariance).clip(0))
-    return influences, biases, errors**2
+    return biases, errors**2
 
 
 def _moments(units: Units, changes: Array) -> tuple[Array, Array]:

@@ -28,6 +28,7 @@ from offdiag.results.suspects import Suspects
 from offdiag.results.verdict_metric import verdict_metric
 from offdiag.results.worse import Shortfall
 from offdiag.tally.classes import Classes
+from offdiag.tally.joint import PREFIX
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
 
@@ -64,8 +65,10 @@ class Comparison(Result):
             raise InputError("A comparison needs two or more models, such as {'old': a, 'new': b}.")
         self.baseline = names[0]
         self._p_values: dict[tuple[str, Label, type], dict[str, float]] = {}
+        # Only a ranking reads the joint tables, and each report's slices would copy them.
+        paired = replace(state, tables={key: x for key, x in state.tables.items() if not key.startswith(PREFIX)})
         self.reports = {
-            name: Report(state, options, source=source, model=at, classes=self._classes)
+            name: Report(paired, options, source=source, model=at, classes=self._classes)
             for at, name in enumerate(names)
         }
         self.differences = {

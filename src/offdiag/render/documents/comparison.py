@@ -34,6 +34,7 @@ from offdiag.results.tables import class_change_table, class_metrics, headline_c
 
 # More models than this are shown only in the ranking, unless all is asked for.
 MOST_DETAILED = 5
+MOST_WITH_ALL_NOTES = 10
 MOST_NOTES = 5
 
 
@@ -61,7 +62,7 @@ def document(comparison: Comparison, all_classes: bool) -> Document:
 def _overview(comparison: Comparison, facts: list[str]) -> Document:
     """The ranking alone, with each model's difference from the baseline."""
     notes = _ranking_notes(comparison, comparison.notes)
-    if len(notes) > MOST_NOTES:
+    if len(notes) > MOST_NOTES and len(comparison.reports) > MOST_WITH_ALL_NOTES:
         notes[MOST_NOTES - 1 :] = [f"There are {len(notes) - MOST_NOTES + 1:,} more notes ({see_all('them')})."]
     opening = [model_ranking.conclusion(comparison.ranking), Paragraph(facts)]
     rest = Paragraph([f"{see_all(f'each model against {fitted(comparison.baseline)}')}."])

@@ -49,7 +49,7 @@ def sentence(ranking: ModelRanking) -> str:
         few = f"only {ranked[0].name} has" if ranked else "none has"
         return f"The models cannot be ranked on {subject}: {few} a value."
     judged = metric_named(ranking.metric).has_direction
-    best, leads, last = ("best", "leads", "behind") if judged else ("highest", "is highest", "lower")
+    best, leads = ("best", "leads") if judged else ("highest", "is highest")
     first, leaders = ranked[0], [entry.name for entry in ranked if entry.rank == 1]
     among = f"{len(ranked):,} models" + " that have a value" * (len(ranked) < len(ranking))
     figure = f"{subject} {with_interval(first.estimate, digits_for([first.estimate]))}"
@@ -65,7 +65,7 @@ def sentence(ranking: ModelRanking) -> str:
     behind = len(ranked) - len(ranking.contenders)
     rest = f"{next(x.name for x in ranked if x.best != 1)} is" if behind == 1 else f"the other {behind:,} are"
     rest = f"{close}{rest}" if close or behind == 1 else rest.capitalize()
-    return f"Of {among}, {ahead}: {figure}. {rest} really {last}."
+    return f"Of {among}, {ahead}: {figure}. {rest} ruled out."
 
 
 def plausible_ranks(entry: RankedModel) -> str:
