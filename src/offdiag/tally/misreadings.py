@@ -71,7 +71,7 @@ def _check_predictions(sides: Sides, state: State, options: Options) -> list[str
         return notes + check_numbering_of_masks(sides, true, said)
     if said - true:
         notes += _check_numbering(sides, true, said, state)
-    if true.isdisjoint(said) and state.sets is None:
+    if true.isdisjoint(said) and state.sets is None and not options.extract:
         notes += _check_disjoint(sides, true, said)
     return notes
 
