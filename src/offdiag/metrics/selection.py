@@ -35,7 +35,7 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
     """Why this sample cannot give the metric, if it cannot."""
     layout, options = sample.layout, sample.options
     if (few := sample.task.only_metrics) and not (metric.built_in and (metric.alias_of or metric.name).startswith(few)):
-        return f"needs the classes, and {called('correct')} gives only right or wrong"
+        return "needs the classes, and only right or wrong is known"
     if not isinstance(sample.task, metric.suits):
         return f"does not apply to a {sample.classes.task} task"
     if metric.ordinal:

@@ -80,7 +80,7 @@ class Classes:
         """The position of a class, given its label or its display name."""
         label = plain_label(wanted, "The class")
         if self.task == "correct":
-            raise InputError(f"There is no class {quoted(wanted)}: {called('correct')} gives only right or wrong.")
+            raise InputError(f"There is no class {quoted(wanted)}: only right or wrong is known.")
         # Beside answers in words, numbered classes are held as text.
         for spelt in () if label is None else (label, str(label)) if self.numbers_are_text else (label,):
             if spelt in self.position:

@@ -156,6 +156,9 @@ class Sample:
     def scored(self, model: int) -> Scored:
         rows = self.raw(ROWS)
         scored = scored_rows(self.layout, model, self.state.vocab["class"], rows, self.state.sets, self.options)
+        if scored.kind == "confidence" and self.classes.extracted:
+            # A wordy answer is right if the class that was found in it is.
+            scored = replace(scored, truth=self.row_classes == self.task.keys(rows.keys[of_model("pred", model)]))
         if scored.kind != "confidence" or not self.score_columns(model):
             return scored
         stated, won = scored.probabilities(), self.task.keys(rows.keys[of_model("pred", model)])[:, None] == (0, 1)
