@@ -162,7 +162,9 @@ def main(folder, runs=600):
         worlds = {"XSTest": (everything, DRAWS[0]), "XSTest, by `--to-label`": (everything, DRAWS[1])}
         worlds["XSTest, verdicts shuffled"] = shuffled, DRAWS[0]
         print()
-    print_metrics(worlds | {name: (world, DRAWS[0]) for name, world in made_up_worlds().items()}, int(runs) // 3)
+    worlds |= {name: (world, DRAWS[0]) for name, world in made_up_worlds().items()}
+    worlds["The 8% rate, by `--to-label`"] = worlds["2 classes, an 8% rate"][0], DRAWS[1]
+    print_metrics(worlds, int(runs) // 3)
 
 
 if __name__ == "__main__":
