@@ -44,6 +44,7 @@ def match(baseline: Predictions, current: Predictions, labels: Sequence[Label], 
     gone = [baseline.ids[at] for at in np.flatnonzero(places < 0).tolist()]
     _require_answers(gone, current)
     old, new = baseline.take(np.flatnonzero(places >= 0)), current.take(places[places >= 0])
+    _require_same_questions(old, new)
     same = np.array([before == now for before, now in zip(old.truth, new.truth, strict=True)], bool)
     _require_same_examples(old, new, np.flatnonzero(~same).tolist())
     before, shared = len(baseline.ids) + unread, int(same.sum())
@@ -112,6 +113,17 @@ def _require_answers(gone: list[Label], current: Predictions) -> None:
         _refuse(
             f"{option('missing', 'drop')} now drops rows that the baseline answered: {listed(unanswered)}. "
             f"To count a missing prediction as a miss, pass {option('missing', 'wrong')}"
+        )
+
+
+def _require_same_questions(old: Predictions, new: Predictions) -> None:
+    if not (old.questions and new.questions and new.ids):
+        return
+    rows = zip(new.ids, old.questions, new.questions, strict=True)
+    if changed := [id for id, before, now in rows if before and now and before != now]:
+        _refuse(
+            f"{len(changed):,} of the ids now stand for another question: {listed(changed)}. "
+            f"If they are the same items worded otherwise, pass {option('id', 'id')}"
         )
 
 

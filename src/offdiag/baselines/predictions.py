@@ -33,6 +33,8 @@ class Predictions:
     columns: tuple[Label, ...] = ()
     scores: Array | None = None
     ids: list[Label] | None = None
+    # From a log: a fingerprint of each row's question, since its ids are often only positions.
+    questions: list[str | None] | None = None
     # The rest is not saved: where each row stood in the input, and the columns that the user asked to be shown.
     places: Array | None = None
     shown: Mapping[str, Array] = field(default_factory=dict)
@@ -78,6 +80,9 @@ def predictions_of(report: Report) -> Predictions:
             for name in chunks[0].shown
         },
     )
+    if questions := getattr(report._source, "questions", None):
+        assert found.places is not None
+        found = replace(found, questions=[questions[at] for at in found.places.tolist()])
     if chunks[0].ids is None:
         return found
     ids = joined([chunk.ids for chunk in chunks], "id")

@@ -40,9 +40,20 @@ class Case:
         return classes.positive if rule.metric.averages else None
 
 
+def _require_whole_rows(rule: Rule, whole: Measured) -> None:
+    report = whole if isinstance(whole, Report) else whole.report
+    splits = "splits_answers" if rule.metric is ROWS else "splits_changes"
+    if rule.metric in (ROWS, BROKEN) and getattr(report._source, splits, False):
+        raise InputError(
+            f"The rule {quoted(rule.text)} counts rows, and partial credit or unequal epochs cut some answers into "
+            "several. Set a rule on accuracy or delta(accuracy) instead."
+        )
+
+
 def cases_of(rule: Rule, result: Checked) -> Iterator[Case]:
     models = models_of(rule, result)
     for model, whole in models.items():
+        _require_whole_rows(rule, whole)
         for place, measured in slices_of(rule, whole):
             classes = measured._analysis.sample.classes
             # To a count of rows, a slice that lacks a class has 0 of it.

@@ -45,7 +45,7 @@ def check_marked(batch: Batch, options: Options) -> None:
     given = [name for name in _ABOUT_CLASSES if getattr(options, name) not in (None, ())]
     given += [outputs.kind for outputs in batch.models.values() if outputs.kind not in (None, "confidence")]
     if given:
-        raise InputError(f"{called(given[0])} needs classes, and {called('correct')} gives only right or wrong.")
+        raise InputError(f"{called(given[0])} needs classes, and only right or wrong is known.")
     if batch.judge is not None:
         raise InputError(
             f"{called('judge')} does not go with {called('correct')}. For the share of rows that pass, corrected for "

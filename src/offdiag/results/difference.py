@@ -114,14 +114,15 @@ class Difference(Measured):
 
     @property
     def _knows_each_row(self) -> bool:
-        return self._sample.predicts and not self._sample.corrected
+        is_split = getattr(self.report._source, "splits_changes", False)
+        return self._sample.predicts and not self._sample.corrected and not is_split
 
     @property
     def fixed(self) -> int | None:
         """How many rows the baseline gets wrong and this model right.
 
-        It is None where scores only rank, or where a judge stands in for true labels. With `run`, it is the mean over
-        every pairing of the two models' runs, rounded.
+        It is None where scores only rank, where a judge stands in for true labels, or where one answer in a log would
+        count several times. With `run`, it is the mean over every pairing of the two models' runs, rounded.
         """
         return round(self._analysis.discordant[1]) if self._knows_each_row else None
 

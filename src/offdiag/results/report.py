@@ -134,9 +134,7 @@ class Report(Measured, Result):
     def confusion(self) -> Confusion:
         """The confusion matrix, with the truth in rows."""
         if not self._sample.classes.real:
-            raise InputError(
-                f"A confusion matrix needs the classes, and {called('correct')} gives only right or wrong."
-            )
+            raise InputError("A confusion matrix needs the classes, and only right or wrong is known.")
         return Confusion(self._analysis.cells)
 
     @cached_property

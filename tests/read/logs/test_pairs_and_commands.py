@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import offdiag as od
+from offdiag.baselines.pairing import with_baseline
 from offdiag.baselines.predictions import predictions_of
+from offdiag.pytest_plugin import baselines
 from offdiag.read.logs.naming import names_of_logs
 from tests.read.logs.stored import INSPECT, LOGS, inspect_log, notes, records, samples, written
 
@@ -74,6 +76,40 @@ def test_rows_that_depend_on_the_answers_make_no_saved_baseline():
     for name in ("partial.eval", "errors.eval"):
         with pytest.raises(od.InputError, match="A saved baseline cannot hold"):
             predictions_of(od.evaluate(data=INSPECT / name))
+
+
+def test_a_saved_baseline_pairs_only_with_the_same_questions(tmp_path):
+    rows, saved = records("sums"), tmp_path / "baseline.jsonl"
+    baselines.save(saved, predictions_of(od.evaluate(data=samples("sums"))))
+
+    def against_saved(rows, **options):
+        report = od.evaluate(data=written(tmp_path / "log.jsonl", rows), log_filter=first, **options)
+        return gain(with_baseline(report, predictions_of(report), baselines.load(saved))[0]).value
+
+    first = rows[0]["filter"]
+    assert against_saved(rows[::-1]) == 0
+    reworded = [row | {"doc_hash": "another"} if row["doc_id"] == 3 else row for row in rows]
+    with pytest.raises(od.InputError, match=r"1 of the ids now stand for another question: 3\..*id='id'"):
+        against_saved(reworded)
+    assert against_saved(reworded, id="id") == 0
+
+
+def test_no_answer_counts_as_several_rows_or_changes(tmp_path):
+    scores = {"old": [0.9, 0.2, 1], "new": [0.1, 0.6, 0.5], "third": [0.5, 0.4, 0.7]}
+    logs = {name: inspect_log(tmp_path / f"{name}.json", [[each] for each in own]) for name, own in scores.items()}
+    two, three = od.compare(data={name: logs[name] for name in ("old", "new")}), od.compare(data=logs)
+    assert (two["new"].broken, two["new"].fixed) == (2, 1)
+    assert od.check(two, "broken <= 2").passed
+    assert three["new"].broken is None
+    for result, rule in [(three, "broken <= 2"), (two, "rows >= 4"), (od.evaluate(data=logs["old"]), "rows >= 4")]:
+        with pytest.raises(od.InputError, match="cut some answers into several"):
+            od.check(result, rule)
+    assert od.check(od.evaluate(data=INSPECT / "epochs.eval"), "rows >= 24").passed
+
+
+def test_a_refusal_names_no_option_that_was_not_given():
+    with pytest.raises(od.InputError, match="and only right or wrong is known"):
+        od.evaluate(data=samples("sums")).confusion  # noqa: B018 - it raises
 
 
 def test_logs_are_compared_on_a_score_that_both_have():

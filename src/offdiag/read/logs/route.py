@@ -16,7 +16,8 @@ from offdiag.read.logs.choosing import choose, open_log
 from offdiag.read.logs.items import Item, Log, Scored
 from offdiag.read.logs.pairing import Key, pair, spelt
 from offdiag.read.logs.remarks import on_gaps, on_rows
-from offdiag.read.logs.table import Row, by_name, has_partial_credit, rows_of, shared_columns
+from offdiag.read.logs.source import log_rows
+from offdiag.read.logs.table import Row, by_name, rows_of, shared_columns
 from offdiag.read.reading import Counted, Reading, Request
 from offdiag.read.routes import Rereader, count_data
 
@@ -24,15 +25,6 @@ Columns = dict[str, Any]
 _FOR_LOGS = ("log_score", "log_filter", "encoding", "label_separator", "ignore_case")
 # Of the log's own columns, a diagnosis searches only these. The others would give the answer away.
 _FEATURES = ("question", "task")
-
-
-class SplitRows(Rereader):
-    """Rows whose number and weights depend on the answers, so that they pair only with logs read beside them."""
-
-    why_no_baseline = (
-        "A saved baseline cannot hold a log with partial credit or unequal numbers of epochs. Keep the old log, and "
-        "compare with that: `offdiag check NEW --baseline OLD`."
-    )
 
 
 def count_found(files: ModelFiles, found: Mapping[str, Sequence[tuple[Shard, str]]], request: Request) -> Counted:
@@ -63,8 +55,7 @@ def count_found(files: ModelFiles, found: Mapping[str, Sequence[tuple[Shard, str
     counted = count_data(columns, request)
     assert isinstance(counted.source, Rereader)
     source = replace(counted.source, unused={name: True for name in counted.source.unused if name in features})
-    if "weight" in columns or has_partial_credit(rows):
-        source = SplitRows(**vars(source))
+    source = log_rows(source, rows, weighted="weight" in columns, trusts_ids=given.id is not None)
     return replace(counted, origin=chosen.origin, notes=[*dict.fromkeys(notes), *counted.notes], source=source)
 
 

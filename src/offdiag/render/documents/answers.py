@@ -28,7 +28,8 @@ def blocks(answers: Answers | None, all_classes: bool) -> list[Block]:
 
 
 def sentence(answers: Answers) -> str:
-    parts = [f"{answers.exact:,} exactly a class"]
+    # A log's reader may have found these in wordy answers, so "exactly" is said only against those extracted.
+    parts = [f"{answers.exact:,} {'exactly a class' if answers.extracted else 'valid'}"]
     parts += [f"{answers.extracted:,} with the class extracted"] * bool(answers.extracted)
     total = counted(answers.exact + answers.extracted + answers.invalid, "answer")
     return f"{total}: {', '.join(parts)}, {answers.invalid:,} invalid."
