@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, RowError, called, listed, option, quoted
+from offdiag.errors import InputError, RowError, called, listed, option
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.bin_rules import Rule, rules_by_column
-from offdiag.inputs.coding import MISSING, Coded, encode, is_text, positions, union, vocabulary, widen
+from offdiag.inputs.coding import Coded, encode, positions, union, vocabulary, widen
 from offdiag.inputs.containers import check_indexes, lone_column, one_or_several, row_count, unwrap
+from offdiag.inputs.label_checks import check_labels, classes_to_score, values_of
 from offdiag.inputs.label_sets import LabelSets, SetColumn
 from offdiag.inputs.layout import Layout, of_model, slice_key
 from offdiag.inputs.marks import check_marked, read_marks
-from offdiag.inputs.masks import by_pixel, flattened, stack_shape
+from offdiag.inputs.masks import by_pixel, flattened
+from offdiag.inputs.option_checks import check_options
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
 from offdiag.inputs.scores import Scores, check_not_probabilities, check_sums, missing_rows, read_scores
@@ -105,7 +107,7 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     size = _common_length(lengths | {wanted[key][0]: len(column.codes) for key, column in groups.items()})
     targets = read_targets(given, scores, options, streaming=streaming)
     amounts = row_amounts(batch, size, len(values_of(targets.columns[0])))
-    _check_options(targets, scores, batch, options)
+    check_options(targets, scores, batch, options)
     for key in groups.keys() & {"cluster", "id", "run", "model"}:
         if (absent := absent_rows(groups[key])) is not None:
             raise RowError(key, "is missing", int(absent.argmax()), ". Every row needs one.")
@@ -182,7 +184,7 @@ def _assemble(
 ) -> Rows:
     truth, *given = targets.columns
     seen = union(before, "The truth and predictions")
-    _check_labels(seen, targets.columns, options)
+    check_labels(seen, targets.columns, options)
     if options.labels is None and targets.matrix_labels is not None:
         # Bare score columns follow the indicator matrix's.
         options = replace(options, labels=targets.matrix_labels)
@@ -232,10 +234,6 @@ def _common_length(lengths: Mapping[str, int]) -> int:
     return size
 
 
-def values_of(column: Coded | SetColumn) -> Array:
-    return column.values if isinstance(column, Coded) else vocabulary(column.labels or (), "The labels")
-
-
 def _take(column: Coded | SetColumn, kept: Array) -> Coded | SetColumn:
     if isinstance(column, Coded):
         return replace(column, codes=column.codes[kept])
@@ -259,89 +257,3 @@ def repeated_ids(ids: Array) -> InputError:
         f"id repeats: {listed(ids)}. Each row must be counted once. A distributed sampler pads shards with "
         f"repeats; for several rows that belong together, use {option('cluster')} instead."
     )
-
-
-def _check_options(targets: Targets, scores: list[Scores | None], batch: Batch, options: Options) -> None:
-    """Refuse the options that these inputs give nothing to act on."""
-    for name in ("threshold", "bins"):
-        if getattr(options, name) is not None and not any(scores):
-            raise InputError(
-                f"{name} acts on scores. Pass {option('proba')}, {option('logits')} or {option('scores')}, or drop it."
-            )
-    if options.bins is not None and batch.cluster is not None and not batch.by_image:
-        raise InputError(f"cluster needs exact scores. Drop {option('bins')} or {option('cluster')}.")
-    _check_runs_and_judge(targets, batch, options)
-    if isinstance(options.bins, tuple) and all(entry.kind == "confidence" for entry in scores if entry):
-        raise InputError(
-            f"The edges in bins are for ranking, which confidence does not give. Pass {option('bins', 2000)}."
-        )
-    unsuited = {
-        "ignore": bool(options.ignore),
-        option("missing", "wrong"): options.missing == "wrong",
-        option("unknown", "wrong"): options.unknown == "wrong",
-        "positive": options.positive is not None,
-        "prevalence": options.prevalence is not None,
-    }
-    for name, given in unsuited.items():
-        if given and targets.multilabel:
-            hint = f" Use {option('exclude')} to leave labels out of the averages." if name == "ignore" else ""
-            raise InputError(f"{name} needs one true class a row, and this task is multilabel.{hint}")
-
-
-def _check_runs_and_judge(targets: Targets, batch: Batch, options: Options) -> None:
-    clashes = {
-        "run": {"bins": options.bins, "counts": batch.counts, "judge": batch.judge},
-        # Among the rows with no true label, there is no telling which are to be ignored.
-        "judge": {"bins": options.bins, "ignore": options.ignore or None},
-    }
-    for name, others in clashes.items():
-        for other, value in others.items():
-            if getattr(batch, name) is not None and value is not None:
-                raise InputError(f"{called(name)} does not go with {called(other)}. Drop one of the two.")
-    if (batch.repeats_ids or batch.judge is not None) and stack_shape(batch):
-        raise InputError(f"Masks go with none of {option('run')}, {option('model')} and {option('judge')}.")
-    if batch.judge is not None and targets.multilabel:
-        raise InputError(f"{called('judge')} needs one true class a row. Evaluate each label by itself.")
-    if options.extract and options.bins is not None:
-        raise InputError(f"{called('extract')} needs exact scores. Drop {option('bins')}.")
-
-
-def _check_labels(seen: Array, columns: list[Any], options: Options) -> None:
-    if options.labels is not None and len(seen):
-        vocabulary([seen[:1].tolist()[0], options.labels[0]], "The data, taken with labels,")
-        declared = options.declared.astype(object) if seen.dtype == object else options.declared
-        known = declared[declared.searchsorted(seen).clip(max=len(declared) - 1)] == seen
-        suspects = set() if known.all() else set(seen[~known].tolist()) - set(options.ignore)
-        if strays := suspects and suspects & _in_rows(columns[:1] if options.unknown else columns):
-            remedy = f"drop rows with that true label with {option('ignore')}"
-            if strays.isdisjoint(_in_rows(columns[:1])):
-                remedy = f"count such predictions as misses with {option('unknown', 'wrong')}"
-            raise InputError(
-                f"The data holds {listed(sorted(strays, key=str))}, which {called('labels')} does not list. "
-                f"Add it there, or {remedy}."
-            )
-    elif seen.dtype == object and not is_text(seen):
-        for label in seen.tolist():
-            if isinstance(label, float):
-                raise InputError(
-                    f"The labels include {quoted(label)}, which looks like a score or a regression output. Pass "
-                    f"probabilities as {option('proba')}, or list the classes in {option('labels')} if they really are "
-                    "fractions."
-                )
-
-
-def _in_rows(columns: list[Any]) -> set[Label]:
-    """The labels that some row has, which leaves out a categorical's unused ones."""
-    labels: set[Label] = set()
-    for column in filter(None, columns):
-        codes = column.codes if isinstance(column, Coded) else column.sets.members
-        labels.update(values_of(column)[np.unique(codes[codes != MISSING])].tolist())
-    return labels
-
-
-def classes_to_score(seen: Array, targets: Targets, options: Options) -> list[Label]:
-    """The classes that score columns have to fit, sorted. A categorical's unused ones are not among them."""
-    if not any(getattr(column, "order", None) for column in targets.columns):
-        return list(seen.tolist())
-    used = _in_rows(targets.columns) | set(options.ignore)
-    return [label for label in seen.tolist() if label in used]

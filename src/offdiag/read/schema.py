@@ -14,10 +14,11 @@ from offdiag.errors import InputError, listed, option
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import plain_label, union, vocabulary
 from offdiag.inputs.containers import as_list, is_row
+from offdiag.inputs.label_checks import classes_to_score, values_of
 from offdiag.inputs.label_sets import holds_sets, read_sets
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
-from offdiag.inputs.rows import classes_to_score, label_columns, values_of
+from offdiag.inputs.rows import label_columns
 from offdiag.inputs.scores import Scores, matrix_classes
 from offdiag.inputs.targets import assumptions_of, read_targets
 from offdiag.read.binding import Binding, label_fields
