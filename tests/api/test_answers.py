@@ -196,3 +196,77 @@ def test_the_plugin_keeps_a_baseline_of_marks_or_answers(pytester, columns):
 
 def test_every_answer_may_be_wordy():
     assert od.evaluate(["cat", "dog"] * 20, ["It is a cat", "It is a dog"] * 20, extract=True)["accuracy"] == 1
+
+
+NUMBERED_BATCHES = [
+    ([1, 2, 10, -100], [1, 10, 10, 1]),
+    ([1, 2, 10], [1, "It is 2", "dunno"]),
+    ([2, 10, -100], [2, 7, 2]),
+]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (0, 2, 1)])
+@pytest.mark.parametrize("labels", [None, [1, 2, 10]])
+@pytest.mark.parametrize("route", ["updated", "merged", "csv", "parquet"])
+def test_only_some_batches_of_numbered_classes_hold_a_wordy_answer(order, labels, route, tmp_path):
+    options = {"extract": True, "ignore": -100, "labels": labels}
+    tally = od.Tally(**options)
+    for at in order:
+        truth, answers = NUMBERED_BATCHES[at]
+        if route == "merged":
+            tally += od.Tally(**options).update(truth, answers)
+        elif route == "updated":
+            tally.update(np.array(truth), answers)
+        else:
+            frame = pd.DataFrame({"label": truth, "pred": list(map(str, answers)) if at == 1 else answers})
+            getattr(frame, f"to_{route}")(tmp_path / f"{at}.{route}", index=False)
+            tally.update(data=tmp_path / f"{at}.{route}")
+    report = tally.report()
+    assert (report.n, report["accuracy"].value, report["invalid_rate"].value) == (8, 5 / 8, 2 / 8)
+    assert [report.estimate("recall", label).value for label in (1, 2, 10)] == [1, 2 / 3, 1 / 3]
+
+
+def test_a_refused_wordy_batch_leaves_the_classes_as_numbers():
+    tally = od.Tally(extract=True).update([1, 2], [1, 2], id=[1, 2])
+    with pytest.raises(od.InputError, match="id repeats"):
+        tally.update([1], ["It is 1"], id=[2])
+    assert tally.update([1], [2], id=[3]).report().labels == [1, 2]
+
+
+@pytest.mark.parametrize(("truth", "answers"), [([True, False, True], [1, 0, "?"]), ([1, 0, 1], [True, False, "?"])])
+def test_true_is_one_beside_a_wordy_answer(truth, answers):
+    assert od.evaluate(truth, answers, unknown="wrong")["accuracy"].value == 2 / 3
+
+
+def test_a_pattern_must_allow_for_ignore_case():
+    truth, answers = ["Cat", "cat", "dog"], ["Answer: Cat", "Answer: CAT", "Answer: cat"]
+    with pytest.raises(od.InputError, match=r"Start the pattern with \(\?i\)"):
+        od.evaluate(truth, answers, extract=r"Answer: (\w+)", ignore_case=True)
+    assert od.evaluate(truth, answers, extract=r"(?i)Answer: (\w+)", ignore_case=True)["accuracy"].value == 2 / 3
+
+
+def test_ignore_case_does_not_turn_the_answer_a_into_an_article():
+    report = od.evaluate(["A", "B", "B"], ["A", "Option A fits better than B", "b"], extract=True, ignore_case=True)
+    assert report.answers.invalid == 1
+
+
+@pytest.mark.parametrize(
+    ("answers", "how"), [(["1", "2", "10"], {"unknown": "wrong"}), (["1", "It is 2", "10"], {"extract": True})]
+)
+def test_unnamed_scores_keep_their_numbered_classes(answers, how):
+    proba = np.full((3, 3), 0.1) + np.eye(3) * 0.7
+    with pytest.raises(od.InputError, match="Pass labels="):
+        od.evaluate([1, 2, 10], answers, proba=proba, **how)
+    report = od.evaluate([1, 2, 10], answers, proba=proba, labels=[1, 2, 10], **how)
+    assert report["log_loss"].value == pytest.approx(-np.log(0.8))
+
+
+def test_a_wordy_answer_does_not_take_a_column_of_scores():
+    with pytest.raises(od.InputError, match="Pass labels="):
+        od.evaluate(["b", "c"], ["b", "a c"], proba=[[0.1, 0.8, 0.1], [0.1, 0.1, 0.8]], extract=True)
+
+
+def test_an_extracted_answer_is_as_right_as_its_class_for_calibration():
+    truth, confidence = ["cat", "dog", "cat", "owl"], [0.9, 0.8, 0.3, 0.6]
+    report = od.evaluate(truth, ["cat", "It is a dog", "?", "cat"], confidence=confidence, extract=True)
+    assert report["ece"].value == pytest.approx((0.1 + 0.2 + 0.3 + 0.6) / 4)

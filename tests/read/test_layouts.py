@@ -186,3 +186,25 @@ def test_each_model_has_a_threshold_for_each_label():
     truth, scores = np.array([[1, 0], [0, 1], [1, 1]]), np.array([[0.4, 0.4], [0.2, 0.7], [0.4, 0.7]])
     result = od.compare(truth, proba={"a": scores, "b": scores}, threshold={"a": 0.5, "b": [0.3, 0.6]})
     assert [report["accuracy"] for report in result.reports.values()] == [pytest.approx(1 / 3), 1]
+
+
+@pytest.mark.parametrize("models", [("old", "new"), ("new", "old")])
+def test_one_table_has_numbers_and_the_other_text(models, tmp_path):
+    numbered = LONG.assign(item=LONG.item.str[1:].astype(int))[["prompt", "seed", "item", "label", "pred"]]
+    numbered[numbered.prompt == "old"].to_parquet(tmp_path / "old.parquet")
+    new = numbered[numbered.prompt == "new"]
+    wordy = saved(new.assign(pred=new.pred.map("So {}".format)), tmp_path / "new.csv")
+    files = {"old": tmp_path / "old.parquet", "new": wordy}
+    found = od.compare(data={name: files[name] for name in models}, run="seed", id="item", extract=True, labels=[0, 1])
+    for name in models:
+        assert found.reports[name]["accuracy"].value == pytest.approx((PREDS[name] == TRUTH).mean())
+
+
+def test_runs_are_not_paired_in_order_against_their_names():
+    with pytest.raises(od.InputError, match="The predictions have the runs 'a', 'b', and the scores 'b', 'c'"):
+        od.evaluate([0, 1], {"a": [0, 1], "b": [1, 0]}, proba={"b": [0.9, 0.1], "c": [0.1, 0.9]}, run="stack")
+
+
+def test_a_dropped_row_is_blamed_on_its_run_by_name():
+    with pytest.raises(od.InputError, match="missing from the run 'second'"):
+        od.evaluate([0, 1, 1], {"first": [0, 1, 1], "second": [0, None, 1]}, run="stack", missing="drop")

@@ -38,6 +38,7 @@ from offdiag.results.report import Report
 from offdiag.tally.buffer import ENOUGH, PairBuffer
 from offdiag.tally.locks import new_lock
 from offdiag.tally.state import Accumulator, State, merge
+from offdiag.tally.text_classes import holds_text
 
 Output = TypeVar("Output", PerRow, PerModel)
 # One model's labels and nothing else, which is all that the buffer can hold.
@@ -63,6 +64,12 @@ def _buffered(update: Decorated) -> Decorated:
 
 def _holds_plain_integers(state: State) -> bool:
     return state.layout == _PLAIN and state.vocab["class"].dtype.kind == "i"
+
+
+def _as_text(counted: Counted) -> Counted:
+    from offdiag.read.answers import counted_as_text
+
+    return counted_as_text(counted)
 
 
 class _Counter(Generic[Output]):
@@ -103,15 +110,20 @@ class _Counter(Generic[Output]):
     def _start(self, state: State, options: Options, notes: Iterable[str], reading: Given) -> Self:
         # Held for every change and every look. A batch is read and counted before it is taken.
         self._lock = new_lock()
+        self._hold(state, options)
+        # What the reader said of the batches, each note once.
+        self._notes = dict.fromkeys(notes)
+        self._reading_defaults = reading
+        return self
+
+    def _hold(self, state: State, options: Options) -> None:
         self._options: Options = options
         self._counted = Accumulator()
         self._counted.add(state)
         self._layout, self._seen = state.layout, Seen().plus(state, options)
-        # What the reader said of the batches, each note once.
-        self._notes = dict.fromkeys(notes)
-        self._reading_defaults = reading
+        # Once an answer in words has come, numbered classes are held as text.
+        self._wordy = bool(options.unknown) and holds_text(state)
         self._buffer: PairBuffer | None = None
-        return self
 
     @_buffered
     @public
@@ -163,15 +175,33 @@ class _Counter(Generic[Output]):
         found = self._count(self._reading_defaults | given)
         plain = given.keys() == {"y_true", "y_pred"} and not self._reading_defaults
         with self._lock:
-            self._add(found)
-            if self._buffer is None and plain and _holds_plain_integers(found.state):
+            self._add_in_one_type(found)
+            if self._buffer is None and plain and not self._wordy and _holds_plain_integers(found.state):
                 self._open_buffer(PairBuffer())
         return self
 
     def _count(self, given: Given) -> Counted:
         batch = several_models(given) if self._several else one_model(given)
         reading = Reading(**among(READING, given))
-        return count_input(batch, given.get("data"), self._options, reading, streaming=True)
+        with self._lock:
+            options, wordy = self._options, self._wordy
+        return count_input(batch, given.get("data"), options, reading, streaming=True, options_are_text=wordy)
+
+    def _add_in_one_type(self, found: Counted) -> None:
+        if self._wordy:
+            self._add(_as_text(found))
+        elif self._options.unknown and holds_text(found.state):
+            before = self._snapshot()
+            texts = _as_text(before)
+            self._hold(texts.state, texts.options)
+            try:
+                self._add(found)
+            except InputError:
+                self._hold(before.state, before.options)
+                raise
+            self._wordy = True
+        else:
+            self._add(found)
 
     def _add(self, found: Counted) -> None:
         """Take in a batch's counts, or raise and stay as before."""
@@ -227,6 +257,8 @@ class _Counter(Generic[Output]):
             return NotImplemented
         ours: Counted = self._snapshot()
         theirs: Counted = other._snapshot()
+        if self._wordy != other._wordy:
+            ours, theirs = _as_text(ours), _as_text(theirs)
         as_saved(ours.options).require_same(as_saved(theirs.options))
         state = dead_ends.checked(merge([ours.state, theirs.state]), ours.options)
         reading = other._reading_defaults | self._reading_defaults

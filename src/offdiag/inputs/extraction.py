@@ -136,7 +136,7 @@ class _Words:
                 continue
             past = end
             ordinary = end == at + 1 and _may_be_ordinary_word(tokens, at)
-            if ordinary and _surely_ordinary(tokens[at]):
+            if ordinary and _surely_ordinary(tokens[at], self._spellings[keys[at],]):
                 continue
             doubtful = ordinary or _is_negated(keys, at) or _is_in_compound(tokens[at], tokens[end - 1])
             text = tokens[at].string[tokens[at].start() : tokens[end - 1].end()]
@@ -157,9 +157,12 @@ def _may_be_ordinary_word(tokens: list[re.Match[str]], at: int) -> bool:
     return following[0] not in _AFTER_AN_ANSWER and (word != "A" or starts_sentence)
 
 
-def _surely_ordinary(token: re.Match[str]) -> bool:
-    """Before another word, these are the article and the pronoun. "A" and "no" could still be the answer."""
-    return token[0] in ("a", "i", "I")
+def _surely_ordinary(token: re.Match[str], spellings: Mapping[str, Label]) -> bool:
+    """Before another word, these are the pronoun and the article, unless the class too is spelt "a".
+
+    "A" and "no" could still be the answer.
+    """
+    return token[0] in ("i", "I") or (token[0] == "a" and "a" not in spellings)
 
 
 def _is_negated(keys: list[str], at: int) -> bool:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any, Protocol
 
+from offdiag.errors import InputError, called
 from offdiag.inputs.batch import Batch
+from offdiag.inputs.extraction import WHOLE_WORDS
 from offdiag.inputs.options import Options
 from offdiag.read import Counted, Reading, count_rows, files_by_model
 
@@ -32,6 +35,8 @@ def count_input(
     def count(batch: Batch, data: Any, options: Options, reading: Reading) -> Counted:
         return _count(batch, data, options, reading, streaming=streaming, **settings)
 
+    if reading.ignore_case:
+        _check_pattern_ignores_case(options.extract)
     if batch.model is None:
         options = options.among(batch.models)
     if not batch.repeats_ids:
@@ -50,11 +55,20 @@ def count_input(
     return count(batch, data, options, reading)
 
 
+def _check_pattern_ignores_case(pattern: str | None) -> None:
+    if pattern and pattern != WHOLE_WORDS and not re.compile(pattern).flags & re.IGNORECASE:
+        raise InputError(
+            f"{called('ignore_case')} puts answers in lower case and drops a last full stop before the pattern of "
+            f"{called('extract')} sees them. Start the pattern with (?i), or drop {called('ignore_case')}: what a "
+            "pattern captures names its class in any letter case."
+        )
+
+
 def _count(batch: Batch, data: Any, options: Options, reading: Reading, **settings: Any) -> Counted:
     if options.unknown and data is None and not batch.marked:
         from offdiag.read.answers import with_text_labels
 
-        batch, options = with_text_labels(batch, options)
+        batch, options = with_text_labels(batch, options, text_elsewhere=settings.get("options_are_text", False))
     return count_rows(batch, data, options, reading, **settings)
 
 

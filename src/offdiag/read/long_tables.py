@@ -11,14 +11,16 @@ import numpy as np
 from offdiag.arrays import Array, Label
 from offdiag.errors import DifferentRowsError, InputError, called, listed, option, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch
-from offdiag.inputs.coding import Coded, encode, positions, union
+from offdiag.inputs.coding import Coded, encode, is_text, positions, union
 from offdiag.inputs.containers import is_sparse
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import natural_key
 from offdiag.read import Counted, Reading, files_by_model
+from offdiag.read.answers import as_text, counted_as_text, with_text_labels
 from offdiag.read.entry import Counter
 from offdiag.read.labels import distinct_cells
 from offdiag.read.rearranging import ITEM_FACTS, Run, counted_again, for_first_reading, joined, laid_out, picked
+from offdiag.tally.text_classes import holds_text
 
 # Far more is likely to be a column of something else, such as the items.
 MOST_MODELS = 1_000
@@ -38,9 +40,18 @@ def count_long(
     else:
         firsts = [count(batch, data, loose, reading)]
     unshared = 0
+    # One model's answers in words make text of every model's numbered classes.
+    wordy = bool(options.unknown) and len({holds_text(first.state) for first in firsts}) > 1
+    if wordy:
+        firsts = list(map(counted_as_text, firsts))
 
     def arrange(*tables: Batch) -> Batch:
         nonlocal unshared
+        if wordy:
+            tables = tuple(with_text_labels(table, loose, text_elsewhere=True)[0] for table in tables)
+        if len(tables) > 1 and len({is_text(encode(table.id[:1], "id").values) for table in tables}) > 1:
+            # A text file's ids are text, even where they are all digits.
+            tables = tuple(replace(table, id=as_text(table.id, "id", {})) for table in tables)
         if batch.model is None:
             parts = {name: (table, np.arange(len(table.id))) for name, table in zip(batch.models, tables, strict=True)}
         else:

@@ -171,7 +171,9 @@ def _of_columns(outputs: Outputs, data: Any, request: Request) -> dict[Label, Ou
 
 def _paired(preds: Mapping[Any, Any], scores: Mapping[Any, Any], outputs: Outputs) -> dict[Label, Outputs]:
     """Each run's predictions with its scores: by name where they have the same names, and else in order."""
-    if preds and scores and len(preds) != len(scores):
+    in_order = dict(zip(preds, scores, strict=False))
+    crossed = preds.keys() != scores.keys() and any(run in scores and run != x for run, x in in_order.items())
+    if preds and scores and (crossed or len(preds) != len(scores)):
         raise InputError(f"The predictions have the runs {listed(preds)}, and the scores {listed(scores)}.")
     if preds and scores and preds.keys() != scores.keys():
         scores = dict(zip(preds, scores.values(), strict=True))

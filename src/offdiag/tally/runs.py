@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, called, option, quoted, worded
-from offdiag.inputs.layout import model_of, of_model
+from offdiag.inputs.layout import Layout, model_of, of_model
 from offdiag.inputs.spelling import natural_key
 from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.table import Table, number_rows
@@ -123,9 +124,10 @@ def check_runs(state: State) -> None:
     if (short := np.flatnonzero((runs_with > 0) & (runs_with < len(every_run)))).size:
         lacking = np.setdiff1d(every_run, runs[items == short[0]])[0]
         more = f", and {len(short) - 1:,} more items lack a run" * (len(short) > 1)
+        run = _run_called(layout, state.vocab["run"].item(lacking))
         dropped = " Some rows were dropped, which may be the cause." * bool(state.dropped)
         raise InputError(
-            f"The item {item(short[0])} is missing from the run {quoted(state.vocab['run'][lacking])}{more}. "
+            f"The item {item(short[0])} is missing from the run {run}{more}. "
             f"Runs can be averaged only on the same items.{dropped} Complete the runs, or leave those items out of all."
         )
     facts = {key: codes for key, codes in cells.keys.items() if key == "truth" or vocabulary_of(key) != "class"}
@@ -133,6 +135,12 @@ def check_runs(state: State) -> None:
         if key != "run" and (code := _first_unlike(items, values)) is not None:
             what = called("y_true" if key == "truth" else key.partition(".")[0])
             raise InputError(f"The item {item(code)} does not have the same {what} in every run, as one item must.")
+
+
+def _run_called(layout: Layout, run: Any) -> str:
+    """Where models name their own runs, the column of runs holds only their places."""
+    names = [model.runs[run] for model in layout.models if model.runs and run < len(model.runs)]
+    return " or ".join(dict.fromkeys(map(quoted, names or [run])))
 
 
 def _first_unlike(items: Array, values: Array) -> int | None:
