@@ -59,7 +59,9 @@ def load(path: Path) -> Predictions:
         if len(rows) != header["rows"]:
             raise ValueError(f"it has {len(rows):,} of its {header['rows']:,} rows")
         columns = dict(zip(header["fields"], map(list, zip(*rows, strict=True)), strict=True))
-        model = Predictions(columns["true"], columns.get("pred"), ids=columns.get("id"), questions=columns.get("question"))
+        model = Predictions(
+            columns["true"], columns.get("pred"), ids=columns.get("id"), questions=columns.get("question")
+        )
         if "scores" not in columns:
             return model
         if header["kind"] not in SCORE_KINDS or header["dtype"] not in ("float32", "float64"):

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+import offdiag as od
 from offdiag.cli import run
 from tests.read.logs.stored import inspect_log, written
 
@@ -53,3 +54,18 @@ def test_multiple_choice(classes, items, bonus, tmp_path, capsys):
         )
     expected = np.mean([row["acc"] for row in rows])
     assert accuracy(written(tmp_path / "log.jsonl", rows), capsys) == pytest.approx(expected)
+
+
+def test_a_list_of_targets_is_never_taken_for_one_class(tmp_path):
+    answers, targets = ["cat", "dog", "kitten"] * 4, [["cat", "kitten"], ["dog"], ["cat", "kitten"]] * 4
+    lines = [
+        {"doc_id": at, "doc": {"said": answer}, "target": str(target), "resps": [[answer]], "filtered_resps": [answer]}
+        | {"exact_match": 1}
+        for at, (answer, target) in enumerate(zip(answers, targets, strict=True))
+    ]
+    lm_eval = written(tmp_path / "log.jsonl", lines)
+    for log in (lm_eval, inspect_log(tmp_path / "log.json", [[("C", answer)] for answer in answers], targets)):
+        assert od.evaluate(data=log).notes == ["There is no matrix, since some items have several targets."]
+        with pytest.raises(od.InputError, match="Some items have a list of targets"):
+            od.evaluate(data=log, extract="words")
+    assert od.evaluate("said", data=lm_eval, extract="words")["accuracy"].value == 1

@@ -60,6 +60,7 @@ class Sample:
     fingerprint: str
     choices: int
     output: str | None
+    has_several_targets: bool
     scores: dict[str, Record]
 
 
@@ -119,6 +120,7 @@ class InspectLog(Log):
         items: dict[Label, Item] = {}
         for sample, mark in zip(self._samples, self._numbers(chosen), strict=True):
             item = items.setdefault(sample.id, Item(sample.id, sample.columns, sample.fields, sample.fingerprint, []))
+            item.has_several_targets = sample.has_several_targets
             answer = sample.scores.get(chosen.scorer, {}).get("answer")
             columns = {"answer": sample.output if answer is None else str(answer), "output": sample.output}
             if chosen.reducer is None:
@@ -178,7 +180,8 @@ def _sample(record: Record) -> Sample:
         for scorer, score in (record.get("scores") or {}).items()
     }
     fields = single_values(record.get("metadata"))
-    return Sample(record["id"], int(record.get("epoch", 1)), columns, fields, fingerprint, len(choices), output, scores)
+    epoch, several = int(record.get("epoch", 1)), isinstance(target, list) and len(target) > 1
+    return Sample(record["id"], epoch, columns, fields, fingerprint, len(choices), output, several, scores)
 
 
 def _text(content: Any, record: Record) -> str:

@@ -42,6 +42,8 @@ class Item:
     fingerprint: str | None
     attempts: list[Attempt]
     truth: Label = None
+    # Whether its target is a list, of which any answer or all may be needed.
+    has_several_targets: bool = False
 
     @property
     def marks(self) -> list[float]:

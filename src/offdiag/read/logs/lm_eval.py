@@ -22,6 +22,8 @@ _FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d.-]+)
 _NOT_SCORES = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
 _HASHES = {"doc_hash", "prompt_hash", "target_hash"}
 _NO_FILTER = "none"
+# Several right answers are logged as Python prints a list.
+_LIST = re.compile(r"""\[['"].*['"]\]""", re.DOTALL)
 
 
 class LmEvalLog(Log):
@@ -146,7 +148,8 @@ def _item(record: Record, position: int, score: str | None) -> Item:
     others = single_values({key: record[key] for key in record if key not in _NOT_SCORES | _HASHES})
     attempt = Attempt(mark, others | {"answer": _text(record["filtered_resps"]), "output": _text(record.get("resps"))})
     columns = {"question": question, "target": str(record["target"])}
-    return Item(record.get("doc_id", position), columns, fields, record.get("doc_hash"), [attempt])
+    id, is_list = record.get("doc_id", position), bool(_LIST.fullmatch(str(record["target"])))
+    return Item(id, columns, fields, record.get("doc_hash"), [attempt], has_several_targets=is_list)
 
 
 def _text(responses: Any) -> str | None:

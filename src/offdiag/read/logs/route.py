@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, called, option
+from offdiag.errors import InputError, called, listed, option
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import Unranked
 from offdiag.read.fields import names_in
@@ -106,6 +106,7 @@ def _laid_out(rows: Sequence[Row], classes: Sequence[Label] | None, request: Req
     if classes:
         columns[truth := "truth"] = [row.item.truth for row in rows]
     elif _scores_anew(request) and not given.marked and truth is None:
+        _check_lone_targets(rows, request)
         truth = "target"
     has_logits = classes and all(
         (part.attempt.logits or {}).keys() == set(classes) for row in rows for part in row.parts
@@ -138,6 +139,15 @@ def _laid_out(rows: Sequence[Row], classes: Sequence[Label] | None, request: Req
     batch = _with_extras(given, columns, rows)
     reading = Reading(label_separator=request.reading.label_separator, ignore_case=request.reading.ignore_case)
     return columns, replace(request, given=batch, options=options, reading=reading)
+
+
+def _check_lone_targets(rows: Sequence[Row], request: Request) -> None:
+    several = list(dict.fromkeys(spelt(row.key) for row in rows if row.item.has_several_targets))
+    if several and request.reading.label_separator is None:
+        raise InputError(
+            f"Some items have a list of targets, so their answers cannot be scored anew: {listed(several)}. Use the "
+            f"log's own score, or name a field that holds one right answer with {option('y_true')}."
+        )
 
 
 def _asked_for(outputs: Outputs, own: Columns, *, extracts: bool) -> Outputs:

@@ -24,6 +24,9 @@ def classify(scored: Scored, labels: Sequence[Label] | None, choices: int = 0) -
     classes = list(map(str, labels)) if labels else _classes(targets, choices)
     if not pairs or not classes or any(attempt.mark not in (0, 1) for _, attempt in pairs):
         return
+    if any(item.has_several_targets for item in scored.items):
+        scored.notes.append("There is no matrix, since some items have several targets.")
+        return
     answers = [attempt.columns["answer"] or "" for _, attempt in pairs]
     for read in _readers(classes):
         preds = list(map(cache(read), answers))
