@@ -274,3 +274,13 @@ def test_every_row_of_a_verdict_is_as_likely_to_be_drawn():
     times = np.bincount(drawn).reshape(4, 5)
     for own in (times[:, [0, 2, 3]], times[:, 1], times[:, 4]):
         assert np.abs(own - own.mean()).max() < 3.5 * own.mean() ** 0.5
+
+
+@pytest.mark.parametrize(("heavy", "labels", "reliable"), [(20, 100, False), (20, 2000, True), (1.5, 100, True)])
+def test_heavy_rows_that_few_labels_reach_make_an_interval_unreliable(heavy, labels, reliable):
+    random = np.random.default_rng(0)
+    truth, verdicts, pred = random.integers(2, size=(3, 3000))
+    human = [label if at < labels else None for at, label in enumerate(truth.tolist())]
+    given = {"judge": verdicts, "sample_weight": np.where(random.random(3000) < 0.03, heavy, 1)}
+    assert od.class_shares(human, **given)[1].reliable == reliable
+    assert od.evaluate(human, pred, **given)["accuracy"].reliable == reliable

@@ -65,7 +65,7 @@ class JudgedAnalysis(Analysis):
         low, high = spread.limits(level) if spread else (floor, ceiling)
         low, high = max(floor, min(low, least.low)), min(ceiling, max(high, least.high))
         p_value = max(least.p_value or 0, spread.p_value if spread else 1) if paired else None
-        doubt = self.sample.uneven_labelling or least.reason
+        doubt = self.sample.uneven_labelling or self.sample.strata.uneven_weights or least.reason
         method = f"paired {METHOD}" if paired else METHOD
         return revised(least, low=low, high=high, method=method, p_value=p_value, reason=doubt, reliable=not doubt)
 

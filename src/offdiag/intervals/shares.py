@@ -30,6 +30,6 @@ def share_estimate(strata: Strata, index: int, value: float, level: float, doubt
     support, total, _ = class_draws(strata, index, [])
     spread = Spread.of(support / total, value)
     assert spread is not None
-    drawn = spread.limits(level)
+    drawn, doubt = spread.limits(level), doubt or strata.uneven_weights
     low, high = max(0.0, min(low, drawn[0])), min(1.0, max(high, drawn[1]))
     return Estimate(value, float(low), float(high), METHOD, doubt, doubt is None)

@@ -16,6 +16,9 @@ NO_CLASS = -1
 # Strata with fewer true labels than this share them, where there are at least FEWEST_POOLED of one kind.
 FEWEST_LABELS = 5
 FEWEST_POOLED = 3
+# Weights that leave a label less than this share of its worth are uneven, and then need this many labels' worth.
+EVEN_WEIGHTS = 0.98
+ENOUGH_FOR_WEIGHTS = 300
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,15 @@ class Strata:
     def labels(self) -> Array:
         """How many true labels each stratum has."""
         return self.everyone.count - self.unlabelled.count
+
+    @cached_property
+    def uneven_weights(self) -> str | None:
+        """Why the intervals may be too narrow: heavy rows may differ from the rest, and few of them get a label."""
+        rows = self.everyone
+        worth = share(rows.mass**2, rows.count).sum() / rows.square.sum()
+        if worth < EVEN_WEIGHTS and worth * self.labels.sum() < ENOUGH_FOR_WEIGHTS:
+            return "the weights are uneven, and too few of the heavy rows have a true label"
+        return None
 
     @cached_property
     def group(self) -> Array:
