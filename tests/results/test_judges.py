@@ -242,6 +242,7 @@ def test_a_class_that_no_label_has_keeps_an_open_interval():
     assert list(shares) == ["pass"]
     assert shares["fail"].high > 0.05
     assert shares["pass"].low < 0.95
+    assert shares.judge.alone["pass"] == pytest.approx(0.95)
     declared = od.class_shares(
         ["pass"] * 30 + [None] * 970, judge=["pass"] * 950 + ["fail"] * 50, labels=["pass", "fail"]
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from offdiag.arrays import Array, Label, share, sum_by
+from offdiag.arrays import Array, Label, sum_by
 from offdiag.inputs.spelling import natural_key
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
@@ -161,7 +161,7 @@ def _claimed(sample: Sample, names: list[str]) -> dict[str, float]:
 
 
 def claimed_shares(strata: Strata) -> Array:
-    """Each class's share of the verdicts that name one."""
+    """Each class's share of all the verdicts. One that names no class may name a class that no true label has shown."""
     named = strata.named[:, 0] != NO_CLASS
     totals = np.bincount(strata.named[named, 0], strata.everyone.mass[named], strata.class_count)
-    return share(totals, totals.sum()) if named.any() else np.full(strata.class_count, np.nan)
+    return totals / strata.everyone.mass.sum() if named.any() else np.full(strata.class_count, np.nan)

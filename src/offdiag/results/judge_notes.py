@@ -12,16 +12,18 @@ from offdiag.tally.sample import Sample
 from offdiag.tally.strata import NO_CLASS, Strata
 
 NOTABLE_SHARE = 0.2
+LEFT_OUT, IN_NO_CLASS = "leaves those rows out", "gives those rows to no class"
 
 
 def judge_notes(sample: Sample) -> Iterator[str]:
     if sample.corrected:
-        yield from verdict_notes(sample.strata, sample.state.vocab["judge"], sample.uneven_labelling)
+        yield from verdict_notes(sample.strata, sample.state.vocab["judge"], sample.uneven_labelling, LEFT_OUT)
     if sample.layout.judged and any(model.kind for model in sample.layout.models):
         yield "Metrics of the scores, such as ROC AUC, are left out: a judge corrects only those of the predictions."
 
 
-def verdict_notes(strata: Strata, verdicts: Array, uneven: str | None) -> Iterator[str]:
+def verdict_notes(strata: Strata, verdicts: Array, uneven: str | None, fate: str) -> Iterator[str]:
+    """`fate` says what the judge's own claim does with a verdict that is no class."""
     values, codes = [*verdicts.tolist(), None], strata.key("judge") % (len(verdicts) + 1)
     rows, labels = np.bincount(codes, strata.everyone.count, len(values)), strata.labels
 
@@ -32,7 +34,7 @@ def verdict_notes(strata: Strata, verdicts: Array, uneven: str | None) -> Iterat
     if uneven:
         yield f"The correction may be wrong: {uneven}. Each slice's own numbers do not depend on that."
     if (strays := (strata.verdict_classes == NO_CLASS) & (rows > 0)).any():
-        yield f"Verdicts that are no class: {described(strays)}. The judge's own claim leaves those rows out."
+        yield f"Verdicts that are no class: {described(strays)}. The judge's own claim {fate}."
     checked = np.bincount(codes, np.bincount(strata.group, strata.labels)[strata.group], len(values)) > 0
     if labels.any() and (unchecked := ~checked & (rows > 0)).any():
         yield f"Verdicts that no true label checks: {described(unchecked)}. The intervals allow for any truth there."

@@ -19,7 +19,7 @@ from offdiag.intervals.shares import corrected_shares, share_estimate
 from offdiag.lazy import cached_property
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.judge import Judge, claimed_shares, labels_worth
-from offdiag.results.judge_notes import verdict_notes
+from offdiag.results.judge_notes import IN_NO_CLASS, verdict_notes
 from offdiag.results.notes import dropped_notes
 from offdiag.results.slice_names import slice_name, slice_values
 from offdiag.tally.classes import Classes, classes_of
@@ -127,7 +127,7 @@ class Shares(Result):
         """What a careful colleague would point out, as sentences."""
         notes = [*self._given_notes, *self._classes.notes, *dropped_notes(self._state)]
         if self._strata.unlabelled.count.any():
-            notes += verdict_notes(self._strata, self._state.vocab["judge"], self._uneven)
+            notes += verdict_notes(self._strata, self._state.vocab["judge"], self._uneven, IN_NO_CLASS)
         if self._stray_verdicts and self._options.labels is None:
             notes.append(f"The classes are those of the true labels. To add another, list all in {option('labels')}.")
         return notes
