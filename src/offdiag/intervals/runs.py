@@ -77,7 +77,7 @@ class ModelRuns:
             strata = np.empty(len(units.removed), np.intp)
             strata[units.cluster] = units.strata
         weights = {"weight": units.removed, "square": units.removed**2}
-        return Units(Table({"item": np.unique(units.table.keys["cluster"])}, weights), strata)
+        return Units(Table({"item": np.flatnonzero(np.bincount(units.table.keys["cluster"]))}, weights), strata)
 
     def _of_each(self, metric: Metric, index: int | None) -> list[Influence]:
         return [run._influence(metric, index, self.model) for run in self.analyses]
