@@ -208,3 +208,14 @@ def test_runs_are_not_paired_in_order_against_their_names():
 def test_a_dropped_row_is_blamed_on_its_run_by_name():
     with pytest.raises(od.InputError, match="missing from the run 'second'"):
         od.evaluate([0, 1, 1], {"first": [0, 1, 1], "second": [0, None, 1]}, run="stack", missing="drop")
+
+
+def test_a_numbered_key_of_threshold_may_be_a_model_or_a_class():
+    def accuracies(threshold):
+        found = od.compare([0, 1, 1, 0], proba=dict.fromkeys("12", (0.2, 0.4, 0.6, 0.1)), threshold=threshold)
+        return [report["accuracy"].value for report in found.reports.values()]
+
+    with pytest.raises(od.InputError, match="could be models or classes"):
+        accuracies({1: 0.3})
+    assert accuracies({"1": 0.3}) == [1, 0.75]
+    assert accuracies({"1": {1: 0.3}, "2": {1: 0.3}}) == [1, 1]

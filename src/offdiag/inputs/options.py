@@ -98,6 +98,12 @@ class Options:
             return self
         by_name = {str(name): cut for name, cut in cuts}  # type: ignore[misc]
         if len(models) > 1 and by_name.keys() <= set(models):
+            if not all(isinstance(name, str) for name, _ in cuts):  # type: ignore[misc]
+                name = next(iter(by_name))
+                raise InputError(
+                    f"The keys of {called('threshold')} could be models or classes. Write a model's name as text, as "
+                    f"in {{{name!r}: 0.3}}. Put cuts for classes under a model, as in {{{name!r}: {{{name}: 0.3}}}}."
+                )
             return replace(self, threshold=ByModel(by_name.items()))
         nested = any(isinstance(cut, tuple) for cut in by_name.values())
         if nested or (len(models) > 1 and not by_name.keys().isdisjoint(models)):
