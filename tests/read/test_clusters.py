@@ -5,6 +5,7 @@ import signal
 import sys
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import offdiag as od
@@ -92,3 +93,13 @@ def test_a_dask_worker_may_be_killed_mid_job(to_dask, dask_client, tmp_path, sco
     *_, killed, successor = visits.read_text().split()
     assert killed != successor
     assert_same(report, in_memory(TABLE, "truth", "pred", **scores))
+
+
+def test_runs_in_a_long_table(load_remotely):
+    table = pa.table(
+        {"seed": [1, 1, 1, 2, 2, 2], "item": [1, 2, 3, 3, 2, 1], "y": [0, 1, 1, 1, 1, 0], "pred": [0, 1, 1, 0, 1, 0]}
+    )
+    frame = load_remotely(table)
+    assert od.evaluate("y", "pred", run="seed", id="item", data=frame).runs.values("accuracy") == {1: 1, 2: 2 / 3}
+    with pytest.raises(od.InputError, match="collect"):
+        od.evaluate("y", scores="pred", run="seed", id="item", data=frame)

@@ -45,7 +45,8 @@ def within_limits(plan: Plan, source: Source, width: int, options: Options, *, s
         return plan.without_scores(note) if exceeds(MAX_UNASKED_SCORES, MAX_UNASKED_ROWS) else plan, options
     has_range = all(outputs.kind not in ("scores", None) for outputs in plan.batch.models.values())
     binnable = has_range and options.prevalence is None and options.interval != "bootstrap" and not plan.batch.cluster
-    if not plan.scores_wanted and binnable and exceeds(MAX_EXACT_SCORES, MAX_UNASKED_ROWS):
+    has_runs = plan.batch.run is not None
+    if not plan.scores_wanted and binnable and not has_runs and exceeds(MAX_EXACT_SCORES, MAX_UNASKED_ROWS):
         note = (
             f"To keep memory low, the scores were put in {DEFAULT_BINS:,} bins. Metrics of the predictions are "
             "exact. Name the score columns to have exact score metrics too."
@@ -56,4 +57,7 @@ def within_limits(plan: Plan, source: Source, width: int, options: Options, *, s
     limit = f"hold at most {MAX_EXACT_SCORES:,} scores (rows times columns), and {name} has more"
     if source.remote:
         limit = f"need every score in one process, and those of a {source.engine} data frame stay on its workers"
-    raise InputError(f"Exact score metrics {limit}. Pass {binned} for the binned form, which takes any number.")
+    remedy = f"Pass {binned} for the binned form, which takes any number."
+    if has_runs:
+        remedy = "Runs cannot be binned, so name only the predictions, or collect rows that fit in a local table."
+    raise InputError(f"Exact score metrics {limit}. {remedy}")

@@ -250,6 +250,10 @@ class Pipeline:
         has_items = self.plan.batch.repeats_ids
         keeps_ids = has_items or (self._has_row_ids and (streaming or in_memory))
         binding = self._binding.without("show", *([] if keeps_ids else ["id"]))
+        if has_items and self.source.remote:
+            # The counts have an entry for every item anyway, so the rows come to the driver.
+            chunks = self.source.chunks(binding.aliases, None)
+            return gathered(count(binding(chunk), self.options, streaming=streaming) for chunk in chunks)
         if in_memory or has_items or (self.plan.has_scores and self.options.bins is None):
             return self.source.fold(
                 binding.aliases, None, lambda chunk: count(binding(chunk), self.options, streaming=streaming), gathered
