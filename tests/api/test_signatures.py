@@ -22,14 +22,15 @@ everything = columns | settings | reading
 for_one_model = everything - {"model"}
 for_a_stream = settings | {"label_separator", "ignore_case"}
 for_a_batch = (columns | reading) - {"show", "model"}
-without_text = settings - {"extract"}
+structured = {"scheme", "strict", "class_axis"}
+without_text = settings - {"extract"} - structured
 without_slices = without_text - {"by_bins", "date_order"}
 TAKES = {
     od.evaluate: for_one_model,
     od.compare: everything,
     od.diagnose: everything - {"run", "judge"},
     od.compare_unpaired: for_one_model - {"run", "judge", "data", "show", "truth_file", "row_order"},
-    od.choose_threshold: for_one_model - {"y_pred", "correct", "extract", "run", "judge"},
+    od.choose_threshold: for_one_model - {"y_pred", "correct", "extract", "run", "judge", "scheme", "strict"},
     od.from_confusion: without_slices,
     od.Tally: for_a_stream,
     od.ComparisonTally: for_a_stream,
@@ -37,7 +38,7 @@ TAKES = {
     od.Evaluator: for_a_stream,
     od.Evaluator.evaluate: for_a_batch - {"run", "judge"},
     od.Evaluator.update: for_a_batch - {"run", "judge"},
-    od.TrainerMetrics: without_slices,
+    od.TrainerMetrics: without_slices | structured,
     od.scorer: without_slices - {"metrics", "interval", "level"},
     od.cross_validate: without_text | fitting | {"by", "cluster", "sample_weight"},
     od.learning_curve: without_slices | fitting | {"cluster", "sample_weight"},

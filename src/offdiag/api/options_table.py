@@ -84,8 +84,15 @@ SETTINGS = (
     Option("extract", 'Finds the class in a wordy answer: `True` or `"words"` by whole words, or else a pattern. '
            "An answer that names two classes, or none, is invalid.",
            Flag("HOW", "Find the class in an answer: words, or a pattern.", str), "answers.md#wordy-answers"),
-    Option("task", '`"binary"`, `"multiclass"` or `"multilabel"`, where the data does not show which.',
-           Flag("TASK", "binary, multiclass or multilabel.", str)),
+    Option("task", '`"binary"`, `"multiclass"`, `"multilabel"` or `"spans"`, where the data does not show which.',
+           Flag("TASK", "binary, multiclass, multilabel or spans.", str)),
+    Option("scheme", 'How tags mark spans, if they do not show it: `"IOB1"`, `"IOB2"`, `"IOE1"`, `"IOE2"`, `"IOBES"` '
+           'or `"BILOU"`.',
+           Flag("NAME", "The scheme of the tags, such as IOB2.", str), "spans.md"),
+    Option("strict", "Whether only spans with well-formed tags count. Otherwise tags are read as conlleval does.",
+           Flag(None, "Count only spans with well-formed tags.", bool), "spans.md", default=False),
+    Option("class_axis", "The axis that runs over the classes, in masks given as scores or one-hot.",
+           Flag("N", "The classes' axis, in masks of scores or one-hot.", int), "masks.md"),
     Option("class_weight", "How much each class matters, as a mapping; 1 where not given. Adds the `_custom` average.",
            Flag("A=X", "How much each class matters."), "imbalance.md#class-weights"),
     Option("prevalence", '`"balanced"` or a mapping of shares: the results under that mix of true classes. '

@@ -22,6 +22,7 @@ TaskName = Literal["binary", "multiclass", "multilabel"]
 Value = TypeVar("Value")
 ByLabel = tuple[tuple[Label, Value], ...]
 MOST_BINS = 100_000
+SCHEMES = ("IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU")
 # These shape only the results, so they can be set anew for rows that are already counted.
 AFTER_COUNTING = frozenset({"names", "exclude", "class_weight", "prevalence", "costs", "metrics", "interval", "level"})
 
@@ -54,6 +55,9 @@ class Options:
     # Keys are (true, predicted) pairs, or "fp" and "fn".
     costs: tuple[tuple[tuple[Label, Label] | str, float], ...] | None = None
     task: TaskName | None = None
+    scheme: str | None = None
+    strict: bool = False
+    class_axis: int | None = None
     metrics: tuple[str, ...] | None = None
     interval: Literal["auto", "classic", "bootstrap"] | None = "auto"
     level: float = 0.95
@@ -168,6 +172,16 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
             return _costs(value, labels)
         case "task":
             return _choice(name, value, ("binary", "multiclass", "multilabel"))
+        case "scheme":
+            return _choice(name, value.upper() if isinstance(value, str) else value, SCHEMES)
+        case "strict":
+            if not isinstance(value, bool):
+                raise InputError(f"{called(name)} is {quoted(value)}. It must be True or False.")
+            return value
+        case "class_axis":
+            if isinstance(value, bool) or not isinstance(value, Integral):
+                raise InputError(f"{called(name)} is {quoted(value)}. It takes the number of an axis, such as 1 or -1.")
+            return int(value)
         case "by_bins":
             return checked_rules(value)
         case "date_order":
