@@ -71,13 +71,13 @@ def test_a_tally_keeps_its_defaults_for_each_update(copied, write):
 
 
 def test_integer_batches_do_not_go_round_the_defaults(monkeypatch):
-    readings, count_rows = [], tally_module.count_rows
+    readings, count_input = [], tally_module.count_input
 
     def watched(batch, data, options, reading, *, streaming):
         readings.append(reading.ignore_case)
-        return count_rows(batch, data, options, reading, streaming=streaming)
+        return count_input(batch, data, options, reading, streaming=streaming)
 
-    monkeypatch.setattr(tally_module, "count_rows", watched)
+    monkeypatch.setattr(tally_module, "count_input", watched)
     tally, y = od.Tally(ignore_case=True), np.arange(4)
     assert tally.update(y, y).update(y, y).update(y, y).n == 12
     assert readings == [True] * 3

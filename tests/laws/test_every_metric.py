@@ -34,6 +34,7 @@ def options_of(task, spell=int):
     costs = {"fp": 1, "fn": 4} if task == "multilabel" else {(spell(0), spell(1)): 4}
     return {
         "task": task,
+        "unknown": None if task == "multilabel" else "wrong",
         "costs": costs,
         "class_weight": {spell(at): at + 1 for at in range(size)},
         "labels": [spell(at) for at in range(size)],

@@ -370,7 +370,10 @@ def test_unknown_answers_are_misses_like_missing_ones():
     options = {"by": [0, 1] * 20, "cluster": np.arange(40) // 2}
     report = od.evaluate(truth, said, unknown="wrong", **options)
     expected = od.evaluate(truth, SAID + [None] * 20, missing="wrong", **options)
-    assert report.to_dict() | {"notes": ""} == expected.to_dict() | {"notes": ""}
+    found = report.to_dict()
+    rates = [part["metrics"].pop("invalid_rate")["value"] for part in (found, *found["slices"])]
+    assert (rates, found.pop("answers")["invalid"]) == ([0.5] * 3, 20)
+    assert found | {"notes": ""} == expected.to_dict() | {"notes": ""}
     with pytest.raises(od.InputError, match="multilabel"):
         od.evaluate([{"a"}, {"a", "b"}], [{"a"}, {"b"}], unknown="wrong")
 

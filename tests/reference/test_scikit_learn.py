@@ -59,7 +59,9 @@ def test_label_metrics(rows, weighted):
         undefined = (
             min(len(set(truth)), len(set(pred))) < 2 if name == "mcc" else "kappa" in name and len(report.labels) < 2
         )
-        agree(report, name, np.nan if undefined else function(truth, pred, **given))
+        # Listed classes are one step apart.
+        stated = {"labels": labels} if labels and name.startswith("kappa_") else {}
+        agree(report, name, np.nan if undefined else function(truth, pred, **given, **stated))
 
 
 @given(SEEDS)

@@ -31,14 +31,17 @@ def compared():
     return od.compare(HIT, proba={"old": SCORE, "_$new$": SCORE**2, "猫": SCORE**0.5}, by=np.arange(300) % 3)
 
 
-REPORT_KINDS = [kind for kind in report.KINDS if kind != "periods"]
+REPORT_KINDS = [kind for kind in report.KINDS if kind not in ("periods", "runs")]
+STACK = np.array([SCORE, SCORE**2, SCORE**0.5])
 RESULTS = {
     "report": (lambda: scored([f"a rather long name of a class, number {n}" for n in range(3)]), REPORT_KINDS),
     "periods": (
         lambda: od.evaluate(HIT, proba=SCORE, by=np.datetime64("2030-01-01") + np.arange(300), by_bins="month"),
         ["periods"],
     ),
-    "comparison": (compared, comparison.KINDS),
+    "comparison": (compared, [kind for kind in comparison.KINDS if kind != "runs"]),
+    "runs": (lambda: od.evaluate(HIT, proba=STACK, run="stack"), ["runs"]),
+    "compared runs": (lambda: od.compare(HIT, proba={"a": STACK, "b": STACK[:2]}, run="stack"), ["runs"]),
     "threshold": (lambda: od.choose_threshold(HIT, proba=SCORE), threshold.KINDS),
 }
 
