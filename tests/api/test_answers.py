@@ -270,3 +270,9 @@ def test_an_extracted_answer_is_as_right_as_its_class_for_calibration():
     truth, confidence = ["cat", "dog", "cat", "owl"], [0.9, 0.8, 0.3, 0.6]
     report = od.evaluate(truth, ["cat", "It is a dog", "?", "cat"], confidence=confidence, extract=True)
     assert report["ece"].value == pytest.approx((0.1 + 0.2 + 0.3 + 0.6) / 4)
+
+
+def test_a_tally_whose_batches_spell_the_truth_two_ways_is_refused():
+    tally = od.Tally(unknown="wrong").update([True, False], [1, 0]).update([True, False], ["True", "no idea"])
+    with pytest.raises(od.InputError, match="as booleans in every batch"):
+        tally.report()

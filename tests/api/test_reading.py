@@ -73,9 +73,9 @@ def test_a_tally_keeps_its_defaults_for_each_update(copied, write):
 def test_integer_batches_do_not_go_round_the_defaults(monkeypatch):
     readings, count_input = [], tally_module.count_input
 
-    def watched(batch, data, options, reading, *, streaming):
+    def watched(batch, data, options, reading, **settings):
         readings.append(reading.ignore_case)
-        return count_input(batch, data, options, reading, streaming=streaming)
+        return count_input(batch, data, options, reading, **settings)
 
     monkeypatch.setattr(tally_module, "count_input", watched)
     tally, y = od.Tally(ignore_case=True), np.arange(4)

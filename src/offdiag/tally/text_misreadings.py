@@ -65,6 +65,11 @@ def check_spelling(true: set[Label], said: set[Label]) -> list[str]:
     remedy = (
         f"Pass {option('ignore_case', True)} or mend them; if they are two classes, list all in {option('labels')}."
     )
+    if true <= {"0", "1", "False", "True"} and (true >= {"0", "False"} or true >= {"1", "True"}):
+        raise InputError(
+            f"The truth holds {listed(sorted(true, key=str))} as text. Give it, and the predictions, as numbers in "
+            "every batch or as booleans in every batch."
+        )
     spellings: dict[str, list[Label]] = {}
     for label in sorted(true, key=str):
         spellings.setdefault(folded(label), []).append(label)
