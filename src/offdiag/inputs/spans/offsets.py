@@ -1,0 +1,65 @@
+"""Reads spans that are given by their start, end and type."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.errors import InputError, RowError, listed, quoted
+from offdiag.inputs.coding import plain_label
+from offdiag.inputs.containers import is_row
+from offdiag.inputs.spans.forms import Spans
+
+# The names under which annotation tools and pipelines keep a span's type.
+TYPE_KEYS = ("type", "label", "entity_group")
+FORM = ". A span is (start, end, type), or a dict with those keys. Its end is exclusive."
+
+
+def holds_spans(items: Any) -> bool:
+    """Whether the items of the sentences are spans and not tags."""
+    if not len(items):
+        return False
+    return isinstance(items[0], Mapping) or is_row(items[0])
+
+
+def read_offsets(items: Any, offsets: Array, what: str) -> tuple[Spans, list[str]]:
+    """The spans, and the sorted types that their codes stand for."""
+    sentence = np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+    triples = [_triple(item, at, what) for item, at in zip(items, sentence.tolist(), strict=True)]
+    types = sorted({kind for _, _, kind in triples})
+    position = {kind: code for code, kind in enumerate(types)}
+    start, end, kind = np.array([(*span[:2], position[span[2]]) for span in triples], np.int64).reshape(-1, 3).T
+    spans = Spans(sentence, start, end, kind).take(np.lexsort((kind, end, start, sentence)))
+    same = np.logical_and.reduce([np.diff(part) == 0 for part in (spans.sentence, spans.start, spans.end, spans.type)])
+    if same.any():
+        at = same.argmax()
+        span = (int(spans.start[at]), int(spans.end[at]), types[spans.type[at]])
+        raise RowError(what, f"holds {span} twice", spans.sentence[at], ". Give each span once.")
+    return spans, types
+
+
+def _triple(item: Any, sentence: int, what: str) -> tuple[int, int, str]:
+    if isinstance(item, Mapping):
+        keys = [key for key in TYPE_KEYS if item.get(key) is not None]
+        if len({str(item[key]) for key in keys}) > 1:
+            raise InputError(f"A span of {what} has the keys {listed(keys)}, and either could be its type. Keep one.")
+        parts = [item.get("start"), item.get("end"), item[keys[0]] if keys else None]
+    else:
+        parts = list(item) if is_row(item) else []
+    if len(parts) != 3 or not all(map(_is_offset, parts[:2])) or (kind := plain_label(parts[2], what)) in (None, ""):
+        raise RowError(what, f"holds {quoted(item)}", sentence, FORM)
+    if not isinstance(kind, str):
+        remedy = ". A span is (start, end, type), and its type must be text, so that it is not taken for an offset."
+        raise RowError(what, f"holds {quoted(item)}", sentence, remedy)
+    if parts[1] <= parts[0]:
+        remedy = ". An end is exclusive, so it lies after the start. If yours are inclusive, add 1 to every end."
+        raise RowError(what, f"holds {quoted(item)}", sentence, remedy)
+    return int(parts[0]), int(parts[1]), kind
+
+
+def _is_offset(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < 2**31 and value % 1 == 0
