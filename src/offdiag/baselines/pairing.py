@@ -55,6 +55,7 @@ def alone(model: Predictions, options: Options, *, marked: bool) -> Report:
     multilabel = isinstance(model.truth[0], list)
     positive = model.columns[0] if len(model.columns) == 1 else options.positive
     options = replace(options, threshold=None, positive=positive, task="multilabel" if multilabel else options.task)
+    options = replace(options, ignore=()) if multilabel else options
     batch = Batch(_column(model.truth, multilabel), {ONLY_MODEL: _outputs(model, multilabel)}, marked=marked)
     return Report(count(batch, options, streaming=False), options)
 
@@ -131,7 +132,7 @@ def _for_these_rows(options: Options, report: Report, found: Match) -> Options:
 def _options(report: Report, baseline: Predictions) -> Options:
     options, positive = report._sample.options, report._sample.classes.positive_label
     if report.task == "multilabel":
-        return replace(options, threshold=None, task="multilabel")
+        return replace(options, threshold=None, task="multilabel", ignore=())
     if len(baseline.columns) == 1:
         if positive not in (None, baseline.columns[0]):
             raise DifferentRowsError(

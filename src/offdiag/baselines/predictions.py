@@ -64,6 +64,9 @@ def predictions_of(report: Report) -> Predictions:
     if report._sample.layout.has_runs:
         remedy = worded("Pass both models' runs to od.compare, and check that", "Give both the same items in every run")
         raise InputError(f"Runs cannot be saved as a baseline, or paired on only some of their items. {remedy}.")
+    if report._analysis.cells.unknown is not None:
+        remedy = worded("Pass both models to od.compare, and check that", "Give both models the same rows")
+        raise InputError(f"A truth with unknown cells cannot be saved as a baseline, or paired in part. {remedy}.")
     sample, (model,) = report._sample, report._sample.models
     own, labels = sample.layout.models[model], sample.classes.labels
     chunks = list(reread(sample, report._source))

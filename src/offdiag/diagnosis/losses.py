@@ -32,8 +32,8 @@ class _Decisions:
     tp: Array
     support: Array
     predicted: Array
-    # The decisions in a row.
-    n: int
+    # The decisions in a row whose truth is known.
+    n: Array | int
 
     @property
     def fp(self) -> Array:
@@ -133,8 +133,9 @@ class Loss:
     def _of_model(self, sample: Sample, chunk: Chunk, model: int) -> tuple[Array, Array | None]:
         metric, truth, pred = self.metric, chunk.truth, chunk.preds[model]
         if isinstance(metric, ScoreMean):
-            values = metric.formula(getattr(chunk.scored(sample, model), metric.needs)())
-            return (~values if metric.higher_is_better else values), None
+            scored = chunk.scored(sample, model)
+            values = metric.formula(getattr(scored, metric.needs)())
+            return (~values if metric.higher_is_better else values), scored.known_labels
         if self._ratio is None and not self.multilabel:
             return np.asarray(truth != pred), None
         if main_name(self.name) == "accuracy":
@@ -143,7 +144,7 @@ class Loss:
         counted = sample.classes.included if self.index is None else np.arange(len(sample.classes)) == self.index
         made = _decisions(truth, pred, counted)
         if self._ratio is None:
-            return (made.fp + made.fn) / made.n, None
+            return share(made.fp + made.fn, made.n), None if isinstance(made.n, int) else made.n
         formula: Any = self._ratio.formula
         part, whole = formula(made)
         losses = share(whole - part if self._ratio.higher_is_better else part, whole)
@@ -159,4 +160,7 @@ def _decisions(truth: Answers, pred: Answers, counted: Array) -> _Decisions:
     keys = [sets.owners().astype(np.int64) << 32 | sets.members for sets in (truth, pred)]
     keys.insert(0, np.intersect1d(keys[0], keys[1], assume_unique=True))
     tp, support, predicted = (np.bincount(key >> 32, counted[key & 0xFFFFFFFF], len(truth)) for key in keys)
-    return _Decisions(tp, support, predicted, int(counted.sum()))
+    if truth.unknown is None:
+        return _Decisions(tp, support, predicted, int(counted.sum()))
+    unknown = np.bincount(truth.unknown.owners(), counted[truth.unknown.members], len(truth))
+    return _Decisions(tp, support, predicted, counted.sum() - unknown)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from offdiag.errors import InputError, called, option
+from offdiag.errors import InputError, called, option, quoted
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.masks import stack_shape
 from offdiag.inputs.options import Options
 from offdiag.inputs.scores import Scores
 from offdiag.inputs.targets import Targets
+from offdiag.inputs.unknown_cells import EMPTY_CELL, marks_of
 
 
 def check_options(targets: Targets, scores: list[Scores | None], batch: Batch, options: Options) -> None:
@@ -25,8 +26,8 @@ def check_options(targets: Targets, scores: list[Scores | None], batch: Batch, o
         raise InputError(
             f"The edges in bins are for ranking, which confidence does not give. Pass {option('bins', 2000)}."
         )
+    _check_ignore(targets, options)
     unsuited = {
-        "ignore": bool(options.ignore),
         option("missing", "wrong"): options.missing == "wrong",
         option("unknown", "wrong"): options.unknown == "wrong",
         "positive": options.positive is not None,
@@ -34,8 +35,28 @@ def check_options(targets: Targets, scores: list[Scores | None], batch: Batch, o
     }
     for name, given in unsuited.items():
         if given and targets.multilabel:
-            hint = f" Use {option('exclude')} to leave labels out of the averages." if name == "ignore" else ""
-            raise InputError(f"{name} needs one true class a row, and this task is multilabel.{hint}")
+            raise InputError(f"{name} needs one true class a row, and this task is multilabel.")
+
+
+def _check_ignore(targets: Targets, options: Options) -> None:
+    if not targets.multilabel:
+        if EMPTY_CELL in options.ignore:
+            raise InputError(
+                f"{called('ignore')} holds a missing value. Use {option('missing')} to say what becomes of those rows."
+            )
+        return
+    truth, hint = targets.columns[0], f"Use {option('exclude')} to leave labels out of the averages."
+    in_matrix = truth.is_matrix or truth.missing.all()
+    if options.ignore and not (in_matrix and len(marks_of(options.ignore)) == len(options.ignore)):
+        raise InputError(
+            f"In a multilabel task, {called('ignore')} takes the numbers, such as -1, that mark the unknown cells of "
+            f"a 0/1 truth matrix. {hint}"
+        )
+    for mark in set(options.ignore).intersection(truth.labels or ()):
+        raise InputError(
+            f"{called('ignore')} names {quoted(mark)}, which is also a label. If it marks unknown cells, give the "
+            f"columns other names, in a frame or with {option('labels')}. {hint}"
+        )
 
 
 def _check_scores_beside_extract(scores: list[Scores | None], options: Options) -> None:

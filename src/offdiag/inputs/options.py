@@ -16,6 +16,7 @@ from offdiag.inputs.bin_rules import BinRules, checked_rules
 from offdiag.inputs.coding import Unranked, plain_label, vocabulary
 from offdiag.inputs.containers import as_array, library_of, lone_column
 from offdiag.inputs.extraction import checked_pattern
+from offdiag.inputs.unknown_cells import EMPTY_CELL
 from offdiag.lazy import cached_property
 
 TaskName = Literal["binary", "multiclass", "multilabel"]
@@ -160,7 +161,10 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
             if not any(x for _, x in shares):
                 raise InputError(f"{called(name)} is zero for every class.")
             return shares
-        case "ignore" | "exclude":
+        case "ignore":
+            named = (plain_label(label, name) for label in _several(value))
+            return tuple(sorted({EMPTY_CELL if label is None else label for label in named}, key=repr))
+        case "exclude":
             return tuple(sorted({_label(name, label) for label in _several(value)}, key=repr))
         case "missing":
             return _choice(name, value, ("error", "drop", "wrong"))

@@ -209,7 +209,7 @@ def _assemble(
     sets = None
     if targets.multilabel:
         parts = [column.sets.recoded(positions(values_of(column), values)) for column in columns.values()]
-        sets, size = LabelSets.joined(parts), len(parts[0])
+        sets, size = LabelSets.joined([part.hiding(parts[0].unknown) for part in parts]), len(parts[0])
         keys = {key: np.arange(at * size, (at + 1) * size) for at, key in enumerate(columns)}
     else:
         keys = {key: widen(column, values) for key, column in columns.items()}

@@ -36,6 +36,8 @@ def screen(
     truth = columns["y_true"]
     if options.ignore and isinstance(truth, Coded):
         reasons["ignored"] = np.append(_ignored(truth.values, options), False)[truth.codes]
+    if isinstance(truth, SetColumn) and truth.sets.unknown is not None:
+        reasons["unknown"] = truth.sets.unknown.sizes == truth.width
     gone = np.logical_or.reduce(list(reasons.values())) if reasons else np.False_
     gaps = {what: rows for what, column in columns.items() if column and (rows := absent_rows(column)) is not None}
     for what, rows in (gaps | dict(unscored)).items():

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Label
-from offdiag.errors import InputError, RowError, listed, option, quoted
+from offdiag.arrays import Array, Label
+from offdiag.errors import InputError, RowError, called, listed, option, quoted
 from offdiag.inputs.assumptions import GUESSED_INDICATORS, LISTED_NUMBERS, ONE_HOT, checked_assumptions
 from offdiag.inputs.coding import MISSING, Coded, encode, order_of, recode, vocabulary
 from offdiag.inputs.label_sets import SetColumn, holds_sets, read_sets
 from offdiag.inputs.options import Options
 from offdiag.inputs.scores import Scores
+from offdiag.inputs.unknown_cells import PADDING_MARKS, marks_empty_cells, marks_of
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ class Targets:
 def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Options, *, streaming: bool) -> Targets:
     """`given` maps what each column is called to the unwrapped column, or to None."""
     nested = {what for what, column in given.items() if column is not None and holds_sets(column)}
+    marks = marks_of(options.ignore)
     read = {
-        what: None if column is None else read_sets(column, what) if what in nested else encode(column, what)
+        what: None if column is None else read_sets(column, what, marks) if what in nested else encode(column, what)
         for what, column in given.items()
     }
     flat = [what for what, column in read.items() if isinstance(column, Coded)]
@@ -55,6 +57,10 @@ def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Op
         _refuse_sequences(list(sets.values()))
     labels = _matrix_labels(read, scores, options)
     sets = {what: _labelled(column, labels, what) for what, column in sets.items()}
+    if any(_partly_known(column).any() for column in sets.values()):
+        _check_marks_suit_task(marks, options, flat)
+        sets = {what: _known_where_needed(column, sets["y_true"], what, marks) for what, column in sets.items()}
+        return Targets([sets.get(what) for what in read], multilabel=True, matrix_labels=labels)
     crowded = {what: (column.sets.sizes != 1) & ~column.missing for what, column in sets.items()}
     several = next((what for what, rows in crowded.items() if rows.any()), None)
     if options.task == "multilabel" or (
@@ -73,6 +79,33 @@ def read_targets(given: dict[str, Any], scores: list[Scores | None], options: Op
         )
     columns = [_single(sets[what]) if what in sets else column for what, column in read.items()]
     return Targets(columns, matrix_labels=labels, one_hot=True)
+
+
+def _partly_known(column: SetColumn) -> Array:
+    unknown = column.sets.unknown
+    return np.zeros(len(column.sets), bool) if unknown is None else unknown.sizes > 0
+
+
+def _check_marks_suit_task(marks: tuple[float, ...], options: Options, flat: list[str]) -> None:
+    padded = flat or any(mark in PADDING_MARKS for mark in marks)
+    if options.task != "multilabel" and (padded or options.task is not None):
+        raise InputError(
+            f"A matrix has cells that {called('ignore')} names. If its columns are labels, give the predictions in "
+            f"the same form and pass {option('task', 'multilabel')}. Flatten token labels with .ravel(), and pass "
+            "one mask as a stack of one, mask[None]."
+        )
+
+
+def _known_where_needed(column: SetColumn, truth: SetColumn, what: str, marks: tuple[float, ...]) -> SetColumn:
+    """A prediction may hold a mark only where the truth does. An empty cell elsewhere is a missing value."""
+    ours, theirs = column.sets.unknown, truth.sets.unknown
+    if ours is None or theirs is None or column is truth:
+        return column
+    rows = ours.owners()[~np.isin(ours.pairs(), theirs.pairs())]
+    if len(rows) and not marks_empty_cells(marks):
+        remedy = f". {called('ignore')} marks cells of the truth only, so predict 0 or 1 wherever that is known."
+        raise RowError(what, "holds a mark for an unknown cell", int(rows[0]), remedy)
+    return replace(column, missing=column.missing | np.isin(np.arange(len(ours)), rows))
 
 
 def _refuse_sequences(columns: list[SetColumn]) -> None:

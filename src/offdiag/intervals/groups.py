@@ -17,7 +17,7 @@ from offdiag.intervals.retraining import run_variance
 from offdiag.intervals.units import Influence
 from offdiag.intervals.user_metrics import MOST_CALLS
 from offdiag.lazy import cached_property
-from offdiag.metrics.kinds import CellMean, ClassRatio, Metric, Ranking, UserMetric
+from offdiag.metrics.kinds import CellMean, ClassRatio, Metric, Ranking, TopLabels, UserMetric
 from offdiag.tally.table import Table
 
 # Under this many rows, only a mean of bounded values has an interval that can be trusted in the tails.
@@ -45,7 +45,7 @@ class Group:
     @cached_property
     def rows(self) -> float:
         """About how many rows the value rests on: for recall, say, only those that have the class."""
-        if isinstance(self.metric, ClassRatio):
+        if isinstance(self.metric, ClassRatio | TopLabels):
             return self.influence.proportion[1] if self.influence.proportion else 1 / self.influence.step
         counts = self.analysis.cells.row_counts
         if isinstance(self.metric, Ranking):

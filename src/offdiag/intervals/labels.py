@@ -55,7 +55,8 @@ class LabelEvidence:
 
     @cached_property
     def _moves(self) -> Moves | None:
-        return Moves(self.cells, self.scale) if self.units.plain and len(self.cells.table) > MANY_CELLS else None
+        many = self.units.plain and len(self.cells.table) > MANY_CELLS
+        return Moves(self.cells, self.scale) if many and self.cells.unknown is None else None
 
     @cached_property
     def _sizes(self) -> Sizes:
@@ -77,7 +78,8 @@ class LabelEvidence:
             if self.cells.sample.task.decides_each_label and not metric.higher_is_better:
                 # A row gets few of many labels wrong, so the whole range would far overstate its reach.
                 reach = max(float(np.abs(values).max()), reach / len(self.cells.sample.classes))
-            return mean_influence(values, self.units, (low, high), reach)
+            known = self.cells.known_labels if metric.over_labels else None
+            return mean_influence(values, self.units.counted_by(known), (low, high), reach)
         assert isinstance(metric, CellRatio)
         value, after, leverage = metric.formula(self.cells, self.units.row_weight * self.scale)
         step = min(1.0, self.units.row_share * leverage)

@@ -40,6 +40,8 @@ class LeaveOneOut:
     removed: Array
     # How many classes each entry of `counts` stands for, where equal ones were merged.
     copies: Array | None = None
+    # What each touch's class loses of its unknown rows, if any class has some.
+    unknown: Array | None = None
 
     @classmethod
     def of(cls, cells: Cells, units: Units, scale: float) -> LeaveOneOut:
@@ -48,11 +50,17 @@ class LeaveOneOut:
         unit, label = touches.cell, touches.label
         weight = (cells.table.mass if units.clustered else units.row_weight)[unit] * scale
         losses = _losses(weight, touches.outcome)
+        if (hidden := cells.unknown) is not None:
+            # A row touches an unknown label too: when it leaves, n shrinks and that label's known rows do not.
+            own = (cells.table.mass if units.clustered else units.row_weight)[hidden.owners()] * scale
+            losses = [*(np.pad(loss, (0, len(own))) for loss in losses), np.pad(own, (len(unit), 0))]
+            unit, label = np.append(unit, hidden.owners()), np.append(label, hidden.members)
         if units.clustered:
             groups, examples = number_rows([units.cluster[unit], label])
             unit, label = units.cluster[unit[examples]], label[examples]
             losses = [np.bincount(groups, loss, len(examples)) for loss in losses]
-        return cls(cells.counts, unit, label, losses[0], losses[1], losses[2], units.removed * scale)
+        unknown = None if hidden is None else losses[3]
+        return cls(cells.counts, unit, label, losses[0], losses[1], losses[2], units.removed * scale, unknown=unknown)
 
     @cached_property
     def _typical_weight(self) -> float:
@@ -79,7 +87,8 @@ class LeaveOneOut:
         n[2 * size :] -= self.removed[self.unit]
         margins = after(k.tp, self.tp), after(k.support, self.support), after(k.predicted, self.predicted)
         importance = k.importance[source] if np.ndim(k.importance) else k.importance
-        return Counts(*margins, n, k.included[source], importance, k.noise)
+        unknown = None if self.unknown is None else after(k.unknown, self.unknown)
+        return Counts(*margins, n, k.included[source], importance, k.noise, unknown)
 
     def split(self, term: Array) -> tuple[Array, Array | None, Array]:
         """A term on the stack as: its values; its slope as n shrinks, if any; and each touch's further change."""

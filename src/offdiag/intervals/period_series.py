@@ -80,4 +80,6 @@ def of_each_class(cells: Cells) -> Iterator[tuple[str, int, Series]]:
         yield "recall", index, series(entries[true], outcomes[true] == HIT)
         if cells.sample.task.decides_each_label:
             negatives = np.delete(np.arange(len(table)), entries[true])
+            if cells.unknown is not None:
+                negatives = negatives[~cells.unknown.holds(index)[negatives]]
             yield "specificity", index, series(negatives, ~np.isin(negatives, entries[~true]))

@@ -63,12 +63,12 @@ class RankingEvidence:
     def _rankings(self) -> list[Slotted]:
         """One for each score column."""
         if self.scored is not None:
-            return slotted(self.scored.ranked, *self.scored.hits)
+            return _known_cells(self.scored, pooled=False)
         keys, kind = self.units.table.keys, self.sample.layout.models[self.model].kind
         assert kind is not None
         size = len(edges_for(self.sample.options.bins or 0, kind)) + 1
         slots = (keys[of_model("step", self.model)] + size * keys["hit"].astype(np.int32)).astype(np.int32)
-        starts = [*run_starts(keys["column"]).tolist(), len(slots)]
+        starts = keys["column"].searchsorted(np.arange(len(self.sample.score_columns(self.model)) + 1)).tolist()
         return [Slotted(slots[entries], size, entries) for entries in map(slice, starts, starts[1:])]
 
     @cached_property
@@ -113,7 +113,9 @@ class RankingEvidence:
     def _parts(self, rankings: list[Slotted], slopes: list[Array], units: Units) -> Parts:
         changes = np.zeros(len(units.table))
         for ranking, own in zip(rankings, slopes, strict=True):
-            kernel.add_from_slot(ranking.slots, own, changes[ranking.entries])
+            covered = changes[ranking.entries]
+            kernel.add_from_slot(ranking.slots, own, covered)
+            changes[ranking.entries] = covered
         changes *= units.row_weight
         if self.scored is not None or units.clustered:
             # Undoes the jackknife's (n - 1) / n, which DeLong's variance does not have.
@@ -122,7 +124,7 @@ class RankingEvidence:
         # Bins forget which scores shared a row, so each column is a part of its own. With one label a row,
         # no two positives share a row, so they make one part together.
         keys = units.table.keys
-        alone = self.sample.task.decides_each_label or len({ranking.entries.start for ranking in rankings}) == 1
+        alone = self.sample.task.decides_each_label or all(x.entries == rankings[0].entries for x in rankings)
         group = keys["column"] if alone else np.where(keys["hit"] > 0, -1, keys["column"])
         order = np.argsort(group, kind="stable")
         pieces = np.split(order, run_starts(group[order])[1:])
@@ -205,7 +207,7 @@ class RankingEvidence:
 
     def _pooled(self, columns: list[int]) -> list[Slotted]:
         """These columns' rankings on common slots, which binned ones already have."""
-        rankings = slotted(self.scored.ranked, *self.scored.hits, pooled=True) if self.scored else self._rankings
+        rankings = _known_cells(self.scored, pooled=True) if self.scored else self._rankings
         return [rankings[at] for at in columns]
 
     def _balanced(self) -> Units:
@@ -213,6 +215,12 @@ class RankingEvidence:
         table, truth, classes = self.units.table, self.sample.row_classes, self.sample.classes
         factors = share(classes.included, np.bincount(truth, table.mass, len(classes)))
         return Units(table.scaled(factors[truth]), truth)
+
+
+def _known_cells(scored: Scored, *, pooled: bool) -> list[Slotted]:
+    """Each column's ranking, of the rows whose truth is known."""
+    rankings = slotted(scored.ranked, *scored.hits, pooled=pooled)
+    return [ranking.among(scored.known_rows(at)) for at, ranking in enumerate(rankings)]
 
 
 def _auc_step(rows: tuple[float, float]) -> float:

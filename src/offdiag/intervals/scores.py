@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, share
 from offdiag.inputs.layout import of_model
+from offdiag.intervals.label_calibration import BinnedLabels
 from offdiag.intervals.ranking import RankingEvidence
 from offdiag.intervals.units import Influence, Units, mean_influence
 from offdiag.lazy import cached_property
-from offdiag.metrics.kinds import Calibration, Metric, Ranking, RankingAverage, ScoreMean
+from offdiag.metrics.kinds import Calibration, Metric, Ranking, RankingAverage, ScoreMean, TopLabels
 from offdiag.tally.binning import CALIBRATION_BINS, confidence_bins
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import Scored
@@ -47,11 +48,13 @@ class ScoreEvidence:
             return self.ranking.of_average(*metric.of)
         if isinstance(metric, Calibration):
             return self._calibration_error(metric.bins)
+        if isinstance(metric, TopLabels):
+            return self._top_labels(metric)
         assert isinstance(metric, ScoreMean)
         if self.scored is None:
             facet, units = self._binned(metric.needs)
         else:
-            facet, units = getattr(self.scored, metric.needs)(), self._row_units
+            facet, units = getattr(self.scored, metric.needs)(), self._row_units.counted_by(self.scored.known_labels)
         values, width = metric.formula(facet), len(self.sample.score_columns(self.model))
         high = 1.0 if metric.needs == "brier" and not (self.sample.task.scores_compete and width > 2) else metric.high
         # The largest loss among n rows of a calibrated model is about log(n).
@@ -63,7 +66,19 @@ class ScoreEvidence:
 
     def _binned(self, facet: str) -> tuple[Array, Units]:
         table = self.sample.raw(facet)
-        return table.values[of_model("sum", self.model)] / table.mass, Units(table)
+        return table.values[of_model("sum", self.model)] / table.mass, Units(table).counted_by(table.keys.get("known"))
+
+    def _top_labels(self, metric: TopLabels) -> Influence:
+        assert self.scored is not None
+        part, whole = metric.formula(*self.scored.top_labels(metric.k))
+        if not whole.any():
+            return Influence(math.nan, self._row_units)
+        units = self._row_units.counted_by(None if whole.all() else whole > 0)
+        return mean_influence(share(part, whole), units, (0, 1), 1.0)
+
+    def binned_labels(self, bins: int) -> BinnedLabels:
+        assert self.scored is not None
+        return BinnedLabels.of(self.scored, self._row_units, bins)
 
     @cached_property
     def calibration(self) -> tuple[Array, Array, Units]:
@@ -77,18 +92,24 @@ class ScoreEvidence:
         return stated.clip(floors, (step + 1) / CALIBRATION_BINS), right > 0, units
 
     def _calibration_error(self, bins: int) -> Influence:
+        each_label = self.sample.task.decides_each_label
+        influence, bin_gaps, errors = self.binned_labels(bins).error() if each_label else self._gaps_of_rows(bins)
+        # Noise in a bin's gap counts as error whichever way it falls, so the estimate is too high.
+        doubtful = np.abs(bin_gaps) <= NEAR_ZERO * errors
+        influence.slack = math.sqrt(2 / math.pi) * float(errors[doubtful].sum()), 0.0
+        influence.symmetric = True
+        return influence
+
+    def _gaps_of_rows(self, bins: int) -> tuple[Influence, Array, Array]:
+        """As `BinnedLabels.error`, where a row states one probability."""
         stated, right, units = self.calibration
         where, gaps, table = confidence_bins(stated, bins), right - stated, units.table
         total = table.mass.sum()
         bin_gaps = np.bincount(where, table.mass * gaps, bins) / total
         influence = mean_influence(gaps * np.where(bin_gaps < 0, -1, 1)[where], units, (0, 1), 1.0)
-        # Noise in a bin's gap counts as error whichever way it falls, so the estimate is too high.
         spread = np.maximum(*(np.bincount(where, table.square * x, bins) for x in (gaps * gaps, stated * (1 - stated))))
         errors = np.sqrt(spread) / total
         if units.clustered:
             within = np.bincount(units.cluster * bins + where, table.mass * gaps, len(units.removed) * bins)
             errors = np.maximum(errors, np.sqrt((within.reshape(-1, bins) ** 2).sum(axis=0)) / total)
-        doubtful = np.abs(bin_gaps) <= NEAR_ZERO * errors
-        influence.slack = math.sqrt(2 / math.pi) * float(errors[doubtful].sum()), 0.0
-        influence.symmetric = True
-        return influence
+        return influence, bin_gaps, errors

@@ -85,6 +85,10 @@ class Units:
         sizes = np.bincount(self.cluster, self.table.count)
         return math.sqrt(sizes @ sizes / sizes.sum())
 
+    def counted_by(self, sizes: Array | None) -> Units:
+        """With each row's weight multiplied by its entry's size, such as its number of known labels."""
+        return self if sizes is None else Units(self.table.scaled(sizes.astype(float)), self.strata)
+
     def pooled(self, changes: Array) -> Array:
         """From the change when one row leaves each entry, the change when each unit leaves."""
         if not self.clustered:

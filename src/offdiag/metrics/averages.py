@@ -66,7 +66,7 @@ def averaged(base: Metric, how: Average) -> Metric:
 
 def pooled(k: Counts, total: Total) -> Counts:
     """The counts of all averaged classes, added up."""
-    sums = (total(term * k.averaged) for term in (k.tp, k.support, k.predicted, k.n))
+    sums = (total(term * k.averaged) for term in (k.tp, k.support, k.predicted, k.known))
     return Counts(*sums, noise=k.noise)  # type: ignore[misc]
 
 

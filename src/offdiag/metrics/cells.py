@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, sum_by
 from offdiag.errors import InputError, called, listed, option
+from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.options import costs_of_errors
 from offdiag.lazy import cached_property
 from offdiag.metrics.counts import Counts
@@ -59,6 +60,22 @@ class Cells:
         return self.sample.task.touches(self.truth, self.pred)
 
     @cached_property
+    def unknown(self) -> LabelSets | None:
+        """Each cell's labels whose truth is not known, if there are any."""
+        return self.sample.task.unknown(self.truth)
+
+    def unknown_amounts(self, amounts: Array) -> Array | None:
+        """For each class, the sum of the cells' amounts where its truth is not known."""
+        if self.unknown is None:
+            return None
+        return self.mean(sum_by(self.unknown.members, amounts[self.unknown.owners()], len(self.sample.classes)))
+
+    @property
+    def known_labels(self) -> Array | None:
+        """How many of each cell's labels are known, unless all are."""
+        return None if self.unknown is None else len(self.sample.classes) - self.unknown.sizes
+
+    @cached_property
     def counts(self) -> Counts:
         return self._margins(self.table.mass)
 
@@ -87,14 +104,17 @@ class Cells:
         weights = self.sample.options.class_weight
         importance = 1.0 if weights is None else classes.spread("class_weight", weights, 1.0, classes.included)
         noise = 1e-12 * n if self.table.weighted else 0.0
-        return Counts(tp, support, predicted, n, classes.included.astype(float), importance, noise)
+        unknown = self.unknown_amounts(amounts)
+        return Counts(tp, support, predicted, n, classes.included.astype(float), importance, noise, unknown)
 
     def within_rows(self, *, excluded_too: bool = False) -> Counts:
         """For each cell, the counts over its own labels."""
         included = self.sample.classes.included | excluded_too
         touches = self.touches
         tp, fn, fp = _by_outcome(touches.outcome, touches.cell, included[touches.label], len(self.table))
-        return Counts(tp, tp + fn, tp + fp, float(included.sum()))
+        hidden = self.unknown
+        unknown = None if hidden is None else np.bincount(hidden.owners(), included[hidden.members], len(hidden))
+        return Counts(tp, tp + fn, tp + fp, float(included.sum()), unknown=unknown)
 
     @cached_property
     def prices(self) -> dict[Any, float]:

@@ -26,6 +26,12 @@ class Counts:
     importance: Any = 1.0
     # Sums of weights that differ by less than this are equal.
     noise: float = 0.0
+    # The part of n whose truth about the class is not known.
+    unknown: Any = None
+
+    @cached_property
+    def known(self) -> Any:
+        return self.n if self.unknown is None else self.snapped(self.n - self.unknown)
 
     @cached_property
     def fp(self) -> Array:
@@ -41,12 +47,12 @@ class Counts:
 
     @cached_property
     def negatives(self) -> Array:
-        return self.snapped(self.n - self.support)
+        return self.snapped(self.known - self.support)
 
     @cached_property
     def rejected(self) -> Array:
         """The rows not predicted as the class."""
-        return self.snapped(self.n - self.predicted)
+        return self.snapped(self.known - self.predicted)
 
     @cached_property
     def averaged(self) -> Array:

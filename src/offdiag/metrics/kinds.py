@@ -81,6 +81,8 @@ class CellMean(Metric):
     formula: Callable[[Cells], Array]
     # The range of that number, where the options decide it.
     bounds: Callable[[Cells], tuple[float, float]] | None = None
+    # Whether that number is a mean over the row's labels. A row then counts by how many of them are known.
+    over_labels: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -96,6 +98,16 @@ class ScoreMean(Metric):
     """The mean over rows of a function of the facet that it needs."""
 
     formula: Callable[[Array], Array]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TopLabels(Metric):
+    """The mean over rows of a share that follows from a row's k highest scores. A row with no whole is left out."""
+
+    k: int
+    # From the true labels among the highest, how many the highest are, and all the true labels: a part and a whole.
+    formula: Callable[[Array, Array, Array], tuple[Array, Array]]
+    needs: str = "top_labels"
 
 
 @dataclass(frozen=True)

@@ -152,13 +152,13 @@ def gmean(k: Counts, total: Total) -> Any:
     return _geometric_mean(share(k.tp, k.support), k, total)
 
 
-@declare(CellMean, higher_is_better=False)
+@declare(CellMean, higher_is_better=False, over_labels=True)
 def hamming_loss(cells: Cells) -> Array:
     """The share of labels that are wrong. With one label a row it is the error rate."""
     if not cells.sample.task.decides_each_label:
         return ~cells.right
     k = cells.within_rows(excluded_too=True)
-    return (k.fp + k.fn) / k.n  # type: ignore[no-any-return]
+    return (k.fp + k.fn) / k.known  # type: ignore[no-any-return]
 
 
 @declare(CellMean, higher_is_better=False, suits=OneLabel, option="unknown")

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from offdiag.arrays import Array, share
-from offdiag.metrics.kinds import OVER_CLASSES, Calibration, Ranked, Ranking, ScoreMean
+from offdiag.metrics.kinds import OVER_CLASSES, Calibration, Ranked, Ranking, ScoreMean, TopLabels
 from offdiag.metrics.registry import declare, family, register
-from offdiag.tally.tasks import OneLabel
+from offdiag.tally.tasks import OneLabel, SeveralLabels
 
 BOTH = "it needs both positive and negative rows"
 
@@ -75,6 +75,29 @@ def top_k_accuracy(k: str) -> ScoreMean:
         needs="rank",
         suits=OneLabel,
         formula=lambda ranks: ranks < int(k) - 0.5,
+    )
+
+
+@family(r"precision_at_([1-9]\d{0,8})", example="precision_at_5")
+def precision_at_k(k: str) -> TopLabels:
+    return TopLabels(
+        name=f"precision_at_{k}",
+        meaning=f"Of a row's {k} labels with the highest scores, the share that are true. Any number works.",
+        k=int(k),
+        suits=SeveralLabels,
+        formula=lambda found, places, true: (found, places),
+    )
+
+
+@family(r"recall_at_([1-9]\d{0,8})", example="recall_at_5")
+def recall_at_k(k: str) -> TopLabels:
+    return TopLabels(
+        name=f"recall_at_{k}",
+        meaning=f"Of a row's true labels, if it has any, the share among its {k} highest scores. Any number works.",
+        k=int(k),
+        suits=SeveralLabels,
+        formula=lambda found, places, true: (found, true),
+        undefined="no row has a true label",
     )
 
 

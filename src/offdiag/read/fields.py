@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
@@ -155,6 +156,12 @@ def is_indicator(column: Column) -> bool:
         return False
     found = {label for label in labels_in(column) if not cells.is_missing_number(label)}
     return bool(found) and found <= {"0", "1"}
+
+
+def is_partly_known(column: Column) -> bool:
+    """Whether it could be an indicator whose unknown cells are empty, or hold a negative number or 255."""
+    found = (label for label in labels_in(column) if not cells.is_missing_number(label))
+    return column.storage != "list" and all(re.fullmatch(r"0|1|-\d+|255", label) for label in found)
 
 
 def is_fractional(column: Column) -> bool:

@@ -293,7 +293,7 @@ class Pipeline:
 
     def _for_parts(self, binding: Binding) -> Binding:
         lists = self.vocabulary.readers or any(each.storage == "list" for each in self._lone_labels.values())
-        return with_label_sets(binding, self._groups) if lists else binding
+        return with_label_sets(binding, self._groups, self.request.options) if lists else binding
 
     def _orders(self) -> set[tuple[Label, ...]]:
         """The categories of the first label column that has any, where its values arrived without them."""

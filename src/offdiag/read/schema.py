@@ -21,6 +21,7 @@ from offdiag.inputs.predictions import predict
 from offdiag.inputs.rows import label_columns
 from offdiag.inputs.scores import Scores, matrix_classes
 from offdiag.inputs.targets import assumptions_of, read_targets
+from offdiag.inputs.unknown_cells import marks_of
 from offdiag.read.binding import Binding, label_fields
 from offdiag.read.source import Chunk
 from offdiag.read.vectors import VectorReader
@@ -50,12 +51,12 @@ class Schema:
         return replace(state, assumptions=self.assumptions)
 
 
-def with_label_sets(binding: Binding, groups: Chunk) -> Binding:
+def with_label_sets(binding: Binding, groups: Chunk, options: Options) -> Binding:
     """Lists of labels become sets, since in a few rows alone lists such as [0, 1] would pass for indicators."""
     readers = dict(binding.readers)
     for alias in (field for field in label_fields(binding.named) if isinstance(field, str)):
         column = binding.values(groups, alias)
-        if holds_sets(column) and not read_sets(column, alias).is_matrix:
+        if holds_sets(column) and not read_sets(column, alias, marks_of(options.ignore)).is_matrix:
             readers[alias] = partial(_as_sets, binding.readers.get(alias))
     return replace(binding, readers=readers)
 
@@ -102,7 +103,7 @@ def settle(binding: Binding, groups: Chunk, options: Options, *, streaming: bool
     if options.task is None and (targets.multilabel or targets.one_hot):
         # To counting, "binary" means one label a row and no more, whereas "multiclass" changes calibration.
         options = replace(options, task="multilabel" if targets.multilabel else "binary")
-    return Schema(with_label_sets(binding, groups), options, classes, assumptions)
+    return Schema(with_label_sets(binding, groups, options), options, classes, assumptions)
 
 
 def with_order(state: State, orders: set[tuple[Label, ...]]) -> State:

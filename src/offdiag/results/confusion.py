@@ -77,6 +77,8 @@ class Confusion(Displayed):
         if not self._sample.task.has_class_matrix:
             tp, fn, fp = self._by_outcome
             tn = self._cells.counts.tn if table.weighted else table.total // self._cells.runs - tp - fn - fp
+            if not table.weighted and (unknown := self._cells.unknown_amounts(table.count)) is not None:
+                tn = tn - unknown
             matrix = np.stack([tn, fp, fn, tp], axis=1).reshape(size, 2, 2)
         elif size * size > MOST_DENSE_CELLS:
             raise InputError(

@@ -13,6 +13,7 @@ from offdiag.inputs.layout import of_model
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.limits import agresti_coull, quantile
+from offdiag.intervals.units import Units
 from offdiag.metrics import lookup
 from offdiag.results.base import Displayed, Library, data_frame
 from offdiag.results.lookup import Measured, obstacle
@@ -69,6 +70,8 @@ def curve_of(report: Measured, kind: str, label: Label, bins: int) -> Curve:
     classes, overall = report._sample.classes, kind in ("reliability", "coverage")
     if reason := obstacle(report, "ece" if overall else "roc_auc"):
         raise InputError(f"The {kind} curve {reason}.")
+    if kind == "coverage" and report._sample.task.decides_each_label:
+        raise InputError("The coverage curve needs one confidence a row, and this task is multilabel.")
     if overall and label is not None:
         raise InputError(f"The {kind} curve is for all classes together. Drop the label.")
     if overall:
@@ -87,7 +90,7 @@ def ranking_charts(report: Measured, index: int, *kinds: str) -> Iterator[Rankin
     for kind, curve in zip(kinds, ranking_curves(analysis, index, *kinds), strict=True):
         x, y, _ = curve.values()
         area = analysis.estimate(lookup(AREAS[kind]), index)
-        yield RankingChart(x, y, area, predicted.get(kind), counts.support[index] / counts.n)
+        yield RankingChart(x, y, area, predicted.get(kind), share(counts.support, counts.known)[index])
 
 
 def class_scores(analysis: Analysis, index: int) -> tuple[Array, Array, Table]:
@@ -106,7 +109,10 @@ def class_scores(analysis: Analysis, index: int) -> tuple[Array, Array, Table]:
         return floors[table.keys[of_model("step", model)]], table.keys["hit"] > 0, table
     hit = np.zeros(len(scored.values), bool)
     hit[scored.hits[0][scored.hits[1] == column]] = True
-    return scored.ranked[:, column], hit, sample.rows
+    if scored.known_labels is None:
+        return scored.ranked[:, column], hit, sample.rows
+    known = scored.known_rows(column)
+    return scored.ranked[known, column], hit[known], Table(sample.rows.keys, sample.rows.amounts).take(known)
 
 
 def swept(scores: Array, hit: Array, table: Table) -> Sweep:
@@ -115,10 +121,11 @@ def swept(scores: Array, hit: Array, table: Table) -> Sweep:
 
 def ranking_curves(analysis: Analysis, index: int, *kinds: str) -> list[Curve]:
     """Curves of the class at `index` against the rest, from one sort of its scores."""
-    points = swept(*class_scores(analysis, index))
-    if not points.positives or ("roc" in kinds and not points.negatives):
+    scores, hit, table = class_scores(analysis, index)
+    if not hit.any() or ("roc" in kinds and hit.all()):
         name = analysis.sample.classes.name(index)
         raise InputError(f"Class {name} needs both positive and negative rows for a curve.")
+    points = swept(scores, hit, table)
     return [_ranking(points, kind) for kind in kinds]
 
 
@@ -138,6 +145,13 @@ def _reliability(analysis: Analysis, bins: int) -> Curve:
         raise InputError(
             f"bins is {bins}. It must be 1 or more, and with binned scores it must divide {CALIBRATION_BINS}."
         )
+    if analysis.sample.task.decides_each_label:
+        found = evidence.binned_labels(bins)
+        stated, labels = (
+            share(found.total(found.stated), found.mass),
+            found.total(found.labels, found.units.table.count),
+        )
+        return _with_limits(analysis, found.units, stated, found.observed, found.effective_labels(), labels)
     stated, right, units = evidence.calibration
     where, table = confidence_bins(stated, bins), units.table
     mass, stated_sum, hits, square, rows = (
@@ -152,10 +166,17 @@ def _reliability(analysis: Analysis, bins: int) -> Curve:
         variance = share((by_cluster**2).sum(axis=0), mass * mass)
         independent = np.where(variance > 0, share(observed * (1 - observed), variance), effective / units.step_factor)
         effective = np.minimum(effective, independent)
-    filled, z = mass > 0, quantile(analysis.sample.options.level, units.freedom)
+    return _with_limits(analysis, units, share(stated_sum, mass), observed, effective, rows)
+
+
+def _with_limits(
+    analysis: Analysis, units: Units, stated: Array, observed: Array, effective: Array, rows: Array
+) -> Curve:
+    """The reliability curve through the bins that are filled."""
+    filled, z = rows > 0, quantile(analysis.sample.options.level, units.freedom)
     low, high = np.array([agresti_coull(p, m, z) for p, m in zip(observed[filled], effective[filled], strict=True)]).T
-    mean_stated = stated_sum[filled] / mass[filled]
-    return Curve(stated=mean_stated, observed=observed[filled], low=low, high=high, rows=rows[filled].astype(np.int64))
+    rows = rows[filled].astype(np.int64)
+    return Curve(stated=stated[filled], observed=observed[filled], low=low, high=high, rows=rows)
 
 
 def bin_shares(reliability: Curve, bins: int) -> tuple[Array, Array]:

@@ -16,7 +16,12 @@ from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
 
-_DROPPED = {"missing": "with a missing value", "ignored": "whose true label is ignored", "weightless": "of weight 0"}
+_DROPPED = {
+    "missing": "with a missing value",
+    "ignored": "whose true label is ignored",
+    "unknown": "with no known cell",
+    "weightless": "of weight 0",
+}
 
 
 def counted(amount: int, noun: str, plural: str | None = None) -> str:
@@ -35,11 +40,23 @@ def dropped_notes(state: State) -> Iterator[str]:
         yield f"Left out {counted(rows, 'row')} {_DROPPED[reason]}."
 
 
+def _unknown_cell_notes(sample: Sample) -> Iterator[str]:
+    if not (sample.task.decides_each_label and sample.options.ignore):
+        return
+    cells = sample.raw("cells")
+    unknown = sample.task.unknown(cells.keys["truth"])
+    if left_out := 0 if unknown is None else int(cells.count @ unknown.sizes):
+        where = " in the other rows" * ("unknown" in sample.state.dropped) + ", over all runs" * sample.layout.has_runs
+        every = cells.total * len(sample.classes)
+        yield f"Left out {counted(left_out, 'cell')} of {every:,} whose truth is not known{where}."
+
+
 def input_notes(sample: Sample) -> Iterator[str]:
     """About how the rows were read, which holds for every model."""
     state, options = sample.state, sample.options
     yield from sample.classes.notes
     yield from dropped_notes(state)
+    yield from _unknown_cell_notes(sample)
     yield from judge_notes(sample)
     if ONE_HOT in state.assumptions:
         yield "Each row names exactly one class, so this was read as one-hot. Otherwise set task to multilabel."

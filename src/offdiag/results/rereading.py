@@ -27,6 +27,7 @@ from offdiag.inputs.masks import by_pixel
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
 from offdiag.inputs.scores import ColumnByName
+from offdiag.inputs.unknown_cells import marks_of
 from offdiag.results.report import RowSource
 from offdiag.tally.runs import shared_runs
 from offdiag.tally.sample import Sample
@@ -128,7 +129,7 @@ def _settled(sample: Sample, piece: Batch) -> Options:
         return options
     # An indicator matrix names the classes itself, and in its own order.
     given = [piece.truth, *(outputs.pred for outputs in piece.models.values())]
-    indicated = any(map(_is_indicator, given))
+    indicated = any(_is_indicator(column, options) for column in given)
     for order in sample.state.orders if indicated and labels is None else ():
         labels = order if len(order) == sample.classes.real else None
     for model in sample.layout.models:
@@ -145,9 +146,9 @@ def _holds_lists(column: Any) -> bool:
     return flat and holds_sets(column)
 
 
-def _is_indicator(column: Any) -> bool:
+def _is_indicator(column: Any, options: Options) -> bool:
     if _holds_lists(column):
-        return read_sets(column, "The labels").is_matrix
+        return read_sets(column, "The labels", marks_of(options.ignore)).is_matrix
     return column is not None and holds_sets(column)
 
 
@@ -304,7 +305,8 @@ def fingerprints(columns: list[Answers]) -> Array:
 def _as_words(column: Answers) -> Array:
     if isinstance(column, LabelSets):
         running = np.append(np.uint64(0), _mixed(column.members.astype(np.uint64)).cumsum())
-        return np.diff(running[column.offsets])
+        words = np.diff(running[column.offsets])
+        return words if column.unknown is None else words + _mixed(_as_words(column.unknown))
     if column.dtype.kind != "f":
         return column.astype(np.uint64)
     bits = column.reshape(len(column), -1).view(f"u{column.itemsize}")

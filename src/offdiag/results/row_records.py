@@ -49,6 +49,8 @@ def label_columns_of(sample: Sample, chunk: Chunk, rows: Array, sides: Mapping[s
         columns["id"] = values_at(chunk.ids, places)
     for side, answers in sides.items():
         columns |= spelt(side, answers.take(rows), sample.classes)
+    if isinstance(chunk.truth, LabelSets) and chunk.truth.unknown is not None:
+        columns |= spelt("unknown", chunk.truth.unknown.take(rows), sample.classes)
     return columns
 
 

@@ -84,6 +84,8 @@ def slider_stops(report: Report, index: int, steps: int) -> Stops | None:
     if sample.layout.has_runs or sample.classes.label(index) not in own_model(sample).columns:
         return None
     scores, hit, table = class_scores(report._analysis, index)
+    if not len(scores):
+        return None
     steps = COARSE if len(sample.state.vocab.get("cluster", ())) > MANY_CLUSTERS else steps
     cuts, in_force = _round_cuts(sample, swept(scores, hit, table), steps), _cut_in_force(sample, index)
     # With binned scores, counts are known only at the edges of the bins.

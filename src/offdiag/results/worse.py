@@ -122,4 +122,7 @@ def _kinds(whole: Sample, rows: Table) -> Array:
     if whole.task.has_class_matrix:
         return kinds
     sizes = np.bincount(whole.task.members(rows.keys["truth"])[0], minlength=len(rows))
+    if (unknown := whole.task.unknown(rows.keys["truth"])) is not None:
+        # A row with fewer known labels is easier to get right.
+        sizes = number_rows([sizes, unknown.sizes])[0]
     return number_rows([np.where(np.bincount(kinds, rows.count)[kinds] < FEWEST_OF_A_SET, -1 - sizes, kinds)])[0]

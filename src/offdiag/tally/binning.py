@@ -53,6 +53,8 @@ def binned(facet: str, base: Table, models: Mapping[int, Scored], bins: int | tu
             measure = getattr(scored, facet)()
             steps = measure if facet == "rank" else (np.sqrt(measure.clip(max=1e4)) * LOSS_STEPS).astype(np.int32)
         keys[of_model("step", model)] = steps
+        if scored.known_labels is not None:
+            keys["known"] = scored.known_labels
         weights = base.values.get("weight", base.values.get("count", 1.0))
         values[of_model("sum", model)] = (measure * weights).astype(np.float64)
     return Table(keys, values).grouped()
@@ -63,6 +65,7 @@ def _ranking(base: Table, models: Mapping[int, Scored], bins: int | tuple[float,
     edges = {model: edges_for(bins, scored.kind) for model, scored in models.items()}
     rows, columns = first.hits
     (size, width), parts = first.ranked.shape, []
+    known = None if first.known_labels is None else first.known(slice(0, size))
     for block in row_blocks(width, size, 1 << 18):
         count, own = len(range(width)[block]), (columns >= block.start) & (columns < block.stop)
         # Twice the column's place in the block, plus 1 for a hit.
@@ -71,7 +74,8 @@ def _ranking(base: Table, models: Mapping[int, Scored], bins: int | tuple[float,
         keys = {name: codes.repeat(count) for name, codes in base.keys.items()} | {"hit": sides.ravel()}
         for at, scored in models.items():
             keys[of_model("step", at)] = edges[at].searchsorted(scored.ranked[:, block], "right").ravel()
-        part = Table(keys, {name: amount.repeat(count) for name, amount in base.values.items()}).grouped()
+        part = Table(keys, {name: amount.repeat(count) for name, amount in base.values.items()})
+        part = (part if known is None else part.take(known[:, block].ravel())).grouped()
         column, hit = np.divmod(part.keys["hit"].astype(np.int64), 2)
         parts.append(Table({"column": column + block.start, **part.keys, "hit": hit.astype(np.int8)}, part.values))
     return stacked(parts)

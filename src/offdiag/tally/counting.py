@@ -22,7 +22,7 @@ from offdiag.tally.binning import binned
 from offdiag.tally.images import cells_by_image
 from offdiag.tally.joint import compacted, joint_groups, joint_name
 from offdiag.tally.pairs import WORTH_A_KERNEL, count_pairs
-from offdiag.tally.scored import Scored, facets_of
+from offdiag.tally.scored import Scored, binned_facets
 from offdiag.tally.state import ROWS, State, check_exact_size
 from offdiag.tally.table import Table, distinct_sets
 
@@ -147,12 +147,12 @@ def _binned_tables(rows: Rows, layout: Layout, options: Options) -> dict[str, Ta
     base = Table({name: codes for name, codes in rows.keys.items() if name in layout.group_keys}, rows.amounts)
     tables = {}
     for pair in _pairs(layout):
-        facets = {model: facets_of(layout, model) for model in pair}
+        facets = {model: binned_facets(layout, model) for model in pair}
         for facet in dict.fromkeys(facets[pair[0]] + facets[pair[-1]]):
             able = {model: scored[model] for model in pair if facet in facets[model]}
             tables[of_model(facet, pair[-1])] = binned(facet, base, able, options.bins)
     for group in joint_groups(layout):
-        facets = {model: facets_of(layout, model) for model in group}
+        facets = {model: binned_facets(layout, model) for model in group}
         for facet in dict.fromkeys(facet for own in facets.values() for facet in own):
             able = {model: scored[model] for model in group if facet in facets[model]}
             if len(able) > 1:

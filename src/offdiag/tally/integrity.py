@@ -7,11 +7,12 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.inputs.batch import SCORE_KINDS
 from offdiag.inputs.coding import MISSING, NEGATIVE, vocabulary
+from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.options import Options
 from offdiag.tally.binning import CALIBRATION_BINS, edges_for
 from offdiag.tally.joint import PREFIX, joint_groups, joint_name
-from offdiag.tally.scored import facets_of
+from offdiag.tally.scored import binned_facets
 from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.table import Table
 
@@ -36,7 +37,7 @@ def _is_vocabulary(values: Array) -> bool:
 def check_state(state: State, options: Options) -> None:
     """Raises ValueError, or the error that a wrong type leads to."""
     _require(all(map(_is_vocabulary, [*state.vocab.values(), *([] if state.ids is None else [state.ids])])))
-    _require(state.dropped.keys() <= {"missing", "ignored", "weightless"})
+    _require(state.dropped.keys() <= {"missing", "ignored", "weightless", "unknown"})
     layout = state.layout
     if layout is None:
         _require(not state.tables)
@@ -49,12 +50,20 @@ def check_state(state: State, options: Options) -> None:
     _require(all(set(order) <= classes for order in state.orders))
     _require(all(at in range(len(layout.by)) and isinstance(order, tuple) for at, order in state.slice_orders))
     if state.sets is not None:
-        offsets, members = state.sets.offsets, state.sets.members
-        _require(_within(offsets, 0, len(members) + 1) and offsets[0] == 0 and offsets[-1] == len(members))
-        _require((state.sets.sizes >= 0).all() and (not len(members) or _within(members, 0, len(classes))))
+        _check_sets(state.sets, len(classes))
+        _require((state.sets.unknown is not None) == bool(options.ignore))
     needed = [_check_model(state, layout, at, groups, options) for at in range(len(layout.models))]
     _check_joint_tables(state, layout, needed, options)
     _require(all(name == ROWS or len(table) for name, table in state.tables.items()))
+
+
+def _check_sets(sets: LabelSets, classes: int) -> None:
+    offsets, members = sets.offsets, sets.members
+    _require(_within(offsets, 0, len(members) + 1) and offsets[0] == 0 and offsets[-1] == len(members))
+    _require((sets.sizes >= 0).all() and (not len(members) or _within(members, 0, classes)))
+    if sets.unknown is not None:
+        _check_sets(sets.unknown, classes)
+        _require(len(sets.unknown) == len(sets) and not np.isin(sets.pairs(), sets.unknown.pairs()).any())
 
 
 def _check_model(state: State, layout: Layout, at: int, groups: list[str], options: Options) -> Needed:
@@ -64,8 +73,10 @@ def _check_model(state: State, layout: Layout, at: int, groups: list[str], optio
     _require(_is_vocabulary(vocabulary(model.columns, "labels")) and (model.columns or model.predictions == "given"))
     needed = {"cells": {"truth", of_model("pred", at), *groups}}
     if options.bins is not None:
-        for facet in facets_of(layout, at):
+        for facet in binned_facets(layout, at):
             extra = {"ranking": ["column", "hit"], "calibration": [of_model("right", at)]}.get(facet, [])
+            if layout.multilabel and options.ignore and facet != "ranking":
+                extra = ["known"]
             needed[facet] = {of_model("step", at), *extra, *groups}
     elif model.kind:
         needed[ROWS] = needed["cells"]

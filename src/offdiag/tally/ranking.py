@@ -21,14 +21,17 @@ class Slotted:
 
     slots: Array
     size: int
-    # The entries of the table that it covers: all of them, unless the scores are binned.
-    entries: slice = field(default_factory=lambda: slice(None))
+    # The entries of the table that it covers: all of them, unless the scores are binned or some truths are unknown.
+    entries: Array | slice = field(default_factory=lambda: slice(None))
 
     def sides(self, amounts: Array) -> tuple[Array, Array]:
         """The negative and the positive amount in each slot."""
         totals = np.zeros(2 * self.size)
         kernel.add_by_slot(self.slots, amounts[self.entries], totals)
         return totals[: self.size], totals[self.size :]
+
+    def among(self, entries: Array | slice) -> Slotted:
+        return Slotted(self.slots[entries], self.size, entries)
 
     def mirrored(self) -> Slotted:
         """The other class of a binary task, which the same scores rank in reverse."""

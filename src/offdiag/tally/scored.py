@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, share
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout
@@ -32,9 +32,16 @@ def facets_of(layout: Layout, at: int) -> tuple[str, ...]:
         "rank": len(model.columns) > 1 and compete,
         "log_loss": probable,
         "brier": probable,
-        "calibration": probable and compete,
+        "calibration": probable,
+        "top_labels": not compete,
     }
     return tuple(facet for facet, present in available.items() if present)
+
+
+def binned_facets(layout: Layout, at: int) -> tuple[str, ...]:
+    """Those that bins keep. The others need to know which of a row's several labels had which score."""
+    exact_only = () if task_of(layout).scores_compete else ("calibration", "top_labels")
+    return tuple(facet for facet in facets_of(layout, at) if facet not in exact_only)
 
 
 def sigmoid(logits: Array) -> Array:
@@ -79,22 +86,51 @@ class Scored:
     def _as_probabilities(self, scores: Array) -> Array:
         return sigmoid(scores) if self.kind == "logits" else np.minimum(scores, 1, dtype=np.float64)
 
-    def _indicator(self, block: slice) -> Array:
-        rows, columns = self.hits
+    @cached_property
+    def _unknown(self) -> tuple[Array, Array] | None:
+        unknown = self.truth.unknown if isinstance(self.truth, LabelSets) else None
+        return None if unknown is None else (unknown.owners(), unknown.members)
+
+    @cached_property
+    def known_labels(self) -> Array | None:
+        """Under a multilabel `ignore`, how many of each row's labels are known."""
+        if not isinstance(self.truth, LabelSets) or self.truth.unknown is None:
+            return None
+        return self.values.shape[1] - self.truth.unknown.sizes  # type: ignore[no-any-return]
+
+    def known_rows(self, column: int) -> Array | slice:
+        """The rows whose truth is known for one column."""
+        if self._unknown is None:
+            return slice(None)
+        rows, columns = self._unknown
+        return np.delete(np.arange(len(self.values)), rows[columns == column])
+
+    def known(self, block: slice) -> Array:
+        """Whether the truth of each cell of these rows is known."""
+        return np.ones(self.ranked[block].shape, bool) if self._unknown is None else ~self._mask(self._unknown, block)
+
+    def indicator(self, block: slice) -> Array:
+        return self._mask(self.hits, block)
+
+    def _mask(self, cells: tuple[Array, Array], block: slice) -> Array:
+        rows, columns = cells
         start, stop = rows.searchsorted([block.start, block.stop])
         indicator = np.zeros(self.ranked[block].shape, bool)
         indicator[rows[start:stop] - block.start, columns[start:stop]] = True
         return indicator
 
-    def _blocks(self) -> list[slice]:
+    def blocks(self) -> list[slice]:
         return row_blocks(len(self.ranked), self.ranked.shape[1], 1 << 17)
 
     def log_loss(self) -> Array:
-        """Each row's loss; with several labels, the mean over them."""
+        """Each row's loss; with several labels, the mean over those that are known."""
         if self.compete:
             return self._surprise(self.ranked[self.hits], np.True_)
-        parts = [self._surprise(self.ranked[block], self._indicator(block)) for block in self._blocks()]
-        return np.concatenate([part.mean(axis=1) for part in parts])
+        parts = []
+        for block in self.blocks():
+            losses = self._surprise(self.ranked[block], self.indicator(block))
+            parts.append(losses.mean(axis=1, where=self._unknown is None or self.known(block)))
+        return np.concatenate(parts)
 
     def _surprise(self, scores: Array, happened: Array | np.bool_) -> Array:
         scores = scores.astype(np.float64)
@@ -107,12 +143,15 @@ class Scored:
     def brier(self) -> Array:
         """Each row's squared error, summed over three or more classes and otherwise averaged."""
         parts = []
-        for block in self._blocks():
+        for block in self.blocks():
             gaps = self.probabilities(block)
-            gaps -= self._indicator(block)
+            gaps -= self.indicator(block)
+            if self._unknown is not None:
+                gaps *= self.known(block)
             parts.append(np.einsum("ij,ij->i", gaps, gaps))
         width = self.ranked.shape[1]
-        errors: Array = np.concatenate(parts) / (1 if self.compete and width > 2 else width)
+        labels = width if self.known_labels is None else self.known_labels
+        errors: Array = np.concatenate(parts) / (1 if self.compete and width > 2 else labels)
         return errors
 
     def rank(self) -> Array:
@@ -120,11 +159,28 @@ class Scored:
         truth = self.hits[1]
         own, columns = self.values[self.hits], np.arange(self.values.shape[1])
         parts = []
-        for block in self._blocks():
+        for block in self.blocks():
             values, mine = self.values[block], own[block, None]
             ahead = (values > mine) | ((values == mine) & (columns > truth[block, None]))
             parts.append(np.count_nonzero(ahead, axis=1))
         return np.concatenate(parts)
+
+    def top_labels(self, k: int) -> tuple[Array, Array, Array]:
+        """For each row: the true labels among its k highest known ones, how many those are, and all its true labels.
+
+        Labels that tie for the last places share them, which gives the mean over every order of the tie.
+        """
+        parts, k = [], min(k, self.values.shape[1])
+        for block in self.blocks():
+            known, true = self.known(block), self.indicator(block)
+            scores = np.where(known, self.values[block], -np.inf)
+            last = np.partition(scores, -k, axis=1)[:, [-k]]
+            above, tied, places = scores > last, (scores == last) & known, np.minimum(k, known.sum(axis=1))
+            each_tied = share(places - above.sum(axis=1), tied.sum(axis=1))
+            found = (true & above).sum(axis=1) + (true & tied).sum(axis=1) * each_tied
+            parts.append((found, places, true.sum(axis=1)))
+        found, places, true = map(np.concatenate, zip(*parts, strict=True))
+        return found, places, true
 
     def calibration(self) -> tuple[Array, Array]:
         """A stated probability and whether it came true: of the positive class, or else of the likeliest."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -132,6 +132,9 @@ def _number(packed: Array, size: int) -> tuple[Array, Array]:
 
 def distinct_sets(sets: LabelSets) -> tuple[Array, LabelSets]:
     """Each set's number among the distinct ones, and those. The numbering does not depend on the order."""
+    if sets.unknown is not None:
+        numbers, firsts = number_rows([distinct_sets(replace(sets, unknown=None))[0], distinct_sets(sets.unknown)[0]])
+        return numbers, sets.take(firsts)
     numbers = np.empty(len(sets), np.intp)
     by_size = np.argsort(sets.sizes, kind="stable")
     examples, found = [], 0

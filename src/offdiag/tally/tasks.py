@@ -71,6 +71,13 @@ class Task(ABC):
         """From a state's codes for some answers to their keys."""
         return codes
 
+    def unknown(self, keys: Array) -> LabelSets | None:
+        """For each true answer, the labels whose truth is not known. None if every cell that was counted is."""
+        if self.sets is None or self.sets.unknown is None or not len(self.sets.unknown.members):
+            return None
+        unknown, lookup = self.sets.unknown.take(keys), self.classes.lookup
+        return unknown if lookup is None else unknown.recoded(lookup[:-2])
+
     @abstractmethod
     def answers(self, keys: Array) -> Array | LabelSets:
         """Each answer as a position among the classes, or a set of them."""

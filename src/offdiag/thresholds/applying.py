@@ -28,7 +28,8 @@ def with_thresholds(sample: Sample, thresholds: Mapping[Label, float]) -> State:
         keys[of_model("pred", 0)] = np.where(ranked[:, column] >= ranked.dtype.type(cut), codes[column], NEGATIVE)
     else:
         flagged = from_mask(ranked >= np.array([thresholds[label] for label in own.columns], ranked.dtype))
-        numbers, sets = distinct_sets(LabelSets.joined([state.sets.take(keys["truth"]), flagged.recoded(codes)]))
+        truth = state.sets.take(keys["truth"])
+        numbers, sets = distinct_sets(LabelSets.joined([truth, flagged.recoded(codes).hiding(truth.unknown)]))
         keys["truth"], keys[of_model("pred", 0)] = np.split(numbers, 2)
     tables = {of_model("cells", 0): Table(keys, rows.amounts).grouped(), ROWS: Table(keys, rows.values)}
     layout = replace(sample.layout, models=(replace(own, predictions="derived"),))

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from offdiag.arrays import Array
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.results.rereading import Answers, Chunk
@@ -25,6 +23,11 @@ class Answered:
     def true(self, at: int) -> Array:
         return _holds(self.truth, at)
 
+    def absent(self, at: int) -> Array:
+        """Where the class is known not to be true."""
+        unknown = self.truth.unknown if isinstance(self.truth, LabelSets) else None
+        return ~self.true(at) if unknown is None else ~(self.true(at) | unknown.holds(at))
+
     def said(self, at: int) -> Array:
         return _holds(self.pred, at)
 
@@ -41,6 +44,4 @@ class Answered:
 def _holds(answers: Answers, at: int) -> Array:
     if not isinstance(answers, LabelSets):
         return answers == at  # type: ignore[no-any-return]
-    found = np.zeros(len(answers), bool)
-    found[answers.offsets.searchsorted(np.flatnonzero(answers.members == at), "right") - 1] = True
-    return found
+    return answers.holds(at)

@@ -44,7 +44,7 @@ def _miss(at: int) -> _Mistake:
 
 def _false_alarm(at: int) -> _Mistake:
     return _Mistake(
-        "false_alarms", (at,), lambda x: x.false_alarm(at), lambda x: x.false_alarm(at), lambda x: ~x.true(at)
+        "false_alarms", (at,), lambda x: x.false_alarm(at), lambda x: x.false_alarm(at), lambda x: x.absent(at)
     )
 
 

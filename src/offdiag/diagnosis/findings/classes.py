@@ -62,8 +62,11 @@ def _often_missed(case: Case, at: int) -> Draft | None:
 def _often_false(case: Case, at: int) -> Draft | None:
     """A rare class has low precision, and a common one many false alarms, by its size alone. So it needs both."""
     answered, tests = case.answered, case.class_count
-    said, wrong, absent = answered.said(at), answered.false_alarm(at), ~answered.true(at)
+    said, wrong, absent = answered.said(at), answered.false_alarm(at), answered.absent(at)
     other_alarms, negatives = case.false_alarms - wrong, tests - case.hits - case.misses
+    if (unknown := case.cells.unknown) is not None:
+        in_play = case.counts.support + case.counts.predicted > 0
+        negatives = negatives - np.bincount(unknown.owners(), in_play[unknown.members], len(unknown))
     own, rest = case.share(wrong, said), case.share(other_alarms, case.hits + case.false_alarms - said)
     among_negatives = case.share(wrong, absent), case.share(other_alarms, negatives - absent)
     p_value = tests * max(

@@ -97,7 +97,7 @@ def _p_value(case: Case, true: int, pred: int, tail: float) -> float:
     missed, given = case.answered.missed(true), case.answered.false_alarm(pred)
     if not case.multilabel:
         return case.share(missed & given, missed).above(float(_even_share(case, np.array(true), np.array(pred))), tail)
-    absent = ~case.answered.true(pred)
+    absent = case.answered.absent(pred)
     return case.share(given & missed, absent & missed).above_that_of(
         case.share(given & ~missed, absent & ~missed), tail
     )

@@ -64,7 +64,7 @@ def scored_labels(case: Case) -> list[int]:
 
 def _stated(case: Case) -> Iterator[_Stated]:
     sample, kind = case.sample, case.sample.layout.models[case.model].kind
-    if "calibration" in sample.facets(case.model):
+    if "calibration" in sample.facets(case.model) and not case.multilabel:
         stated, happened, units = case.analysis.scores[case.model].calibration
         if sample.classes.positive_label is not None and kind != "confidence":
             # These speak for the positive class, and not for the likelier one.

@@ -15,6 +15,7 @@ from offdiag.read.fields import (
     is_copy,
     is_fractional,
     is_indicator,
+    is_partly_known,
     label_pairs,
     labels_in,
     role_family,
@@ -60,14 +61,15 @@ def truth_candidates(columns: Sequence[Column], dataset: Dataset, other_file: Se
     if is_openml(dataset.columns):
         return [column for column in columns if column.name == "correct"]
     indicators = [column for column in columns if is_indicator(column)]
-    if wide := role_family(indicators, ("truth",)) or ({} if weak else role_family(indicators, ("label",))):
+    partly_known = [column for column in columns if is_partly_known(column)]
+    if wide := role_family(partly_known, ("truth",)) or ({} if weak else role_family(partly_known, ("label",))):
         return [wide]
     loose = [column for column in with_role(columns, "truth", bare=False) if not is_fractional(column)]
     if weak or loose:
         return list(loose if loose and not outputs and other_file is None else weak + loose)
     if other_file is None:
         predicted = role_family(columns, ("pred",)) or role_family(columns, ("proba", "scores", "logits"))
-        bare = {column.name: column for column in indicators if column.name in predicted}
+        bare = {column.name: column for column in partly_known if column.name in predicted}
         if bare and len(bare) == len(predicted):
             return [bare]
         # `species` beside `predicted_species`.
@@ -77,8 +79,9 @@ def truth_candidates(columns: Sequence[Column], dataset: Dataset, other_file: Se
         return [columns[0]]
     theirs = {name for column in other_file if column.named for name in (column.name, without_role(column.name))}
     shared = [column for column in columns if column.named and column.name in theirs]
-    if len(indicators) > 1:
-        return [as_field({column.name: column for column in indicators})]
+    matrix = [column for column in partly_known if column in indicators or column in shared]
+    if len(matrix) > 1:
+        return [as_field({column.name: column for column in matrix})]
     # Of a sentence and a label, the label is what the other file holds too.
     said = [labels_in(column) for column in other_file if column.distinct_share < 1 or len(other_file) == 1]
     alike = [column for column in columns if any(holding(classes, [column], None) for classes in said)]

@@ -37,11 +37,13 @@ def curves(report: Report) -> Data | None:
         f"The {len(chosen)} of {facts.class_count:,} with the lowest ROC AUC, each against the rest." * some
     )
     if calibrated:
-        bins, coverage = report.curve("reliability"), report.curve("coverage")
+        bins = report.curve("reliability")
         columns = ["stated", "observed", "low", "high"] if facts.interval else ["stated", "observed"]
         data["reliability"] = np.column_stack([bins[name] for name in columns]).round(4).tolist()
+        data["of_positive"] = facts.stated_class is not None or report.task == "multilabel"
+    if calibrated and report.task != "multilabel":
+        coverage = report.curve("coverage")
         data["coverage"] = _thinned(coverage["kept"], coverage["accuracy"])
-        data["of_positive"] = facts.stated_class is not None
     return data
 
 

@@ -104,8 +104,10 @@ def reliability(models: Models, canvas: Canvas, bins: int) -> None:
     entries.append(("perfectly calibrated", ax.plot([0, 1], [0, 1], **GUIDE)[0]))
     if len(models) == 1:
         bars = ax.bar(*bin_shares(curves[0], bins), 0.92 / bins, color=GREY, alpha=0.18, zorder=0.6)
-        entries.append(("share of rows in the bin", bars[0]))
-    if facts.stated_class is None:
+        entries.append((f"share of {'cells' if first.task == 'multilabel' else 'rows'} in the bin", bars[0]))
+    if first.task == "multilabel":
+        ax.set(xlabel="Stated probability of a label", ylabel="Share that are true")
+    elif facts.stated_class is None:
         ax.set(xlabel="Confidence in the predicted class", ylabel="Share that are right")
     else:
         positive = short(facts.stated_class, 24)
