@@ -46,6 +46,15 @@ class Layout:
     judged: bool = False
     # Whether only right or wrong is known. The truth is then True in every row, and a prediction is its mark.
     marked: bool = False
+    # Whether each row is a sentence, and its answers are sets of aligned spans.
+    spans: bool = False
+    # Whether the clusters are those sentences, numbered in the order in which they were counted.
+    by_sentence: bool = False
+
+    @property
+    def numbers_its_clusters(self) -> bool:
+        """Whether each batch numbers its own clusters from 0, so that no other batch shares one."""
+        return self.by_image or self.by_sentence
 
     @property
     def group_keys(self) -> list[str]:
@@ -73,7 +82,8 @@ class Layout:
         extras = {
             "several labels a row": self.multilabel,
             f"by {listed(self.by)}": bool(self.by),
-            "cluster": self.clustered and not (self.by_image or self.by_item),
+            "cluster": self.clustered and not (self.numbers_its_clusters or self.by_item),
+            "spans": self.spans,
             "run": self.has_runs,
             "judge": self.judged,
             "marks of right or wrong": self.marked,

@@ -6,7 +6,7 @@ from offdiag.errors import InputError, called, listed, option
 from offdiag.inputs.layout import Layout
 from offdiag.inputs.options import Options
 from offdiag.metrics.grades import order_obstacle
-from offdiag.metrics.kinds import Calibration, Metric, RankingAverage, UserMetric
+from offdiag.metrics.kinds import OVER_CLASSES, Calibration, ClassRatio, Metric, RankingAverage, UserMetric
 from offdiag.metrics.registry import lookup
 from offdiag.tally.binning import CALIBRATION_BINS
 from offdiag.tally.classes import Classes
@@ -31,11 +31,23 @@ def _not_corrected() -> str:
     return f"needs a true label on every row, and {called('judge')} corrects only the metrics of predictions"
 
 
+def _span_obstacle(metric: Metric) -> str | None:
+    base, how = getattr(metric, "of", None) or (metric, "micro")
+    if isinstance(base, ClassRatio) and not base.needs_negatives and how in OVER_CLASSES:
+        return None
+    return (
+        "does not apply to spans, which are only found, missed or wrongly given: there are no true negatives and no "
+        "scores. Use precision, recall or f1, as in f1_micro"
+    )
+
+
 def obstacle(metric: Metric, sample: Sample) -> str | None:
     """Why this sample cannot give the metric, if it cannot."""
     layout, options = sample.layout, sample.options
     if (few := sample.task.only_metrics) and not (metric.built_in and (metric.alias_of or metric.name).startswith(few)):
         return "needs the classes, and only right or wrong is known"
+    if layout.spans and (reason := _span_obstacle(metric)):
+        return reason
     if not isinstance(sample.task, metric.suits):
         return f"does not apply to a {sample.classes.task} task"
     if metric.ordinal:
@@ -69,6 +81,8 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
 
 def input_obstacle(metric: Metric, layout: Layout, options: Options) -> str | None:
     """The part of `obstacle` that no rows could lift: an option or a kind of score that was not given."""
+    if layout.spans and (reason := _span_obstacle(metric)):
+        return reason
     if metric.option and getattr(options, metric.option) is None:
         return f"needs {option(metric.option)}"
     if layout.judged and metric.needs != "labels":
