@@ -14,6 +14,7 @@ from offdiag.errors import InputError, called, listed, option, quoted
 from offdiag.inputs.coding import vocabulary
 from offdiag.inputs.layout import Layout, model_of
 from offdiag.inputs.options import Options
+from offdiag.inputs.spans import for_types
 from offdiag.metrics.grades import order_obstacle
 from offdiag.metrics.kinds import Metric
 from offdiag.metrics.registry import find
@@ -53,7 +54,7 @@ class Seen:
 
 def limits_classes(layout: Layout, options: Options) -> bool:
     """Whether a new class could be one too many."""
-    if layout.multilabel:
+    if layout.multilabel or layout.spans:
         return False
     by_class = isinstance(options.prevalence, tuple) or (options.labels is None and options.names is not None)
     return by_class or _needs_two_classes(layout, options) is not None or any(x.ordinal for x in _metrics(options))
@@ -63,8 +64,10 @@ def check_inputs(state: State, options: Options) -> None:
     """Of a tally's first rows, which fix its inputs and the type of its labels."""
     if (layout := state.layout) is None:
         return
+    if layout.spans:
+        options = for_types(options)
     for metric in _metrics(options):
-        if not issubclass(task_of(layout), metric.suits):
+        if not layout.spans and not issubclass(task_of(layout), metric.suits):
             labels = "several labels" if layout.multilabel else "one label"
             raise InputError(f"{metric.name} does not apply to a task with {labels} a row.")
         if reason := input_obstacle(metric, layout, options):

@@ -12,7 +12,7 @@ from offdiag.diagnosis.findings.rows import RowFinder
 from offdiag.diagnosis.findings.segments import broadest_text
 from offdiag.diagnosis.findings.steps import Speller, in_python
 from offdiag.diagnosis.segments import weak_segments
-from offdiag.errors import InputError, called, listed
+from offdiag.errors import InputError, called, listed, option
 from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.confusion import only_ranks
 from offdiag.results.diagnosis import Diagnosis, Finding
@@ -27,6 +27,11 @@ def diagnose(result: Report | Comparison, features: Any, label: Label, spell: Sp
     """`spell` writes each finding's next step as its caller would type it."""
     measured = result if isinstance(result, Report) else _only_difference(result)
     report, sample = measured if isinstance(measured, Report) else measured.report, measured._sample
+    if sample.layout.spans:
+        raise InputError(
+            "A diagnosis needs one answer a row, and these are spans. Their report splits the errors into kinds, and "
+            f"{option('by')} finds the slices that are worse."
+        )
     if sample.layout.has_runs:
         raise needs_one_run("A diagnosis")
     if sample.layout.judged:

@@ -11,8 +11,10 @@ from offdiag.gates.cases import Case, Measured
 from offdiag.gates.rules import BROKEN, ROWS, Rule
 from offdiag.metrics import lookup, main_name
 from offdiag.results.report import Report
+from offdiag.results.span_confusion import BOUNDARY
 from offdiag.results.unpaired import UnpairedDifference
 from offdiag.results.verdict import Errors, Focus
+from offdiag.tally.classes import NO_PREDICTION
 
 BLAMED = 3
 # The metrics that only one kind of error makes worse.
@@ -32,7 +34,7 @@ def focus_of(rule: Rule, case: Case) -> Focus | None:
     # On other rows, none is broken. The mistakes in the later ones are listed.
     broken = rule.needs_baseline and not isinstance(case.measured, UnpairedDifference)
     if rule.metric is BROKEN:
-        errors: Errors = "either" if sample.task.decides_each_label else "missed"
+        errors: Errors = "missed" if sample.task.has_class_matrix else "either"
     elif (name := main_name(rule.metric.name)).startswith(_NOT_ABOUT_MISTAKES) or (
         rule.metric.needs != "labels" and not rule.delta
     ):
@@ -81,12 +83,14 @@ def _worst(badness: Array, above: float = 0) -> list[int]:
 
 def _confusions_of(measured: Measured, index: int, errors: Errors) -> Iterator[str]:
     report = measured if isinstance(measured, Report) else measured.report
-    (true, pred, amounts), name = report.confusion._entries, report._sample.classes.name
+    (true, pred, amounts), name = report.confusion._entries, report.confusion._classes.name
     missed, given = (true == index) & (pred != index), (pred == index) & (true != index)
     for at in _worst(amounts * {"missed": missed, "wrongly given": given, "either": missed | given}[errors]):
-        if pred[at] < 0:
+        if name(true[at]) == BOUNDARY or name(pred[at]) == BOUNDARY:
+            error = f"{name(index)} {'true' if true[at] == index else 'predicted'} with a wrong boundary"
+        elif pred[at] < 0 or (report.spans and name(pred[at]) == NO_PREDICTION):
             error = f"{name(true[at])} missed"
-        elif true[at] < 0:
+        elif true[at] < 0 or (report.spans and name(true[at]) == NO_PREDICTION):
             error = f"{name(pred[at])} wrongly given"
         else:
             error = f"{name(true[at])} taken for {name(pred[at])}"

@@ -46,7 +46,7 @@ def averages_for(rule: Rule, analysis: Analysis) -> list[Metric]:
         # On other rows, a pooled metric moves with the mix of the parts. An even mean of the same classes does not.
         same_classes = true_classes(analysis.before).keys() == true_classes(analysis.after).keys()
         pools = same_classes and rule.label == EVERY and rule.slice != EVERY and main_name(rule.metric.name) == "recall"
-        return [lookup("balanced_accuracy")] if pools and not analysis.sample.task.decides_each_label else []
+        return [lookup("balanced_accuracy")] if pools and analysis.sample.task.has_class_matrix else []
     if rule.slice == EVERY and not _pools_slices(rule, analysis):
         return []
     if rule.label != EVERY:

@@ -39,7 +39,7 @@ def at_same_mix(analysis: UnpairedAnalysis) -> UnpairedAnalysis | None:
     """Both sides with the baseline's mix of the classes that both have. None if rows have several labels."""
     before, after = true_classes(analysis.before), true_classes(analysis.after)
     mix = {label: weight for label, weight in before.items() if label in after}
-    if not mix or analysis.sample.task.decides_each_label:
+    if not mix or not analysis.sample.task.has_class_matrix:
         return None
     return UnpairedAnalysis(*(_reweighted(side.sample, mix) for side in (analysis.before, analysis.after)))
 

@@ -11,6 +11,8 @@ from offdiag.inputs.options import ByModel
 from offdiag.results.confusion import Confusion
 from offdiag.results.lookup import Measured
 from offdiag.results.notes import counted, named
+from offdiag.results.span_confusion import sample_behind
+from offdiag.results.span_errors import tagging_lines
 from offdiag.tally.runs import item_count, runs_of
 from offdiag.tally.sample import Sample
 
@@ -24,22 +26,25 @@ class Facts:
     """What a table or a plot needs to know about the rows and classes. Tables give a class by its position."""
 
     def __init__(self, result: Measured | Confusion) -> None:
-        sample = result._sample
-        classes, task = sample.classes, sample.task
+        sample = sample_behind(result)
+        # A matrix of spans has two more classes than its report.
+        classes, task = result._sample.classes, sample.task
+        self.spans, self.row_noun = sample.layout.spans, task.row_noun
         self.noun, self.plural = task.noun, task.plural
-        self.has_class_matrix, self.predicts = task.has_class_matrix and classes.real > 0, sample.predicts
+        self.has_class_matrix = (task.has_class_matrix or self.spans) and classes.real > 0
+        self.predicts = sample.predicts
         self.name_of, self.label_of, self.position_of = classes.name, classes.label, classes.find
         self.positive, self.sliced = classes.positive, bool(sample.layout.by)
         self.by_image = sample.layout.by_image
         # The matrix has one more column where some predictions are missing.
         self.class_count, self.column_count = classes.real, len(classes)
         # As in "1,000 classes" and "50 weighted rows".
-        self.all_classes = counted(classes.real, task.noun, task.plural)
+        self.all_classes = counted(sample.classes.real, task.noun, task.plural)
         self.all_rows = _all_rows(sample) + ", averaged over runs" * sample.layout.has_runs
         # A judge's correction weighs the cells too, but they still count rows.
         self.weighted = sample.layout.weighted if sample.layout.judged else sample.cells.weighted
         self.reweighted = bool(sample.options.prevalence)
-        self.unit = "weight" if self.weighted else "rows"
+        self.unit = "weight" if self.weighted else "spans" if self.spans else "rows"
         self.interval, self.score_kind = sample.options.interval, own_model(sample).kind
         # The name of the class whose probability the model states, unless it states that of its own answer.
         label = None if self.score_kind == "confidence" else classes.positive_label
@@ -48,7 +53,7 @@ class Facts:
 
 def _all_rows(sample: Sample) -> str:
     rows = item_count(sample.state) if sample.layout.has_runs else sample.state.n
-    return counted(rows, "weighted row" if sample.layout.weighted else "row")
+    return counted(rows, "weighted " * sample.layout.weighted + sample.task.row_noun)
 
 
 def require_rows_at_hand(report: Report) -> None:
@@ -70,7 +75,7 @@ def summary(report: Measured) -> Iterator[str]:
     classes, own = sample.classes, own_model(sample)
     options = sample.options.for_model(own.name)
     parts = [_all_rows(sample)]
-    if sample.layout.clustered and not sample.layout.by_item:
+    if sample.layout.clustered and not (sample.layout.by_item or sample.layout.by_sentence):
         clusters = int(report._analysis.labels[sample.models[0]].units.size)
         parts[0] += f" in {counted(clusters, 'image' if sample.layout.by_image else 'cluster')}"
     if classes.positive_label is None:
@@ -90,6 +95,7 @@ def summary(report: Measured) -> Iterator[str]:
     brackets = f" Brackets hold {percent(options.level)} {method}intervals." if options.interval else ""
     kind = "Right or wrong" if classes.task == "correct" else classes.task.capitalize()
     yield f"{kind}: {', '.join(parts)}.{brackets}"
+    yield from tagging_lines(sample)
     if sample.layout.has_runs:
         sizes = {len(runs_of(sample.state, at)) for at in range(len(sample.layout.models))}
         runs = f"{sizes.pop()} runs" if len(sizes) == 1 else "a model's runs"

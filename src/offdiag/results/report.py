@@ -27,6 +27,8 @@ from offdiag.results.readings import flat, readings
 from offdiag.results.runs import Runs, runs_behind
 from offdiag.results.slice_notes import worse_notes
 from offdiag.results.slices import SliceResults, each_view, periods_in, slice_name, slice_values
+from offdiag.results.span_confusion import SpanConfusion
+from offdiag.results.span_errors import SpanErrors, span_errors
 from offdiag.results.suspects import Suspects
 from offdiag.tally.classes import Classes, Kind, classes_of
 from offdiag.tally.sample import Sample
@@ -97,7 +99,7 @@ class Report(Measured, Result):
 
     @property
     def task(self) -> Kind:
-        """The kind of task: "binary", "multiclass" or "multilabel"; or "correct", for marks of right or wrong."""
+        """The kind of task: "binary", "multiclass", "multilabel" or "spans"; or "correct", for right or wrong."""
         return self._sample.classes.task
 
     @property
@@ -135,7 +137,12 @@ class Report(Measured, Result):
         """The confusion matrix, with the truth in rows."""
         if not self._sample.classes.real:
             raise InputError("A confusion matrix needs the classes, and only right or wrong is known.")
-        return Confusion(self._analysis.cells)
+        return (SpanConfusion if self._sample.layout.spans else Confusion)(self._analysis.cells)
+
+    @cached_property
+    def spans(self) -> SpanErrors | None:
+        """The spans that were found, those with each kind of error, and the tags' scheme. None for other tasks."""
+        return span_errors(self._analysis.cells) if self._sample.layout.spans else None
 
     @cached_property
     def answers(self) -> Answers | None:
@@ -195,6 +202,7 @@ class Report(Measured, Result):
         """The rows whose class is `true` and that were predicted as `pred`, the most confident first.
 
         With one of them or neither, the mistakes that match. At most `limit` rows come back, or with None all.
+        Of spans, each record is a true or a predicted span in its sentence, or one of each.
 
         >>> od.evaluate(["cat", "cat", "dog"], ["cat", "dog", "dog"]).rows("cat")
         [{'row': 1, 'true': 'cat', 'predicted': 'dog'}]
@@ -245,6 +253,7 @@ class Report(Measured, Result):
             "classes": classes,
             "confusion": self._matrix_entries(),
             **({"answers": self.answers.to_dict()} if self.answers else {}),
+            **({"spans": self.spans.to_dict()} if self.spans else {}),
             **({"judge": self.judge.to_dict()} if self.judge else {}),
             **({"runs": self.runs.to_dict()} if self.runs else {}),
             "slices": self._slice_entries(crossed),

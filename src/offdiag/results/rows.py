@@ -15,6 +15,7 @@ from offdiag.results.confusion import only_ranks
 from offdiag.results.decisions import Decisions, confidence_in, decisions_of
 from offdiag.results.rereading import Chunk, reread
 from offdiag.results.row_records import records_of
+from offdiag.results.span_rows import Sentences, pairs_by_cell, span_lists
 from offdiag.tally.classes import NO_PREDICTION, Classes
 from offdiag.tally.sample import Sample
 
@@ -30,8 +31,11 @@ Sorter = Callable[[Chunk, Decisions], Array]
 
 def rows_behind(report: Report, true: Any, pred: Any, limit: int | None) -> list[Record]:
     """The rows of one cell; with one class or none named, the mistakes in that row, that column, or anywhere."""
-    classes, (model,) = report._sample.classes, report._sample.models
+    sample, (model,) = report._sample, report._sample.models
+    classes = report.confusion._classes if sample.layout.spans else sample.classes
     true_at, pred_at = _position(classes, true), _position(classes, pred)
+    if sample.layout.spans:
+        return _spans(sample, report._source, model, lambda found: found.in_cell(model, true_at, pred_at), limit)
 
     def sort(chunk: Chunk, made: Decisions) -> Array:
         if true_at is not None and true_at == pred_at:
@@ -78,6 +82,9 @@ def rows_of_each(
 
 def rows_by_cell(report: Report, cells: Sequence[tuple[int, int]], limit: int) -> list[list[Record]]:
     """The rows of many cells, given as positions, in one reading of the input."""
+    if report._sample.layout.spans:
+        (model,) = report._sample.models
+        return span_lists(report._sample, report._source, model, lambda x: pairs_by_cell(x, model, cells), limit)[0]
     width = len(report._sample.classes) + 2
     keys = np.array([true * width + pred for true, pred in cells], np.int64)
     order = keys.argsort()
@@ -99,6 +106,9 @@ def changed_rows(difference: Difference, change: str, label: Any, limit: int | N
     sample = difference._sample
     right, erring = sample.models if change == "broken" else reversed(sample.models)
     at = None if label is None else sample.classes.find(label)
+    if sample.layout.spans:
+        source = difference.report._source
+        return _spans(sample, source, erring, lambda found: found.newly_wrong(erring, right, at), limit)
 
     def sort(chunk: Chunk, made: Decisions) -> Array:
         other = decisions_of(chunk.truth, chunk.preds[right])
@@ -110,6 +120,13 @@ def changed_rows(difference: Difference, change: str, label: Any, limit: int | N
         return (ours & ~np.isin(made.row, other.row[theirs])) - 1
 
     return _gather(sample, difference.report._source, erring, sort, 1, limit)[0]
+
+
+def _spans(
+    sample: Sample, source: RowSource | None, model: int, picked: Callable[[Sentences], Array], limit: int | None
+) -> list[Record]:
+    check_limit(limit)
+    return span_lists(sample, source, model, lambda found: [picked(found).nonzero()[0]], limit)[0][0]
 
 
 def check_limit(limit: int | None) -> None:

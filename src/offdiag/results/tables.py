@@ -35,10 +35,12 @@ class MetricTable:
     averages: Sequence[str] = ()
     # For slices, the words that mark each one that really is worse, such as "worse on class 1"; else "".
     worse: Sequence[str] = ()
+    # What the sizes count, unless they are weights.
+    counted: str = "rows"
 
     @property
     def unit(self) -> str:
-        return "weight" if self.weighted else "rows"
+        return "weight" if self.weighted else self.counted
 
 
 def leading_metrics(result: Measured) -> list[str]:
@@ -65,7 +67,7 @@ def slice_metrics(slices: SliceResults[Any], *, wide: bool = False) -> list[str]
     names = leading_metrics(part)
     if wide:
         names = [name for name in names if name.startswith(("accuracy", "f1", "roc_auc", "average_precision"))]
-    elif part._sample.predicts:
+    elif part._sample.predicts and not part._sample.layout.spans:
         f1 = [name for name in names if name.startswith("f1")][:1]
         names = ["accuracy", *f1, *(name for name in names if name.startswith("roc_auc"))]
     return names[: 4 if wide else 3]
@@ -76,7 +78,7 @@ def class_table(report: Report, positions: list[int], metrics: Sequence[str]) ->
     names, sizes = list(map(report._sample.classes.name, positions)), report.support[positions].tolist()
     # A judge's correction gives fractions of rows, which are no weights to the reader.
     weighted = report._sample.layout.weighted if report._sample.corrected else report._sample.cells.weighted
-    return MetricTable(names, sizes, weighted, estimates)
+    return MetricTable(names, sizes, weighted, estimates, counted="spans" if report.task == "spans" else "rows")
 
 
 def full_class_table(report: Report, positions: list[int], metrics: Sequence[str]) -> MetricTable:
@@ -89,7 +91,7 @@ def full_class_table(report: Report, positions: list[int], metrics: Sequence[str
         averages.append("custom")
     for name, column in table.estimates.items():
         column += [report[f"{name}_{how}"] for how in averages]
-    if sample.predicts and not sample.task.has_class_matrix:
+    if sample.predicts and sample.task.decides_each_label:
         _, table.counts["missed"], table.counts["false alarms"] = outcomes(report.confusion, positions).tolist()
     return replace(table, averages=averages)
 
@@ -114,7 +116,15 @@ def slice_table(slices: SliceResults[Any], keys: list[Any], metrics: Sequence[st
         sides = {name: [sides_of(part)[name][metric] for part in parts] for name in sides_of(parts[0])}
     marks = worse_marks(slices) if not sides or metrics[0] == parts[0].metric else {}
     sizes, worse = [part.n for part in parts], [marks.get(key, "") for key in keys]
-    return MetricTable(list(map(slice_name, keys)), sizes, False, estimates, sides, worse=worse)
+    return MetricTable(
+        list(map(slice_name, keys)),
+        sizes,
+        False,
+        estimates,
+        sides,
+        worse=worse,
+        counted=f"{parts[0]._sample.task.row_noun}s",
+    )
 
 
 def worse_marks(slices: SliceResults[Any]) -> dict[Any, str]:

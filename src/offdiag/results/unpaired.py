@@ -26,7 +26,7 @@ from offdiag.tally.verdicts import needs_every_label
 
 Cause = Literal["model", "mix"]
 # These say what a metric means, so they must be the same on all sides.
-_DEFINING = ("ignore", "exclude", "missing", "unknown", "class_weight", "prevalence", "costs")
+_DEFINING = ("ignore", "exclude", "missing", "unknown", "class_weight", "prevalence", "costs", "strict")
 
 
 class UnpairedDifference(Measured):
@@ -109,7 +109,8 @@ class UnpairedDifference(Measured):
     def changed_shares(self) -> dict[Label, tuple[float, float]]:
         """The true classes whose share of the rows really changed, each with its share before and now."""
         tested = self._sample.options.interval and not self._sample.options.prevalence
-        return changed_shares(self._analysis, self._alpha) if tested else {}
+        # A sentence has no one class, so spans have no such shares.
+        return changed_shares(self._analysis, self._alpha) if tested and self.report.task != "spans" else {}
 
     @cached_property
     def _class_changes(self) -> dict[tuple[str, Label], Estimate]:
@@ -291,6 +292,8 @@ def _check_comparable(first_name: str, first: Report, name: str, report: Report)
     sides = f"{quoted(first_name)} and {quoted(name)}"
     if (first.task == "multilabel") != (report.task == "multilabel"):
         raise InputError(f"{sides} cannot be compared: only one is multilabel. Pass {option('task')} to both.")
+    if (first.task == "spans") != (report.task == "spans"):
+        raise InputError(f"{sides} cannot be compared: only one is of spans. Pass {option('task', 'spans')} to both.")
     if (first.task == "correct") != (report.task == "correct"):
         raise InputError(f"{sides} cannot be compared: only one has classes. Pass {option('correct')} to both.")
     for what in _DEFINING:

@@ -36,7 +36,8 @@ def class_changes(own: UnpairedDifference, most: int | None) -> tuple[list[Class
     if not all(side._sample.predicts and side.labels for side in sides):
         return [], 0
     weights = [true_classes(side._analysis) for side in sides]
-    totals = [side._analysis.cells.counts.n for side in sides]
+    counts = [side._analysis.cells.counts for side in sides]
+    totals = [k.support.sum() if own.report.spans else k.n for k in counts]
     labels, worse = [label for label in weights[1] if label in weights[0]], set(own.worse_classes())
     indexes = [own._sample.classes.position[label] for label in labels]
     now, rows = analysis.after.class_values(recall)[indexes].tolist(), []

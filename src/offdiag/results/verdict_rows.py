@@ -18,6 +18,7 @@ from offdiag.results.report import Report
 from offdiag.results.rereading import Chunk
 from offdiag.results.rows import rows_of_each
 from offdiag.results.slices import slice_name, slice_values
+from offdiag.results.span_rows import Sentences, span_lists
 from offdiag.results.verdict import Focus, Listing, Verdict
 from offdiag.tally.sample import Sample
 
@@ -58,8 +59,14 @@ def _listings(measured: Report | Difference, group: Sequence[Focus], named: bool
             totals[at] += rows.sum() if counts is None else counts[rows].sum()
         return picked
 
+    def pick_spans(found: Sentences) -> list[Array]:
+        return [_spans_behind(focus, sample, found).nonzero()[0] for focus in group]
+
     try:
-        lists = rows_of_each(sample, source, pick, len(group), ROWS_LISTED, slices=any(x.place for x in group))
+        if sample.layout.spans:
+            lists, totals[:] = span_lists(sample, source, sample.models[-1], pick_spans, ROWS_LISTED)
+        else:
+            lists = rows_of_each(sample, source, pick, len(group), ROWS_LISTED, slices=any(x.place for x in group))
     except InputError as error:
         # The verdict rests on the counts, and stands without the rows.
         return {focus: Listing(title, problem=str(error)) for focus, title in zip(group, titles, strict=True)}
@@ -83,6 +90,15 @@ def _behind(focus: Focus, sample: Sample, chunk: Chunk, made: Decisions) -> Arra
     return picked
 
 
+def _spans_behind(focus: Focus, sample: Sample, found: Sentences) -> Array:
+    model, at = sample.models[-1], focus.at
+    picked = found.newly_wrong(model, sample.models[0], at) if focus.broken else found.wrong(model, at)
+    if at is not None and focus.errors != "either":
+        pairs = found.pairs[model]
+        picked &= (pairs.true_type if focus.errors == "missed" else pairs.pred_type) == at
+    return picked & found.in_slice(model, slice_values(focus.place[0])) if focus.place else picked
+
+
 def _mistakes(focus: Focus, made: Decisions) -> Array:
     if focus.at is None:
         return made.wrong
@@ -91,7 +107,8 @@ def _mistakes(focus: Focus, made: Decisions) -> Array:
 
 
 def _title(focus: Focus, sample: Sample, named: bool) -> str:
-    title = ("Broken rows" if focus.broken else "Mistakes") + f" of {focus.model}" * named
+    broken = "Mistakes in the broken sentences" if sample.layout.spans else "Broken rows"
+    title = (broken if focus.broken else "Mistakes") + f" of {focus.model}" * named
     if focus.at is not None:
         how = "missed or wrongly given" if focus.errors == "either" else focus.errors
         title += f" where {sample.task.noun} {sample.classes.name(focus.at)} is {how}"

@@ -12,6 +12,7 @@ from offdiag.metrics import lookup
 from offdiag.results.confusion import Confusion
 from offdiag.results.lookup import Measured
 from offdiag.results.slices import SliceResults
+from offdiag.results.span_confusion import sample_behind
 
 
 def has_direction(metric: str) -> bool:
@@ -50,7 +51,7 @@ def worst_classes(report: Measured, metric: str, most: int, *, fill: bool = Fals
 def most_errors(confusion: Confusion, most: int) -> list[int]:
     """The classes with the most misses and false alarms."""
     counts = confusion._cells.counts
-    return list(largest(counts.fn + counts.fp, most).tolist())
+    return list(largest((counts.fn + counts.fp)[: len(sample_behind(confusion).classes)], most).tolist())
 
 
 def largest_changes(differences: Sequence[Measured], metric: str, most: int) -> list[int]:

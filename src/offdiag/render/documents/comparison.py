@@ -12,6 +12,7 @@ from offdiag.render.documents import model_ranking
 from offdiag.render.documents.grids import WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
 from offdiag.render.documents.judge import judge_grids, judge_lines, verdict_grid
 from offdiag.render.documents.runs import run_blocks
+from offdiag.render.documents.spans import error_grid
 from offdiag.render.numbers import (
     SMALLEST_P,
     UNDEFINED,
@@ -136,10 +137,10 @@ def sentence(comparison: Comparison, own: Difference) -> str:
 
 
 def _what_would_tell(own: Difference) -> str:
-    runs, rows = own.runs_needed, own.rows_needed
+    runs, rows, noun = own.runs_needed, own.rows_needed, Facts(own).row_noun
     if runs and rows:
         return f" About {runs:,} runs of each, or {rows:,} rows, would tell, if that difference is real."
-    needed = f"{runs:,} runs of each" if runs else f"{rows:,} rows" if rows else None
+    needed = f"{runs:,} runs of each" if runs else f"{rows:,} {noun}s" if rows else None
     return f" About {needed} would tell, if that difference is real." if needed else ""
 
 
@@ -151,9 +152,13 @@ def _details(own: Difference, all_classes: bool, *, brief: bool) -> Iterator[Blo
         rows.append([name, *values, with_interval(change, digits, signed=True), p_value(change.p_value)])
     yield Grid(None, ["metric", *map(fitted, sides), "difference", "p"], rows, (0, 3))
     yield from run_blocks(own.runs, all_classes)
+    if spans := {fitted(name): report.spans for name, report in sides.items() if report.spans}:
+        yield error_grid(spans)
     if own.fixed is not None and own.broken is not None:
         mean = ", on average over the runs" if own.runs else ""
-        yield Paragraph([f"{own.name} fixes {counted(own.fixed, 'row')} and breaks {own.broken:,}{mean}."])
+        yield Paragraph(
+            [f"{own.name} fixes {counted(own.fixed, Facts(own).row_noun)} and breaks {own.broken:,}{mean}."]
+        )
     if Facts(own).class_count and (all_classes or not brief):
         yield from _classes(own, all_classes)
         yield from grown_confusions(own, 5, list(map(fitted, sides)), fitted)
@@ -168,12 +173,14 @@ def _classes(own: Difference, all_classes: bool) -> Iterator[Grid]:
         title = f"Largest gains and losses in {metric}"
         if len(chosen) < facts.class_count:
             title += f" (picked from {facts.class_count:,}, so chance plays a part)"
-        yield metric_grid(title, "class", replace(class_change_table(own, chosen, metric), weighted=False))
+        yield metric_grid(
+            title, "type" if facts.spans else "class", replace(class_change_table(own, chosen, metric), weighted=False)
+        )
 
 
 def grown_confusions(own: Difference, count: int, sides: list[str], spell: Callable[[str], str]) -> Iterator[Grid]:
     """`sides` heads the two models' columns, and `spell` writes a class's name."""
-    facts = Facts(own)
+    facts = Facts(own.report.confusion if own.report.spans else own)
 
     def name(label: Label) -> str:
         return "(none)" if label is None else spell(facts.name_of(facts.position_of(label)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from offdiag.render.blocks import Document, Grid, Paragraph
 from offdiag.render.documents.grids import MOST_LISTED, fitted
+from offdiag.render.documents.spans import MATRIX_KEY
 from offdiag.render.numbers import amount
 from offdiag.render.text import LINE_WIDTH, shortened, width
 from offdiag.results.confusion import CORNER, Confusion
@@ -18,6 +19,8 @@ LONG_NAME = 34
 def document(confusion: Confusion, all_classes: bool) -> Document:
     facts = Facts(confusion)
     lines, body = [f"Confusion matrix: {facts.all_rows}, {facts.all_classes}."], []
+    if facts.spans:
+        lines.append(MATRIX_KEY)
     if not facts.predicts:
         lines.append("These scores only rank, so it is empty.")
     elif facts.has_class_matrix:

@@ -12,6 +12,7 @@ from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, met
 from offdiag.render.documents.judge import judge_grids, judge_lines
 from offdiag.render.documents.periods import change_paragraphs
 from offdiag.render.documents.runs import run_blocks
+from offdiag.render.documents.spans import error_grid
 from offdiag.render.numbers import digits_for, doubts, with_interval
 from offdiag.results.facts import Facts, summary
 from offdiag.results.report import Report
@@ -33,8 +34,10 @@ def document(report: Report, all_classes: bool) -> Document:
     if facts.class_count:
         grid, doubt = _class_grid(report, facts, all_classes)
         body.append(grid)
+    if report.spans:
+        body.append(error_grid({facts.unit: report.spans}))
     if facts.predicts and facts.has_class_matrix:
-        body += error_grids(report.confusion, facts)
+        body += error_grids(report.confusion, Facts(report.confusion))
     body += judge_grids(report.judge)
     body += answers.blocks(report.answers, all_classes)
     if facts.sliced:

@@ -82,7 +82,7 @@ def _details(baseline: str, own: UnpairedDifference, all_classes: bool) -> Itera
         return [name, *values, change, p_value(part[metric].p_value), left]
 
     # With several labels a row there is no one mix to weigh to.
-    width = 5 if own.report.task == "multilabel" else 6
+    width = 5 if own.report.task in ("multilabel", "spans") else 6
     header = [*names, "difference", "p", "at the same mix"][: width - 1]
     yield Grid(None, ["metric", *header], [row(name, own, name)[:width] for name in own.headline], (0, 3, 5))
     classes, count = class_changes(own, None if all_classes else MOST_LISTED)

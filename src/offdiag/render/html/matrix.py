@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array
+from offdiag.render.documents.spans import MATRIX_KEY
 from offdiag.render.html.samples import rows_a_list, sampled
 from offdiag.render.html.tables import MOST_IN_ORDER, Cell, figure, own_span, shown
 from offdiag.results import Estimate
@@ -37,6 +38,8 @@ def matrix(report: Report, room: int) -> Data | None:
     facts = Facts(report)
     if not facts.class_count or (facts.has_class_matrix and not facts.predicts and facts.positive is None):
         return None
+    if facts.spans:
+        facts = Facts(report.confusion)
     data, cells = _class_matrix(report, facts, room) if facts.has_class_matrix else _label_matrices(report, facts)
     views = [view for view in data["views"] if view["cells"] is not None or view["stops"]]
     if not views:
@@ -50,10 +53,10 @@ def matrix(report: Report, room: int) -> Data | None:
         report,
         lambda: dict(zip(keys, rows_by_cell(report, [cells[key][:2] for key in keys], limit), strict=True)),
         room,
-        ("true", "predicted") if facts.has_class_matrix else (),
+        ("true", "predicted") if facts.has_class_matrix and not facts.spans else (),
     )
-    data |= {"weighted": facts.weighted, "meanOfRuns": runs > 1}
-    return data | {"views": views, "rows": rows, "metrics": two_by_two_metrics(report)}
+    data |= {"weighted": facts.weighted, "meanOfRuns": runs > 1, "noun": "span" if facts.spans else "row"}
+    return data | {"views": views, "rows": rows, "metrics": [] if facts.spans else two_by_two_metrics(report)}
 
 
 def _exact(amounts: Array) -> list[Any]:
@@ -103,6 +106,8 @@ def _class_matrix(report: Report, facts: Facts, room: int) -> tuple[Data, KeyedC
         remark = f"The {drawn:,} most confused of {facts.all_classes}. Shares are of all rows, drawn or not. "
     if facts.class_count > MOST_IN_ORDER:
         remark += "Classes that are confused with each other lie together."
+    if facts.spans:
+        remark = f"{remark} {MATRIX_KEY}".strip()
     cells = {f"{row},{column}": (positions[row], positions[column], float(x)) for row, column, x in placed}
     return {"views": [view], "remark": remark, "whole": drawn <= MOST_IN_ORDER}, cells
 

@@ -16,6 +16,7 @@ from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import see_all
 from offdiag.render.documents.judge import claim_grid, judge_grids
 from offdiag.render.documents.runs import run_blocks
+from offdiag.render.documents.spans import error_grid
 from offdiag.render.html import findings, tables
 from offdiag.render.html.curves import curves
 from offdiag.render.html.matrix import matrix
@@ -159,6 +160,8 @@ def _report(report: Report, everything: bool, models: int = 1) -> Iterator[Part]
         yield Section("Answers", plain(said))
     if (periods := periods_in(report.slices)) and periods.keys:
         yield Section("Over time", [_picture(report, "periods")])
+    if report.spans:
+        yield Section("Errors", plain([error_grid({Facts(report).unit: report.spans})]))
     if data := matrix(report, max(ROOM_FOR_ROWS // models, 100_000)):
         yield Section("Confusion matrix", [Widget("matrix", data)])
     if Facts(report).class_count:
@@ -187,13 +190,15 @@ def _difference(own: Difference, everything: bool, models: int) -> Iterator[Part
     yield from plain(list(run_blocks(own.runs, everything)))
     if own.judge:
         yield tables.from_grid(claim_grid(own.judge, signed=True))
+    if spans := {shown(name): report.spans for name, report in sides_of(own).items() if report.spans}:
+        yield tables.from_grid(error_grid(spans))
     if own.fixed is not None:
         counts = {"fixed": own.fixed, "broken": own.broken}
         rows = {
             change: sampled(own.report, partial(_changed, own, change), ROOM_FOR_ROWS // models // 4)
             for change in counts
         }
-        yield Widget("changes", {"name": shown(own.name), "counts": counts, "rows": rows})
+        yield Widget("changes", {"name": shown(own.name), "counts": counts, "rows": rows, "noun": Facts(own).row_noun})
     if Facts(own).class_count:
         yield tables.class_changes(own, _most_classes(models, everything))
         yield from map(tables.from_grid, grown_confusions(own, 10, tables.model_names(sides_of(own)), shown))

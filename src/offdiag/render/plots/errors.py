@@ -48,6 +48,7 @@ def confusion(
             raise InputError("order suits a matrix of classes against classes, and a multilabel task has none.")
         _outcome_matrix(report, canvas, normalize, errors_only, bool(log), _labels_shown(report, labels, most))
         return
+    facts = Facts(report.confusion)
     rows, clustered = _classes_shown(report, labels, most, order)
     part = MatrixPart(report.confusion, rows)
     diagonal = np.eye(*part.shape, dtype=np.bool)
@@ -81,11 +82,11 @@ def confusion(
 
 def _classes_shown(report: Report, labels: Any, most: int | None, order: str | None) -> tuple[Array, bool]:
     """Their positions, and whether those confused with each other lie together."""
-    size = Facts(report).class_count
+    size = Facts(report.confusion).class_count
     if labels is not None:
         if order is not None:
             raise InputError("labels and order both set the order. Give one of them.")
-        return np.array(choices.named_classes(Facts(report), labels, most, MOST_IN_MATRIX)), False
+        return np.array(choices.named_classes(Facts(report.confusion), labels, most, MOST_IN_MATRIX)), False
     if most is None:
         most = size if size <= MOST_IN_MATRIX else FEW
     most = choices.count("most", most, MOST_IN_MATRIX)

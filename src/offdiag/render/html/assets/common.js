@@ -27,7 +27,7 @@ function amount(value) {
   return value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 }
 
-const rowCount = (value) => `${amount(value)} ${value === 1 ? "row" : "rows"}`;
+const rowCount = (value, noun = "row") => `${amount(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 // Neither a rare cell nor a near miss is rounded to 0% or 100%.
 function percent(share) {

@@ -123,16 +123,16 @@ class Matrix {
   }
 
   open(row, column) {
-    const { weighted, meanOfRuns, rows, multilabel } = this.data;
+    const { weighted, meanOfRuns, rows, multilabel, noun } = this.data;
     const count = this.numbers.count(row, column);
     const shares = ["true", "pred"].map((mode) => percent(this.numbers.value(row, column, mode)));
-    const size = (weighted ? `Weight ${amount(count)}` : rowCount(count)) + (meanOfRuns ? " in an average run" : "");
-    const facts = count ? `${size}: ${shares[0]} of the true class, ${shares[1]} of the predicted class.` : "No rows.";
+    const size = (weighted ? `Weight ${amount(count)}` : rowCount(count, noun)) + (meanOfRuns ? " in an average run" : "");
+    const facts = count ? `${size}: ${shares[0]} of the true class, ${shares[1]} of the predicted class.` : `No ${noun}s.`;
     let listed;
     if (!count) listed = [];
     else if (this.numbers !== this.own) listed = [remark("Rows are listed only at the report's own threshold.")];
     else if (multilabel && !row && !column) listed = [remark("Rows that rightly lack a label are not listed.")];
-    else listed = listedRows(rows, `${this.view.key}${row},${column}`, weighted || meanOfRuns ? null : count);
+    else listed = listedRows(rows, `${this.view.key}${row},${column}`, weighted || meanOfRuns ? null : count, noun);
     openDialog(this.describe(row, column), element("p", {}, facts), ...listed);
   }
 }
@@ -154,7 +154,7 @@ function commonestConfusions(matrix, mistakes) {
     );
   });
   if (!lines.length) return remark("There are no mistakes.");
-  const unit = matrix.data.weighted ? "weight" : "rows";
+  const unit = matrix.data.weighted ? "weight" : `${matrix.data.noun}s`;
   const columns = [["true → predicted", null], [unit, "number"], ["of the true class", "number"]];
   return [element("h3", {}, "Commonest confusions"), plainTable(columns, lines)];
 }
@@ -212,7 +212,7 @@ function drawMatrix(root, data) {
     data.views.map((view) => element("option", {}, view.label)),
   )) : null;
   choose(0);
-  const advice = data.rows.why ? `No rows are listed. ${data.rows.why}` : "Click a cell to see the rows behind it.";
+  const advice = data.rows.why ? `No rows are listed. ${data.rows.why}` : `Click a cell to see the ${data.noun}s behind it.`;
   const key = element(
     "p",
     { class: "remark" },

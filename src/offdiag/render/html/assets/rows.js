@@ -17,11 +17,11 @@ function openDialog(title, ...content) {
 }
 
 // `total` is how many rows there are, if that is known.
-function listedRows(sample, key, total) {
+function listedRows(sample, key, total, noun = "row") {
   if (sample.why) return [remark(`No rows are listed. ${sample.why}`)];
   const rows = sample.lists[key];
   if (!rows) return [remark("The page had no room for these rows. The command `offdiag rows` lists any.")];
-  const some = rows.length === total ? `All ${rowCount(total)}` : `The first ${rowCount(rows.length)}`;
+  const some = rows.length === total ? `All ${rowCount(total, noun)}` : `The first ${rowCount(rows.length, noun)}`;
   const order = sample.ranked ? "most confident first" : "in the order of the input";
   const numbering = sample.columns[0] === "row" ? " Rows are numbered from 0." : "";
   const cell = (text) => element("td", { class: text.length > 40 ? "text long" : null }, text);
@@ -31,11 +31,13 @@ function listedRows(sample, key, total) {
   ];
 }
 
-function drawChanges(root, { name, counts, rows }) {
+function drawChanges(root, { name, counts, rows, noun }) {
   const opener = (change, verb) => {
-    if (!counts[change] || rows[change].why) return rowCount(counts[change]);
-    const open = () => openDialog(`Rows that ${name} ${verb}`, ...listedRows(rows[change], change, counts[change]));
-    return element("button", { class: "link", onclick: open }, rowCount(counts[change]));
+    if (!counts[change] || rows[change].why) return rowCount(counts[change], noun);
+    // A sentence is listed by the spans that are wrong in it.
+    const [title, total, listed] = noun === "row" ? ["Rows", counts[change], noun] : ["Sentences", null, "error"];
+    const open = () => openDialog(`${title} that ${name} ${verb}`, ...listedRows(rows[change], change, total, listed));
+    return element("button", { class: "link", onclick: open }, rowCount(counts[change], noun));
   };
   const sentence = [`${name} fixes `, opener("fixed", "fixes"), " and breaks ", opener("broken", "breaks"), "."];
   filled(root, {}, [element("p", {}, sentence), remark(rows.broken.why && `No rows are listed. ${rows.broken.why}`)]);
