@@ -26,6 +26,8 @@ GUESSED_INDICATORS = "guessed_indicators"
 LISTED_NUMBERS = "listed_numbers"
 # The labels are taken as they are spelt, until the finished tally is checked for misreadings.
 CLASSES_UNCHECKED = "classes_unchecked"
+# No task was given, and some labels are spelt like the tags of spans.
+MAY_BE_TAGS = "may_be_tags"
 # The user has said that a value such as "a;b" is one class.
 NEVER_JOINED = "never_joined"
 # A third column was taken for counts, since no pair of labels repeats; or it was passed over, since some do.

@@ -7,14 +7,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from offdiag.inputs.assumptions import CLASSES_UNCHECKED, NEVER_JOINED
+from offdiag.inputs.assumptions import CLASSES_UNCHECKED, MAY_BE_TAGS, NEVER_JOINED
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.coding import Unranked
 from offdiag.inputs.containers import library_of
 from offdiag.inputs.options import Options
+from offdiag.inputs.spans.schemes import check_for_task
 from offdiag.read.reading import Counted, Reading, Request
 from offdiag.tally.counting import count
 from offdiag.tally.score_misreadings import order_to_follow
+from offdiag.tally.tag_misreadings import check_not_tag_lists, may_be_tags
 
 __all__ = ["Counted", "Reading", "count_rows", "files_by_model"]
 
@@ -43,6 +45,9 @@ def count_rows(
     if hasattr(type(data), "read_all") and library_of(data) == "pyarrow":
         # A stream of record batches can be read only once, and finding the columns takes several looks.
         data = data.read_all()
+    check_for_task(options)
+    if data is None:
+        check_not_tag_lists(batch.truth, options)
     if data is None and options.by_bins is not None:
         from offdiag.read.bins import rereadable, settle_for_arrays
 
@@ -59,7 +64,11 @@ def count_rows(
         if reading.label_separator not in (None, "none") and options.task is None:
             options = replace(options, task="multilabel")
         request = Request(batch, options, reading, streaming, needs_scores, options_are_text, partial)
-        if data is None:
+        if options.task == "spans":
+            from offdiag.read.spans import count_spans
+
+            counted = count_spans(data, request)
+        elif data is None:
             counted = count_arrays(request)
         else:
             counted = count_masks(data, request) or count_logs(data, request) or count_data(data, request)
@@ -78,4 +87,6 @@ def count_rows(
         # That is the order of the score columns, which says nothing of how the classes rank.
         return replace(counted, options=replace(counted.options, labels=Unranked(counted.options.labels or order)))
     assumed = {CLASSES_UNCHECKED, NEVER_JOINED} if reading.label_separator == "none" else {CLASSES_UNCHECKED}
+    if may_be_tags(counted.state, counted.options):
+        assumed.add(MAY_BE_TAGS)
     return replace(counted, state=replace(counted.state, assumptions=counted.state.assumptions | assumed))

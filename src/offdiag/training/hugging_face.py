@@ -18,9 +18,10 @@ from offdiag.errors import InputError, option, quoted
 from offdiag.inputs.assumptions import CLASSES_UNCHECKED
 from offdiag.inputs.containers import as_array, unwrap
 from offdiag.inputs.options import TaskName
+from offdiag.inputs.spans.tag_names import tags_by_number
 from offdiag.results.readings import flat, is_loss, losses_by_key, readings
 from offdiag.results.report import Report
-from offdiag.training.tokens import PADDING, aligned, require_not_generated
+from offdiag.training.tokens import PADDING, aligned, most_likely_tags, require_not_generated
 from offdiag.training.trainer_setup import TrainerSetup, calling_trainer
 
 
@@ -147,6 +148,8 @@ class TrainerMetrics:
         # The logits come first; hidden states and caches follow.
         values = as_array(unwrap(outputs[0] if isinstance(outputs, tuple) else outputs, "predictions"))
         truth = as_array(unwrap(labels, "label_ids"))
+        if self._options.task == "spans":
+            return self._count_spans(tally, truth, values, as_sent=as_sent)
         scored = values.dtype.kind == "f"
         has_class_axis = scored and values.ndim > 1
         indicator = truth.ndim == 2 and values.shape == truth.shape
@@ -176,6 +179,18 @@ class TrainerMetrics:
                 settings["labels"] = range(values.shape[-1])
             tally = Tally(**settings)
         return tally.update(**columns)
+
+    def _count_spans(self, tally: Tally | None, truth: Array, values: Array, *, as_sent: bool) -> Tally:
+        if truth.ndim != 2:
+            raise InputError(f"Spans need a row of tags for each sentence, but label_ids has shape {truth.shape}.")
+        require_not_generated(truth, values, self._setup, as_sent=as_sent)
+        self._check(truth, values, indicator=False)
+        truth, values = aligned(truth, values, self._next_token, self._setup)
+        if values.ndim > truth.ndim:
+            values = most_likely_tags(values, truth, len(tags_by_number(self._options)))
+        if tally is None:
+            tally = Tally(**self._settings | {"ignore": [PADDING, *self._options.ignore]})
+        return tally.update(truth, values)
 
     def _owners(self, truth: Array) -> Array:
         """The sequence of each token, or the image of each pixel. Those of one owner are not independent evidence."""

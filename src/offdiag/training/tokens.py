@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections import Counter
 
+import numpy as np
+
 from offdiag.arrays import Array
 from offdiag.errors import InputError, option
 from offdiag.training.trainer_setup import TrainerSetup
@@ -42,6 +44,18 @@ def aligned(truth: Array, values: Array, next_token: bool | None, setup: Trainer
             f"output predicts the next token, or else {option('next_token', False)}."
         )
     return (truth[:, 1:], values[:, :-1]) if next_token else (truth, values)
+
+
+def most_likely_tags(scores: Array, truth: Array, named: int) -> Array:
+    """`named` is how many tags were given a name."""
+    if named and scores.shape[-1] != named:
+        raise InputError(
+            f"The model scores {scores.shape[-1]} tags, but {named} are named. Pass "
+            f"{option('names')}model.config.id2label."
+        )
+    if np.isnan(scores[truth != PADDING]).any():
+        raise InputError("The model's outputs hold NaN, so they show no tag. Training may have diverged.")
+    return np.asarray(scores.argmax(axis=-1))
 
 
 def _why_causal(truth: Array, values: Array, setup: TrainerSetup) -> str | None:

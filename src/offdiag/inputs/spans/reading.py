@@ -84,6 +84,8 @@ def read_spans(batch: Batch, options: Options, *, streaming: bool) -> SpanRows:
         items = {what: sentences.end_to_end(column, what) for what, column in columns.items()}
         return _decoded(items, batch, options, streaming=streaming)
     offsets = sentences.offsets_by_cluster(batch.cluster, size)
+    # Checked before they are reduced, so that an error names the row as it was given.
+    row_amounts(batch, size, -1)
     batch = sentences.by_sentence(batch, offsets)
     if streaming and batch.id is None:
         # A sentence that two batches share would have its spans cut. As an id, it is refused the second time.

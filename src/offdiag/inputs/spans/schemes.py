@@ -21,6 +21,12 @@ Facts = Mapping[str, int]
 PREFIXES_OF = {"IOB2": "BI", "IOB1": "BI", "IOE2": "IE", "IOE1": "IE", "IOBES": "BIES", "BILOU": "BILU"}
 
 
+def check_for_task(options: Options) -> None:
+    for name in ("scheme", "strict"):
+        if getattr(options, name) and options.task != "spans":
+            raise InputError(f"{called(name)} is about the tags of spans. Pass {option('task', 'spans')}, or drop it.")
+
+
 def well_formed(decoded: Decoded, scheme: str) -> Array:
     """Whether each span is tagged as the scheme would tag it."""
     first, last, follows = decoded.first, decoded.last, decoded.follows_its_type

@@ -13,7 +13,7 @@ from offdiag.inputs.coding import encode as encode_sorted
 from offdiag.inputs.coding import plain_label
 from offdiag.inputs.options import Options
 from offdiag.inputs.spans.forms import Tags
-from offdiag.inputs.spans.tag_names import OUTSIDE, declared_tags, split_tag, tags_by_number
+from offdiag.inputs.spans.tag_names import OUTSIDE, declared_tags, is_number, split_tag, tags_by_number
 from offdiag.kernels import kernel
 
 # Gives the words for a sentence, from its position in the batch.
@@ -30,14 +30,14 @@ def read_tags(
     encoded = {what: _encode(items, what) for what, (items, _) in columns.items()}
     kept = _kept_tokens(*encoded["y_true"], options)
     offsets = given_offsets if kept is None else offsets_of(kept)[given_offsets]
-    sides = {}
+    sides, numbered = {}, tags_by_number(options)
     for what, (labels, codes) in encoded.items():
         if kept is not None:
             codes = codes[kept]
             labels, codes = _present(labels, codes)
         names = []
         for code, label in enumerate(labels):
-            tag = label if label is None or isinstance(label, str) else tags_by_number(options).get(label, label)
+            tag = numbered.get(str(label), label)
             if problem := _problem(label, tag, what, options):
                 sentence = int(offsets.searchsorted((codes == code).argmax(), "right")) - 1
                 raise InputError(f"{what} holds {quoted(tag)} in {sentence_name(sentence)}. {problem}")
@@ -84,21 +84,19 @@ def _present(labels: list[Label], codes: Array) -> tuple[list[Label], Array]:
 
 def _kept_tokens(labels: list[Label], codes: Array, options: Options) -> Array | None:
     numbered = tags_by_number(options)
-    if OUTSIDE in options.ignore or any(numbered.get(label) == OUTSIDE for label in options.ignore):
+    if OUTSIDE in options.ignore or any(numbered.get(str(label)) == OUTSIDE for label in options.ignore):
         raise InputError(
             f"{called('ignore')} names the tag {OUTSIDE!r}, which would join spans that stand apart and hide the "
             "spurious ones. Tokens outside every span earn no credit as it is, so leave it out."
         )
-    types = {parts[1] for label in labels if (parts := split_tag(numbered.get(label, label)))}
+    types = {parts[1] for label in labels if (parts := split_tag(numbered.get(str(label), label)))}
     if named := (types - set(labels)).intersection(options.ignore):
         raise InputError(
             f"{called('ignore')} drops tokens by their true tag, but {listed(named)} is a type. To leave a type out "
             f"of the averages, pass {option('exclude')}."
         )
-    ignored = set(options.ignore)
-    # In a file, a column of tags holds -100 as text.
-    ignored |= {str(label) for label in ignored}
-    keeps = np.array([label not in ignored and numbered.get(label) not in ignored for label in labels], bool)
+    ignored = set(map(str, options.ignore))
+    keeps = np.array([ignored.isdisjoint([str(label), numbered.get(str(label))]) for label in labels], bool)
     return None if keeps.all() else keeps.take(codes)
 
 
@@ -106,13 +104,13 @@ def _problem(label: Label, tag: Label, what: str, options: Options) -> str | Non
     """Why a label cannot be read as a tag, and what to do."""
     if label is None:
         return f"Every token needs a tag. Give {OUTSIDE!r} to one that is in no span."
-    if what != "y_true" and label in options.ignore and not split_tag(tag):
+    if what != "y_true" and str(label) in map(str, options.ignore) and not split_tag(tag):
         return f"{called('ignore')} drops a token only where the truth has that value, and here it has a tag."
     if str(tag) == "-100":
         return f"To leave out padding and pieces of words, pass {option('ignore', -100)}."
-    if not isinstance(tag, str):
+    if is_number(tag):
         if numbered := tags_by_number(options):
-            return f"Only the numbers {listed(sorted(numbered, key=str), 12)} were given a tag's name."
+            return f"Only the numbers {listed(sorted(map(int, numbered)), 12)} were given a tag's name."
         example = worded("names=['O', 'B-PER', 'I-PER']", "--names 0=O,1=B-PER,2=I-PER")
         return f"A number does not say where a span begins. Name each one's tag, as in {example}."
     if split_tag(tag) is None:
@@ -122,7 +120,7 @@ def _problem(label: Label, tag: Label, what: str, options: Options) -> str | Non
             f"{option('ignore')}. To score each token by itself, pass {option('task', 'multiclass')}."
         )
     declared = declared_tags(options)
-    if declared and isinstance(label, str) and isinstance(declared[0], str) and tag not in declared:
+    if declared and {str(label), str(tag)}.isdisjoint(map(str, declared)):
         return f"{called('labels')} does not list it."
     return None
 

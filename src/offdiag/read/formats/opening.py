@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -29,6 +30,7 @@ from offdiag.read.formats.paths import PIPE_COPIES, STANDARD_INPUT, Shard, Shard
 from offdiag.read.formats.stacking import stacked
 from offdiag.read.formats.text import GZIP, TextFile
 from offdiag.read.logs.recognising import check_is_table
+from offdiag.read.reading import Reading
 from offdiag.read.workspace import Workspace
 
 _PARQUET, _NPY, _ZIP = b"PAR1", b"\x93NUMPY", b"PK\x03\x04"
@@ -79,9 +81,8 @@ def reading_errors(name: str) -> Iterator[None]:
 
 def _open(shard: Shard, unparsed: Collection[str], asked: Asked, space: Workspace) -> File:
     """The format is known by the content, so a wrong or missing extension does no harm."""
-    name, path = shard.name, _copy_of_pipe(shard, space) if shard.is_pipe else shard.path
-    with path.open("rb") as stream:
-        text = TextFile(name, path, gzipped=stream.read(2) == GZIP)
+    text = _undecoded(shard, space)
+    name, path = text.name, text.path
     with text.open() as stream:
         start = stream.read(1024)
         if text.gzipped and start.startswith((_PARQUET, _NPY, _ZIP)):
@@ -101,6 +102,22 @@ def _open(shard: Shard, unparsed: Collection[str], asked: Asked, space: Workspac
     text = replace(text.decoded(asked.reading.encoding), skipped=int(asked.reading.skip_lines or 0))
     file = _open_text(text, asked, space).noting(*text.details).taking("encoding", "skip_lines")
     return replace(file, encoding_guessed=text.guessed)
+
+
+def _undecoded(shard: Shard, space: Workspace) -> TextFile:
+    path = _copy_of_pipe(shard, space) if shard.is_pipe else shard.path
+    with path.open("rb") as stream:
+        return TextFile(shard.name, path, gzipped=stream.read(2) == GZIP)
+
+
+def plain_text(shard: Shard, reading: Reading, space: Workspace) -> TextFile | None:
+    """The file as text, unless it is in a binary format or JSON."""
+    text = _undecoded(shard, space)
+    with text.open() as stream:
+        if stream.read(1024).startswith((_PARQUET, _NPY, _ZIP, *chain(*_REFUSED))):
+            return None
+    text = replace(text.decoded(reading.encoding), skipped=int(reading.skip_lines or 0))
+    return None if looks_like_json(text) else text
 
 
 def _open_text(text: TextFile, asked: Asked, space: Workspace) -> File:
