@@ -25,6 +25,7 @@ from offdiag.tally.score_misreadings import check_scores
 from offdiag.tally.sides import STRONG_EVIDENCE, Sides
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
+from offdiag.tally.tag_misreadings import check_not_tags
 from offdiag.tally.text_misreadings import check_not_free_text, check_not_joined, check_spelling
 from offdiag.tally.verdicts import labelled_part
 
@@ -37,6 +38,7 @@ def check_classes(state: State, options: Options) -> list[str]:
     state = labelled_part(state)
     if state.layout is None or CLASSES_UNCHECKED not in state.assumptions:
         return []
+    check_not_tags(state, options)
     check_doubtful_columns(state)
     check_scores(state, options)
     if options.labels is not None:

@@ -189,7 +189,9 @@ class TrainerMetrics:
         if values.ndim > truth.ndim:
             values = most_likely_tags(values, truth, len(tags_by_number(self._options)))
         if tally is None:
-            tally = Tally(**self._settings | {"ignore": [PADDING, *self._options.ignore]})
+            settings = dict(self._settings)
+            settings["ignore"] = [PADDING, *self._options.ignore]
+            tally = Tally(**settings)
         return tally.update(truth, values)
 
     def _owners(self, truth: Array) -> Array:

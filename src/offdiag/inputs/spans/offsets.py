@@ -43,6 +43,7 @@ def read_offsets(items: Any, offsets: Array, what: str) -> tuple[Spans, list[str
 
 
 def _triple(item: Any, sentence: int, what: str) -> tuple[int, int, str]:
+    parts: list[Any]
     if isinstance(item, Mapping):
         keys = [key for key in TYPE_KEYS if item.get(key) is not None]
         if len({str(item[key]) for key in keys}) > 1:

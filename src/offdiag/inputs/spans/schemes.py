@@ -30,7 +30,6 @@ def check_for_task(options: Options) -> None:
 def well_formed(decoded: Decoded, scheme: str) -> Array:
     """Whether each span is tagged as the scheme would tag it."""
     first, last, follows = decoded.first, decoded.last, decoded.follows_its_type
-    allowed: Array
     match scheme:
         case "IOB2":
             allowed = first == BEGIN
@@ -42,7 +41,7 @@ def well_formed(decoded: Decoded, scheme: str) -> Array:
             allowed = (last == INSIDE) | np.append(follows, False)[1:]
         case _:
             allowed = (first == SINGLE) | ((first == BEGIN) & (last == END))
-    return allowed
+    return np.asarray(allowed)
 
 
 def facts_of(decoded: Decoded, prefixes: Iterable[str], side: int, repeats: Array | None) -> dict[str, int]:

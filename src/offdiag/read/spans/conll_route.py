@@ -83,8 +83,8 @@ def count_conll(files: ModelFiles, request: Request) -> Counted | None:
     for side in preds.values():
         _check_same_sentences(truth, side)
         tokens = tokens or _tokens(side)
-        if tokens and (own := _tokens(side)) and own != tokens and not reading.row_order:
-            _check_same(tokens, own, "token", f" If they only differ in spelling, pass {option('row_order', True)}.")
+        if tokens and (its := _tokens(side)) and its != tokens and not reading.row_order:
+            _check_same(tokens, its, "token", f" If they only differ in spelling, pass {option('row_order', True)}.")
     for other in others:
         _check_same(truth, other, "true tag", " Models must be compared on one test set.")
     models = {name: Outputs(side.sentences()) for name, side in preds.items()}
