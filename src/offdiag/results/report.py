@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 from offdiag.arrays import Array, Label, sum_by
 from offdiag.errors import InputError, called, listed
 from offdiag.inputs.batch import Batch
+from offdiag.inputs.hierarchy import Hierarchy
 from offdiag.inputs.options import Options
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
@@ -21,9 +22,11 @@ from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion
 from offdiag.results.curves import Curve, curve_of
 from offdiag.results.gap_table import Section, rate_gaps, size_notes
+from offdiag.results.inside import errors_inside, merged_in, whole_rollup
 from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.readings import flat, readings
+from offdiag.results.rollup import GroupOptions, checked_changes, rolled_up
 from offdiag.results.runs import Runs, runs_behind
 from offdiag.results.slice_notes import worse_notes
 from offdiag.results.slices import SliceResults, each_view, periods_in, slice_name, slice_values
@@ -31,6 +34,7 @@ from offdiag.results.span_confusion import SpanConfusion
 from offdiag.results.span_errors import SpanErrors, span_errors
 from offdiag.results.suspects import Suspects
 from offdiag.tally.classes import Classes, Kind, classes_of
+from offdiag.tally.rollup import rollup_behind
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
 
@@ -147,6 +151,14 @@ class Report(Measured, Result):
     @cached_property
     def answers(self) -> Answers | None:
         """The answers that were invalid or had their class extracted. None without `unknown` or `extract`."""
+        if rollup_behind(self._sample):
+            # Only the fine counts still hold the answers as they were written.
+            rollup, source = whole_rollup(self._sample), getattr(self._source, "source", None)
+            model = self._sample.models[0]
+            return (
+                rollup
+                and Report(rollup.state, rollup.options, source=source, model=model, classes=rollup.classes).answers
+            )
         return Answers(self) if self._sample.options.unknown and self._sample.predicts else None
 
     @cached_property
@@ -188,6 +200,29 @@ class Report(Measured, Result):
             notes += [*size_notes(self._rate_gaps), *worse_notes(self.slices)]
             notes += [periods.convention] if (periods := periods_in(self.slices)) else []
         return notes
+
+    def rollup(self, mapping: Hierarchy, *, separator: str | None = None, **options: Unpack[GroupOptions]) -> Report:
+        """The report over coarser classes, from the counts.
+
+        `mapping` gives each class its group, or each group its classes; or it is a function of the label. Or it is
+        a level, such as 1, where the classes are paths such as "animal/dog/pug", parted by `separator`.
+        `options`, such as exclude= or positive=, are those of `od.evaluate`, and name the groups.
+
+        >>> report = od.evaluate(["pug", "pug", "husky", "tabby"], ["pug", "husky", "tabby", "tabby"])
+        >>> coarse = report.rollup({"dog": ["pug", "husky"], "cat": ["tabby"]})
+        >>> coarse["accuracy"].value, coarse.errors_inside.value
+        (0.75, 0.5)
+        """
+        return self._rolled_up(mapping, separator, checked_changes(options))
+
+    def _rolled_up(self, mapping: Hierarchy, separator: str | None, changes: Mapping[str, Any]) -> Report:
+        coarse = rolled_up(self._sample, self._source, mapping, separator, changes)
+        return Report(**coarse, notes=self._given_notes, origin=self.origin, model=self._sample.models[0])
+
+    @cached_property
+    def errors_inside(self) -> Estimate | None:
+        """The share of the errors among the fine classes that stay inside a group. None unless `rollup` made this."""
+        return errors_inside(self._sample)
 
     def curve(self, kind: str, label: Label = None, *, bins: int = 10) -> Curve:
         """A curve as data.
@@ -255,6 +290,7 @@ class Report(Measured, Result):
             **({"answers": self.answers.to_dict()} if self.answers else {}),
             **({"spans": self.spans.to_dict()} if self.spans else {}),
             **({"judge": self.judge.to_dict()} if self.judge else {}),
+            **({"rollup": merged.to_dict()} if (merged := merged_in(self)) else {}),
             **({"runs": self.runs.to_dict()} if self.runs else {}),
             "slices": self._slice_entries(crossed),
             "slices_by": {view.columns[0]: self._slice_entries(view) for view in alone},

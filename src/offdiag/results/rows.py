@@ -13,8 +13,8 @@ from offdiag.errors import InputError, quoted
 from offdiag.results.base import Record
 from offdiag.results.confusion import only_ranks
 from offdiag.results.decisions import Decisions, confidence_in, decisions_of
-from offdiag.results.rereading import Chunk, reread
-from offdiag.results.row_records import records_of
+from offdiag.results.rereading import Chunk
+from offdiag.results.rolled_rows import chunks_behind, listed_records
 from offdiag.results.span_rows import Sentences, pairs_by_cell, span_lists
 from offdiag.tally.classes import NO_PREDICTION, Classes
 from offdiag.tally.sample import Sample
@@ -158,7 +158,7 @@ def _gather(
     held = [(np.empty(0, np.intp), np.empty(0), object_array([]))]
     # How sure a later row must be to enter each group: NaN while the group has room.
     bars = np.full(size, np.nan)
-    for chunk in reread(sample, source, slices=slices):
+    for chunk in chunks_behind(sample, source, slices=slices):
         made = decisions_of(chunk.truth, chunk.preds[model])
         groups = np.atleast_2d(sort(chunk, made))
         made, groups = made.take((groups >= 0).nonzero()[1]), groups[groups >= 0]
@@ -170,7 +170,7 @@ def _gather(
         chosen = chosen[_best(groups[chosen], sureness[chosen], limit)[0]]
         if not len(chosen):
             continue
-        records = list(records_of(sample, chunk, model, made.row[chosen], stated[chosen]))
+        records = listed_records(sample, chunk, model, made.row[chosen], stated[chosen])
         held.append((groups[chosen], sureness[chosen], object_array(records)))
         if limit is not None:
             groups, sureness, found = map(np.concatenate, zip(*held, strict=True))

@@ -11,6 +11,7 @@ from offdiag.render.blocks import Block, Document, Grid, Paragraph
 from offdiag.render.documents import model_ranking
 from offdiag.render.documents.grids import WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
 from offdiag.render.documents.judge import judge_grids, judge_lines, verdict_grid
+from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.documents.runs import run_blocks
 from offdiag.render.documents.spans import error_grid
 from offdiag.render.numbers import (
@@ -43,7 +44,7 @@ def document(comparison: Comparison, all_classes: bool) -> Document:
     differences = comparison.differences.values()
     facts = [*summary(comparison.reports[comparison.baseline]), *filter(None, [comparison.origin])]
     judge = next(iter(differences)).judge
-    facts += judge_lines(judge)
+    facts += [*rollup_lines(comparison.reports), *judge_lines(judge)]
     if len(differences) > 1:
         facts.append(f"P-values are Holm-corrected for {len(differences)} comparisons with {comparison.baseline}.")
         facts += model_ranking.promise(comparison.ranking)

@@ -11,6 +11,7 @@ from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
 from offdiag.render.documents.judge import judge_grids, judge_lines
 from offdiag.render.documents.periods import change_paragraphs
+from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.documents.runs import run_blocks
 from offdiag.render.documents.spans import error_grid
 from offdiag.render.numbers import digits_for, doubts, with_interval
@@ -44,7 +45,10 @@ def document(report: Report, all_classes: bool) -> Document:
         grids, slice_doubt = slice_grids(report.slices, all_classes)
         body += [*grids, *real_gaps(gap_sections(report))]
         doubt = doubt or slice_doubt
-    opening = Paragraph([*summary(report), *judge_lines(report.judge), *filter(None, [report.origin])], lead=True)
+    opening = Paragraph(
+        [*summary(report), *rollup_lines({"": report}), *judge_lines(report.judge), *filter(None, [report.origin])],
+        lead=True,
+    )
     return Document(
         [opening, *change_paragraphs(report.slices if facts.sliced else None)],
         body,
