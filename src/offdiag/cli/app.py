@@ -14,6 +14,7 @@ from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, flag, wi
 from offdiag.cli.gaps import gaps
 from offdiag.cli.history import history
 from offdiag.cli.loading import load_models, load_one, load_unpaired, result_of
+from offdiag.cli.rollup import Rolling, RollupFlags
 from offdiag.cli.rows import rows
 from offdiag.cli.shares import shares
 from offdiag.cli.terminal import emit, say
@@ -62,7 +63,9 @@ def _destination(output: OutputFlags, paths: list[str], flags: InputFlags) -> De
 
 
 @with_groups
-def report(files: Files, flags: InputFlags, output: OutputFlags, all_classes: AllClasses = False) -> None:
+def report(
+    files: Files, flags: InputFlags, rollup: RollupFlags, output: OutputFlags, all_classes: AllClasses = False
+) -> None:
     """Metrics with intervals, each class, and the confusion matrix.
 
     The usual column names need no flags. Several files are read as one table, and saved tallies are merged.
@@ -75,14 +78,19 @@ def report(files: Files, flags: InputFlags, output: OutputFlags, all_classes: Al
       offdiag report "shards/*.parquet" --by country -o report.html
       offdiag report predictions.csv --plot roc -o roc.png
     """
-    destination = _destination(output, files, flags)
-    counted = load_one(files, flags)
-    destination.send(result_of(counted), counted, all_classes=all_classes)
+    destination, roll = _destination(output, [*files, *rollup.files], flags), Rolling(rollup, flags)
+    counted = load_one(files, roll.flags)
+    destination.send(roll(result_of(counted)), counted, all_classes=all_classes)
 
 
 @with_groups
 def compare(
-    files: Files, flags: InputFlags, output: OutputFlags, unpaired: Unpaired = False, all_classes: AllClasses = False
+    files: Files,
+    flags: InputFlags,
+    rollup: RollupFlags,
+    output: OutputFlags,
+    unpaired: Unpaired = False,
+    all_classes: AllClasses = False,
 ) -> None:
     """Whether models really differ, on the same rows. The first is the baseline.
 
@@ -95,12 +103,13 @@ def compare(
       offdiag compare both.csv --pred old --pred new
       offdiag compare last_week.tally this_week.csv --unpaired
     """
-    destination = _destination(output, files, flags)
+    destination = _destination(output, [*files, *rollup.files], flags)
+    roll = Rolling(rollup, flags)
     if unpaired:
-        destination.send(load_unpaired([[file] for file in files], flags), all_classes=all_classes)
+        destination.send(load_unpaired([[file] for file in files], roll.flags, (), roll), all_classes=all_classes)
         return
-    counted = load_models([[file] for file in files], flags)
-    destination.send(result_of(counted), counted, all_classes=all_classes)
+    counted = load_models([[file] for file in files], roll.flags)
+    destination.send(roll(result_of(counted)), counted, all_classes=all_classes)
 
 
 @with_groups

@@ -11,6 +11,7 @@ import typer
 
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, with_groups
 from offdiag.cli.loading import load_models, load_one, load_unpaired, result_of
+from offdiag.cli.rollup import Rolling, RollupFlags
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import DifferentRowsError, InputError
 from offdiag.read import Counted
@@ -27,6 +28,7 @@ EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 def check(
     files: Files,
     flags: InputFlags,
+    rollup: RollupFlags,
     output: OutputFlags,
     require: Annotated[
         list[str] | None,
@@ -64,7 +66,8 @@ def check(
             "There are no rules. Give --require RULE, or list them as `require` under [tool.offdiag] in pyproject.toml."
         )
     destination = Destination.of(output, verdict=True)
-    check_outputs(destination.files, [*paths, *filter(None, [baseline])], flags)
+    check_outputs(destination.files, [*paths, *filter(None, [baseline]), *rollup.files], flags)
+    roll = Rolling(rollup, flags)
     if flags.columns.show and {destination.printed, *destination.files.values()} <= {"csv", None}:
         raise InputError(
             "--show adds columns to the rows behind a failure, which CSV does not list. Choose another format."
@@ -74,11 +77,13 @@ def check(
     if unpaired:
         if baseline is None:
             raise InputError("--unpaired says that the baseline holds other rows. Name it with --baseline.")
-        verdict = hold(load_unpaired([[baseline], paths], flags, asked), held, allow_inconclusive=allow_inconclusive)
+        compared = load_unpaired([[baseline], paths], roll.flags, asked, roll)
+        verdict = hold(compared, held, allow_inconclusive=allow_inconclusive)
         destination.send(verdict)
     else:
-        result, overlap, counted = _load(paths, baseline, flags, asked)
-        verdict = hold(result, held, overlap, allow_inconclusive=allow_inconclusive)
+        result, overlap, counted = _load(paths, baseline, roll.flags, asked)
+        overlap = overlap and replace(overlap, report=roll(overlap.report))
+        verdict = hold(roll(result), held, overlap, allow_inconclusive=allow_inconclusive)
         destination.send(verdict, counted)
     return 0 if verdict.passed else EXIT_STATUS[verdict.status]
 

@@ -8,6 +8,7 @@ import typer
 
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, flag, with_groups
 from offdiag.cli.loading import load_one
+from offdiag.cli.rollup import Rolling, RollupFlags
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import InputError
 from offdiag.read.labels import Spelling
@@ -18,6 +19,7 @@ from offdiag.results.report import Report
 def gaps(
     files: Files,
     flags: InputFlags,
+    rollup: RollupFlags,
     output: OutputFlags,
     reference: Annotated[
         list[str] | None,
@@ -38,11 +40,12 @@ def gaps(
     destination = Destination.of(output)
     if flags.columns.show:
         raise InputError("A table of gaps lists no rows, so --show has nothing to act on.")
-    check_outputs(destination.files, files, flags)
-    counted = load_one(files, flags)
+    check_outputs(destination.files, [*files, *rollup.files], flags)
+    roll = Rolling(rollup, flags)
+    counted = load_one(files, roll.flags)
     if counted.state.layout and len(counted.state.layout.models) > 1:
         raise InputError("A gap is between the slices of one model, and this tally holds several.")
-    report = Report(**vars(counted))
+    report = roll(Report(**vars(counted)))
     chosen = None if label is None else Spelling.of_labels(report.labels).given(label)
     table = report.slices.gap_table(label=chosen, reference=reference, ratio=ratio)
     destination.send(table, counted, all_classes=all_slices)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -107,7 +107,7 @@ def result_of(counted: Counted) -> Report | Comparison:
 
 
 def load_unpaired(
-    sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Sequence[str] = ()
+    sources: Sequence[Sequence[str]], flags: InputFlags, metrics: Sequence[str], roll: Callable[[Report], Report]
 ) -> UnpairedComparison:
     """Each source by itself. The flags that read files act on those that are not saved tallies."""
     if len(sources) < 2:
@@ -122,7 +122,7 @@ def load_unpaired(
         counted = load_one(paths, for_tallies if is_saved else flags, metrics)
         if counted.state.layout and len(counted.state.layout.models) > 1:
             raise InputError(f"{paths[0]} holds several models, and --unpaired takes one from each.")
-        reports[name] = Report(**vars(counted))
+        reports[name] = roll(Report(**vars(counted)))
     return UnpairedComparison(reports)
 
 

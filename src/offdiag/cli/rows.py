@@ -10,6 +10,7 @@ import typer
 
 from offdiag.cli.flags import Files, InputFlags, given, with_groups
 from offdiag.cli.loading import load_models, load_one, load_one_or_two, result_of
+from offdiag.cli.rollup import Rolling, RollupFlags
 from offdiag.cli.shares import sheet_to_label
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import check_outputs, write_text
@@ -43,6 +44,7 @@ ONLY_FOR_METRICS = (
 def rows(
     files: Files,
     flags: InputFlags,
+    rollup: RollupFlags,
     actual: Annotated[str | None, typer.Option(metavar="CLASS", help="Only rows with this true class.")] = None,
     predicted: Annotated[str | None, typer.Option(metavar="CLASS", help="Only rows with this prediction.")] = None,
     suspects: Annotated[
@@ -85,10 +87,11 @@ def rows(
       offdiag rows graded.csv --to-label 100 --judge verdict --id id --show text -o to_label.csv
     """
     choices = {"actual": actual, "predicted": predicted, "baseline": baseline, "suspects": suspects or None}
+    roll = Rolling(rollup, flags)
     if answers is not None:
         _refuse_beside("--answers", choices)
     if to_label is not None:
-        _refuse_beside("--to-label", choices | {"answers": answers, "limit": limit})
+        _refuse_beside("--to-label", choices | {"answers": answers, "limit": limit, "rollup": rollup.rollup})
         _format_of(output, suspects=False)
         check_outputs(filter(None, [output]), files, flags)
         _send(*sheet_to_label(files, flags, to_label, seed or 0), output)
@@ -98,17 +101,18 @@ def rows(
     baselines = baseline or []
     _check_flags(flags, baselines, predicted, suspects=suspects)
     format = _format_of(output, suspects=suspects)
-    check_outputs(filter(None, [output]), [*files, *baselines], flags)
+    check_outputs(filter(None, [output]), [*files, *baselines, *rollup.files], flags)
     # Unless a metric asks for them, a large file's scores are left out.
     asked = ["roc_auc"] if suspects else []
     if baselines:
-        counted = load_models([*([path] for path in baselines), files], flags, asked)
+        counted = load_models([*([path] for path in baselines), files], roll.flags, asked)
     else:
-        counted = (load_one_or_two if suspects else load_one)(files, flags, asked)
+        counted = (load_one_or_two if suspects else load_one)(files, roll.flags, asked)
     if counted.source is None:
         raise InputError("A saved tally or matrix holds counts and no rows. Give the prediction file.")
-    result = result_of(counted)
-    spelling = Spelling.of_labels(counted.state.vocab["class"].tolist())
+    result = roll(result_of(counted))
+    first = result if isinstance(result, Report) else result.reports[result.baseline]
+    spelling = Spelling.of_labels(first.labels if rollup.rollup else counted.state.vocab["class"].tolist())
     true, pred = (None if text is None else spelling.given(text) for text in (actual, predicted))
     most = (SUSPECTS_LISTED if suspects else ROWS_LISTED) if limit is None else limit or None
     remarks = [str(counted.origin)]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, Unpack
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError, listed, quoted, suggestion
+from offdiag.inputs.hierarchy import Hierarchy
 from offdiag.inputs.options import Options
 from offdiag.intervals.significance import holm
 from offdiag.lazy import cached_property
@@ -22,6 +23,7 @@ from offdiag.results.model_ranking import ModelRanking
 from offdiag.results.notes import input_notes, model_notes
 from offdiag.results.ranking_notes import disagreements
 from offdiag.results.report import Report, RowSource, checked_classes
+from offdiag.results.rollup import GroupOptions, checked_changes, rolled_up
 from offdiag.results.slice_notes import MOST_SUBJECTS
 from offdiag.results.slices import SliceResults, slice_name
 from offdiag.results.suspects import Suspects
@@ -118,6 +120,17 @@ class Comparison(Result):
         ('shy', 'bold')
         """
         return ModelRanking(self._every_model, self.reports, metric, label)
+
+    def rollup(
+        self, mapping: Hierarchy, *, separator: str | None = None, **options: Unpack[GroupOptions]
+    ) -> Comparison:
+        """The comparison over coarser classes. `mapping`, `separator` and `options` are as in `Report.rollup`."""
+        return self._rolled_up(mapping, separator, checked_changes(options))
+
+    def _rolled_up(self, mapping: Hierarchy, separator: str | None, changes: Mapping[str, Any]) -> Comparison:
+        ends = Sample(self._state, self._classes, self._options, (0, len(self.reports) - 1))
+        coarse = rolled_up(ends, self.reports[self.baseline]._source, mapping, separator, changes)
+        return Comparison(**coarse, notes=self._given_notes, origin=self.origin)
 
     def _part(self, state: State) -> Comparison:
         return Comparison(state, self._options, classes=self._classes)

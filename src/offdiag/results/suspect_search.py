@@ -16,7 +16,8 @@ from offdiag.results.confusion import only_ranks
 from offdiag.results.decisions import confidence_in
 from offdiag.results.doubts import Doubts, doubts_in, states_probabilities
 from offdiag.results.report import RowSource
-from offdiag.results.rereading import NO_ROWS, Chunk, reread
+from offdiag.results.rereading import NO_ROWS, Chunk
+from offdiag.results.rolled_rows import chunks_behind
 from offdiag.results.row_records import as_records, label_columns_of, rounded, spelt, values_at
 from offdiag.results.rows import check_limit
 from offdiag.results.suspects import Suspects
@@ -41,7 +42,7 @@ def find_suspects(sample: Sample, source: RowSource | None, true: Any, pred: Any
     narrowed = _narrowing(sample, true, pred)
     best: list[Entry] = []
     total = looked_at = 0
-    for chunk in reread(sample, source):
+    for chunk in chunks_behind(sample, source):
         every = doubts_in(sample, chunk)
         doubts = narrowed(every)
         if sample.task.decides_each_label:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from offdiag.render.blocks import Document, Grid, Paragraph
 from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all
 from offdiag.render.documents.judge import judge_lines
+from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.numbers import amount, digits_for, doubts, number, p_value, with_interval
 from offdiag.results.facts import percent, summary
 from offdiag.results.gap_table import GapTable, Section, gaps_first, report_of, sections_of
@@ -16,7 +17,7 @@ from offdiag.results.slice_names import slice_name
 
 def document(table: GapTable, all_classes: bool) -> Document:
     report = report_of(table)
-    facts = [*summary(report), *judge_lines(report.judge), *filter(None, [report.origin])]
+    facts = [*summary(report), *rollup_lines({"": report}), *judge_lines(report.judge), *filter(None, [report.origin])]
     return of_sections(sections_of(table), facts, table.notes, all_classes, see_all())
 
 

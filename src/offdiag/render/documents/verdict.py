@@ -9,6 +9,7 @@ from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph
 from offdiag.render.documents import unpaired
 from offdiag.render.documents.comparison import sentence
 from offdiag.render.documents.judge import judge_lines
+from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.numbers import UNDEFINED, amount, digits_for, with_interval
 from offdiag.render.text import shortened
 from offdiag.results.comparison import Comparison
@@ -31,7 +32,11 @@ def document(verdict: Verdict, all_classes: bool) -> Document:
         lines += unpaired.sides(result)
     else:
         report = result.reports[result.baseline] if isinstance(result, Comparison) else result
-        lines += [*summary(report), *judge_lines(report.judge)]
+        lines += [
+            *summary(report),
+            *rollup_lines(result.reports if isinstance(result, Comparison) else {"": result}),
+            *judge_lines(report.judge),
+        ]
     lines += [left_out(verdict.overlap), all_rows(verdict.overlap)] if verdict.overlap else []
     rows = [[x.status, x.rule, figure(x.findings[0]), worst_case(x.findings[0])] for x in verdict.outcomes]
     where = "worst case" if any(subject for *_, subject in rows) else ""
