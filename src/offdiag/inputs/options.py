@@ -19,7 +19,7 @@ from offdiag.inputs.extraction import checked_pattern
 from offdiag.inputs.unknown_cells import EMPTY_CELL
 from offdiag.lazy import cached_property
 
-TaskName = Literal["binary", "multiclass", "multilabel"]
+TaskName = Literal["binary", "multiclass", "multilabel", "spans"]
 Value = TypeVar("Value")
 ByLabel = tuple[tuple[Label, Value], ...]
 MOST_BINS = 100_000
@@ -175,7 +175,7 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
         case "costs":
             return _costs(value, labels)
         case "task":
-            return _choice(name, value, ("binary", "multiclass", "multilabel"))
+            return _choice(name, value, ("binary", "multiclass", "multilabel", "spans"))
         case "scheme":
             return _choice(name, value.upper() if isinstance(value, str) else value, SCHEMES)
         case "strict":

@@ -82,8 +82,9 @@ class Units:
         """How many times further a cluster moves a metric than a row does."""
         if not self.clustered:
             return 1.0
-        sizes = np.bincount(self.cluster, self.table.count)
-        return math.sqrt(sizes @ sizes / sizes.sum())
+        # A sentence moves a metric through its spans.
+        sizes = np.bincount(self.cluster, self.table.values.get("members", self.table.count))
+        return math.sqrt(sizes @ sizes / sizes.sum()) if sizes.any() else 1.0
 
     def counted_by(self, sizes: Array | None) -> Units:
         """With each row's weight multiplied by its entry's size, such as its number of known labels."""

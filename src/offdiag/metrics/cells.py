@@ -46,7 +46,7 @@ class Cells:
 
     def wrong_about(self, index: int) -> Array:
         """The mistakes among the cells of one true class; or if multilabel, the cells that get that label wrong."""
-        if not self.sample.task.decides_each_label:
+        if self.sample.task.has_class_matrix:
             return (self.truth == index) & ~self.right  # type: ignore[no-any-return]
         touches = self.touches
         return np.isin(np.arange(len(self.table)), touches.cell[(touches.label == index) & (touches.outcome != HIT)])

@@ -116,7 +116,9 @@ def _build(function: Callable[..., Any], name: str, range: Range, higher_is_bett
     }
     given = set(parameters) - {"sample_weight"}
     if parameters and set(parameters) <= COUNTS:
-        return ClassRatio(formula=lambda k: _as_ratio(function, parameters, k), **facts)
+        return ClassRatio(
+            formula=lambda k: _as_ratio(function, parameters, k), needs_negatives="tn" in parameters, **facts
+        )
     if parameters == ("matrix",) or given == {"y_true", "y_pred"}:
         return UserMetric(
             function=function, parameters=parameters, suits=OneLabel if "matrix" in given else Task, **facts

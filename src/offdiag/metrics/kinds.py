@@ -54,6 +54,8 @@ class ClassRatio(Metric):
     # Successes and trials, if the metric is a rising function of a plain proportion; and that function.
     proportion: Callable[[Counts], tuple[Array, Array]] | None = None
     from_proportion: Callable[[float], float] = float
+    # Whether it reads the true negatives, of which spans have none.
+    needs_negatives: bool = False
     averages: tuple[Average, ...] = (*OVER_CLASSES, "samples")
 
     def values(self, counts: Counts) -> Array:

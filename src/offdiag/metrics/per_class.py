@@ -10,6 +10,7 @@ from offdiag.metrics.kinds import ClassRatio
 from offdiag.metrics.registry import declare, family
 
 NEVER_PREDICTED, NEVER_TRUE = "the class is never predicted", "no row truly has the class"
+ALWAYS_PREDICTED, ALWAYS_TRUE = "every row is predicted as the class", "every row has the class"
 NEVER_SEEN = "the class is in neither the truth nor the predictions"
 
 
@@ -48,14 +49,20 @@ def f_beta(beta: str) -> ClassRatio:
     )
 
 
-@declare(ClassRatio, proportion=lambda k: (k.tn, k.negatives), aliases=("tnr",), undefined="every row has the class")
+@declare(
+    ClassRatio, proportion=lambda k: (k.tn, k.negatives), needs_negatives=True, aliases=("tnr",), undefined=ALWAYS_TRUE
+)
 def specificity(k: Counts) -> tuple[Array, Array]:
     """Of the rows that are not the class, the share not predicted as it."""
     return k.tn, k.negatives
 
 
 @declare(
-    ClassRatio, proportion=lambda k: (k.fp, k.negatives), higher_is_better=False, undefined="every row has the class"
+    ClassRatio,
+    proportion=lambda k: (k.fp, k.negatives),
+    needs_negatives=True,
+    higher_is_better=False,
+    undefined=ALWAYS_TRUE,
 )
 def fpr(k: Counts) -> tuple[Array, Array]:
     """False positive rate: of the rows that are not the class, the share predicted as it."""
@@ -69,16 +76,16 @@ def fnr(k: Counts) -> tuple[Array, Array]:
 
 
 def _selected(k: Counts) -> tuple[Array, Array]:
-    return k.predicted, k.n + np.zeros_like(k.predicted)
+    return k.predicted, k.known + np.zeros_like(k.predicted)
 
 
-@declare(ClassRatio, proportion=_selected, has_direction=False)
+@declare(ClassRatio, proportion=_selected, needs_negatives=True, has_direction=False)
 def selection_rate(k: Counts) -> tuple[Array, Array]:
     """The share of all rows that are predicted as the class. It says nothing of whether they are right."""
     return _selected(k)
 
 
-@declare(ClassRatio, proportion=lambda k: (k.tn, k.rejected), undefined="every row is predicted as the class")
+@declare(ClassRatio, proportion=lambda k: (k.tn, k.rejected), needs_negatives=True, undefined=ALWAYS_PREDICTED)
 def npv(k: Counts) -> tuple[Array, Array]:
     """Negative predictive value: of the rows not predicted as the class, the share that truly are not."""
     return k.tn, k.rejected

@@ -90,15 +90,16 @@ def model_notes(analysis: Analysis) -> Iterator[str]:
             better = "no" if estimate.value <= guess else "not clearly"
             name = classes.name(commonest)[:40]
             yield f"Accuracy is {better} better than always guessing class {name} ({guess:.1%} of rows)."
+    kinds = "Types" if sample.layout.spans else "Classes"
     if predicts and (never := (counts.predicted == 0) & (counts.supported > 0)).any():
         names = named(classes, never)
-        yield f"Classes never predicted: {names}. Precision there is undefined, and counts as 0 in averages."
+        yield f"{kinds} never predicted: {names}. Precision there is undefined, and counts as 0 in averages."
     scored = any(sample.layout.models[at].columns for at in sample.models)
     if predicts and (phantom := (counts.support == 0) & (counts.averaged > 0)).any():
         ranking = " Ranking averages leave such classes out." if scored else ""
-        yield f"Classes never in the truth: {named(classes, phantom)}. Recall there counts as 0 in averages.{ranking}"
+        yield f"{kinds} never in the truth: {named(classes, phantom)}. Recall there counts as 0 in averages.{ranking}"
     if (scored or sample.task.decides_each_label) and (unseen := classes.included & (counts.averaged == 0)).any():
         yield f"Classes in no row, and so left out of the averages: {named(classes, unseen)}."
     if sample.options.interval and (small := analysis.small & (counts.support > 0)).any():
-        unit = "true labels" if sample.corrected else "rows"
-        yield f"Classes too small to judge, with under {FEWEST_ROWS} {unit}: {named(classes, small)}."
+        unit = "true labels" if sample.corrected else "spans" if sample.layout.spans else "rows"
+        yield f"{kinds} too small to judge, with under {FEWEST_ROWS} {unit}: {named(classes, small)}."

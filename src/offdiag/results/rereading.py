@@ -41,6 +41,10 @@ NO_ROWS = (
     "This result holds counts and no rows, as a tally, a matrix, a slice or an unpickled result does. "
     "To see rows, evaluate the predictions themselves."
 )
+NOT_FOR_SPANS = (
+    "Suspects and stored baselines need one answer a row, and these are spans. List the errors with `rows`; to set "
+    "two models against each other, pass both to `compare`."
+)
 CHANGED = (
     "The input no longer holds the rows that were counted: it was changed afterwards, or it is an iterator "
     "that is used up. Evaluate it again, or pass a copy."
@@ -99,6 +103,8 @@ def reread(sample: Sample, source: RowSource | None, *, slices: bool = False) ->
     """
     if source is None:
         raise InputError(NO_ROWS)
+    if sample.layout.spans:
+        raise InputError(NOT_FOR_SPANS)
     pairs, exact = _counted_together(sample), _exact_scores(sample)
     start = rows_found = labels_found = scores_changed = 0
     for batch in source():

@@ -51,7 +51,7 @@ class SpanConfusion(Confusion):
 
     def __init__(self, cells: Cells) -> None:
         sample, (sets, amounts) = cells.sample, counted_pairs(cells)
-        places, rows, columns = matrix_cells(*sets.pairs(), len(sample.classes))
+        places, rows, columns = matrix_cells(*sets.unpacked(), len(sample.classes))
         amounts = amounts[places]
         values = {"weight": amounts, "square": amounts**2} if cells.table.weighted else {"count": amounts}
         table = Table({"truth": rows, of_model("pred", 0): columns}, values).grouped()

@@ -45,7 +45,9 @@ class SpanErrors:
 
 def span_errors(cells: Cells) -> SpanErrors:
     sets, amounts = counted_pairs(cells)
-    found, wrong_type, wrong_boundary, missed, spurious = sum_by(kinds_of(*sets.pairs()), amounts, len(KINDS)).tolist()
+    found, wrong_type, wrong_boundary, missed, spurious = sum_by(
+        kinds_of(*sets.unpacked()), amounts, len(KINDS)
+    ).tolist()
     scheme = scheme_in(cells.sample)
     true, said = (
         ill_formed(cells.sample.state.tagging, scheme, side) if scheme else None for side in (0, cells.model + 1)

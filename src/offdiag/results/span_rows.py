@@ -154,13 +154,13 @@ def _records(sample: Sample, found: Sentences, model: int, chosen: Array, start:
         if column is not None:
             columns[name] = values_at(lone_column(column, name), sentences)
     types = {"true": own.true_type[chosen], "predicted": own.pred_type[chosen]}
-    for side, codes in types.items():
+    for name, codes in types.items():
         # Input that changed may hold a new type. It is refused at the end.
         known = [at if 0 <= at < len(classes) else None for at in codes.tolist()]
-        columns[side] = [None if at is None else classes.label(at) for at in known]
+        columns[name] = [None if at is None else classes.label(at) for at in known]
         if classes.names:
-            columns[f"{side}_name"] = [None if at is None else classes.name(at) for at in known]
-    columns["outcome"] = [KINDS[kind] for kind in kinds_of(*types.values(), own.shifted[chosen])]
+            columns[f"{name}_name"] = [None if at is None else classes.name(at) for at in known]
+    columns["outcome"] = [KINDS[kind] for kind in kinds_of(types["true"], types["predicted"], own.shifted[chosen])]
     true, said = _bounds(spans.truth, own.true[chosen]), _bounds(spans.models[model], own.pred[chosen])
     columns |= {"true_span": true, "predicted_span": said}
     if spans.token_lists is not None or spans.tagged[0] is not None:

@@ -44,7 +44,8 @@ def single_number(name: str, sample: Sample) -> str:
 def followed_metric(sample: Sample) -> str | None:
     """The metric that `worse` follows, if any was chosen on which a slice can be worse."""
     chosen = (name for name in sample.options.metrics or () if lookup(name).has_direction)
-    return next((single_number(name, sample) for name in chosen), "accuracy" if sample.corrected else None)
+    usual = "f1_micro" if sample.layout.spans else "accuracy" if sample.corrected else None
+    return next((single_number(name, sample) for name in chosen), usual)
 
 
 def is_plain_accuracy(name: str, sample: Sample) -> bool:

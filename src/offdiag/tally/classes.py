@@ -16,11 +16,13 @@ from offdiag.inputs.extraction import extractor
 from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.options import ByLabel, Options, TaskName
 from offdiag.inputs.scores import columns_do_not_fit, default_positive
+from offdiag.inputs.spans import for_types
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
 from offdiag.tally.misreadings import check_classes
 from offdiag.tally.runs import check_runs
 from offdiag.tally.score_misreadings import leaves_room_for_more
+from offdiag.tally.span_counting import check_span_types
 from offdiag.tally.state import State
 from offdiag.tally.verdicts import check_judged
 
@@ -119,7 +121,9 @@ def classes_of(state: State, options: Options) -> Classes:
     if layout.marked:
         return _right_and_wrong(state)
     seen = _seen(state, layout)
-    notes = check_classes(state, options)
+    if layout.spans:
+        options = for_types(options)
+    notes = check_span_types(state, options) if layout.spans else check_classes(state, options)
     _check_assumed_columns(state, layout, options)
     unknown = _unknown(state, layout, options, seen) if options.unknown else np.zeros(0, int)
     seen[unknown] = False
@@ -182,6 +186,9 @@ def _labels_and_lookup(state: State, layout: Layout, options: Options, seen: Arr
 def _seen(state: State, layout: Layout) -> Array:
     """Whether each class code occurs, with NEGATIVE and MISSING at the end."""
     seen = np.zeros(len(state.vocab["class"]) + 2, bool)
+    if layout.spans:
+        seen[:-2] = True
+        return seen
     if state.sets is not None:
         seen[state.sets.members] = True
         return seen
@@ -278,6 +285,8 @@ def agreed_order(orders: frozenset[tuple[Label, ...]]) -> Sequence[Label]:
 
 
 def _task(labels: Array, layout: Layout, options: Options) -> tuple[TaskName, Label]:
+    if layout.spans:
+        return "spans", None
     if layout.multilabel:
         return "multilabel", None
     # Whether there are more than two is all that matters here, so the first few will do.

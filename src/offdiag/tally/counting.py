@@ -29,6 +29,10 @@ from offdiag.tally.table import Table, distinct_sets
 
 def count(batch: Batch, options: Options, *, streaming: bool) -> State:
     """`streaming` says that more batches may follow, so that nothing may be guessed from this one."""
+    if options.task == "spans":
+        from offdiag.tally.span_counting import count_spans
+
+        return count_spans(batch, options, count, streaming=streaming)
     if options.bins is None:
         for outputs in batch.models.values():
             check_exact_size(int(np.prod(getattr(outputs.scores, "shape", 0))) if outputs.kind else 0)

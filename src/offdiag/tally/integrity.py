@@ -13,6 +13,7 @@ from offdiag.inputs.options import Options
 from offdiag.tally.binning import CALIBRATION_BINS, edges_for
 from offdiag.tally.joint import PREFIX, joint_groups, joint_name
 from offdiag.tally.scored import binned_facets
+from offdiag.tally.span_sets import SpanSets
 from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.table import Table
 
@@ -43,15 +44,18 @@ def check_state(state: State, options: Options) -> None:
         _require(not state.tables)
         return
     groups = layout.group_keys
-    _require(layout.models and set(state.vocab) == {"class", *groups} and layout.multilabel == (state.sets is not None))
+    _require(layout.models and set(state.vocab) == {"class", *groups})
+    _require(
+        (layout.multilabel or layout.spans) == (state.sets is not None) and layout.spans == (options.task == "spans")
+    )
     _require(all(isinstance(name, str) for name in [*layout.by, *(model.name for model in layout.models)]))
-    _require(layout.clustered or not layout.by_image)
+    _require(layout.clustered or not layout.numbers_its_clusters)
     classes = set(state.vocab["class"].tolist())
     _require(all(set(order) <= classes for order in state.orders))
     _require(all(at in range(len(layout.by)) and isinstance(order, tuple) for at, order in state.slice_orders))
     if state.sets is not None:
         _check_sets(state.sets, len(classes))
-        _require((state.sets.unknown is not None) == bool(options.ignore))
+        _require(layout.spans or (state.sets.unknown is not None) == bool(options.ignore))
     needed = [_check_model(state, layout, at, groups, options) for at in range(len(layout.models))]
     _check_joint_tables(state, layout, needed, options)
     _require(all(name == ROWS or len(table) for name, table in state.tables.items()))
@@ -60,7 +64,9 @@ def check_state(state: State, options: Options) -> None:
 def _check_sets(sets: LabelSets, classes: int) -> None:
     offsets, members = sets.offsets, sets.members
     _require(_within(offsets, 0, len(members) + 1) and offsets[0] == 0 and offsets[-1] == len(members))
-    _require((sets.sizes >= 0).all() and (not len(members) or _within(members, 0, classes)))
+    _require((sets.sizes >= 0).all() and (not len(members) or _within(members, 0, 2**31)))
+    held = sets.types() if isinstance(sets, SpanSets) else members
+    _require(not len(held) or _within(held, 0, classes))
     if sets.unknown is not None:
         _check_sets(sets.unknown, classes)
         _require(len(sets.unknown) == len(sets) and not np.isin(sets.pairs(), sets.unknown.pairs()).any())

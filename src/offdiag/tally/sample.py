@@ -78,6 +78,12 @@ class Sample:
         if name != "cells":
             return table
         columns = {key: self.task.keys(x) if vocabulary_of(key) == "class" else x for key, x in table.keys.items()}
+        if self.layout.spans:
+            # The interval must know how many spans come and go with a sentence.
+            assert self.state.sets is not None
+            table = Table(
+                table.keys, {**table.values, "members": table.count * self.state.sets.sizes[columns["truth"]]}
+            )
         # Answers that are no class all share one key.
         return Table(columns, table.values).grouped() if self.options.unknown else Table(columns, table.values)
 
@@ -263,7 +269,7 @@ class Slices(Mapping[Any, State]):
     def _of(self, tables: dict[str, Table]) -> State:
         assert self._state.layout is not None
         layout = replace(self._state.layout, by=())
-        whole = replace(self._state, slice_orders=frozenset())
+        whole = replace(self._state, slice_orders=frozenset(), tagging={})
         return replace(whole, layout=layout, tables=tables, ids=None, dropped={}, assumptions=frozenset())
 
     def __iter__(self) -> Iterator[Any]:

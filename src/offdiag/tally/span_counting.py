@@ -96,5 +96,5 @@ def check_span_types(state: State, options: Options) -> list[str]:
     assert isinstance(state.sets, SpanSets)
     if options.labels is not None:
         return []
-    true, said = (set(state.vocab["class"][np.unique(x[x != NO_SPAN])].tolist()) for x in state.sets.pairs()[:2])
+    true, said = (set(state.vocab["class"][np.unique(x[x != NO_SPAN])].tolist()) for x in state.sets.unpacked()[:2])
     return check_spelling(true, said) if true and said else []

@@ -6,8 +6,6 @@ are equal, as a row of any other task is.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from offdiag.arrays import Array, offsets_of
@@ -39,18 +37,13 @@ class SpanSets(LabelSets):
         packed.sort()
         return cls(offsets_of(np.bincount(sentence, minlength=count)), packed.astype(np.int32))
 
-    @classmethod
-    def joined(cls, parts: Sequence[LabelSets]) -> SpanSets:
-        sets = LabelSets.joined(parts)
-        return cls(sets.offsets, sets.members)
-
-    def pairs(self) -> tuple[Array, Array, Array]:
+    def unpacked(self) -> tuple[Array, Array, Array]:
         """Each member's true type, its predicted type, and whether it is shifted."""
         return (self.members >> 16) - 1, (self.members >> 1 & MOST_TYPES) - 1, (self.members & 1).astype(bool)
 
     def types(self) -> Array:
         """Every type that occurs."""
-        both = np.concatenate(self.pairs()[:2])
+        both = np.concatenate(self.unpacked()[:2])
         return np.bincount(both[both != NO_SPAN]).nonzero()[0]
 
     def take(self, chosen: Array) -> SpanSets:
@@ -58,6 +51,6 @@ class SpanSets(LabelSets):
         return SpanSets(sets.offsets, sets.members)
 
     def recoded(self, lookup: Array) -> SpanSets:
-        true, pred, shifted = self.pairs()
+        true, pred, shifted = self.unpacked()
         lookup = np.append(lookup, NO_SPAN).astype(np.int64)
         return SpanSets.of_pairs(self.owners(), lookup[true], lookup[pred], shifted, len(self))

@@ -44,6 +44,8 @@ class State:
     assumptions: frozenset[str] = frozenset()
     # For each order in which a categorical column of `by` listed its values: the column's position, and the order.
     slice_orders: frozenset[tuple[int, tuple[Label, ...]]] = frozenset()
+    # Of spans: counts that show which scheme the tags follow, and how many spans break its rules.
+    tagging: Mapping[str, int] = field(default_factory=dict)
 
     def table(self, name: str, model: int) -> Table | None:
         """The table of this name that holds the model."""
@@ -120,6 +122,7 @@ def merge(states: Iterable[State]) -> State:
     merged = State(
         ids=_merge_ids([state.ids for state in states if state.ids is not None]),
         dropped=dict(sum((Counter(state.dropped) for state in states), Counter())),
+        tagging=dict(sum((Counter(state.tagging) for state in states), Counter())),
         orders=frozenset().union(*(state.orders for state in states)),
         slice_orders=frozenset().union(*(state.slice_orders for state in states)),
         assumptions=checked_assumptions(*(state.assumptions for state in states)),
@@ -135,8 +138,8 @@ def merge(states: Iterable[State]) -> State:
     check_exact_size(sum(state.exact_scores for state in filled))
     vocab = {name: union([state.vocab[name] for state in filled], _called(name)) for name in filled[0].vocab}
     lookups = [{name: positions(state.vocab[name], values) for name, values in vocab.items()} for state in filled]
-    if layout.by_image:
-        # Every batch numbers its own images from 0, so equal numbers are different images.
+    if layout.numbers_its_clusters:
+        # Equal numbers in two batches are different images, or different sentences.
         starts = offsets_of(np.array([len(state.vocab["cluster"]) for state in filled]))
         vocab["cluster"] = np.arange(starts[-1])
         for own, (start, end) in zip(lookups, pairwise(starts), strict=True):
@@ -144,7 +147,7 @@ def merge(states: Iterable[State]) -> State:
     sets = None
     if filled[0].sets is not None:
         parts = [state.sets.recoded(own["class"]) for state, own in zip(filled, lookups, strict=True) if state.sets]
-        numbers, sets = distinct_sets(LabelSets.joined(parts))
+        numbers, sets = distinct_sets(type(parts[0]).joined(parts))
         for own, part in zip(lookups, np.split(numbers, np.cumsum([len(part) for part in parts])), strict=False):
             own["class"] = part
     tables = {}

@@ -20,6 +20,7 @@ from offdiag.inputs.options import Options, SavedName
 from offdiag.inputs.spelling import natural_key
 from offdiag.output import write_atomically
 from offdiag.tally.integrity import check_state
+from offdiag.tally.span_sets import SpanSets
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
 
@@ -69,6 +70,10 @@ def to_bytes(state: State, options: Options) -> bytes:
     def put_all(arrays: Mapping[str, Array]) -> dict[str, Any]:
         return {name: put(array) for name, array in arrays.items()}
 
+    def put_sets(sets: LabelSets | None) -> list[Any] | None:
+        """The offsets and the members; and after them those of the unknown labels, if there are any."""
+        return None if sets is None else [put(sets.offsets), put(sets.members), *(put_sets(sets.unknown) or ())]
+
     header = {
         "options": asdict(options),
         "layout": state.layout and asdict(state.layout),
@@ -76,13 +81,14 @@ def to_bytes(state: State, options: Options) -> bytes:
         "tables": {
             name: {"keys": put_all(table.keys), "values": put_all(table.values)} for name, table in state.tables.items()
         },
-        "sets": state.sets and [put(state.sets.offsets), put(state.sets.members)],
+        "sets": put_sets(state.sets),
         "ids": put(state.ids),
         "dropped": state.dropped,
         "orders": sorted(state.orders, key=repr),
         "unranked": sorted((order for order in state.orders if isinstance(order, Unranked)), key=repr),
         "slice_orders": sorted(state.slice_orders, key=repr),
         "marks": sorted(state.assumptions),
+        "tagging": dict(sorted(state.tagging.items())),
     }
     header["chunks"] = [len(chunk) for chunk in chunks]
     parts = [MAGIC, b"%d\n" % VERSION, json.dumps(header).encode(), b"\n", *chunks]
@@ -144,6 +150,9 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
     def get_all(entries: dict[str, Any]) -> dict[str, Array]:
         return {name: get(entry) for name, entry in entries.items()}
 
+    def get_sets(entries: list[Any] | None) -> LabelSets | None:
+        return LabelSets(get(entries[0]), get(entries[1]), get_sets(entries[2:])) if entries else None
+
     given = {name: _tuples(value) for name, value in header["options"].items()}
     for name in ("names", "threshold", "class_weight", "prevalence", "costs"):
         if isinstance(given[name], tuple) and given[name] and isinstance(given[name][0], tuple):
@@ -157,15 +166,17 @@ def _parse(header: dict[str, Any], body: memoryview) -> tuple[State, Options]:
         models = tuple(ModelLayout(**{key: _tuples(x) for key, x in model.items()}) for model in layout["models"])
         layout = Layout(**{**layout, "models": models, "by": _tuples(layout["by"])})
     unranked = _tuples(header.get("unranked", []))
+    sets = get_sets(header["sets"])
     state = State(
         layout,
         get_all(header["vocab"]),
         {name: Table(**{part: get_all(x) for part, x in table.items()}) for name, table in header["tables"].items()},
-        None if header["sets"] is None else LabelSets(*map(get, header["sets"])),
+        SpanSets(sets.offsets, sets.members) if sets is not None and layout.spans else sets,
         None if header["ids"] is None else get(header["ids"]),
         {str(reason): int(rows) for reason, rows in header["dropped"].items()},
         frozenset(Unranked(order) if order in unranked else order for order in _tuples(header["orders"])),
         frozenset(header["marks"]),
         frozenset(_tuples(header.get("slice_orders", []))),
+        tagging={str(fact): int(number) for fact, number in header.get("tagging", {}).items()},
     )
     return state, Options.of(**given).among([model.name for model in layout.models] if layout else [])

@@ -9,9 +9,12 @@ from typing import ClassVar
 import numpy as np
 
 from offdiag.arrays import Array
+from offdiag.errors import InputError
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout
+from offdiag.tally.alignment import NO_SPAN
 from offdiag.tally.classes import Classes
+from offdiag.tally.span_sets import SpanSets
 
 HIT, MISS, FALSE_ALARM = range(3)
 
@@ -43,6 +46,7 @@ class Task(ABC):
     # What a reader calls one of the classes, and several.
     noun: ClassVar[str]
     plural: ClassVar[str]
+    row_noun: ClassVar[str] = "row"
     # The metrics of the whole matrix that every saved report holds.
     overall_metrics: ClassVar[tuple[str, ...]]
     # The start of the name of each metric that it can give, if that is only a few.
@@ -185,7 +189,45 @@ class RightOrWrong(OneLabel):
         return ["accuracy"]
 
 
+class EntitySpans(Task):
+    """A row is a sentence. A key is the number of a distinct set of aligned spans, as `SpanSets` explains."""
+
+    noun, plural, row_noun = "type", "types", "sentence"
+    overall_metrics = ()
+
+    @property
+    def headline_metrics(self) -> list[str]:
+        return ["f1_micro", "precision_micro", "recall_micro", "f1_macro"]
+
+    def answers(self, keys: Array) -> SpanSets:
+        assert isinstance(self.sets, SpanSets)
+        sets, lookup = self.sets.take(keys), self.classes.lookup
+        in_order = lookup is None or np.array_equal(lookup[:-2], np.arange(len(lookup) - 2))
+        return sets if lookup is None or in_order else sets.recoded(lookup[:-2])
+
+    def members(self, keys: Array) -> tuple[Array, Array]:
+        sets = self.answers(keys)
+        said = sets.unpacked()[1]
+        return sets.owners()[said != NO_SPAN], said[said != NO_SPAN]
+
+    def as_given(self, keys: Array) -> Array:
+        raise InputError("A tally keeps no span's place, so it cannot give spans to a function.")
+
+    def touches(self, truth: Array, pred: Array) -> Touches:
+        # A model's answer already holds the true spans that it was aligned with.
+        sets = self.answers(pred)
+        cell, (true, said, shifted) = sets.owners(), sets.unpacked()
+        hit, real = (true == said) & ~shifted, true != NO_SPAN
+        alarm = ~hit & (said != NO_SPAN)
+        return Touches.of((cell[real], true[real]), hit[real], (cell[alarm], said[alarm]))
+
+    def errors(self, misses: Array, false_alarms: Array) -> Array:
+        return misses + false_alarms
+
+
 def task_of(layout: Layout) -> type[Task]:
+    if layout.spans:
+        return EntitySpans
     if layout.marked:
         return RightOrWrong
     return SeveralLabels if layout.multilabel else OneLabel
