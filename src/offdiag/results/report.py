@@ -154,11 +154,10 @@ class Report(Measured, Result):
         if rollup_behind(self._sample):
             # Only the fine counts still hold the answers as they were written.
             rollup, source = whole_rollup(self._sample), getattr(self._source, "source", None)
+            if rollup is None:
+                return None
             model = self._sample.models[0]
-            return (
-                rollup
-                and Report(rollup.state, rollup.options, source=source, model=model, classes=rollup.classes).answers
-            )
+            return Report(rollup.state, rollup.options, source=source, model=model, classes=rollup.classes).answers
         return Answers(self) if self._sample.options.unknown and self._sample.predicts else None
 
     @cached_property

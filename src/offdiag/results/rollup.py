@@ -23,7 +23,7 @@ from offdiag.tally.sample import Sample
 if TYPE_CHECKING:
     from offdiag.results.report import RowSource
 
-ONLY_PROBABILITIES = "Only unbinned probabilities or logits for every class, with one label a row, add up in a group."
+ONLY_PROBABILITIES = "Only unbinned probabilities or logits for every class, with one label a row, can be summed."
 
 
 class GroupOptions(TypedDict, total=False):
@@ -41,7 +41,7 @@ class GroupOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class FineRows:
-    """The source of a roll-up. Its rows hold the fine classes, so only `chunks_behind`, which merges them, may read it."""
+    """The source of a roll-up. Its rows hold the fine classes, so only `chunks_behind` may read it."""
 
     source: RowSource
 
@@ -84,7 +84,7 @@ def rolled_up(
         options = replace(options, metrics=tuple(name for name in options.metrics or () if name not in lost) or None)
         notes.append(f"The roll-up cannot give {listed(lost)}.")
     checked = checked_classes(state, options, fine.models)
-    classes = RolledClasses.of(replace(checked, notes=notes), rollup)
+    classes = RolledClasses.of(replace(checked, notes=list(dict.fromkeys(notes))), rollup)
     return {"state": state, "options": options, "classes": classes, "source": source and FineRows(source)}
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
 from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all
+from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.numbers import digits_for, doubts, number, p_value, with_interval
 from offdiag.results import Estimate
 from offdiag.results.facts import summary
@@ -29,7 +30,7 @@ def _change(metric: str, estimate: Estimate) -> str:
 
 def sides(comparison: UnpairedComparison) -> list[str]:
     return [
-        f"{name}: {' '.join([*summary(report), *filter(None, [report.origin])])}"
+        f"{name}: {' '.join([*summary(report), *rollup_lines({'': report}), *filter(None, [report.origin])])}"
         for name, report in comparison.reports.items()
     ]
 
