@@ -38,6 +38,10 @@ class Layout:
     identified: bool = False
     # Whether the clusters are the images of masks, numbered in the order in which they were counted.
     by_image: bool = False
+    # Whether masks have larger clusters, such as patients. Their images then have the key "image".
+    images_in_clusters: bool = False
+    # Whether the images go by their ids, in place of those numbers.
+    named_images: bool = False
     # Whether the tables have the key "run". An item's rows then belong together, so there are always clusters.
     has_runs: bool = False
     # Whether those clusters are the items themselves. If they are larger, the items have the key "item".
@@ -57,10 +61,21 @@ class Layout:
         return self.by_image or self.by_sentence
 
     @property
+    def numbered_key(self) -> str | None:
+        """The key, if any, whose values each batch numbers from 0, so that no other batch shares one."""
+        return "cluster" if self.by_sentence else None if self.named_images else self.image_key
+
+    @property
+    def image_key(self) -> str | None:
+        """The key of each pixel's image, if the rows are masks."""
+        return "cluster" if self.by_image else "image" if self.images_in_clusters else None
+
+    @property
     def group_keys(self) -> list[str]:
         """The keys beside the answers. Each has a vocabulary of its own."""
         present = {
             "cluster": self.clustered,
+            "image": self.images_in_clusters,
             "run": self.has_runs,
             "item": self.has_runs and not self.by_item,
             "judge": self.judged,
@@ -87,7 +102,7 @@ class Layout:
             "run": self.has_runs,
             "judge": self.judged,
             "marks of right or wrong": self.marked,
-            "masks counted image by image": self.by_image,
+            "masks counted image by image": self.image_key is not None,
             "sample_weight": self.weighted,
             "id": self.identified,
         }
