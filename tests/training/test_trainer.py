@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from seqeval.metrics import f1_score
 
 import offdiag as od
 
@@ -147,3 +148,18 @@ def test_dropping_the_last_batch_is_refused_where_it_loses_rows(trainer_of, sett
             run(trainer.eval_dataset)
     trainer_of(model, TOKENS[:, 0] % 3, compute, per_device_eval_batch_size=7, **settings).evaluate()
     assert compute.report.n == 21
+
+
+@pytest.mark.parametrize("reduce", [None, first_argmax])
+@pytest.mark.parametrize("settings", [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}], ids=str)
+def test_spans_are_scored_as_seqeval_scores_them(trainer_of, settings, reduce):
+    model, tags, names = bert("TokenClassification"), TOKENS % 3, np.array(["O", "B-PER", "I-PER"])
+    tags[::2, 4:] = tags[:, 0] = tags[::3, 2] = -100
+    compute = od.TrainerMetrics("f1_micro", task="spans", names=dict(enumerate(names.tolist())))
+    found = trainer_of(model, tags, compute, reduce=reduce, **settings).evaluate()
+    truth, pred = (
+        [names[row[kept]].tolist() for row, kept in zip(side, tags != -100, strict=True)]
+        for side in (tags, logits_of(model).argmax(2))
+    )
+    assert found["eval_f1_micro"] == pytest.approx(f1_score(truth, pred))
+    assert 0 < found["eval_f1_micro"] < 1

@@ -120,7 +120,8 @@ def _refuse_sequences(columns: list[SetColumn]) -> None:
     if most_repeats > 1 or (most_repeats and paired):
         raise InputError(
             "The rows are lists that repeat labels, as a sequence's tokens do. Flatten both sides to one row for "
-            f"each item, or pass {option('task', 'multilabel')} to read each list as a set."
+            f"each item, or pass {option('task', 'multilabel')} to read each list as a set. If they are the tags of "
+            f"spans, such as 'B-PER', pass {option('task', 'spans')}."
         )
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from offdiag.errors import InputError
+from offdiag.errors import InputError, option
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.containers import is_sparse, unwrap
 from offdiag.inputs.label_sets import holds_sets
@@ -25,9 +25,10 @@ from offdiag.read.plan import make_plan, named_extras, unused_amounts, unused_co
 from offdiag.read.reading import Counted, Request
 from offdiag.read.roles.labels import RoleFinder
 from offdiag.read.schema import with_order
-from offdiag.read.source import Count, Inputs, Merger
+from offdiag.read.source import Count, Inputs, Merger, Source
 from offdiag.read.survey import Survey
 from offdiag.tally.counting import count
+from offdiag.tally.tag_misreadings import are_tags
 
 
 def count_data(data: Any, request: Request) -> Counted:
@@ -40,7 +41,8 @@ def count_data(data: Any, request: Request) -> Counted:
             named = named_extras(inputs, inputs.matrix or request.given)
             options = settle_for_source(inputs.source, named, request.options, streaming=request.streaming)
             request = replace(request, options=options)
-        source, pipeline = inputs.source, _pipeline(inputs, request)
+        with _advice_on_conll(inputs.source):
+            source, pipeline = inputs.source, _pipeline(inputs, request)
         source.check(pipeline.plan.batch, pipeline.plan.outputs)
         unusable_scores = None
         try:
@@ -60,6 +62,18 @@ def count_data(data: Any, request: Request) -> Counted:
         rows = Rereader(data, request, unusable_scores, source.remote, unused_columns(plan, source))
         state = replace(state, assumptions=state.assumptions | plan.assumptions)
         return Counted(state, pipeline.options, notes, origin, None if inputs.matrix else rows)
+
+
+@contextmanager
+def _advice_on_conll(source: Source) -> Iterator[None]:
+    """A CoNLL file has no header, so no column of it is found, and its tags never reach the check on counts."""
+    try:
+        yield
+    except InputError as error:
+        last = source.columns[-1] if source.has_places else None
+        if last is None or last.named or not are_tags(set(last.filled)):
+            raise
+        raise InputError(f"{error} If it is a CoNLL file of tags, pass {option('task', 'spans')}.") from None
 
 
 def _pipeline(inputs: Inputs, request: Request) -> Pipeline:

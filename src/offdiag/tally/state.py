@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from offdiag.arrays import Array, Label, offsets_of
-from offdiag.errors import InputError, option
+from offdiag.errors import InputError, listed, option
 from offdiag.inputs.assumptions import checked_assumptions
 from offdiag.inputs.coding import is_text, positions, recode, union
 from offdiag.inputs.label_sets import LabelSets
@@ -99,7 +99,7 @@ def check_mergeable(states: Sequence[State], new: State) -> None:
             if known.dtype != ids.dtype:
                 known, ids = known.astype(object), ids.astype(object)
             if (again := known[known.searchsorted(ids).clip(max=len(known) - 1)] == ids).any():
-                raise repeated_ids(ids[again])
+                raise _repeated(ids[again], new.layout)
         if state.layout is None or new.layout is None:
             continue
         state.layout.require_same(new.layout)
@@ -120,7 +120,7 @@ def merge(states: Iterable[State]) -> State:
     if len(states) == 1:
         return states[0]
     merged = State(
-        ids=_merge_ids([state.ids for state in states if state.ids is not None]),
+        ids=_merge_ids(states),
         dropped=dict(sum((Counter(state.dropped) for state in states), Counter())),
         tagging=dict(sum((Counter(state.tagging) for state in states), Counter())),
         orders=frozenset().union(*(state.orders for state in states)),
@@ -171,14 +171,24 @@ def _recoded(table: Table, lookups: Mapping[str, Array]) -> Table:
     return Table(keys, table.values)
 
 
-def _merge_ids(parts: list[Array]) -> Array | None:
+def _merge_ids(states: list[State]) -> Array | None:
+    parts = [state.ids for state in states if state.ids is not None]
     if not parts:
         return None
     union([part[:1] for part in parts], "id")
     ids = np.sort(np.concatenate(parts), kind="stable")
     if (again := ids[1:] == ids[:-1]).any():
-        raise repeated_ids(ids[1:][again])
+        raise _repeated(ids[1:][again], states[-1].layout)
     return ids
+
+
+def _repeated(ids: Array, layout: Layout | None) -> InputError:
+    if layout is None or not layout.spans:
+        return repeated_ids(ids)
+    return InputError(
+        f"The sentence {listed(ids)} comes in two batches, so its spans would be cut or counted twice. Keep each "
+        "sentence whole in one batch, and number the sentences through all the batches."
+    )
 
 
 class Accumulator:

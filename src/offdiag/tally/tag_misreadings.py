@@ -25,7 +25,7 @@ def may_be_tags(state: State, options: Options) -> bool:
 
 
 def check_not_tags(state: State, options: Options) -> None:
-    if MAY_BE_TAGS in state.assumptions and _are_tags(labels := _spellings(state, options)):
+    if MAY_BE_TAGS in state.assumptions and are_tags(labels := _spellings(state, options)):
         raise _unclear(labels, in_lists=state.sets is not None)
 
 
@@ -63,7 +63,7 @@ def _has_all_three(labels: Collection[str]) -> bool:
     return OUTSIDE in labels and _has_both_ends({label for label in labels if len(label) > 1})
 
 
-def _are_tags(labels: Collection[str]) -> bool:
+def are_tags(labels: Collection[str]) -> bool:
     """Not the cars B-class and S-class, which lack both O and I; nor the blood groups O, A and B."""
     if _has_all_three(labels):
         return True

@@ -61,10 +61,9 @@ def check_not_joined(texts: set[str]) -> None:
         raise unclear_values(joined.of_classes[0], " ")
 
 
-def check_spelling(true: set[Label], said: set[Label]) -> list[str]:
-    remedy = (
-        f"Pass {option('ignore_case', True)} or mend them; if they are two classes, list all in {option('labels')}."
-    )
+def check_spelling(true: set[Label], said: set[Label], *, can_ignore_case: bool = True) -> list[str]:
+    mend = f"Pass {option('ignore_case', True)} or mend them" if can_ignore_case else "Spell them alike"
+    remedy = f"{mend}; if they are two classes, list all in {option('labels')}."
     if true <= {"0", "1", "False", "True"} and (true >= {"0", "False"} or true >= {"1", "True"}):
         raise InputError(
             f"The truth holds {listed(sorted(true, key=str))} as text. Give it, and the predictions, as numbers in "

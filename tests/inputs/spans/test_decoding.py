@@ -23,7 +23,9 @@ def read(tags, pred=None, streaming=False, **options):
 
 def listed(rows):
     spans = rows.truth
-    return list(zip(*(x.tolist() for x in (spans.sentence, spans.start, spans.end, rows.types[spans.type])), strict=True))
+    return list(
+        zip(*(x.tolist() for x in (spans.sentence, spans.start, spans.end, rows.types[spans.type])), strict=True)
+    )
 
 
 def noise(scheme, sentences=1500):
