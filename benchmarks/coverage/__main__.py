@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.coverage import gates
+from benchmarks.coverage import gates, spans
 from benchmarks.coverage.worlds import World
 from offdiag import InputError
 from offdiag.kernels.threads import thread_count
@@ -73,6 +73,7 @@ TABLES = {
     "level80": ("At level 0.8", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.8}, 77),
     "level99": ("At level 0.99", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.99}, 98),
 }
+OWN_TABLES = {"gates": gates.tables, "spans": spans.tables}
 
 
 def coverage(world, metrics, paired, options, runs):
@@ -114,12 +115,14 @@ def table(pool, key, runs):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)
-    parser.add_argument("tables", nargs="*", default=[*TABLES, "gates"], help=f"any of {', '.join(TABLES)}, gates")
+    parser.add_argument(
+        "tables", nargs="*", default=[*TABLES, *OWN_TABLES], help=f"any of {', '.join([*TABLES, *OWN_TABLES])}"
+    )
     parser.add_argument("--runs", type=int, default=2000)
     arguments = parser.parse_args()
     with ProcessPoolExecutor(thread_count()) as pool:
         met = [
-            gates.tables(pool, arguments.runs) if key == "gates" else table(pool, key, arguments.runs)
+            OWN_TABLES[key](pool, arguments.runs) if key in OWN_TABLES else table(pool, key, arguments.runs)
             for key in arguments.tables
         ]
     raise SystemExit(not all(met))

@@ -31,6 +31,7 @@ _HOMES = {
     "results.runs": ["Runs"],
     "results.segments": ["Segment"],
     "results.shares": ["Shares"],
+    "results.span_errors": ["SpanErrors"],
     "results.suspects": ["Suspects"],
     "results.threshold": ["ThresholdChoice"],
     "results.unpaired": ["UnpairedComparison", "UnpairedDifference"],
@@ -79,6 +80,7 @@ if TYPE_CHECKING:
     from offdiag.results.runs import Runs as Runs
     from offdiag.results.segments import Segment as Segment
     from offdiag.results.shares import Shares as Shares
+    from offdiag.results.span_errors import SpanErrors as SpanErrors
     from offdiag.results.suspects import Suspects as Suspects
     from offdiag.results.threshold import ThresholdChoice as ThresholdChoice
     from offdiag.results.unpaired import UnpairedComparison as UnpairedComparison

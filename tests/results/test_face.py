@@ -25,6 +25,7 @@ COMPARISON = od.compare(
 )
 
 WITH_EXAMPLES = [od.Report, od.Comparison, od.Confusion, od.Curve, od.History, od.ThresholdChoice, od.Verdict]
+WITH_EXAMPLES += [od.SpanErrors]
 CLASSES = [*WITH_EXAMPLES, SliceResults, od.Difference, od.LearningCurve, od.BestEpoch, Cut, Finding, Outcome]
 CLASSES += [od.UnpairedComparison, od.UnpairedDifference]
 
@@ -61,7 +62,7 @@ def test_completion_offers_no_internals():
     assert offered(REPORT) - shared == {
         *("confusion", "curve", "estimate", "flatten", "headline", "labels", "level", "n", "names", "notes"),
         *("origin", "positive", "rows", "slices", "support", "suspects", "task", "answers", "judge", "runs"),
-        *("rollup", "errors_inside"),
+        *("spans", "rollup", "errors_inside"),
     }
     assert offered(REPORT.slices) == {
         "change",

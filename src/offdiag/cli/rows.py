@@ -169,6 +169,9 @@ def _check_flags(flags: InputFlags, baselines: list[str], predicted: str | None,
     if len(baselines) > 1 and not suspects:
         raise InputError("--baseline takes one value, since rows are broken against one model. --suspects takes more.")
     set_by_user = given(flags.options) | given(flags.columns)
+    if set_by_user.get("task") == "spans":
+        # It says where the sentences end.
+        set_by_user.pop("cluster", None)
     for name in filter(set_by_user.__contains__, ONLY_FOR_METRICS):
         advice = "Drop it, or copy that column with --show." if name in ("by", "cluster") else "Drop it."
         raise InputError(f"--{name.replace('_', '-')} shapes metrics, and `rows` shows none. {advice}")

@@ -16,7 +16,7 @@ from offdiag.results.confusion import only_ranks
 from offdiag.results.decisions import confidence_in
 from offdiag.results.doubts import Doubts, doubts_in, states_probabilities
 from offdiag.results.report import RowSource
-from offdiag.results.rereading import NO_ROWS, Chunk
+from offdiag.results.rereading import NO_ROWS, NOT_FOR_SPANS, Chunk
 from offdiag.results.rolled_rows import chunks_behind
 from offdiag.results.row_records import as_records, label_columns_of, rounded, spelt, values_at
 from offdiag.results.rows import check_limit
@@ -33,6 +33,8 @@ def find_suspects(sample: Sample, source: RowSource | None, true: Any, pred: Any
     """Memory holds one chunk and the result."""
     if sample.layout.marked:
         raise InputError(f"A suspect is a label that may be wrong, and {called('correct')} gives no labels.")
+    if sample.layout.spans:
+        raise InputError(NOT_FOR_SPANS)
     if sample.layout.has_runs:
         raise needs_one_run("The search for suspects")
     if sample.layout.judged:

@@ -96,5 +96,7 @@ def check_span_types(state: State, options: Options) -> list[str]:
     assert isinstance(state.sets, SpanSets)
     if options.labels is not None:
         return []
+    if not len(state.vocab["class"]):
+        raise InputError("There is no span to evaluate: neither the truth nor the predictions hold any.")
     true, said = (set(state.vocab["class"][np.unique(x[x != NO_SPAN])].tolist()) for x in state.sets.unpacked()[:2])
-    return check_spelling(true, said) if true and said else []
+    return check_spelling(true, said, can_ignore_case=False) if true and said else []

@@ -99,7 +99,12 @@ def _details(baseline: str, own: UnpairedDifference, all_classes: bool) -> Itera
             for each in classes
         ]
         title = "Recall" if len(rows) == count else f"Recall: the {len(rows)} surest falls of {count:,} ({see_all()})"
-        yield Grid(title, ["class", "share of rows", *names, "difference", ""], rows, (0, 1, 4, 5))
+        yield Grid(
+            title,
+            ["class", f"share of {'spans' if own.report.spans else 'rows'}", *names, "difference", ""],
+            rows,
+            (0, 1, 4, 5),
+        )
     if parts := list(own.slices.items())[: None if all_classes else MOST_LISTED]:
         title = f"{own.metric} in each slice, with no allowance for their number"
         title += f": the first {len(parts)} of {len(own.slices):,} ({see_all()})" * (len(parts) < len(own.slices))

@@ -54,6 +54,9 @@ def _columns(keys: list[str]) -> dict[str, str]:
     # A shown column may have any of these names, but never this early.
     if keys[1:2] == ["id"]:
         del columns["row"]
+    if ("predicted_span", "true_context") in pairwise(keys):
+        # The brackets already show where the spans lie, and the words need the room.
+        del columns["true_span"], columns["predicted_span"]
     if ("true", "true_name") in pairwise(keys):
         for side in ["true", *["baseline"] * (("true_name", "baseline") in pairwise(keys)), "predicted"]:
             columns[side] = columns.pop(f"{side}_name")

@@ -90,7 +90,10 @@ def class_names(facts: Facts, positions: Iterable[int]) -> list[str]:
 
 
 def names_with_sizes(table: MetricTable) -> list[str]:
-    sizes = [f"weight {amount(x)}" if table.weighted else counted(int(x), "row") for x in table.sizes]
+    sizes = [
+        f"weight {amount(x)}" if table.weighted else counted(int(x), table.counted.removesuffix("s"))
+        for x in table.sizes
+    ]
     return [f"{name}  ({size})" for name, size in zip(short_names(table.names), sizes, strict=True)]
 
 
