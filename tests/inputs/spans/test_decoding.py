@@ -1,4 +1,4 @@
-"""Decoding, against seqeval where that is right, and elsewhere against a plain decoder and the spans that were tagged."""
+"""Decoding, against seqeval where that is right, and elsewhere against a plain decoder and known spans."""
 
 import random
 import re
@@ -141,7 +141,7 @@ def test_an_ignored_token_does_not_part_a_span():
         ([["PER-B"]], None, {}, "holds 'PER-B'"),
         ([["B-X I-X"]], None, {}, "holds 'B-X I-X'"),
         ([["B-X ", "I-X"]], None, {}, "holds 'B-X '"),
-        ([["O"], ["O", "O"]], [["O", "O"], ["O"]], {}, "In sentence 0 (counting from 0), y_true has 1 tags"),
+        ([["O"], ["O", "O"]], [["O", "O"], ["O"]], {}, "In sentence 0 (counting from 0), y_true has length 1"),
         ([["O"], ["O"]], [["O"]], {}, "y_true has 2 sentences, but y_pred has 1"),
         ([["O", None]], None, {}, "Every token needs a tag"),
         ([["O"], None], None, {}, "is missing in row 1"),
@@ -159,6 +159,7 @@ def test_an_ignored_token_does_not_part_a_span():
         ([["B-X", "O", "I-X"]], None, {"strict": True}, "keep to no scheme"),
         ([["B-X"]], None, {"strict": True, "streaming": True}, "one batch may not show it"),
         ([["B-Y"]], None, {"labels": ["O", "B-X"]}, "labels does not list it"),
+        ([(0, 1, "X")], None, {}, "one span a row"),
         ([[(2, 2, "X")]], None, {}, "add 1 to every end"),
         ([[("X", 0, 2)]], None, {}, "A span is (start, end, type)"),
         ([[(0, 1, 2)]], None, {}, "its type must be text"),

@@ -102,9 +102,10 @@ def test_the_tokens_of_a_pair_must_agree_unless_the_user_says_so(write):
         (text(), None, {"by": "genre"}, "takes no by"),
         (text((0, 2)).replace("\n\n", "\n", 1), text((0, 1)), {}, "3 tokens at line 1"),
         (text((0, 2)), text(), {}, "either could be the truth"),
+        (text((0, 1, 2, 2)), None, {}, "either could be the truth"),
         ("sentence,pred\n0,O\n", text((0, 1)), {}, "Save both in one form"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_refusals(write, content, gold, options, message):
     with pytest.raises(od.InputError, match=re.escape(message)):

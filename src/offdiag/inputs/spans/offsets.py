@@ -26,6 +26,12 @@ def holds_spans(items: Any) -> bool:
     return isinstance(items[0], Mapping) or is_row(items[0])
 
 
+def is_span(row: Any) -> bool:
+    """Whether a row is one span, where a sentence's list was expected."""
+    is_triple = isinstance(row, list | tuple) and len(row) == 3 and all(map(_is_offset, row[:2]))
+    return isinstance(row, Mapping) or (is_triple and isinstance(row[2], str))
+
+
 def read_offsets(items: Any, offsets: Array, what: str) -> tuple[Spans, list[str]]:
     """The spans, and the sorted types that their codes stand for."""
     sentence = np.arange(len(offsets) - 1).repeat(np.diff(offsets))

@@ -11,12 +11,12 @@ import numpy as np
 from offdiag.arrays import Array, object_array
 from offdiag.errors import InputError, called, option, quoted
 from offdiag.inputs.batch import Batch
-from offdiag.inputs.containers import as_list, check_indexes, is_row, lone_column, one_or_several, row_count
+from offdiag.inputs.containers import as_list, check_indexes, is_row, lone_column, one_or_several, row_count, take_rows
 from offdiag.inputs.options import Options
 from offdiag.inputs.spans import sentences
 from offdiag.inputs.spans.decoding import decode, type_of
 from offdiag.inputs.spans.forms import Spans, Tags
-from offdiag.inputs.spans.offsets import holds_spans, read_offsets
+from offdiag.inputs.spans.offsets import holds_spans, is_span, read_offsets
 from offdiag.inputs.spans.schemes import facts_of, scheme_of, strict_scheme, well_formed
 from offdiag.inputs.spans.tag_names import OUTSIDE
 from offdiag.inputs.spans.tags import read_tags
@@ -74,6 +74,8 @@ def read_spans(batch: Batch, options: Options, *, streaming: bool) -> SpanRows:
     check_indexes(given | {what: getattr(batch, what) for what in sentences.BESIDE} | one_or_several(batch.by))
     columns = {what: sentences.sentence_column(column, what) for what, column in given.items()}
     size = row_count(columns["y_true"])
+    if size and is_span(as_list(take_rows(columns["y_true"], slice(1)))[0]):
+        raise InputError("y_true holds one span a row. Give a list of spans for each sentence, empty if it has none.")
     nested = not size or sentences.is_nested(columns["y_true"])
     for what, column in columns.items():
         if size and row_count(column) and sentences.is_nested(column) != nested:

@@ -138,5 +138,9 @@ def check_one_a_sentence(batch: Batch, sentences: int) -> None:
     columns |= {f"by ({name})": column for name, column in one_or_several(batch.by).items()}
     columns |= {f"show ({name})": column for name, column in one_or_several(batch.show, "show").items()}
     for what, column in columns.items():
-        if column is not None:
-            check_length(row_count(lone_column(column, what)), sentences, what, "sentences")
+        if column is None:
+            continue
+        values = lone_column(column, what)
+        check_length(row_count(values), sentences, what, "sentences")
+        if not what.startswith("show") and not isinstance(values, dict) and is_nested(values):
+            raise InputError(f"{what} holds lists. Spans are counted by sentence, so it takes one value for each.")

@@ -58,7 +58,7 @@ def _check_lengths(truth: Array, other: Array, what: str, sentence_name: NameSen
     at = int(unequal[0])
     more = f" The lengths differ in {len(unequal) - 1:,} more." if len(unequal) > 1 else ""
     raise InputError(
-        f"In {sentence_name(at)}, y_true has {true_sizes[at]:,} tags, but {what} has {sizes[at]:,}.{more} Each token "
+        f"In {sentence_name(at)}, y_true has length {true_sizes[at]:,} and {what} {sizes[at]:,}.{more} Each token "
         f"needs one tag on each side. If the model cut a sentence short, pad its tags with {OUTSIDE!r}."
     )
 
@@ -104,8 +104,11 @@ def _problem(label: Label, tag: Label, what: str, options: Options) -> str | Non
     """Why a label cannot be read as a tag, and what to do."""
     if label is None:
         return f"Every token needs a tag. Give {OUTSIDE!r} to one that is in no span."
-    if what != "y_true" and str(label) in map(str, options.ignore) and not split_tag(tag):
-        return f"{called('ignore')} drops a token only where the truth has that value, and here it has a tag."
+    if what != "y_true" and not split_tag(tag) and {str(label), str(tag)} & set(map(str, options.ignore)):
+        return (
+            f"{called('ignore')} drops a token only where the truth has that value, and here it has a tag. If the "
+            f"model meant no span, put {OUTSIDE!r} in its place."
+        )
     if str(tag) == "-100":
         return f"To leave out padding and pieces of words, pass {option('ignore', -100)}."
     if is_number(tag):

@@ -163,13 +163,18 @@ def _holds_tags(shards: Sequence[Conll], column: int) -> bool:
 def _true_file(shards: Sequence[Conll], given: Any) -> Side:
     if named := _named(shards, given, "y_true"):
         return named
-    last, before = (Side(shards, len(shards[0].columns) - back) for back in (1, 2))
-    if _holds_tags(shards, before.column) and before.types() & last.types():
+    return _unrivalled(Side(shards, len(shards[0].columns) - 1))
+
+
+def _unrivalled(truth: Side) -> Side:
+    """The column that was taken for the truth, unless the one before it could be that, and this a model's."""
+    before = Side(truth.shards, truth.column - 1)
+    if _holds_tags(truth.shards, before.column) and before.types() & truth.types():
         raise InputError(
-            f"Columns {before.described} and {last.described} of {last.name} hold the same kind of tags, so either "
+            f"Columns {before.described} and {truth.described} of {truth.name} hold the same kind of tags, so either "
             f"could be the truth. Name it, as in {option('y_true', before.column + 1)}."
         )
-    return last
+    return truth
 
 
 def _truths(preds: dict[str, Side], given: Any) -> list[Side]:
@@ -180,7 +185,7 @@ def _truths(preds: dict[str, Side], given: Any) -> list[Side]:
         before = len(shards[0].columns) - 2
         truth = _named(shards, given, "y_true")
         if truth is None and _holds_tags(shards, before):
-            truth = Side(shards, before)
+            truth = _unrivalled(Side(shards, before))
             _check_one_kind(truth, pred)
         if truth is not None and truth.column == pred.column and (given is None or len(preds) == 1):
             raise InputError(
