@@ -20,7 +20,8 @@ def test_columns_for_each_pixel_or_each_image():
     flat = od.evaluate(
         TRUTH.ravel(), PRED.ravel(), sample_weight=weights.ravel(), cluster=images.repeat(20), by=np.repeat(sites, 20)
     )
-    assert_same(report.to_dict(), flat.to_dict())
+    assert_as_pixels(report.to_dict(), flat.to_dict())
+    assert_as_pixels(report.slices["north"].to_dict(), flat.slices["north"].to_dict())
     assert report.rows() == flat.rows()
 
 
@@ -46,6 +47,19 @@ def of_images(result):
     return json.loads(json.dumps(result.to_dict()).replace(" clusters", " images"))
 
 
+def assert_as_pixels(masks, flat):
+    """The values are those of the flat pixels. The intervals also leave room for an image that fails."""
+    for key in ("task", "n", "positive", "confusion"):
+        assert_same(masks[key], flat[key])
+    pairs = [(masks["metrics"][name], x) for name, x in flat["metrics"].items()]
+    for own, other in zip(masks["classes"], flat["classes"], strict=True):
+        pairs += [(own[name], x) for name, x in other.items() if isinstance(x, dict)]
+    for own, other in pairs:
+        assert own["value"] == pytest.approx(other["value"])
+        if own["value"] is not None:
+            assert own["high"] - own["low"] >= other["high"] - other["low"] - 1e-9
+
+
 def segmented(random, truth):
     """Accuracy is 0.8 over all images, and differs from one to the next."""
     right = random.random(truth.shape) < random.beta(8, 2, len(truth))[:, None, None]
@@ -66,14 +80,14 @@ def test_intervals_hold_and_equal_models_tie(images):
 @pytest.mark.parametrize("kind", [np.uint8, np.int64, np.float32, str])
 def test_each_image_is_a_cluster(shape, kind):
     truth, pred = (RANDOM.integers(3, size=(2, *shape)) * 100).astype(kind)
-    assert_same(od.evaluate(truth, pred).to_dict(), spelt_out(truth, pred))
+    assert_as_pixels(od.evaluate(truth, pred).to_dict(), spelt_out(truth, pred))
 
 
 def test_options_act_on_the_pixels():
     options = {"ignore": 2, "labels": [1, 0], "positive": 0}
-    assert_same(od.evaluate(TRUTH, PRED, **options).to_dict(), spelt_out(TRUTH, PRED, **options))
-    assert_same(od.evaluate(TRUTH.ravel(), PRED).to_dict(), spelt_out(TRUTH, PRED))
-    assert_same(
+    assert_as_pixels(od.evaluate(TRUTH, PRED, **options).to_dict(), spelt_out(TRUTH, PRED, **options))
+    assert_as_pixels(od.evaluate(TRUTH.ravel(), PRED).to_dict(), spelt_out(TRUTH, PRED))
+    assert_as_pixels(
         od.evaluate(data={"y_true": TRUTH, "y_pred": PRED}, y_true="y_true", y_pred="y_pred").to_dict(),
         spelt_out(TRUTH, PRED),
     )
@@ -81,7 +95,7 @@ def test_options_act_on_the_pixels():
 
 def test_the_report_names_its_unit_and_flat_pixels_opt_out():
     assert "240 rows in 12 images" in str(od.evaluate(TRUTH, PRED))
-    assert "240 rows in 3 clusters" in str(od.evaluate(TRUTH, PRED, cluster=np.arange(12) // 4))
+    assert "240 rows of 12 images in 3 clusters" in str(od.evaluate(TRUTH, PRED, cluster=np.arange(12) // 4))
     assert od.evaluate(TRUTH.ravel(), PRED.ravel())["accuracy"].method == "agresti-coull"
 
 
@@ -102,7 +116,7 @@ def test_images_of_different_batches_and_shards_stay_apart(tmp_path):
         shards[max(0, at - 18)].update(truth[2 * at : 2 * at + 2], pred[2 * at : 2 * at + 2])
     shards[0].save(tmp_path / "first.tally")
     merged = od.Tally.load(tmp_path / "first.tally") + pickle.loads(pickle.dumps(shards[1])) + shards[2]
-    assert_same(merged.report().to_dict(), spelt_out(truth, pred))
+    assert_same(merged.report().to_dict(), od.evaluate(truth, pred).to_dict())
     assert "in 41 images" in str(merged.report())
 
 
@@ -111,9 +125,8 @@ def test_an_evaluator_and_a_comparison_tally_count_images():
     for part in (slice(5), slice(5, None)):
         evaluator.update(TRUTH[part], PRED[part])
         tally.update(TRUTH[part], {"old": PRED[part], "new": TRUTH[part]})
-    assert_same(evaluator.end_epoch()["validation"].to_dict(), spelt_out(TRUTH, PRED))
-    flat = od.compare(TRUTH.ravel(), {"old": PRED.ravel(), "new": TRUTH.ravel()}, cluster=np.arange(12).repeat(20))
-    assert_same(tally.report().to_dict(), of_images(flat))
+    assert_same(evaluator.end_epoch()["validation"].to_dict(), od.evaluate(TRUTH, PRED).to_dict())
+    assert_same(tally.report().to_dict(), od.compare(TRUTH, {"old": PRED, "new": TRUTH}).to_dict())
 
 
 def test_flat_pixels_do_not_join_a_tally_of_masks():
@@ -139,9 +152,8 @@ def test_a_saved_tally_of_masks_in_format_2_still_opens():
     truth = np.arange(60).reshape(5, 3, 4) % 3
     pred = np.where(np.arange(60).reshape(5, 3, 4) % 7 == 0, 0, truth)
     saved = od.Tally.load(Path(__file__).parents[1] / "tally" / "saved" / "masks-v2.tally")
-    assert_same(
-        saved.update(truth, pred).report().to_dict(), spelt_out(np.tile(truth, (2, 1, 1)), np.tile(pred, (2, 1, 1)))
-    )
+    twice = od.evaluate(np.tile(truth, (2, 1, 1)), np.tile(pred, (2, 1, 1)))
+    assert_same(saved.update(truth, pred).report().to_dict(), twice.to_dict())
 
 
 def test_masks_in_numpy_files(tmp_path, monkeypatch, capsys):
@@ -153,12 +165,12 @@ def test_masks_in_numpy_files(tmp_path, monkeypatch, capsys):
         np.savez(f"shard{at}.npz", a=TRUTH[part], b=PRED[part])
     calls = [{"data": "both.npz"}, {"data": "pred.npy", "truth_file": "truth.npy"}]
     for call in [*calls, {"data": "shard*.npz", "y_true": "a", "y_pred": "b"}]:
-        assert_same(od.evaluate(**call).to_dict(), spelt_out(TRUTH, PRED))
+        assert_as_pixels(od.evaluate(**call).to_dict(), spelt_out(TRUTH, PRED))
         assert od.evaluate(**call).rows() == od.evaluate(TRUTH, PRED).rows()
     by_patient = od.evaluate(TRUTH, PRED, cluster=np.arange(12) // 4)
     assert_same(od.evaluate(data="both.npz", cluster="patient").to_dict(), by_patient.to_dict())
     assert run(["report", "both.npz", "--ignore", "2", "--format", "json"]) == 0
-    assert_same(json.loads(capsys.readouterr().out), spelt_out(TRUTH, PRED, ignore=2))
+    assert_as_pixels(json.loads(capsys.readouterr().out), spelt_out(TRUTH, PRED, ignore=2))
     compared = od.compare(data={"old": "pred.npy", "new": "truth.npy"}, truth_file="truth.npy")
     assert compared["new"]["accuracy"].value == pytest.approx((TRUTH != PRED).mean())
     with pytest.raises(od.InputError, match="truth_file="):
@@ -188,23 +200,18 @@ def test_scores_in_the_shape_of_the_masks():
     logits = RANDOM.normal(size=(*TRUTH.shape, 3))
     expected = spelt_out(TRUTH, logits=logits.reshape(-1, 3))
     for given in (logits, logits.transpose(0, 3, 1, 2)):
-        assert_same(od.evaluate(TRUTH, logits=given).to_dict(), expected)
+        assert_as_pixels(od.evaluate(TRUTH, logits=given).to_dict(), expected)
         assert od.evaluate(TRUTH, logits=given).rows() == od.evaluate(TRUTH, logits=logits.reshape(-1, 3)).rows()
     lone = logits[..., 0] + (TRUTH > 0)
     expected = spelt_out(TRUTH > 0, logits=lone.ravel(), task="binary")
     for given in (lone, lone[:, None]):
-        assert_same(od.evaluate(TRUTH > 0, logits=given, task="binary").to_dict(), expected)
+        assert_as_pixels(od.evaluate(TRUTH > 0, logits=given, task="binary").to_dict(), expected)
 
 
 @pytest.mark.parametrize("shape", [(12, 3, 3, 3), (12, 3, 2, 2), (12, 3, 4)])
 def test_scores_whose_axis_of_classes_is_unclear_are_refused(shape):
     with pytest.raises(od.InputError, match="which axis runs over the classes"):
         od.evaluate(TRUTH[:, :3, :3], logits=RANDOM.normal(size=shape))
-
-
-def test_a_list_of_masks_is_told_to_be_stacked():
-    with pytest.raises(od.InputError, match=r"np\.stack"):
-        od.evaluate(list(TRUTH), list(PRED))
 
 
 def untrained(random):

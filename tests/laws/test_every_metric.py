@@ -7,10 +7,12 @@ import pytest
 
 import offdiag as od
 from offdiag.metrics import all_names, lookup
+from offdiag.metrics.masks import Overlap
 from offdiag.tally.tasks import OneLabel, SeveralLabels
 from tests.samples import close, multilabel, numbers, single_label
 
-NAMES = all_names()
+# The laws for the metrics of masks are in tests/metrics/test_masks.py.
+NAMES = [name for name in all_names() if not isinstance(lookup(name), Overlap)]
 CASES = [
     (task, name)
     for task in ("binary", "multiclass", "multilabel")

@@ -82,7 +82,12 @@ def test_one_number_a_row_must_be_named():
 
 @pytest.mark.parametrize(
     ("prediction", "message"),
-    [(((LOGITS, LOGITS), (Y, Y)), "several targets"), ((np.zeros((2, 3, 3, 3)), np.zeros((2, 3, 3), int)), "pair up")],
+    [
+        (((LOGITS, LOGITS), (Y, Y)), "several targets"),
+        ((np.zeros((2, 3, 3, 3)), np.zeros((2, 3, 3), int)), "class_axis=1"),
+        ((np.zeros((2, 3, 2, 2)), np.zeros((2, 8, 8), int)), "height and width"),
+        ((np.zeros((2, 2, 2), int), np.zeros((2, 8, 8), int)), "pair up"),
+    ],
 )
 def test_other_shapes_are_refused(prediction, message):
     with pytest.raises(od.InputError, match=message):

@@ -15,12 +15,13 @@ from offdiag.baselines.predictions import Predictions, joined
 from offdiag.errors import DifferentRowsError, quoted
 from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.containers import as_numbers, lone_column, one_or_several
-from offdiag.inputs.masks import by_image, by_pixel
+from offdiag.inputs.masks import by_pixel, numbered
 from offdiag.inputs.options import Options
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.verdict import Overlap
 from offdiag.tally.counting import count
+from offdiag.tally.masks import with_channel_classes, with_images
 
 BASELINE, CURRENT = "baseline", "current"
 
@@ -42,6 +43,9 @@ def with_baseline(
     sides = dict(zip(names, (found.baseline.take(order), found.current.take(order)), strict=True))
     options, own = _for_these_rows(_options(report, found.baseline), report, found), report._sample.state
     state = count(_batch(report, sides), options, streaming=False)
+    if report._sample.layout.image_key and report._source:
+        masks = numbered(next(iter(report._source()))).masks
+        state = with_channel_classes(with_images(state, masks), masks)
     state = replace(state, orders=own.orders, slice_orders=own.slice_orders, dropped=own.dropped, ids=None)
     comparison = Comparison(
         state, options, notes=report._given_notes, origin=report.origin, source=lambda: [_in_place(report, sides)]
@@ -82,14 +86,14 @@ def _context(report: Report, places: Array | None) -> dict[str, Any]:
     """The weights, clusters and slices of the rows at `places`, which both models share."""
     layout, context = report._sample.layout, dict[str, Any]()
     assert report._source is not None
-    batches = [replace(by_pixel(by_image(batch)), truth=None, models={}) for batch in report._source()]
+    batches = [replace(by_pixel(numbered(batch)), truth=None, models={}) for batch in report._source()]
     for name in ("sample_weight", "counts"):
         if getattr(batches[0], name) is not None:
             parts = [as_numbers(lone_column(getattr(batch, name), name), name) for batch in batches]
             context[name] = np.concatenate(parts)[places]
     if layout.clustered:
         context["cluster"] = joined([batch.cluster for batch in batches], "cluster")[places]
-        context["by_image"] = layout.by_image
+        context["by_image"] = batches[0].by_image
     if layout.by:
         columns = zip(*(one_or_several(batch.by).values() for batch in batches), strict=True)
         context["by"] = {name: joined(parts, "by")[places] for name, parts in zip(layout.by, columns, strict=True)}

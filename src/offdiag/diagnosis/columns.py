@@ -19,7 +19,7 @@ from offdiag.inputs.containers import (
     row_count,
     unwrap,
 )
-from offdiag.inputs.masks import stack_shape
+from offdiag.inputs.masks import holds_masks
 from offdiag.read.fields import names_in
 from offdiag.read.routes import Rereader
 from offdiag.results.report import RowSource
@@ -107,7 +107,7 @@ def _beside(batch: Batch, features: Any) -> dict[str, Any]:
     """The columns that were passed beside arrays, checked against the truth."""
     if features is None:
         return {name: lone_column(column, "by") for name, column in one_or_several(batch.by).items()}
-    if stack_shape(batch):
+    if holds_masks(batch):
         raise InputError("features takes a value for each row, and these are masks. Flatten both, and pass cluster=.")
     first = next(iter(batch.models.values()))
     rows = row_count(unwrap(first.pred if batch.marked else batch.truth, "y_true"))

@@ -37,6 +37,21 @@ class Outputs:
 
 
 @dataclass(frozen=True)
+class Masks:
+    """What is known of a batch's masks, once they are laid flat."""
+
+    # The pixels of each image.
+    sizes: Array
+    # The classes that channels stood for, where those are gone.
+    classes: tuple[Label, ...] = ()
+    # Whether scores were turned into predictions, and not kept.
+    decided: bool = False
+    # A value for each image, set aside while the images are counted under their numbers.
+    ids: Any = None
+    clusters: Any = None
+
+
+@dataclass(frozen=True)
 class Batch:
     """Rows to count. Fields hold array-likes; beside `data=` they hold column names instead."""
 
@@ -63,6 +78,8 @@ class Batch:
     judge: Any = None
     # Whether each model's `pred` only marks the rows as right or wrong. There is then no truth.
     marked: Any = False
+    # Set once masks have been laid flat. Weights, slices, clusters and ids may then hold a value for each image.
+    masks: Any = None
 
     @property
     def repeats_ids(self) -> bool:

@@ -1,98 +1,184 @@
-"""Stacks of segmentation masks, in which each pixel is a row and each image a cluster."""
+"""Segmentation masks, in which each pixel is a row and each image a cluster."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from offdiag.errors import InputError, listed, option
-from offdiag.inputs.batch import Batch, Outputs
-from offdiag.inputs.containers import as_array, lone_column, one_or_several, row_count, unwrap
+from offdiag.arrays import Array, Label, offsets_of
+from offdiag.errors import InputError, called, listed, option
+from offdiag.inputs import mask_shapes as shapes
+from offdiag.inputs.batch import Batch, Masks, Outputs
+from offdiag.inputs.containers import as_array, lone_column, one_or_several, row_count
+from offdiag.inputs.mask_scores import channel_classes, decided
+from offdiag.inputs.mask_shapes import Stacks, are_masks
 from offdiag.inputs.options import Options
 
-
-def flattened(columns: dict[str, Any], options: Options, *, streaming: bool) -> dict[str, Any]:
-    """The unwrapped truth and predictions, with any stacks of masks laid out flat."""
-    for what, column in columns.items():
-        if isinstance(column, list | tuple) and column and getattr(column[0], "ndim", 0) > 1:
-            raise InputError(
-                f"{what} is a list of masks. Stack them, with np.stack or torch.stack. If their sizes differ, give a "
-                f"Tally each one as a stack of one, mask[None]."
-            )
-    masks = {what: column for what, column in columns.items() if getattr(column, "ndim", 1) > 2}
-    if not masks:
-        return columns
-    if len(shapes := {mask.shape for mask in masks.values()}) > 1:
-        raise InputError(f"y_true and y_pred must have the same shape, but they are {listed(shapes)}.")
-    unsure = options.task is None and (streaming or all(map(_may_be_indicators, masks.values())))
-    if unsure or options.task == "multilabel":
-        raise InputError(
-            f"{next(iter(masks))} has shape {shapes.pop()}. If each element is one pixel's class, pass "
-            f"{option('task', 'binary')} or {option('task', 'multiclass')}. If one axis runs over the classes, take "
-            "argmax along it first."
-        )
-    return columns | {what: mask.reshape(-1) for what, mask in masks.items()}
+# Up to this many scores are kept though no metric of them was named, unless more batches may follow.
+FEW_SCORES = 2_000_000
 
 
-def _may_be_indicators(mask: Any) -> bool:
-    return mask.dtype.kind in "biuf" and bool(mask.max(initial=0) <= 1)
+def holds_masks(batch: Batch) -> bool:
+    columns = (batch.truth, *(outputs.pred for outputs in batch.models.values()))
+    return batch.masks is not None or (not batch.marked and any(map(are_masks, columns)))
 
 
-def stack_shape(batch: Batch) -> tuple[int, ...] | None:
-    """The shape of the batch's masks, with the images first; None if it holds none."""
-    for column in (batch.truth, *(outputs.pred for outputs in batch.models.values())):
-        if len(shape := getattr(column, "shape", ())) > 2:
-            return tuple(shape)
-    return None
-
-
-def by_image(batch: Batch) -> Batch:
-    """The batch with each image as a cluster, if it holds masks and names no clusters of its own.
-
-    The pixels of an image tend to be right or wrong together, so they are far less evidence than as many rows.
-    """
-    if batch.cluster is not None or (shape := stack_shape(batch)) is None:
-        return batch
-    return replace(batch, cluster=np.arange(shape[0], dtype=np.int32), by_image=True)
-
-
-def by_pixel(batch: Batch) -> Batch:
-    """The batch with its scores, weights, slices and clusters given for each pixel, if it holds masks."""
-    if (shape := stack_shape(batch)) is None:
-        return batch
-
-    def spread(given: Any, what: str) -> Any:
-        column = None if given is None else lone_column(given, what)
-        if column is None or isinstance(column, dict) or row_count(column) != shape[0]:
-            return given
-        values = as_array(column)
-        if values.ndim == 1:
-            return values.repeat(math.prod(shape[1:]))
-        return values.reshape(-1) if values.shape == shape else given
-
+def laid_flat(batch: Batch, options: Options, *, streaming: bool, needs_scores: bool = False) -> Batch:
+    """The batch with its masks as one class for each pixel. Weights, slices, clusters and ids may stay per image."""
+    if batch.repeats_ids or batch.judge is not None:
+        raise InputError(f"Masks go with none of {option('run')}, {option('model')} and {option('judge')}.")
+    labels = {"y_true": batch.truth} | {batch.called("y_pred", name): x.pred for name, x in batch.models.items()}
+    scores = {batch.called(x.kind, name): x.scores for name, x in batch.models.items() if x.kind}
+    masks, scored, one_hot = _read(labels, scores, options, streaming=streaming)
+    sizes = np.concatenate([np.full(len(x), np.prod(x.shape[1:], dtype=int)) for x in next(iter(masks.values()))])
+    flat = labels | {what: shapes.laid_end_to_end(stacks) for what, stacks in masks.items()}
+    few = not streaming and all(sum(x.size for x in stacks) <= FEW_SCORES for stacks in scored.values())
+    keeps = needs_scores or few or options.bins is not None or not sizes.any()
+    models, classes, thresholded = {}, one_hot, False
+    for name, outputs in batch.models.items():
+        own, what = options.for_model(name), batch.called(outputs.kind or "", name)
+        outputs = replace(outputs, pred=flat[batch.called("y_pred", name)])
+        if what in scored and (keeps or not _can_spare_scores(outputs, scored[what], own)):
+            outputs = replace(outputs, scores=shapes.laid_end_to_end(scored[what], scored[what][0].shape[-1]))
+        elif what in scored and outputs.kind and outputs.pred is None:
+            classes = channel_classes(as_array(flat["y_true"]), scored[what][0].shape[-1], own, what)
+            outputs, thresholded = Outputs(decided(scored[what], outputs.kind, classes, own, what)), True
+        elif what in scored:
+            outputs = Outputs(outputs.pred)
+        models[name] = outputs
+    stated = () if options.labels else tuple(label for label in classes if label not in options.ignore)
     return replace(
         batch,
-        models={name: _scores_by_pixel(outputs, shape) for name, outputs in batch.models.items()},
-        by={name: spread(column, f"by ({name})") for name, column in one_or_several(batch.by).items()} or None,
-        **{what: spread(getattr(batch, what), what) for what in ("sample_weight", "counts", "cluster")},
+        truth=flat["y_true"],
+        models=models,
+        masks=Masks(sizes, stated, thresholded),
+        by={name: _flat(x, masks, name) for name, x in one_or_several(batch.by).items()} or None,
+        **{what: _flat(getattr(batch, what), masks, what) for what in ("sample_weight", "counts", "cluster", "id")},
     )
 
 
-def _scores_by_pixel(outputs: Outputs, shape: tuple[int, ...]) -> Outputs:
-    """With a row for each pixel. The classes' axis follows the images', as in PyTorch, or comes last, as in Keras."""
-    if outputs.kind is None or len(getattr(outputs.scores, "shape", ())) <= 2:
-        return outputs
-    scores = as_array(unwrap(outputs.scores, outputs.kind))
-    if scores.shape == shape:
-        return replace(outputs, scores=scores.reshape(-1))
-    axes = [axis for axis in (1, len(shape)) if scores.shape[:axis] + scores.shape[axis + 1 :] == shape]
-    if len(axes) != 1 or scores.ndim == len(shape):
+def _read(
+    labels: Mapping[str, Any], scores: Mapping[str, Any], options: Options, *, streaming: bool
+) -> tuple[dict[str, Stacks], dict[str, Stacks], tuple[Label, ...]]:
+    """The masks of classes, the scores with their classes last, and the classes of any one-hot channels."""
+    given = {what: column for what, column in {**labels, **scores}.items() if are_masks(column)}
+    stacks = shapes.paired({what: shapes.stacks_of(column, what) for what, column in given.items()})
+    masks, axis, channels = {what: stacks[what] for what in labels if what in stacks}, None, set()
+    if options.class_axis is None:
+        for what, own in masks.items():
+            shapes.refuse_one_hot(own, what)
+    else:
+        axis = shapes.named_axis(options.class_axis, stacks, listed=any(map(shapes.is_list_of_masks, given.values())))
+        most = max(own[0].ndim for own in stacks.values())
+        for what in [what for what in masks if masks[what][0].ndim == most]:
+            channels |= {stack.shape[axis] for stack in masks[what]} - {1}
+            masks[what] = [_labelled(stack, axis, what, options) for stack in masks[what]]
+    fewest = min(own[0].ndim for own in stacks.values())
+    masks = {what: shapes.without_lone_channel(own, fewest) for what, own in masks.items()}
+    _check_same_shapes(masks)
+    first = next(iter(masks.values()))
+    scored = {what: shapes.classes_last(stacks[what], first, axis, what) for what in scores if what in stacks}
+    if channels and len(channels := channels | {own[0].shape[-1] for own in scored.values()} - {1}) > 1:
+        raise InputError(f"The inputs differ in their number of classes along axis {axis}: {listed(channels)}.")
+    has_class_axis = axis is not None or any(stacks[what][0].ndim > first[0].ndim for what in scored)
+    unsure = options.task is None and not has_class_axis and (streaming or all(map(_binary, masks.values())))
+    if unsure or options.task == "multilabel":
         raise InputError(
-            f"{outputs.kind} has shape {scores.shape} and the masks {shape}, which does not show which axis runs over "
-            f"the classes. Give it the masks' height and width, put that axis last, and pass .reshape(-1, classes)."
+            f"{next(iter(masks))} has shape {first[0].shape}. If each element is one pixel's class, pass "
+            f"{option('task', 'binary')} or {option('task', 'multiclass')}. If one axis runs over the classes, name "
+            f"it with {option('class_axis')}."
         )
-    by_class = np.moveaxis(scores, axes[0], -1).reshape(math.prod(shape), scores.shape[axes[0]])
-    return replace(outputs, scores=by_class[:, 0] if by_class.shape[1] == 1 else by_class)
+    return masks, scored, tuple(range(max(channels, default=0)))
+
+
+def _labelled(stack: Array, axis: int, what: str, options: Options) -> Array:
+    """Channel k of one-hot masks is the k-th of `labels`, if those are given."""
+    numbers, channels = shapes.class_numbers(stack, axis, what), stack.shape[axis]
+    if options.labels is None or channels == 1 or options.labels == tuple(range(channels)):
+        return numbers
+    if len(options.labels) != channels:
+        raise InputError(f"{what} has {channels} channels, but {called('labels')} lists {len(options.labels)} classes.")
+    if numbers.dtype.kind != "f":
+        return np.array(options.labels)[numbers]  # type: ignore[no-any-return]
+    return np.array([*options.labels, None], object)[np.nan_to_num(numbers, nan=-1).astype(int)]
+
+
+def _check_same_shapes(masks: Mapping[str, Stacks]) -> None:
+    for at, stacks in enumerate(zip(*masks.values(), strict=True)):
+        if len(found := dict.fromkeys(stack.shape for stack in stacks)) > 1:
+            where = f" in image {at}" * (len(next(iter(masks.values()))) > 1)
+            extra_axis = len(set(map(len, found))) > 1
+            remedy = f" If one is one-hot, pass {option('class_axis')}; pass scores as {option('logits')}." * extra_axis
+            raise InputError(
+                f"y_true and y_pred must have the same shape, but{where} they are {listed(found)}.{remedy}"
+            )
+
+
+def _binary(stacks: Stacks) -> bool:
+    return all(stack.dtype.kind in "biuf" and stack.max(initial=0) <= 1 for stack in stacks)
+
+
+def _can_spare_scores(outputs: Outputs, scores: Stacks, options: Options) -> bool:
+    """Not where they only rank, nor where the options are wrong in a way that reading them will explain."""
+    if outputs.pred is not None:
+        return options.threshold is None
+    only_ranks = outputs.kind == "scores" and scores[0].shape[-1] == 1 and options.threshold is None
+    return outputs.kind != "confidence" and not only_ranks
+
+
+def _flat(given: Any, masks: Mapping[str, Stacks], what: str) -> Any:
+    """A column in the shape of the masks is laid flat with them. Any other stays as it is."""
+    if not are_masks(given):
+        return given if given is None else lone_column(given, what)
+    first = next(iter(masks.values()))
+    own, first = shapes.paired({what: shapes.stacks_of(given, what), "y_true": first}).values()
+    for stack, mask in zip(shapes.without_lone_channel(own, first[0].ndim), first, strict=True):
+        if stack.shape != mask.shape:
+            raise InputError(f"{what} has shape {stack.shape}, and the masks {mask.shape}. They must be the same.")
+    return shapes.laid_end_to_end(own)
+
+
+def for_each_image(column: Any, sizes: Array) -> bool:
+    return column is not None and not isinstance(column, dict) and row_count(column) == len(sizes)
+
+
+def numbered(batch: Batch) -> Batch:
+    """The batch with each image's number as its cluster, and the images' own ids and clusters set aside in `masks`.
+
+    The pixels of an image tend to be right or wrong together, so they are far less evidence than as many rows.
+    """
+    if batch.masks is None or batch.by_image:
+        return batch
+    sizes, clusters = batch.masks.sizes, batch.cluster
+    if clusters is not None and not for_each_image(clusters, sizes):
+        pixels = as_array(clusters)
+        clusters = pixels[offsets_of(sizes)[:-1]] if pixels.shape == (sizes.sum(),) and sizes.all() else None
+        if clusters is None or not (clusters.repeat(sizes) == pixels).all():
+            # Clusters that cut through images leave only the pixels to speak of.
+            if for_each_image(batch.id, sizes):
+                raise InputError(f"{called('id')} names whole images, so {called('cluster')} needs one value for each.")
+            return batch
+    if for_each_image(batch.id, sizes):
+        batch = replace(batch, id=None, masks=replace(batch.masks, ids=batch.id))
+    masks = replace(batch.masks, clusters=clusters)
+    return replace(batch, cluster=np.arange(len(sizes), dtype=np.int32), by_image=True, masks=masks)
+
+
+def by_pixel(batch: Batch) -> Batch:
+    """The batch with its weights, slices and clusters given for each pixel, if it holds masks."""
+    if batch.masks is None:
+        return batch
+    sizes = batch.masks.sizes
+
+    def spread(column: Any) -> Any:
+        return as_array(column).repeat(sizes, axis=0) if for_each_image(column, sizes) else column
+
+    return replace(
+        batch,
+        id=None if for_each_image(batch.id, sizes) else batch.id,
+        by={name: spread(column) for name, column in one_or_several(batch.by).items()} or None,
+        **{what: spread(getattr(batch, what)) for what in ("sample_weight", "counts", "cluster")},
+    )

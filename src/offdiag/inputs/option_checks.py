@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from offdiag.errors import InputError, called, option, quoted
 from offdiag.inputs.batch import Batch
-from offdiag.inputs.masks import stack_shape
 from offdiag.inputs.options import Options
 from offdiag.inputs.scores import Scores
 from offdiag.inputs.targets import Targets
@@ -80,7 +79,5 @@ def _check_runs_and_judge(targets: Targets, batch: Batch, options: Options) -> N
         for other, value in others.items():
             if getattr(batch, name) is not None and value is not None:
                 raise InputError(f"{called(name)} does not go with {called(other)}. Drop one of the two.")
-    if (batch.repeats_ids or batch.judge is not None) and stack_shape(batch):
-        raise InputError(f"Masks go with none of {option('run')}, {option('model')} and {option('judge')}.")
     if batch.judge is not None and targets.multilabel:
         raise InputError(f"{called('judge')} needs one true class a row. Evaluate each label by itself.")

@@ -18,7 +18,6 @@ from offdiag.inputs.label_checks import check_labels, classes_to_score, values_o
 from offdiag.inputs.label_sets import LabelSets, SetColumn
 from offdiag.inputs.layout import Layout, of_model, slice_key
 from offdiag.inputs.marks import check_marked, read_marks
-from offdiag.inputs.masks import by_pixel, flattened
 from offdiag.inputs.option_checks import check_options
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
@@ -69,8 +68,7 @@ def label_columns(batch: Batch, options: Options, *, streaming: bool) -> dict[st
         given[what] = outputs.pred
     check_indexes(given | _other_columns(batch))
     read = unwrap if options.task == "multilabel" else lone_column
-    columns = {what: None if column is None else read(column, what) for what, column in given.items()}
-    return flattened(columns, options, streaming=streaming)
+    return {what: None if column is None else read(column, what) for what, column in given.items()}
 
 
 def _other_columns(batch: Batch) -> dict[str, Any]:
@@ -92,7 +90,6 @@ def read_rows(batch: Batch, options: Options, *, streaming: bool) -> Rows:
     given = label_columns(batch, options, streaming=streaming)
     if all(column is None or row_count(column) == 0 for column in given.values()):
         return Rows()
-    batch = by_pixel(batch)
     scores = [
         out.kind and read_scores(out.scores, out.kind, batch.called(out.kind, name))
         for name, out in batch.models.items()

@@ -10,6 +10,7 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError, option
 from offdiag.intervals.estimate import Estimate
+from offdiag.intervals.images import holding_clusters, overlap_influence, pooled_form, with_room_for_a_failure
 from offdiag.intervals.labels import LabelEvidence
 from offdiag.intervals.limits import Limits, clopper_pearson, quantile
 from offdiag.intervals.methods import Contrast, own_limits, proportion_limits
@@ -21,6 +22,7 @@ from offdiag.intervals.user_metrics import user_metric_influence
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.kinds import ClassRatio, Metric, UserMetric
+from offdiag.metrics.masks import Overlap
 from offdiag.metrics.overall import accuracy, hamming_loss
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS
@@ -64,13 +66,21 @@ class Analysis:
         if (metric, index, model) in self._influences:
             return self._influences[metric, index, model]
         if isinstance(metric, ClassRatio):
-            return self.labels[model].influence(metric, index)
+            return self._of_labels(metric, index, model)
         with np.errstate(divide="ignore", invalid="ignore"):
             if isinstance(metric, UserMetric):
                 influence = user_metric_influence(metric, self.sample, model)
+            elif metric.needs == "labels":
+                influence = self._of_labels(metric, index, model)
             else:
-                influence = (self.labels if metric.needs == "labels" else self.scores)[model].influence(metric, index)
+                influence = self.scores[model].influence(metric, index)
         return self._influences.setdefault((metric, index, model), influence)
+
+    def _of_labels(self, metric: Metric, index: int | None, model: int) -> Influence:
+        evidence = self.labels[model]
+        if isinstance(metric, Overlap):
+            return overlap_influence(metric, evidence)
+        return with_room_for_a_failure(evidence.influence(metric, index), metric, index, evidence)
 
     def value(self, metric: Metric, index: int | None = None) -> float:
         if metric.needs == "labels" and not self.sample.predicts:
@@ -164,12 +174,18 @@ class Analysis:
 
     def _few_clusters(self, metric: Metric, index: int | None, clusters: int) -> str | None:
         """Why the interval cannot be trusted, if too few clusters lie behind it."""
-        unit = "image" if self.sample.layout.by_image else "cluster"
+        layout = self.sample.layout
+        unit = "image" if layout.by_image else "sentence" if layout.by_sentence else "cluster"
         if clusters < 2:
             return f"one {unit} cannot show how much {unit}s differ"
         if clusters < FEWEST_CLUSTERS:
             return f"it rests on fewer than {FEWEST_CLUSTERS} {unit}s"
-        holding = self.labels[self.sample.models[-1]].class_clusters
+        evidence = self.labels[self.sample.models[-1]]
+        if isinstance(metric, Overlap) and not metric.per_image:
+            metric, index = pooled_form(metric, evidence)
+        elif isinstance(metric, Overlap) and holding_clusters(evidence) < FEWEST_CLUSTERS:
+            return f"fewer than {FEWEST_CLUSTERS} {unit}s have a class that counts"
+        holding = evidence.class_clusters
         if index is not None and holding[index] < FEWEST_CLUSTERS:
             return f"its class occurs in fewer than {FEWEST_CLUSTERS} {unit}s"
         if metric.class_average and (rare := (self.cells.row_counts.supported > 0) & (holding < FEWEST_ROWS)).any():

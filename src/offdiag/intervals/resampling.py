@@ -31,6 +31,9 @@ def with_factors(sample: Sample, name: str, factors: Array) -> Sample:
         scaled = {"weight": table.mass * factors, "square": table.square * factors}
     else:
         scaled = {"count": np.rint(table.count * factors).astype(np.int64)}
+        if sample.layout.image_key:
+            # An image that is drawn twice must count twice, and not as one of twice the size.
+            scaled["drawn_from"] = table.count
     return replace(sample, counted={name: Table(table.keys, {**table.values, **scaled})})
 
 

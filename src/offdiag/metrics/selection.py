@@ -7,6 +7,7 @@ from offdiag.inputs.layout import Layout
 from offdiag.inputs.options import Options
 from offdiag.metrics.grades import order_obstacle
 from offdiag.metrics.kinds import OVER_CLASSES, Calibration, ClassRatio, Metric, RankingAverage, UserMetric
+from offdiag.metrics.masks import OVERLAPS, Overlap, class_columns, overlap_obstacle, unkept_scores
 from offdiag.metrics.registry import lookup
 from offdiag.tally.binning import CALIBRATION_BINS
 from offdiag.tally.classes import Classes
@@ -50,6 +51,8 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
         return reason
     if not isinstance(sample.task, metric.suits):
         return f"does not apply to a {sample.classes.task} task"
+    if isinstance(metric, Overlap):
+        return overlap_obstacle(metric, layout, options)
     if metric.ordinal:
         return order_obstacle(sample.classes.labels.tolist(), options, sample.state.orders)
     if metric.option and getattr(options, metric.option) is None:
@@ -62,6 +65,8 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
         if metric.needs not in sample.facets(at):
             own = layout.models[at]
             whose = f" for {own.name!r}" if len(layout.models) > 1 else ""
+            if layout.image_key and own.kind is None:
+                return unkept_scores()
             if unscored := sample.unscored_classes(own):
                 return f"needs a score for every class, and {listed(unscored)} has none{whose}"
             if own.kind == "confidence" and options.bins is not None and sample.classes.task == "binary":
@@ -133,7 +138,7 @@ def headline(sample: Sample) -> list[str]:
     if not sample.predicts:
         return _available([*_score_metrics(sample), "average_precision_custom", "cost"], sample)
     return _available(
-        [*sample.task.headline_metrics, "invalid_rate", "f1_custom", "cost", *_score_metrics(sample)], sample
+        [*OVERLAPS, *sample.task.headline_metrics, "invalid_rate", "f1_custom", "cost", *_score_metrics(sample)], sample
     )
 
 
@@ -142,6 +147,8 @@ def table_metrics(sample: Sample) -> list[str]:
     if not sample.classes.real:
         return []
     chosen = [name for name in sample.options.metrics or () if lookup(name).averages]
+    if sample.layout.image_key and sample.predicts and not chosen:
+        return class_columns()
     return chosen or (list(TABLE_METRICS) if sample.predicts else ["roc_auc", "average_precision"])
 
 

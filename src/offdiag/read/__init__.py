@@ -58,7 +58,6 @@ def count_rows(
     else:
         # Plain arrays are counted without loading the rest of the reader.
         from offdiag.read.logs import count_logs
-        from offdiag.read.mask_files import count_masks
         from offdiag.read.routes import count_arrays, count_data
 
         if reading.label_separator not in (None, "none") and options.task is None:
@@ -71,7 +70,7 @@ def count_rows(
         elif data is None:
             counted = count_arrays(request)
         else:
-            counted = count_masks(data, request) or count_logs(data, request) or count_data(data, request)
+            counted = count_logs(data, request) or count_data(data, request)
     if not streaming and options.labels is None and (order := order_to_follow(counted.state)):
         ordered = replace(options, labels=order)
         counted = count_rows(

@@ -10,7 +10,6 @@ from offdiag.inputs.batch import Batch
 from offdiag.inputs.coding import encode, plain_label
 from offdiag.inputs.containers import as_array, is_row, unwrap
 from offdiag.inputs.label_sets import holds_sets
-from offdiag.inputs.masks import stack_shape
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import label_columns
 from offdiag.read import Counted
@@ -32,8 +31,6 @@ def with_text_labels(batch: Batch, options: Options, *, text_elsewhere: bool = F
 
     `text_elsewhere` says that such an answer is in another batch or table.
     """
-    if stack_shape(batch):
-        return batch, options
     columns = label_columns(batch, options, streaming=False)
     if any(isinstance(column, dict) or getattr(column, "ndim", 1) > 1 for column in columns.values()):
         return batch, options

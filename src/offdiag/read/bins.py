@@ -16,7 +16,6 @@ from offdiag.inputs import dates
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.bin_rules import Rule, as_edges, check_columns, is_of_time, refuse_quantiles, rules_by_column
 from offdiag.inputs.containers import lone_column, one_or_several, row_count
-from offdiag.inputs.masks import by_pixel
 from offdiag.inputs.measures import Measures
 from offdiag.inputs.options import Options
 from offdiag.inputs.slice_bins import blocks, measured, no_date, order_choices, whole_spans
@@ -44,8 +43,7 @@ def rereadable(batch: Batch) -> Batch:
 
 def settle_for_arrays(batch: Batch, options: Options, *, streaming: bool) -> Options:
     def fold(name: str, counter: Callable[[Batch], Any], merged: Callable[[Iterable[Any]], Any]) -> Any:
-        rows = by_pixel(batch)
-        return merged([counter(replace(rows, by=one_or_several(rows.by)[name]))])
+        return merged([counter(replace(batch, by=one_or_several(batch.by)[name]))])
 
     return _settled(options, {name: partial(fold, name) for name in one_or_several(batch.by)}, streaming)
 

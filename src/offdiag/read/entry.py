@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from offdiag.errors import InputError, called
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.extraction import WHOLE_WORDS
+from offdiag.inputs.masks import holds_masks
 from offdiag.inputs.options import Options
 from offdiag.read import Counted, Reading, count_rows, files_by_model
 
@@ -65,6 +66,22 @@ def _check_pattern_ignores_case(pattern: str | None) -> None:
 
 
 def _count(batch: Batch, data: Any, options: Options, reading: Reading, **settings: Any) -> Counted:
+    if options.task != "spans" and (masks := _count_masks(batch, data, options, reading, **settings)):
+        return masks
+    if options.class_axis is not None:
+        raise InputError(f"{called('class_axis')} is for masks, with three axes or more, and there are none. Drop it.")
+    return _count_plain(batch, data, options, reading, **settings)
+
+
+def _count_masks(batch: Batch, data: Any, options: Options, reading: Reading, **settings: Any) -> Counted | None:
+    if data is None and not holds_masks(batch):
+        return None
+    from offdiag.read.masks import count_masks
+
+    return count_masks(batch, data, options, reading, **settings)
+
+
+def _count_plain(batch: Batch, data: Any, options: Options, reading: Reading, **settings: Any) -> Counted:
     if options.unknown and data is None and not batch.marked:
         from offdiag.read.answers import with_text_labels
 

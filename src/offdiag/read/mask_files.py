@@ -1,9 +1,9 @@
-"""Stacks of masks in .npy and .npz files. They are no table, so they are counted as the arrays that they are."""
+"""Finds masks in .npy and .npz files, and in mappings. They are no table, so they are read as the arrays they are."""
 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,15 +16,14 @@ import numpy as np
 from offdiag.arrays import Array
 from offdiag.errors import InputError, listed, option, quoted, suggestion
 from offdiag.inputs.batch import Batch, Outputs
+from offdiag.inputs.mask_shapes import are_masks
+from offdiag.inputs.options import Options
 from offdiag.read.binding import EXTRAS
-from offdiag.read.bins import settle_for_arrays
 from offdiag.read.fields import names_in
 from offdiag.read.formats.paths import ModelFiles, Shard, Shards, model_files
-from offdiag.read.labels import Spelling
 from offdiag.read.names import parse_name
 from offdiag.read.opening import refuse_file_options
-from offdiag.read.reading import Counted, Request
-from offdiag.tally.counting import count
+from offdiag.read.reading import Reading
 
 # The name of the one array of a .npy file.
 ONLY_ARRAY = "values"
@@ -32,6 +31,15 @@ _UNREADABLE = (OSError, EOFError, ValueError, TypeError, RuntimeError, SyntaxErr
 # The roles that an array's name may have, the surest first.
 _ROLES = {"y_true": ("truth", "label"), "y_pred": ("pred",)}
 _MASK_WORDS = {"mask", "masks", "seg", "segmentation"}
+# Each file that is mapped into memory stays open, so more than these are read instead.
+MOST_MAPPED = 100
+
+
+@dataclass(frozen=True)
+class Found:
+    read: Callable[[], Batch]
+    files: ModelFiles | None = None
+    origin: str | None = None
 
 
 @dataclass(frozen=True)
@@ -40,76 +48,149 @@ class Stack:
 
     shards: Shards
     name: str
+    # Whether each file is one image. Otherwise each is a stack of them.
+    file_an_image: bool
 
-    def load(self) -> Array:
-        parts = [_load(shard, self.name) for shard in self.shards.each]
-        if len(shapes := {part.shape[1:] for part in parts}) > 1:
-            raise InputError(
-                f"The files hold masks of several sizes ({listed(shapes)}). Count each into a tally, and merge those."
-            )
+    def load(self) -> Array | list[Array]:
+        each = self.shards.each
+        parts = [_load(shard, self.name, mapped=len(each) <= MOST_MAPPED) for shard in each]
+        if self.file_an_image:
+            return parts if parts[0].ndim > 1 else np.concatenate([part.reshape(-1) for part in parts])
+        if len({part.shape[1:] for part in parts}) > 1:
+            return [image for part in parts for image in part]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def count_masks(data: Any, request: Request) -> Counted | None:
-    """None unless `data` names NumPy files whose truth is a stack of masks."""
-    files = model_files(data, request.given.models, request.reading.truth_file)
-    if files is None:
+def find_masks(given: Batch, data: Any, options: Options, reading: Reading) -> Found | None:
+    """None unless `data` is a mapping, or names NumPy files, whose truth is masks."""
+    if given.marked:
         return None
+    files = model_files(data, given.models, reading.truth_file)
+    if files is None:
+        return _in_mapping(given, data, reading) if isinstance(data, Mapping) else None
     home = files.truth or next(iter(files.models.values()))
     axes = _axes(home.each[0])
-    if max(axes.values(), default=0) < 3:
+    if max(axes.values(), default=0) < 2:
         return None
-    if files.truth is None and list(axes) == [ONLY_ARRAY]:
+    if files.truth is None and axes.get(ONLY_ARRAY, 0) > 2 and len(axes) == 1:
         raise InputError(f"{home.each[0].name} holds one stack of masks. Give the true ones as {option('truth_file')}.")
-    name = _chosen(axes, request.given.truth, "y_true", alone=files.truth is not None)
+    name = _chosen(axes, given.truth, "y_true", alone=files.truth is not None)
     # Beside labels, an array of three axes is the pictures that they belong to.
-    if name is None or axes[name] < 3:
+    if name is None or axes[name] < 2:
         return None
-    refuse_file_options(replace(request.reading, truth_file=None, row_order=False))
-    read = partial(_batch, files, Stack(home, name), request.given)
-    options = Spelling.of_labels([0]).respelled(request.options) if request.options_are_text else request.options
-    batch = read()
-    if options.by_bins is not None:
-        options = settle_for_arrays(batch, options, streaming=request.streaming)
-    state = count(batch, options, streaming=request.streaming)
-    files.check_unchanged("while it was read")
+    file_an_image = _has_file_for_each_image(files, Stack(home, name, True), options)
+    if axes[name] < 3 and not file_an_image:
+        return None
+    refuse_file_options(replace(reading, truth_file=None, row_order=False))
+    if file_an_image and not reading.row_order:
+        _check_same_names(files, home)
+    more = f" and {len(home.each) - 1:,} more, an image in each" * file_an_image
+    origin = f"Masks: truth {quoted(name)} in {home.each[0].name}{more}"
+    return Found(partial(_batch, files, Stack(home, name, file_an_image), given), files, origin)
 
-    def rows() -> list[Batch]:
-        files.check_rereadable()
-        return [read()]
 
-    origin = f"Masks: truth {quoted(name)} in {home.each[0].name}"
-    return Counted(state, options, origin=origin, source=rows)
+def _has_file_for_each_image(files: ModelFiles, truth: Stack, options: Options) -> bool:
+    """Files of two axes could also be shards of a matrix of 0 and 1, with a column for each class."""
+    if len(truth.shards.each) < 2 or options.task == "multilabel":
+        return False
+    axes = _axes(truth.shards.each[0])[truth.name]
+    if options.class_axis is not None:
+        # A stack with an axis of classes would have four.
+        return max(max(_axes(shards.each[0]).values(), default=0) for shards in files.distinct()) == 3
+    if axes != 2:
+        return False
+    widths, one_hot = set(), True
+    for shard in truth.shards.each:
+        mask = _load(shard, truth.name)
+        if mask.ndim != 2 or mask.shape[1] < 2 or mask.dtype.kind not in "biuf":
+            return False
+        widths.add(mask.shape[1])
+        if len(widths) > 1 or mask.max(initial=0) > 1:
+            return True
+        one_hot = one_hot and bool((mask.sum(axis=1) == 1).all())
+    return options.task is not None and not one_hot
+
+
+def _image_names(shards: Shards) -> list[str]:
+    return ["/".join([*shard.folders, shard.path.stem]) for shard in shards.each]
+
+
+def _check_same_names(files: ModelFiles, truth: Shards) -> None:
+    true = _image_names(truth)
+    for shards in files.models.values():
+        if (own := _image_names(shards)) != true:
+            odd = sorted(set(own) ^ set(true))
+            found = f"only one side has {listed(odd)}" if odd else "they come in different orders"
+            raise InputError(
+                f"True and predicted masks pair up by the names of their files, but {found}. Name them alike, or "
+                f"pass {option('row_order', True)} to pair them in order."
+            )
+
+
+def _in_mapping(given: Batch, data: Mapping[Any, Any], reading: Reading) -> Found | None:
+    arrays = {str(name): column for name, column in data.items()}
+    masks = {name: 3 for name in arrays if are_masks(arrays[name])}
+    if not masks or (truth := _chosen(masks, given.truth, "y_true", alone=False)) is None:
+        return None
+    refuse_file_options(reading)
+
+    def array(name: str) -> Any:
+        if name not in arrays:
+            raise InputError(f"There is no array {quoted(name)} in the data. {suggestion(name, arrays)}")
+        return arrays[name]
+
+    models = {model: _outputs(outputs, masks, array, "the data", False) for model, outputs in given.models.items()}
+    return Found(partial(Batch, arrays[truth], models, **_extras(given, array)))
 
 
 def _batch(files: ModelFiles, truth: Stack, given: Batch) -> Batch:
+    def array(shards: Shards, name: str) -> Any:
+        return replace(truth, shards=shards, name=name).load()
+
+    def beside(name: str) -> Any:
+        """The array of this name in the first file that has one."""
+        holders = [shards for shards in files.distinct() if name in _axes(shards.each[0])]
+        return array((holders or files.distinct())[0], name)
+
     true_masks, models = truth.load(), {}
     for model, shards in files.models.items():
-        outputs, shard = given.models[model], shards.each[0]
-        if outputs.kind:
-            raise InputError(f"Masks in files are read without scores. Drop {option(outputs.kind)}, or pass arrays.")
-        name = _chosen(_axes(shard), outputs.pred, "y_pred", alone=shards is not truth.shards)
-        if name is None:
-            raise InputError(
-                f"The truth is a stack of masks, and it is not clear which array in {shard.name} holds the predicted "
-                f"ones. Save them as .npy, or in an .npz and name them with {option('y_pred')}."
-            )
-        models[model] = Outputs(Stack(shards, name).load())
-        if files.truth is None and not np.array_equal(replace(truth, shards=shards).load(), true_masks):
+        shard, alone = shards.each[0], shards is not truth.shards
+        models[model] = _outputs(given.models[model], _axes(shard), partial(array, shards), shard.name, alone)
+        if files.truth is None and alone and not _equal(array(shards, truth.name), true_masks):
             raise InputError(
                 f"The true masks in {shard.name} differ from the first file's, so they cannot be compared."
             )
-
-    def named(what: str) -> dict[str, Array]:
-        return {str(name): _beside(files, str(name)) for name in names_in(getattr(given, what), what)}
-
-    return Batch(true_masks, models, **{what: named(what) for what in EXTRAS if getattr(given, what) is not None})
+    named: dict[str, Any] = {"id": _image_names(truth.shards)} if truth.file_an_image else {}
+    return Batch(true_masks, models, **named | _extras(given, beside))
 
 
-def _beside(files: ModelFiles, name: str) -> Array:
-    """The array of this name in the first file that has one."""
-    holders = [shards for shards in files.distinct() if name in _axes(shards.each[0])]
-    return Stack((holders or files.distinct())[0], name).load()
+def _equal(first: Any, second: Any) -> bool:
+    return len(first) == len(second) and all(map(np.array_equal, first, second))
+
+
+def _extras(given: Batch, array: Callable[[str], Any]) -> dict[str, Any]:
+    found = {}
+    for what in (what for what in EXTRAS if getattr(given, what) is not None):
+        columns = {str(name): array(str(name)) for name in names_in(getattr(given, what), what)}
+        found[what] = columns if what in ("by", "show") or len(columns) != 1 else next(iter(columns.values()))
+    return found
+
+
+def _outputs(given: Outputs, axes: Mapping[str, int], array: Callable[[str], Any], place: str, alone: bool) -> Outputs:
+    """One model's predicted masks, its scores, or both."""
+    scores = None
+    if given.kind:
+        if len(names := names_in(given.scores, given.kind)) != 1:
+            raise InputError(f"For masks, {option(given.kind)} names one array, which holds every class's scores.")
+        scores = array(str(names[0]))
+        if given.pred is None and given.kind != "confidence":
+            return Outputs(None, scores, given.kind)
+    if (name := _chosen(axes, given.pred, "y_pred", alone=alone)) is None:
+        raise InputError(
+            f"The truth is a stack of masks, and it is not clear which array in {place} holds the predicted ones. "
+            f"Name them with {option('y_pred')}, or name their scores with {option('logits')} or {option('proba')}."
+        )
+    return Outputs(array(name), scores, given.kind)
 
 
 def _chosen(axes: Mapping[str, int], given: Any, what: str, *, alone: bool) -> str | None:
@@ -143,14 +224,14 @@ def _header_axes(stream: Any) -> int:
     return len(read_header(stream)[0])
 
 
-def _load(shard: Shard, name: str) -> Array:
+def _load(shard: Shard, name: str, *, mapped: bool = True) -> Array:
     from offdiag.read.formats.opening import reading_errors
 
     if name not in (axes := _axes(shard)):
         raise InputError(f"There is no array {quoted(name)} in {shard.name}. {suggestion(name, axes)}")
     with reading_errors(shard.name):
         try:
-            loaded = np.load(shard.path, mmap_mode="r", allow_pickle=False)
+            loaded = np.load(shard.path, mmap_mode="r" if mapped else None, allow_pickle=False)
             if isinstance(loaded, np.ndarray):
                 return np.asarray(loaded)
             with loaded:

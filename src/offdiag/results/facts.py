@@ -35,7 +35,7 @@ class Facts:
         self.predicts = sample.predicts
         self.name_of, self.label_of, self.position_of = classes.name, classes.label, classes.find
         self.positive, self.sliced = classes.positive, bool(sample.layout.by)
-        self.by_image = sample.layout.by_image
+        self.by_image = sample.layout.image_key is not None
         # The matrix has one more column where some predictions are missing.
         self.class_count, self.column_count = classes.real, len(classes)
         # As in "1,000 classes" and "50 weighted rows".
@@ -75,6 +75,8 @@ def summary(report: Measured) -> Iterator[str]:
     classes, own = sample.classes, own_model(sample)
     options = sample.options.for_model(own.name)
     parts = [_all_rows(sample)]
+    if sample.layout.images_in_clusters:
+        parts[0] += f" of {counted(len(sample.cells.grouped(['image'])), 'image')}"
     if sample.layout.clustered and not (sample.layout.by_item or sample.layout.by_sentence):
         clusters = int(report._analysis.labels[sample.models[0]].units.size)
         parts[0] += f" in {counted(clusters, 'image' if sample.layout.by_image else 'cluster')}"
@@ -88,7 +90,7 @@ def summary(report: Measured) -> Iterator[str]:
         cuts = {name: "one for each label" if isinstance(x, tuple) else x for name, x in sample.options.threshold[:4]}
         more = ", ..." * (len(sample.options.threshold) > len(cuts))
         parts.append("threshold " + ", ".join(f"{cut} for {name}" for name, cut in cuts.items()) + more)
-    elif own.predictions == "derived" and by_threshold:
+    elif options.threshold is not None or (own.predictions == "derived" and by_threshold):
         cut = DEFAULT_THRESHOLDS.get(own.kind) if options.threshold is None else options.threshold
         parts.append("a threshold for each label" if isinstance(cut, tuple) else f"threshold {cut}")
     method = "" if options.interval == "auto" else f"{options.interval} "

@@ -17,6 +17,7 @@ from offdiag.intervals.groups import Group, NearlyAll
 from offdiag.intervals.judged_groups import JudgedGroup
 from offdiag.lazy import cached_property
 from offdiag.metrics import Metric, lookup, selection
+from offdiag.metrics.masks import Overlap
 from offdiag.results.lookup import Measured, answer
 from offdiag.results.slice_names import slice_name
 from offdiag.tally.sample import Sample, Slices
@@ -108,6 +109,8 @@ class Groups:
     @cached_property
     def _unclustered(self) -> Slices:
         """Clusters change no value, and without them there is far less to add up."""
+        if isinstance(self.metric, Overlap) and self.metric.per_image:
+            return self._slices
         tables = {}
         for name, table in self._needed.tables.items():
             bare = Table({key: codes for key, codes in table.keys.items() if key != "cluster"}, table.values)

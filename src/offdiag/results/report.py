@@ -22,6 +22,7 @@ from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.confusion import Confusion
 from offdiag.results.curves import Curve, curve_of
 from offdiag.results.gap_table import Section, rate_gaps, size_notes
+from offdiag.results.images import Images
 from offdiag.results.inside import errors_inside, merged_in, whole_rollup
 from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.notes import input_notes, model_notes
@@ -161,6 +162,11 @@ class Report(Measured, Result):
         return Answers(self) if self._sample.options.unknown and self._sample.predicts else None
 
     @cached_property
+    def images(self) -> Images | None:
+        """Each image's IoU and Dice, by `.worst()`, and the `.rule` behind them. None unless the rows are masks."""
+        return None if obstacle(self, "iou_per_image") or not self._sample.predicts else Images(self._analysis)
+
+    @cached_property
     def runs(self) -> Runs | None:
         """Each run's values, their spread, and whether more runs or more rows would help more. None without `run`."""
         return runs_behind(self)
@@ -288,6 +294,7 @@ class Report(Measured, Result):
             "confusion": self._matrix_entries(),
             **({"answers": self.answers.to_dict()} if self.answers else {}),
             **({"spans": self.spans.to_dict()} if self.spans else {}),
+            **({"images": self.images.to_dict()} if self.images else {}),
             **({"judge": self.judge.to_dict()} if self.judge else {}),
             **({"rollup": merged.to_dict()} if (merged := merged_in(self)) else {}),
             **({"runs": self.runs.to_dict()} if self.runs else {}),

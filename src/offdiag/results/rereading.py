@@ -133,6 +133,9 @@ def _settled(sample: Sample, piece: Batch) -> Options:
     options, labels, positive = sample.options, sample.options.labels, sample.options.positive
     if (task := sample.classes.task) == "correct":
         return options
+    if not any(model.kind for model in sample.layout.models):
+        # The scores of masks may have been cut at the threshold and not kept.
+        options = replace(options, threshold=None)
     # An indicator matrix names the classes itself, and in its own order.
     given = [piece.truth, *(outputs.pred for outputs in piece.models.values())]
     indicated = any(_is_indicator(column, options) for column in given)

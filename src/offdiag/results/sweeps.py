@@ -108,7 +108,7 @@ def slider_stops(report: Report, index: int, steps: int) -> Stops | None:
 
 
 def _clusters(table: Table) -> dict[str, Array]:
-    return {name: codes for name, codes in table.keys.items() if name == "cluster"}
+    return {name: codes for name, codes in table.keys.items() if name in ("cluster", "image")}
 
 
 def _by_cuts_passed(scores: Array, hit: Array, table: Table, cuts: list[float]) -> Table:

@@ -65,6 +65,8 @@ def slice_metrics(slices: SliceResults[Any], *, wide: bool = False) -> list[str]
     if chosen:
         return list(dict.fromkeys(chosen))
     names = leading_metrics(part)
+    if "iou_pooled" in names:
+        return ["accuracy", "iou_pooled", "dice_per_image"]
     if wide:
         names = [name for name in names if name.startswith(("accuracy", "f1", "roc_auc", "average_precision"))]
     elif part._sample.predicts and not part._sample.layout.spans:

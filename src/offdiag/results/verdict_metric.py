@@ -12,5 +12,5 @@ def verdict_metric(sample: Sample) -> str | None:
     if not names:
         return f"{options.metrics[0]}_macro" if options.metrics else None
     only_scores = all(sample.layout.models[at].predictions != "given" for at in sample.models)
-    nothing_chosen = options.metrics is None and options.threshold is None
+    nothing_chosen = options.metrics is None and options.threshold is None and not sample.layout.image_key
     return "roc_auc" if only_scores and nothing_chosen and "roc_auc" in names else names[0]

@@ -45,7 +45,7 @@ def _listings(measured: Report | Difference, group: Sequence[Focus], named: bool
     sample = measured._sample
     source = (measured if isinstance(measured, Report) else measured.report)._source
     # The number of a pixel tells a reader nothing.
-    if source is None or getattr(source, "only_on_request", False) or sample.layout.by_image:
+    if source is None or getattr(source, "only_on_request", False) or sample.layout.image_key:
         return {}
     titles = [_title(focus, sample, named) for focus in group]
     totals = np.zeros(len(group), np.int64)

@@ -14,12 +14,10 @@ from offdiag.inputs.coding import encode_integers, positions, vocabulary
 from offdiag.inputs.containers import as_array, library_of
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model
-from offdiag.inputs.masks import by_image, stack_shape
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import GROUPS, Rows, label_columns, read_rows
 from offdiag.inputs.scores import default_positive
 from offdiag.tally.binning import binned
-from offdiag.tally.images import cells_by_image
 from offdiag.tally.joint import compacted, joint_groups, joint_name
 from offdiag.tally.pairs import WORTH_A_KERNEL, count_pairs
 from offdiag.tally.scored import Scored, binned_facets
@@ -37,13 +35,7 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
         for outputs in batch.models.values():
             check_exact_size(int(np.prod(getattr(outputs.scores, "shape", 0))) if outputs.kind else 0)
     distinct = None
-    columns, shape = _integer_columns(batch, options, streaming=streaming), stack_shape(batch)
-    if columns and shape:
-        images, truth, pred, pixels = cells_by_image(*(column.reshape(shape) for column in columns))
-        batch = Batch(truth, dict.fromkeys(batch.models, Outputs(pred)), counts=pixels, cluster=images, by_image=True)
-    elif shape:
-        batch = by_image(batch)
-    elif columns:
+    if columns := _integer_columns(batch, options, streaming=streaming):
         # Reduced to their distinct pairs first, so that every later step has few rows to read.
         name, distinct = next(iter(batch.models)), count_pairs(*columns)
         if distinct:

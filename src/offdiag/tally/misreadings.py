@@ -69,7 +69,7 @@ def _check_predictions(sides: Sides, state: State, options: Options) -> list[str
     notes = check_spelling(true, said & true if options.unknown else said) if textual else []
     if textual and state.sets is None and not options.unknown:
         check_not_free_text(sides, true, said - true)
-    if state.layout is not None and state.layout.by_image and not textual:
+    if state.layout is not None and state.layout.image_key and not textual:
         return notes + check_numbering_of_masks(sides, true, said)
     if said - true:
         notes += _check_numbering(sides, true, said, state)
@@ -100,7 +100,7 @@ def _check_no_marks(each_model: Sequence[Sides], layout: Layout, options: Option
     for code in suspects:
         if (label := labels[code]) in known or not (strength := mark_strength(label, classes)):
             continue
-        if layout.by_image and is_black_and_white(set(values[each_model[0].truth].tolist())):
+        if layout.image_key and is_black_and_white(set(values[each_model[0].truth].tolist())):
             continue
         remedy = f"add it to {option('ignore')}" if options.ignore else f"pass {option('ignore', label)}"
         advice = _UNLABELLED if layout.judged else f"To leave those rows out, {remedy}"

@@ -138,12 +138,12 @@ def merge(states: Iterable[State]) -> State:
     check_exact_size(sum(state.exact_scores for state in filled))
     vocab = {name: union([state.vocab[name] for state in filled], _called(name)) for name in filled[0].vocab}
     lookups = [{name: positions(state.vocab[name], values) for name, values in vocab.items()} for state in filled]
-    if layout.numbers_its_clusters:
+    if numbered := layout.numbered_key:
         # Equal numbers in two batches are different images, or different sentences.
-        starts = offsets_of(np.array([len(state.vocab["cluster"]) for state in filled]))
-        vocab["cluster"] = np.arange(starts[-1])
+        starts = offsets_of(np.array([len(state.vocab[numbered]) for state in filled]))
+        vocab[numbered] = np.arange(starts[-1])
         for own, (start, end) in zip(lookups, pairwise(starts), strict=True):
-            own["cluster"] = np.arange(start, end)
+            own[numbered] = np.arange(start, end)
     sets = None
     if filled[0].sets is not None:
         parts = [state.sets.recoded(own["class"]) for state, own in zip(filled, lookups, strict=True) if state.sets]

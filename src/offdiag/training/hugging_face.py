@@ -16,9 +16,12 @@ from offdiag.api.types import ClassLabel, Labels, Metrics, PerClass
 from offdiag.arrays import Array
 from offdiag.errors import InputError, option, quoted
 from offdiag.inputs.assumptions import CLASSES_UNCHECKED
+from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.containers import as_array, unwrap
+from offdiag.inputs.masks import laid_flat
 from offdiag.inputs.options import TaskName
 from offdiag.inputs.spans.tag_names import tags_by_number
+from offdiag.read.masks import names_score_metric
 from offdiag.results.readings import flat, is_loss, losses_by_key, readings
 from offdiag.results.report import Report
 from offdiag.training.tokens import PADDING, aligned, most_likely_tags, require_not_generated
@@ -150,6 +153,9 @@ class TrainerMetrics:
         truth = as_array(unwrap(labels, "label_ids"))
         if self._options.task == "spans":
             return self._count_spans(tally, truth, values, as_sent=as_sent)
+        settings = dict(self._settings)
+        if truth.ndim > 2 and (values.dtype.kind == "f" or self._options.class_axis is not None):
+            truth, values, settings = self._plain_masks(truth, values)
         scored = values.dtype.kind == "f"
         has_class_axis = scored and values.ndim > 1
         indicator = truth.ndim == 2 and values.shape == truth.shape
@@ -158,7 +164,6 @@ class TrainerMetrics:
             require_not_generated(truth, values, self._setup, as_sent=as_sent)
         self._check(truth, values, indicator)
         columns: dict[str, Any] = {}
-        settings = dict(self._settings)
         if truth.ndim > 1 and not indicator:
             truth, values = aligned(truth, values, self._next_token, self._setup)
             if self._options.bins is None:
@@ -175,10 +180,27 @@ class TrainerMetrics:
                 labelled &= truth != self._setup.void
             columns = {name: column[labelled] for name, column in columns.items()}
         if tally is None:
-            if has_class_axis and self._options.labels is None:
+            if has_class_axis and values.shape[-1] > (truth.ndim > 2) and settings.get("labels") is None:
                 settings["labels"] = range(values.shape[-1])
             tally = Tally(**settings)
         return tally.update(**columns)
+
+    def _plain_masks(self, truth: Array, values: Array) -> tuple[Array, Array, dict[str, Any]]:
+        """Masks of classes, with predicted ones or with scores whose classes come last; and the settings for those."""
+        scored, options = values.dtype.kind == "f", self._options
+        outputs = Outputs(None, values, self._outputs or "logits") if scored else Outputs(values)
+        void = [label for label in (PADDING, self._setup.void) if label is not None and not 0 <= label < 2]
+        lenient = replace(options, ignore=(*options.ignore, *void))
+        needs_scores = names_score_metric(options)
+        flat = laid_flat(Batch(truth, {ONLY_MODEL: outputs}), lenient, streaming=True, needs_scores=needs_scores)
+        outputs, shape = flat.models[ONLY_MODEL], (len(truth), -1, 1)
+        settings = {name: x for name, x in self._settings.items() if name != "class_axis"}
+        if outputs.kind:
+            return flat.truth.reshape(shape), outputs.scores.reshape(*shape, outputs.scores.shape[1]), settings
+        if scored:
+            settings.pop("threshold", None)
+        settings.setdefault("labels", flat.masks.classes or None)
+        return flat.truth.reshape(shape), outputs.pred.reshape(shape), settings
 
     def _count_spans(self, tally: Tally | None, truth: Array, values: Array, *, as_sent: bool) -> Tally:
         if truth.ndim != 2:
@@ -217,7 +239,7 @@ class TrainerMetrics:
 
     def _check(self, truth: Array, values: Array, indicator: bool) -> None:
         scored, shapes = values.dtype.kind == "f", f"predictions has shape {values.shape} and label_ids {truth.shape}"
-        if self._outputs and not scored:
+        if self._outputs and not scored and truth.ndim <= 2:
             raise InputError(f"outputs is {self._outputs!r}, but predictions holds whole numbers. Drop outputs=.")
         if scored and values.ndim == 1 and self._outputs is None:
             raise InputError(
@@ -226,7 +248,7 @@ class TrainerMetrics:
             )
         if indicator and self._options.task is None:
             raise InputError(f"{shapes}. Pass task='multilabel', or task='multiclass' if the labels are one-hot.")
-        score_for_each_class = scored and truth.ndim <= 2 and values.shape[:-1] == truth.shape
+        score_for_each_class = scored and values.shape[:-1] == truth.shape
         value_for_each_label = values.shape == truth.shape and (truth.ndim <= 2 or not scored)
         if not (score_for_each_class or value_for_each_label):
             raise InputError(

@@ -9,6 +9,7 @@ from offdiag.render.documents import answers
 from offdiag.render.documents.confusion import error_grids
 from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
+from offdiag.render.documents.images import image_grids, overlap_lines, rule_notes
 from offdiag.render.documents.judge import judge_grids, judge_lines
 from offdiag.render.documents.periods import change_paragraphs
 from offdiag.render.documents.rollup import rollup_lines
@@ -39,6 +40,7 @@ def document(report: Report, all_classes: bool) -> Document:
         body.append(error_grid({facts.unit: report.spans}))
     if facts.predicts and facts.has_class_matrix:
         body += error_grids(report.confusion, Facts(report.confusion))
+    body += image_grids(report, all_classes)
     body += judge_grids(report.judge)
     body += answers.blocks(report.answers, all_classes)
     if facts.sliced:
@@ -46,13 +48,19 @@ def document(report: Report, all_classes: bool) -> Document:
         body += [*grids, *real_gaps(gap_sections(report))]
         doubt = doubt or slice_doubt
     opening = Paragraph(
-        [*summary(report), *rollup_lines({"": report}), *judge_lines(report.judge), *filter(None, [report.origin])],
+        [
+            *overlap_lines(report),
+            *summary(report),
+            *rollup_lines({"": report}),
+            *judge_lines(report.judge),
+            *filter(None, [report.origin]),
+        ],
         lead=True,
     )
     return Document(
         [opening, *change_paragraphs(report.slices if facts.sliced else None)],
         body,
-        report.notes + (doubts(headline.values()) or doubt),
+        [*rule_notes(report), *report.notes] + (doubts(headline.values()) or doubt),
     )
 
 

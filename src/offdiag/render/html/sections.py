@@ -14,6 +14,7 @@ from offdiag.render.documents import answers, unpaired
 from offdiag.render.documents.comparison import grown_confusions, ranking_blocks
 from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import see_all
+from offdiag.render.documents.images import WORST_ON_A_PAGE, image_grids
 from offdiag.render.documents.judge import claim_grid, judge_grids
 from offdiag.render.documents.runs import run_blocks
 from offdiag.render.documents.spans import error_grid
@@ -166,6 +167,8 @@ def _report(report: Report, everything: bool, models: int = 1) -> Iterator[Part]
         yield Section("Confusion matrix", [Widget("matrix", data)])
     if Facts(report).class_count:
         yield Section(Facts(report).plural.capitalize(), [tables.classes(report, _most_classes(models, everything))])
+    if worst := image_grids(report, everything, WORST_ON_A_PAGE):
+        yield Section("Images", plain(list(worst)))
     if report.judge:
         yield Section("Judge", plain(judge_grids(report.judge)))
     if data := curves(report):

@@ -1,0 +1,142 @@
+"""Finds the images, the pixels and the axis of the classes in stacks and lists of masks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.errors import InputError, called, option
+from offdiag.inputs.containers import as_array, unwrap
+
+# Arrays with the images on their first axis: one for a stack, and one for each image of a list.
+Stacks = list[Array]
+
+
+def is_list_of_masks(column: Any) -> bool:
+    listed = isinstance(column, list | tuple) or (getattr(column, "ndim", 0) == 1 and type(column) is np.ndarray)
+    return listed and len(column) > 0 and getattr(column[0], "ndim", 0) > 1
+
+
+def are_masks(column: Any) -> bool:
+    return len(getattr(column, "shape", ())) > 2 or is_list_of_masks(column)
+
+
+def stacks_of(column: Any, what: str) -> Stacks:
+    if not is_list_of_masks(column):
+        return [as_array(unwrap(column, what))]
+    if len({getattr(mask, "ndim", 0) for mask in column}) > 1:
+        raise InputError(f"The masks in {what} differ in their number of axes. Give each the same axes.")
+    return [as_array(unwrap(mask[None], what)) for mask in column]
+
+
+def paired(given: Mapping[str, Stacks]) -> dict[str, Stacks]:
+    """With the same images in each stack, which needs splitting where a list meets a stack."""
+    images = {what: sum(map(len, stacks)) for what, stacks in given.items()}
+    (first, size), *others = images.items()
+    for what, own in others:
+        if own != size:
+            raise InputError(f"{first} has {size:,} images, but {what} has {own:,}. They must pair up image by image.")
+    if all(len(stacks) == 1 for stacks in given.values()):
+        return dict(given)
+    return {what: [mask[None] for stack in stacks for mask in stack] for what, stacks in given.items()}
+
+
+def named_axis(class_axis: int, given: Mapping[str, Stacks], *, listed: bool) -> int:
+    """The axis of the classes, as a position among those of the input that has the most."""
+    what = max(given, key=lambda name: given[name][0].ndim)
+    shape = given[what][0].shape
+    if len(shape) < 4:
+        raise InputError(
+            f"{called('class_axis')} needs axes for the images, the classes, the height and the width, but {what} has "
+            f"shape {shape}. Pass one image as a stack of one, mask[None]. For masks of class numbers, drop it."
+        )
+    # In a list, axis 0 can only be each image's own first.
+    axis = 1 if listed and class_axis == 0 else class_axis + len(shape) * (class_axis < 0)
+    if not 0 < axis < len(shape):
+        raise InputError(
+            f"{called('class_axis')} is {class_axis}, but {what} has shape {shape}, with the images first. Pass "
+            f"{option('class_axis', 1)} for PyTorch's layout, or {option('class_axis', -1)} for Keras's."
+        )
+    return axis
+
+
+def class_numbers(stack: Array, axis: int, what: str) -> Array:
+    """From one-hot masks, or from masks with a lone channel. A pixel that names no class is NaN."""
+    if stack.shape[axis] == 1:
+        return stack.squeeze(axis)
+    numbers = np.empty(stack.shape[:axis] + stack.shape[axis + 1 :], np.min_scalar_type(stack.shape[axis]))
+    blank = np.empty(numbers.shape, bool)
+    for at, image in enumerate(stack):
+        hot = image == 1
+        if not (hot | (image == 0)).all():
+            scores = "" if what == "y_true" else f" Pass scores as {option('logits')} or {option('proba')}."
+            raise InputError(
+                f"{what} has shape {stack.shape} and holds other values than 0 and 1, so it is not one-hot along "
+                f"{called('class_axis')}.{scores} For masks of class numbers, drop {called('class_axis')}."
+            )
+        named = hot.sum(axis - 1)
+        if named.max(initial=0) > 1:
+            raise InputError(
+                f"Some pixels of {what} have several classes along axis {axis}. Check {called('class_axis')}. If "
+                f"the classes overlap, evaluate each channel by itself, with {option('task', 'binary')}."
+            )
+        numbers[at], blank[at] = hot.argmax(axis - 1), named == 0
+    return np.where(blank, np.float32("nan"), numbers) if blank.any() else numbers
+
+
+def refuse_one_hot(stacks: Stacks, what: str) -> None:
+    """Without `class_axis`, one-hot masks would pass for binary volumes."""
+    shape = stacks[0].shape
+    if len(shape) < 4 or stacks[0].dtype.kind not in "biuf":
+        return
+    for axis in (1, -1):
+        images = (image for stack in stacks for image in stack)
+        within = 0 if axis == 1 else -1
+        if shape[axis] > 1 and all(image.max() == 1 and (image.sum(within) == 1).all() for image in images):
+            raise InputError(
+                f"{what} has shape {shape}, with a single 1 along axis {axis} at each pixel. If it is one-hot, pass "
+                f"{option('class_axis', axis)}. If these are volumes, add an axis with [:, None] and pass "
+                f"{option('class_axis', 1)}."
+            )
+
+
+def without_lone_channel(stacks: Stacks, axes: int) -> Stacks:
+    """Masks such as (N, 1, H, W), beside others that have one axis fewer."""
+    for axis in (1, -1):
+        if stacks[0].ndim == axes + 1 and all(stack.shape[axis] == 1 for stack in stacks):
+            return [stack.squeeze(axis) for stack in stacks]
+    return stacks
+
+
+def classes_last(scores: Stacks, masks: Stacks, axis: int | None, what: str) -> Stacks:
+    """The scores with the masks' axes, and then one for the classes. `axis` is where that is now, if it was named."""
+    pairs = list(zip(scores, masks, strict=True))
+    if all(own.shape == mask.shape for own, mask in pairs):
+        return [own[..., None] for own in scores]
+
+    def misfits(at: int) -> list[tuple[Array, Array]]:
+        return [(x, mask) for x, mask in pairs if x.ndim <= at or x.shape[:at] + x.shape[at + 1 :] != mask.shape]
+
+    tried = (1, masks[0].ndim) if axis is None else (axis,)
+    fitting = [at for at in tried if not misfits(at)]
+    if len(fitting) == 1:
+        if len({own.shape[fitting[0]] for own in scores}) > 1:
+            raise InputError(f"The images of {what} differ in their number of classes.")
+        return [np.moveaxis(own, fitting[0], -1) for own in scores]
+    own, mask = pairs[0] if fitting else min(map(misfits, tried), key=len)[0]
+    remedy = f"Pass {option('class_axis', 1)} for PyTorch's layout, or {option('class_axis', -1)} for Keras's."
+    if not fitting:
+        remedy = f"Give it the masks' height and width, and name that axis with {option('class_axis')}."
+    raise InputError(
+        f"{what} has shape {own.shape} and the masks {mask.shape}, which does not show which axis runs over the "
+        f"classes. {remedy}"
+    )
+
+
+def laid_end_to_end(stacks: Stacks, columns: int | None = None) -> Array:
+    """A value for each pixel, or a row of so many columns."""
+    parts = [stack.reshape(-1) if columns is None else stack.reshape(-1, columns) for stack in stacks]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,0 +1,187 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import offdiag as od
+from offdiag.cli import run
+from tests.samples import assert_same
+
+RANDOM = np.random.default_rng(0)
+TRUTH = RANDOM.integers(3, size=(6, 4, 5))
+LOGITS = (RANDOM.normal(size=(6, 4, 5, 3)) + np.eye(3)[TRUTH]).transpose(0, 3, 1, 2)
+PRED = LOGITS.argmax(1)
+SIZES = [(4, 5), (2, 5), (3, 2), (4, 4), (2, 2), (4, 3)]
+NAMES = ["iou_pooled", "iou_per_image", "dice_pooled", "dice_per_image", "accuracy"]
+
+
+def one_hot(masks, axis=1):
+    return np.moveaxis(np.eye(3)[masks], -1, axis)
+
+
+def cropped(stack):
+    return [image[..., :height, :width] for image, (height, width) in zip(stack, SIZES, strict=True)]
+
+
+def assert_alike(found, expected):
+    assert_same({name: found[name].to_dict() for name in NAMES}, {name: expected[name].to_dict() for name in NAMES})
+
+
+FORMS = {
+    "logits": {"y_true": TRUTH, "logits": LOGITS},
+    "logits last": {"y_true": TRUTH, "logits": LOGITS.transpose(0, 2, 3, 1), "class_axis": -1},
+    "proba": {"y_true": TRUTH, "proba": np.exp(LOGITS) / np.exp(LOGITS).sum(1, keepdims=True), "class_axis": 1},
+    "one-hot truth": {"y_true": one_hot(TRUTH), "logits": LOGITS, "class_axis": 1},
+    "one-hot both": {"y_true": one_hot(TRUTH, -1), "y_pred": one_hot(PRED, -1), "class_axis": 3},
+    "one-hot predictions": {"y_true": TRUTH, "y_pred": one_hot(PRED), "class_axis": 1},
+    "lone channel": {"y_true": TRUTH[:, None], "y_pred": PRED, "task": "multiclass"},
+    "lone channel, logits": {"y_true": TRUTH[:, None], "logits": LOGITS, "class_axis": 1},
+    "volumes": {"y_true": TRUTH.reshape(6, 2, 2, 5), "logits": LOGITS.reshape(6, 3, 2, 2, 5)},
+    "a list beside a stack": {"y_true": list(TRUTH), "logits": LOGITS},
+    "lists": {"y_true": list(TRUTH), "logits": list(LOGITS), "class_axis": 0},
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_numbers(form):
+    given, expected = dict(FORMS[form]), od.evaluate(TRUTH, PRED)
+    assert_alike(od.evaluate(**given), expected)
+    options = {name: given.pop(name) for name in ("task", "class_axis") if name in given}
+    tally = od.Tally(**options)
+    for part in (slice(2), slice(2, None)):
+        tally.update(**{name: column[part] for name, column in given.items()})
+    assert_alike(tally.report(), expected)
+    assert_alike(od.Evaluator(**options).evaluate(**given), expected)
+
+
+def test_tensors():
+    torch = pytest.importorskip("torch")
+    truth, logits = torch.tensor(TRUTH), torch.tensor(LOGITS, requires_grad=True)
+    assert_alike(od.evaluate(truth, logits=logits), od.evaluate(TRUTH, PRED))
+    assert_alike(od.evaluate(list(truth), logits=list(logits)), od.evaluate(TRUTH, PRED))
+
+
+@pytest.mark.parametrize(("threshold", "cut"), [(None, 0.5), (0.7, 0.7)])
+def test_one_sigmoid_channel(threshold, cut):
+    truth, proba = TRUTH == 1, 1 / (1 + np.exp(-3 * LOGITS[:, 1:2]))
+    expected = od.evaluate(truth, proba[:, 0] >= cut, task="binary")
+    assert_alike(od.evaluate(truth, proba=proba, threshold=threshold), expected)
+    assert_alike(od.Tally(class_axis=1, threshold=threshold).update(truth[:, None], proba=proba).report(), expected)
+    with pytest.raises(od.InputError, match="probabilities"):
+        od.Tally().update(truth, logits=proba)
+
+
+def test_images_of_different_sizes():
+    truth, pred = cropped(TRUTH), cropped(PRED)
+    report = od.evaluate(truth, pred)
+    alone = [od.evaluate(a[None], b[None], task="multiclass")["iou_pooled"] for a, b in zip(truth, pred, strict=True)]
+    assert report["iou_per_image"] == pytest.approx(np.mean(alone))
+    assert_alike(od.evaluate(truth, logits=cropped(LOGITS)), report)
+    assert_alike(od.evaluate(truth, pred, sample_weight=[np.ones(size) for size in SIZES]), report)
+    assert len(report.rows(limit=None)) == sum((a != b).sum() for a, b in zip(truth, pred, strict=True))
+
+
+def test_the_logits_of_a_large_stack_are_not_kept(monkeypatch):
+    truth, logits = np.tile(TRUTH, (10, 40, 30)).astype(np.uint8), np.tile(LOGITS, (10, 1, 40, 30)).astype(np.float32)
+    monkeypatch.setattr("offdiag.tally.state.MAX_EXACT_SCORES", 1000)
+    od.evaluate(TRUTH, PRED)
+    tracemalloc.start()
+    report = od.evaluate(truth, logits=logits)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < logits.nbytes / 4
+    assert_alike(report, od.evaluate(truth, logits.argmax(1)))
+    with pytest.raises(od.InputError, match="metrics="):
+        report["log_loss"]
+
+
+def test_rows_behind_scores_that_were_not_kept(monkeypatch):
+    monkeypatch.setattr("offdiag.inputs.masks.FEW_SCORES", 0)
+    report = od.evaluate(TRUTH == 1, logits=LOGITS[:, 1:2], threshold=1)
+    assert len(report.rows(limit=None)) == ((TRUTH == 1) != (LOGITS[:, 1] >= 1)).sum()
+
+
+def test_a_tally_keeps_scores_for_a_metric_that_needs_them():
+    tally = od.Tally(metrics="log_loss", labels=range(3)).update(TRUTH, logits=LOGITS)
+    assert tally.report()["log_loss"] == pytest.approx(od.evaluate(TRUTH, logits=LOGITS)["log_loss"])
+
+
+def test_channels_are_classes():
+    logits = LOGITS - np.array([0, 0, 99])[:, None, None]
+    assert od.Tally().update(TRUTH % 2, logits=logits).report().task == "multiclass"
+    with pytest.raises(od.InputError, match="labels="):
+        od.Tally().update(TRUTH + 1, logits=LOGITS)
+    shifted = od.Tally(labels=[3, 2, 1]).update(3 - TRUTH, logits=LOGITS).report()
+    assert_alike(shifted, od.evaluate(TRUTH, PRED))
+    named = od.evaluate(one_hot(TRUTH), one_hot(PRED), class_axis=1, labels=["sky", "car", "road"])
+    assert named["iou", "car"] == od.evaluate(TRUTH, PRED)["iou", 1]
+
+
+def test_a_missing_score_or_class_is_missing():
+    logits, hot = LOGITS.copy(), one_hot(TRUTH)
+    logits[0, 1, 0, 0], hot[0, :, 0, 0] = np.nan, 0
+    for given in ({"y_true": TRUTH, "logits": logits}, {"y_true": hot, "y_pred": PRED}):
+        with pytest.raises(od.InputError, match="missing"):
+            od.Tally(class_axis=1).update(**given)
+        assert od.Tally(class_axis=1, missing="drop").update(**given).n == TRUTH.size - 1
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"),
+    [
+        ({"y_true": [0, 1], "y_pred": [0, 1], "class_axis": 1}, "there are none"),
+        ({"data": {"y_true": [0, 1], "y_pred": [0, 1]}, "class_axis": 1}, "there are none"),
+        ({"y_true": TRUTH, "y_pred": PRED, "class_axis": 1}, "drop it"),
+        ({"y_true": TRUTH, "logits": LOGITS, "class_axis": 0}, "images first"),
+        ({"y_true": TRUTH, "logits": LOGITS, "class_axis": -1}, "class_axis="),
+        ({"y_true": TRUTH[:, :3, :3], "logits": LOGITS[:, :, :3, :3]}, "class_axis=1"),
+        ({"y_true": one_hot(TRUTH), "y_pred": one_hot(PRED), "task": "binary"}, "class_axis=1"),
+        ({"y_true": one_hot(TRUTH, -1), "y_pred": PRED}, "class_axis=-1"),
+        ({"y_true": TRUTH, "y_pred": LOGITS, "class_axis": 1}, "logits="),
+        ({"y_true": LOGITS > 0, "y_pred": LOGITS > 0, "class_axis": 1}, "overlap"),
+        ({"y_true": cropped(TRUTH), "y_pred": list(PRED)}, "in image 1"),
+        ({"y_true": list(TRUTH), "y_pred": list(PRED)[1:]}, "6 images"),
+        ({"y_true": TRUTH, "y_pred": PRED, "id": [1, 2, 3, 4, 5, 1]}, "id repeats"),
+    ],
+)
+def test_unclear_input_is_refused(given, advice):
+    with pytest.raises(od.InputError, match=advice):
+        od.evaluate(**given)
+
+
+def test_folders_with_a_file_for_each_image(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for folder, stack in {"truth": TRUTH, "pred": PRED, "logits": LOGITS}.items():
+        (tmp_path / folder).mkdir()
+        for name, image in zip("abcdef", cropped(stack), strict=True):
+            np.save(f"{folder}/{name}.npy", image)
+    expected = od.evaluate(cropped(TRUTH), cropped(PRED), id=list("abcdef"))
+    assert_alike(od.evaluate(data="logits", truth_file="truth", logits="values", class_axis=0), expected)
+    assert run(["report", "pred", "--truth-file", "truth", "--format", "json"]) == 0
+    assert_same(json.loads(capsys.readouterr().out)["images"], expected.images.to_dict())
+    (tmp_path / "pred/a.npy").rename("pred/a0.npy")
+    with pytest.raises(od.InputError, match="only one side has 'a', 'a0'"):
+        od.evaluate(data="pred", truth_file="truth")
+    assert_alike(od.evaluate(data="pred", truth_file="truth", row_order=True), expected)
+
+
+def test_logits_and_ids_in_an_archive(tmp_path):
+    np.savez(tmp_path / "run.npz", y_true=one_hot(TRUTH), out=LOGITS, name=list("abcdef"))
+    report = od.evaluate(data=tmp_path / "run.npz", logits="out", id="name", class_axis=1)
+    assert report.images.worst() == od.evaluate(TRUTH, PRED, id=list("abcdef")).images.worst()
+
+
+@pytest.mark.parametrize("options", [{}, {"class_axis": 1}, {"metrics": [*NAMES, "log_loss"]}])
+def test_trainer_metrics(options):
+    truth = np.where(RANDOM.random(TRUTH.shape) < 0.1, -100, TRUTH)
+    metrics = od.TrainerMetrics(**options)
+    assert "iou_per_image" in metrics((LOGITS, truth))
+    assert_alike(metrics.report, od.evaluate(truth, PRED, ignore=-100))
+
+
+@pytest.mark.parametrize("options", [{}, {"metrics": [*NAMES, "log_loss"]}])
+def test_trainer_metrics_with_one_sigmoid_channel(options):
+    metrics, truth = od.TrainerMetrics(class_axis=1, threshold=1, **options), (TRUTH == 1).astype(np.float32)
+    metrics((LOGITS[:, 1:2], truth[:, None]))
+    assert_alike(metrics.report, od.evaluate(truth, LOGITS[:, 1] >= 1, task="binary"))
