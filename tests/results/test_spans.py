@@ -237,7 +237,7 @@ def test_a_gate_lists_the_spans_of_a_worse_slice():
     verdict = od.check(report, "recall[B]@chat >= 0.8", "precision_micro >= 0.5")
     assert [x.status for x in verdict.outcomes] == ["fail", "pass"]
     (listing,) = verdict.listings.values()
-    assert {(x["row"] % 3, x["true"]) for x in listing.rows} == {(0, "B")}
+    assert {(x["row"] % 3, x["true"]) for x in listing.records} == {(0, "B")}
     chat = report.slices["chat"].confusion.to_numpy()
     assert listing.total == chat[1].sum() - chat[1, 1]
 
@@ -277,7 +277,7 @@ def test_what_does_not_apply_is_refused(attempt, message):
 
 @pytest.mark.parametrize(
     ("kind", "expected"),
-    [("confusion", "(boundary)"), ("confusions", "→ (none)"), ("outcomes", "T"), ("classes", "5 spans")],
+    [("confusion", "(boundary)"), ("confusions", "→ (boundary)"), ("outcomes", "T"), ("classes", "5 spans")],
 )
 def test_plots_of_many_types(kind, expected):
     truth = [[(0, 2, f"T{at % 40}")] for at in range(200)]
