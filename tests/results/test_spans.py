@@ -242,6 +242,12 @@ def test_a_gate_lists_the_spans_of_a_worse_slice():
     assert listing.total == chat[1].sum() - chat[1, 1]
 
 
+def test_a_slice_without_spans_has_no_score():
+    report = spans(TRUTH * 20 + [["O"]] * 40, TRUTH * 20 + [["O"]] * 40, by=["some"] * 80 + ["none"] * 40)
+    assert np.isnan(report.slices["none"]["f1_micro"])
+    assert not report.slices.worse
+
+
 def test_types_can_be_ordered_named_and_left_out():
     report = spans(TRUTH, PRED, labels=["PER", "ORG", "LOC"], names={"PER": "person"}, exclude="ORG")
     assert (report.names, report["recall", "LOC"], report["recall_micro"]) == (["person", "ORG", "LOC"], 1, 0.5)

@@ -94,7 +94,8 @@ class LabelEvidence:
     def _summed(self, metric: Summed) -> Influence:
         sizes, moves = self._sizes, self._moves
         value = float(metric.formula(sizes.counts, sizes.total))
-        if not math.isfinite(value):
+        # Sentences with no span at all, true or predicted, are no failure.
+        if not math.isfinite(value) or (self.cells.sample.layout.spans and not sizes.counts.averaged.any()):
             return Influence(math.nan, self.units)
 
         def after() -> Array:
