@@ -102,8 +102,8 @@ def _labelled(stack: Array, axis: int, what: str, options: Options) -> Array:
     if len(options.labels) != channels:
         raise InputError(f"{what} has {channels} channels, but {called('labels')} lists {len(options.labels)} classes.")
     if numbers.dtype.kind != "f":
-        return np.array(options.labels)[numbers]  # type: ignore[no-any-return]
-    return np.array([*options.labels, None], object)[np.nan_to_num(numbers, nan=-1).astype(int)]
+        return np.array(options.labels).take(numbers)
+    return np.array([*options.labels, None], object).take(np.nan_to_num(numbers, nan=-1).astype(np.intp))
 
 
 def _check_same_shapes(masks: Mapping[str, Stacks]) -> None:

@@ -27,7 +27,8 @@ def image_grids(report: Report, everything: bool, most: int = WORST_SHOWN) -> li
     if report.images is None or not (worst := report.images.worst(None if everything else most)):
         return []
     facts, spell = Facts(report), str if everything else fitted
-    columns = {key: [spell(str(row[key])) for row in worst] for key in ("image", "cluster") if key in worst[0]}
+    naming: list[str] = [key for key in ("image", "cluster") if key in worst[0]]
+    columns = {key: [spell(str(row[key])) for row in worst] for key in naming}
     text_columns = list(range(len(columns)))
     columns |= {key: [number(row[key]) for row in worst] for key in ("iou", "dice")}
     columns["pixels"] = [amount(row["pixels"]) for row in worst]
