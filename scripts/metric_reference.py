@@ -8,6 +8,7 @@ from offdiag.tally.tasks import OneLabel
 
 PAGE = Path(__file__).parents[1] / "docs" / "metrics.md"
 NEEDS = {"labels": "predictions", "ranking": "scores", "rank": "a score for each class"}
+NEEDS["top_labels"] = "a score for each label; only multilabel"
 
 
 def row(metric: Metric) -> str:

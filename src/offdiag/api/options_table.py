@@ -71,8 +71,9 @@ SETTINGS = (
            "In a comparison, a mapping may give each model its own.",
            Flag("X", "Predict where score >= X. For multilabel, a=0.2,b=0.5.")),
     Option("ignore", "Drop the rows with these true labels. "
-           "Predicting one stays an error, but it is left out of the averages.",
-           Flag("CLASS", "Drop the rows with this true label.")),
+           "Predicting one stays an error, but it is left out of the averages. "
+           "If multilabel, the marks of the truth's unknown cells, such as -1 or NaN.",
+           Flag("CLASS", "Drop the rows, or cells, with this truth.")),
     Option("exclude", "Keep the rows, and only leave these classes out of the averages.",
            Flag("CLASS", "Keep the rows, but leave it out of averages.")),
     Option("missing", 'What a missing value does: `"error"`, `"drop"` or `"wrong"`. '

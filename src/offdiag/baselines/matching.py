@@ -47,6 +47,7 @@ def match(baseline: Predictions, current: Predictions, labels: Sequence[Label], 
     _require_same_questions(old, new)
     same = np.array([before == now for before, now in zip(old.truth, new.truth, strict=True)], bool)
     _require_same_examples(old, new, np.flatnonzero(~same).tolist())
+    same &= np.array([old.unknown_in(at) == new.unknown_in(at) for at in range(len(same))], bool)
     before, shared = len(baseline.ids) + unread, int(same.sum())
     if shared < FEWEST_SHARED * before:
         examples = f" Ids gone: {listed(gone)}" if gone else ""
@@ -88,7 +89,8 @@ def _with_current_labels(baseline: Predictions, current: Predictions, labels: Se
         return one(answer)
 
     truth, pred = list(map(retyped, baseline.truth)), baseline.pred and list(map(retyped, baseline.pred))
-    return replace(baseline, truth=truth, pred=pred, columns=tuple(map(retyped, baseline.columns)))
+    unknown = baseline.unknown and list(map(retyped, baseline.unknown))
+    return replace(baseline, truth=truth, pred=pred, unknown=unknown, columns=tuple(map(retyped, baseline.columns)))
 
 
 def _require_same_rows(old: Predictions, new: Predictions) -> None:
@@ -104,6 +106,8 @@ def _require_same_rows(old: Predictions, new: Predictions) -> None:
             f"The true label of row {new.places[at]} was {quoted(old.truth[at])}, and is {quoted(new.truth[at])}. "
             f"If only the order of the rows varies, pass {option('id')}"
         )
+    if old.unknown != new.unknown:
+        _refuse(f"Other cells of the truth are now unknown. With {option('id')}, the rows that changed are left out")
 
 
 def _require_answers(gone: list[Label], current: Predictions) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, Label
 from offdiag.baselines.matching import Match, match
 from offdiag.baselines.predictions import Predictions, joined
 from offdiag.errors import DifferentRowsError, quoted
@@ -17,6 +17,8 @@ from offdiag.inputs.batch import ONLY_MODEL, Batch, Outputs
 from offdiag.inputs.containers import as_numbers, lone_column, one_or_several
 from offdiag.inputs.masks import by_pixel, numbered
 from offdiag.inputs.options import Options
+from offdiag.inputs.spelling import natural_key
+from offdiag.inputs.unknown_cells import EMPTY_CELL
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.results.verdict import Overlap
@@ -59,8 +61,8 @@ def alone(model: Predictions, options: Options, *, marked: bool) -> Report:
     multilabel = isinstance(model.truth[0], list)
     positive = model.columns[0] if len(model.columns) == 1 else options.positive
     options = replace(options, threshold=None, positive=positive, task="multilabel" if multilabel else options.task)
-    options = replace(options, ignore=()) if multilabel else options
-    batch = Batch(_column(model.truth, multilabel), {ONLY_MODEL: _outputs(model, multilabel)}, marked=marked)
+    options = replace(options, ignore=(EMPTY_CELL,) if model.unknown else ()) if multilabel else options
+    batch = Batch(_truth(model, options.labels, multilabel), {ONLY_MODEL: _outputs(model, multilabel)}, marked=marked)
     return Report(count(batch, options, streaming=False), options)
 
 
@@ -69,7 +71,7 @@ def _batch(report: Report, sides: Mapping[str, Predictions]) -> Batch:
     multilabel = report.task == "multilabel"
     models = {name: _outputs(side, multilabel) for name, side in sides.items()}
     context = _context(report, current.places) | {"id": current.ids, "show": dict(current.shown) or None}
-    return Batch(_column(current.truth, multilabel), models, marked=report._sample.layout.marked, **context)
+    return Batch(_truth(current, report.labels, multilabel), models, marked=report._sample.layout.marked, **context)
 
 
 def _in_place(report: Report, sides: Mapping[str, Predictions]) -> Batch:
@@ -98,6 +100,13 @@ def _context(report: Report, places: Array | None) -> dict[str, Any]:
         columns = zip(*(one_or_several(batch.by).values() for batch in batches), strict=True)
         context["by"] = {name: joined(parts, "by")[places] for name, parts in zip(layout.by, columns, strict=True)}
     return context
+
+
+def _truth(model: Predictions, labels: Sequence[Label] | None, multilabel: bool) -> Any:
+    if not model.unknown:
+        return _column(model.truth, multilabel)
+    named = chain(model.columns, *model.truth, *model.unknown, *model.pred or ())
+    return model.truth_matrix(labels or sorted(set(named), key=natural_key))
 
 
 def _column(labels: list[Any], multilabel: bool) -> list[Any]:
@@ -136,7 +145,8 @@ def _for_these_rows(options: Options, report: Report, found: Match) -> Options:
 def _options(report: Report, baseline: Predictions) -> Options:
     options, positive = report._sample.options, report._sample.classes.positive_label
     if report.task == "multilabel":
-        return replace(options, threshold=None, task="multilabel", ignore=())
+        marks = () if report._analysis.cells.unknown is None else (EMPTY_CELL,)
+        return replace(options, threshold=None, task="multilabel", ignore=marks)
     if len(baseline.columns) == 1:
         if positive not in (None, baseline.columns[0]):
             raise DifferentRowsError(

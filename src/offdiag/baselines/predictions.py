@@ -35,11 +35,25 @@ class Predictions:
     ids: list[Label] | None = None
     # From a log: a fingerprint of each row's question, since its ids are often only positions.
     questions: list[str | None] | None = None
+    # Where a multilabel truth has unknown cells: a sorted list of each row's.
+    unknown: list[list[Label]] | None = None
     # The rest is not saved: where each row stood in the input, and the columns that the user asked to be shown.
     places: Array | None = None
     shown: Mapping[str, Array] = field(default_factory=dict)
     # Where rows were dropped for a missing value, the ids of all the rows that do not count.
     dropped_ids: frozenset[Label] = frozenset()
+
+    def unknown_in(self, row: int) -> list[Label]:
+        return self.unknown[row] if self.unknown else []
+
+    def truth_matrix(self, labels: Sequence[Label]) -> dict[Label, Array]:
+        """A multilabel truth as a 0/1 column for each label, with NaN where it is not known."""
+        columns = {label: np.zeros(len(self.truth), np.float32) for label in labels}
+        for value, rows in ((1, self.truth), (np.nan, self.unknown or [])):
+            for row, own in enumerate(rows):
+                for label in own:
+                    columns[label][row] = value
+        return columns
 
     def take(self, order: Array) -> Predictions:
         taken: dict[str, Any] = {
@@ -64,9 +78,6 @@ def predictions_of(report: Report) -> Predictions:
     if report._sample.layout.has_runs:
         remedy = worded("Pass both models' runs to od.compare, and check that", "Give both the same items in every run")
         raise InputError(f"Runs cannot be saved as a baseline, or paired on only some of their items. {remedy}.")
-    if report._analysis.cells.unknown is not None:
-        remedy = worded("Pass both models to od.compare, and check that", "Give both models the same rows")
-        raise InputError(f"A truth with unknown cells cannot be saved as a baseline, or paired in part. {remedy}.")
     sample, (model,) = report._sample, report._sample.models
     own, labels = sample.layout.models[model], sample.classes.labels
     chunks = list(reread(sample, report._source))
@@ -83,6 +94,9 @@ def predictions_of(report: Report) -> Predictions:
             for name in chunks[0].shown
         },
     )
+    hidden = [chunk.truth.unknown for chunk in chunks if isinstance(chunk.truth, LabelSets)]
+    if any(unknown := [own for sets in hidden if sets is not None for own in _listed(sets, labels)]):
+        found = replace(found, unknown=unknown)
     if questions := getattr(report._source, "questions", None):
         assert found.places is not None
         found = replace(found, questions=[questions[at] for at in found.places.tolist()])

@@ -141,8 +141,9 @@ def read_sets(column: Any, what: str, marks: Sequence[float] = ()) -> SetColumn:
 def _not_an_indicator(what: str, value: Any) -> InputError:
     advice = ""
     if what == "y_true" and float(value).is_integer():
-        advice = f"If {int(value)} marks a cell whose truth is not known, pass {option('ignore', int(value))}. "
-        advice += "If it means no, make it 0. " * bool(value == -1)
+        value = int(value)
+        advice = f"If {value} marks a cell whose truth is not known, pass {option('ignore', value)}. "
+        advice += "If it means no, make it 0. " * (value == -1)
     return InputError(
         f"{what} is a matrix that holds {quoted(value)}, so it is not a 0/1 indicator matrix. {advice}Pass "
         f"probabilities as {option('proba')}, and label ids as sets. Pass one mask as a stack of one, mask[None]. "

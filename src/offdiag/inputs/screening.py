@@ -44,7 +44,8 @@ def screen(
         if options.missing == "drop":
             reasons["missing"] = rows | reasons.get("missing", False)
         elif not (options.missing == "wrong" and what.startswith("y_pred")) and (rows := rows & ~gone).any():
-            raise _missing(what, rows)
+            in_matrix = what == "y_true" and isinstance(truth, SetColumn) and truth.is_matrix
+            raise _missing(what, rows, in_matrix=in_matrix)
     dropped, gone = {}, np.False_
     for reason, rows in reasons.items():
         fresh = rows & ~gone
@@ -54,9 +55,10 @@ def screen(
     return (np.flatnonzero(~gone) if np.any(gone) else None), dropped
 
 
-def _missing(what: str, rows: Array) -> RowError:
+def _missing(what: str, rows: Array, *, in_matrix: bool) -> RowError:
     wrong = f", or {option('missing', 'wrong')} to count them as misses" if what.startswith("y_pred") else ""
-    remedy = f". Pass {option('missing', 'drop')} to leave such rows out{wrong}."
+    cells = f", or if multilabel {option('ignore', 'nan')} for only the empty cells" if in_matrix else ""
+    remedy = f". Pass {option('missing', 'drop')} to leave such rows out{wrong}{cells}."
     more = f", and in {rows.sum() - 1:,} more" if rows.sum() > 1 else ""
     return RowError(what, MISSING_VALUE, int(rows.argmax()), remedy, f", counting from 0{more}")
 

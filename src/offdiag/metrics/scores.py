@@ -102,7 +102,7 @@ def recall_at_k(k: str) -> TopLabels:
 
 
 ECE = "Expected calibration error: the mean gap between stated probability and outcome, in 10 bins."
-ece = register(Calibration(name="ece", bins=10, meaning=ECE, higher_is_better=False, suits=OneLabel))
+ece = register(Calibration(name="ece", bins=10, meaning=ECE, higher_is_better=False))
 
 
 @family(r"ece([1-9]\d{0,3})", example="ece20")

@@ -12,7 +12,7 @@ from offdiag.metrics.registry import lookup
 from offdiag.tally.binning import CALIBRATION_BINS
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
-from offdiag.tally.scored import facets_of
+from offdiag.tally.scored import binned_facets, facets_of
 
 TABLE_METRICS = ("precision", "recall", "f1")
 
@@ -21,7 +21,7 @@ def _how_to_give(facet: str) -> str:
     proba, logits = option("proba"), option("logits")
     if facet == "ranking":
         return f"scores: pass {proba}, {logits} or {option('scores')}"
-    if facet == "rank":
+    if facet in ("rank", "top_labels"):
         return f"one score column for each class: pass {proba}, {logits} or {option('scores')} as a matrix"
     if facet == "calibration":
         return f"probabilities: pass {proba}, {logits} or {option('confidence')}"
@@ -57,6 +57,8 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
         return order_obstacle(sample.classes.labels.tolist(), options, sample.state.orders)
     if metric.option and getattr(options, metric.option) is None:
         return f"needs {option(metric.option)}"
+    if isinstance(metric, UserMetric) and sample.task.unknown(sample.raw("cells").keys["truth"]) is not None:
+        return "cannot be told which cells of the truth are unknown: write it in terms of tp, fp, fn and tn"
     if metric.needs == "labels":
         return None
     if layout.judged:
@@ -78,6 +80,7 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
             return f"needs {_how_to_give(metric.needs)}{whose}"
     exact_only = (
         isinstance(metric, UserMetric)
+        or (sample.task.decides_each_label and metric.needs not in binned_facets(layout, sample.models[0]))
         or (isinstance(metric, RankingAverage) and metric.of[1] == "ovo")
         or (isinstance(metric, Calibration) and CALIBRATION_BINS % metric.bins != 0)
     )
@@ -97,6 +100,8 @@ def input_obstacle(metric: Metric, layout: Layout, options: Options) -> str | No
         if metric.needs not in ("labels", *facets_of(layout, at)) and model.kind != "confidence":
             whose = f" for {model.name!r}" if len(layout.models) > 1 else ""
             return f"needs {_how_to_give(metric.needs)}{whose}"
+        if options.bins is not None and metric.needs in {*facets_of(layout, at)} - {*binned_facets(layout, at)}:
+            return f"needs exact scores: drop {option('bins')}"
     return None
 
 

@@ -35,6 +35,7 @@ def path_for(test_file: Path, test: str, name: str | None) -> Path:
 def save(path: Path, model: Predictions) -> bool:
     """Whether the file had to change."""
     fields = {"id": model.ids, "true": model.truth, "pred": model.pred, "question": model.questions}
+    fields["unknown"] = model.unknown
     columns = {name: column for name, column in fields.items() if column is not None}
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "rows": len(model.truth)}
     if model.scores is not None:
@@ -62,6 +63,7 @@ def load(path: Path) -> Predictions:
         model = Predictions(
             columns["true"], columns.get("pred"), ids=columns.get("id"), questions=columns.get("question")
         )
+        model = replace(model, unknown=columns.get("unknown"))
         if "scores" not in columns:
             return model
         if header["kind"] not in SCORE_KINDS or header["dtype"] not in ("float32", "float64"):
