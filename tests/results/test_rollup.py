@@ -213,3 +213,11 @@ def test_refusals(options, mapping, message):
 def test_marks_are_refused():
     with pytest.raises(od.InputError, match="only right or wrong"):
         od.evaluate(correct=[True, False]).rollup(1)
+
+
+def test_spans_and_partly_known_labels_are_refused():
+    with pytest.raises(od.InputError, match="which spans match"):
+        od.evaluate([["B-A", "O"]], [["B-B", "O"]], task="spans").rollup({"A": "x", "B": "x"})
+    truth, pred = np.array([[1, 0, 1], [0, -1, 1]]), np.array([[1, 0, 1], [0, 1, 1]])
+    with pytest.raises(od.InputError, match="truth may then be unknown"):
+        od.evaluate(truth, pred, ignore=-1).rollup(["a", "a", "b"])
