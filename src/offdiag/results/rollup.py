@@ -102,9 +102,9 @@ def _check_exact(fine: Sample) -> None:
             f"The counts of {option('task', fine.classes.task)} cannot be rolled up, since merging types changes "
             "which spans match. Rename the types in the input."
         )
-    if fine.task.decides_each_label and fine.options.ignore:
+    if fine.state.sets is not None and (fine.options.ignore or fine.state.sets.unknown is not None):
         raise InputError(
-            f"Label sets cannot be rolled up beside {called('ignore')}, since a group's truth may then be unknown. "
+            "Label sets with ignored or unknown labels cannot be rolled up, since a group's truth may then be unknown. "
             "Merge the labels in the input."
         )
     if any(model.predictions == "absent" for model in fine.layout.models):
