@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.coverage import gates, spans
+from benchmarks.coverage import gates, masks, spans
 from benchmarks.coverage.worlds import World
 from offdiag import InputError
 from offdiag.kernels.threads import thread_count
@@ -73,7 +73,7 @@ TABLES = {
     "level80": ("At level 0.8", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.8}, 77),
     "level99": ("At level 0.99", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.99}, 98),
 }
-OWN_TABLES = {"gates": gates.tables, "spans": spans.tables}
+OWN_TABLES = {"gates": gates.tables, "spans": spans.tables, "masks": masks.tables}
 
 
 def coverage(world, metrics, paired, options, runs):

@@ -2,6 +2,7 @@ import json
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import offdiag as od
@@ -185,3 +186,12 @@ def test_trainer_metrics_with_one_sigmoid_channel(options):
     metrics, truth = od.TrainerMetrics(class_axis=1, threshold=1, **options), (TRUTH == 1).astype(np.float32)
     metrics((LOGITS[:, 1:2], truth[:, None]))
     assert_alike(metrics.report, od.evaluate(truth, LOGITS[:, 1] >= 1, task="binary"))
+
+
+@pytest.mark.parametrize("outputs", [{"y_pred": PRED}, {"logits": LOGITS}])
+def test_columns_of_images_keep_their_order_and_show_beside_pixels(outputs):
+    sites = pd.Series(pd.Categorical(["z", "a"] * 3, ["z", "a"]), index=range(10, 16))
+    report = od.evaluate(TRUTH, **outputs, by=sites, id=list("abcdef"), show={"site": sites})
+    assert list(report.slices) == ["z", "a"]
+    for row in report.rows(limit=None):
+        assert (row["image"], row["site"]) == ("abcdef"[row["row"] // 20], sites.iloc[row["row"] // 20])

@@ -6,6 +6,7 @@ from sklearn.metrics import f1_score, jaccard_score
 
 import offdiag as od
 from benchmarks.coverage import masks as simulation
+from offdiag.cli import run
 from offdiag.metrics.masks import OVERLAPS
 from tests.samples import assert_same
 
@@ -141,3 +142,20 @@ def test_clusters_that_cut_through_images_give_no_means_over_images():
     report = od.evaluate(TRUTH, PRED, cluster=RANDOM.integers(30, size=TRUTH.shape))
     assert report.images is None
     assert "iou_per_image" not in report
+
+
+def test_other_images_are_compared_unpaired():
+    sides = {"last": od.evaluate(TRUTH, PRED), "this": od.evaluate(TRUTH[:20], TRUTH[:20])}
+    result = od.compare_unpaired(sides)
+    assert result["this"]["iou_per_image"] == pytest.approx(1 - sides["last"]["iou_per_image"])
+    assert np.isnan(result["this"].at_same_mix("iou_per_image"))
+    assert "iou_per_image" in str(result)
+
+
+def test_a_baseline_keeps_the_images_and_their_patients(tmp_path, capsys):
+    for name, pred in {"old": TRUTH, "new": PRED}.items():
+        np.savez(tmp_path / name, y_true=TRUTH, y_pred=pred, patient=PATIENTS, scan=IDS)
+    files = [str(tmp_path / "new.npz"), "--baseline", str(tmp_path / "old.npz")]
+    run(["check", *files, "--cluster", "patient", "--id", "scan", "--require", "delta(iou_per_image) >= 0"])
+    expected = od.compare(TRUTH, {"old": TRUTH, "new": PRED}, cluster=PATIENTS)["new"]["iou_per_image"]
+    assert f"{expected.value:+.3f} [{expected.low:+.3f}, {expected.high:+.3f}]" in capsys.readouterr().out

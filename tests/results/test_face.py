@@ -62,7 +62,7 @@ def test_completion_offers_no_internals():
     assert offered(REPORT) - shared == {
         *("confusion", "curve", "estimate", "flatten", "headline", "labels", "level", "n", "names", "notes"),
         *("origin", "positive", "rows", "slices", "support", "suspects", "task", "answers", "judge", "runs"),
-        *("spans", "rollup", "errors_inside"),
+        *("images", "spans", "rollup", "errors_inside"),
     }
     assert offered(REPORT.slices) == {
         "change",

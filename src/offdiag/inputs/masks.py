@@ -12,7 +12,7 @@ from offdiag.arrays import Array, Label, offsets_of
 from offdiag.errors import InputError, called, listed, option
 from offdiag.inputs import mask_shapes as shapes
 from offdiag.inputs.batch import Batch, Masks, Outputs
-from offdiag.inputs.containers import as_array, lone_column, one_or_several, row_count
+from offdiag.inputs.containers import as_array, library_of, lone_column, one_or_several, row_count
 from offdiag.inputs.mask_scores import channel_classes, decided
 from offdiag.inputs.mask_shapes import Stacks, are_masks
 from offdiag.inputs.options import Options
@@ -145,6 +145,13 @@ def for_each_image(column: Any, sizes: Array) -> bool:
     return column is not None and not isinstance(column, dict) and row_count(column) == len(sizes)
 
 
+def of_images(column: Any, images: Array) -> Any:
+    """The values of these images. A series stays one, and so keeps the order of its categories."""
+    if library_of(column) == "pandas":
+        return column.take(images).reset_index(drop=True) if hasattr(column, "iloc") else column.take(images)
+    return column[images] if library_of(column) == "polars" else as_array(column)[images]
+
+
 def numbered(batch: Batch) -> Batch:
     """The batch with each image's number as its cluster, and the images' own ids and clusters set aside in `masks`.
 
@@ -171,14 +178,17 @@ def by_pixel(batch: Batch) -> Batch:
     """The batch with its weights, slices and clusters given for each pixel, if it holds masks."""
     if batch.masks is None:
         return batch
-    sizes = batch.masks.sizes
+    sizes, shown = batch.masks.sizes, one_or_several(batch.show, "show")
+    if for_each_image(batch.id, sizes):
+        # An id must name one row, so an image's is only shown.
+        batch, shown = replace(batch, id=None), {"image": batch.id} | shown
 
     def spread(column: Any) -> Any:
-        return as_array(column).repeat(sizes, axis=0) if for_each_image(column, sizes) else column
+        return of_images(column, np.arange(len(sizes)).repeat(sizes)) if for_each_image(column, sizes) else column
 
     return replace(
         batch,
-        id=None if for_each_image(batch.id, sizes) else batch.id,
+        show={name: spread(lone_column(column, name)) for name, column in shown.items()} or None,
         by={name: spread(column) for name, column in one_or_several(batch.by).items()} or None,
         **{what: spread(getattr(batch, what)) for what in ("sample_weight", "counts", "cluster")},
     )

@@ -16,6 +16,7 @@ from offdiag.intervals.significance import holm
 from offdiag.intervals.unpaired import UnpairedAnalysis
 from offdiag.lazy import cached_property
 from offdiag.metrics import lookup, selection
+from offdiag.metrics.masks import Overlap
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.class_mix import at_same_mix, changed_shares, true_classes
 from offdiag.results.difference import Call, real_call
@@ -98,6 +99,8 @@ class UnpairedDifference(Measured):
         """
         self.estimate(metric, label)
         binned = any(side._sample.options.bins is not None for side in (self.baseline_report, self.report))
+        if isinstance(asked := lookup(metric), Overlap) and asked.per_image:
+            return Estimate(math.nan, reason="it takes each image as it is, with its own mix of classes")
         if self._same_mix is None or (binned and lookup(metric).needs != "labels"):
             reason = (
                 "it needs exact scores" if self._same_mix else "it needs one true class a row, shared by both sides"

@@ -11,8 +11,8 @@ from offdiag.arrays import Array
 from offdiag.errors import InputError
 from offdiag.inputs.batch import Batch, Masks, Outputs
 from offdiag.inputs.coding import Coded, encode, positions, union, vocabulary
-from offdiag.inputs.containers import as_array, one_or_several
-from offdiag.inputs.masks import by_pixel, for_each_image
+from offdiag.inputs.containers import one_or_several
+from offdiag.inputs.masks import by_pixel, for_each_image, of_images
 from offdiag.inputs.rows import repeated_ids
 from offdiag.inputs.screening import absent_rows
 from offdiag.tally.images import cells_by_image
@@ -28,11 +28,11 @@ def as_rows(batch: Batch) -> Batch:
     plain = batch.by_image and not others and all(x is None for x in (outputs.scores, batch.counts, batch.id))
     plain = plain and sizes.all() and _are_integers(batch.truth, outputs.pred, int(sizes.sum()))
     if not (plain and all(for_each_image(column, sizes) for column in columns)):
-        return replace(by_pixel(batch), masks=None)
+        return replace(by_pixel(replace(batch, show=None)), masks=None)
     images, truth, pred, pixels = cells_by_image(batch.truth, outputs.pred, sizes)
 
-    def of_cells(column: Any) -> Array | None:
-        return None if column is None else as_array(column)[images]
+    def of_cells(column: Any) -> Any:
+        return None if column is None else of_images(column, images)
 
     return Batch(
         truth,
