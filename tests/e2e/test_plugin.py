@@ -346,6 +346,18 @@ def test_masks(offdiag):
     run(source=source).assert_outcomes(passed=1)
 
 
+def test_a_baseline_of_masks_keeps_images_inside_patients(run):
+    source = """
+def test_masks(offdiag):
+    truth, pred = np.random.default_rng(0).integers(3, size=(2, 12, 4, 5))
+    columns = {"cluster": np.arange(12) // 4, "id": list("abcdefghijkl")}
+    verdict = offdiag.check(list(truth), list(pred), **columns, require="delta(iou_per_image).value >= 0")
+    assert "240 rows of 12 images in 3 clusters" in str(verdict)
+"""
+    run("--offdiag-update", source=source).assert_outcomes(passed=1)
+    run(source=source).assert_outcomes(passed=1)
+
+
 def test_a_baseline_of_masks_is_compared_image_by_image(run):
     source = """
 def test_masks(offdiag):

@@ -158,4 +158,11 @@ def test_a_baseline_keeps_the_images_and_their_patients(tmp_path, capsys):
     files = [str(tmp_path / "new.npz"), "--baseline", str(tmp_path / "old.npz")]
     run(["check", *files, "--cluster", "patient", "--id", "scan", "--require", "delta(iou_per_image) >= 0"])
     expected = od.compare(TRUTH, {"old": TRUTH, "new": PRED}, cluster=PATIENTS)["new"]["iou_per_image"]
-    assert f"{expected.value:+.3f} [{expected.low:+.3f}, {expected.high:+.3f}]" in capsys.readouterr().out
+    assert f"{expected.value:+.4f} [{expected.low:+.4f}, {expected.high:+.4f}]" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("columns", [{}, {"id": IDS}, {"id": IDS, "cluster": np.arange(24) // 2}])
+def test_a_diagnosis_takes_one_failed_image_for_one_draw(columns):
+    truth = TRUTH.repeat(4, 1).repeat(4, 2)
+    pred = np.concatenate([(truth[:1] + 1) % 5, truth[1:]])
+    assert not od.diagnose(truth, pred, by=np.arange(24) % 2, **columns).segments

@@ -19,7 +19,7 @@ from offdiag.inputs.containers import (
     row_count,
     unwrap,
 )
-from offdiag.inputs.masks import holds_masks
+from offdiag.inputs.masks import for_each_image, holds_masks
 from offdiag.read.fields import names_in
 from offdiag.read.routes import Rereader
 from offdiag.results.report import RowSource
@@ -57,8 +57,17 @@ class FeatureColumns:
             return source.showing(list(dict.fromkeys([*shown, *names])))
         return lambda: (
             replace(batch, show=one_or_several(batch.show if with_shown else None, "show") | columns)
-            for batch in source()
+            for batch in map(_with_images_as_clusters, source())
         )
+
+
+def _with_images_as_clusters(batch: Batch) -> Batch:
+    """The search allows for clusters, and knows an image by the value that it was counted under."""
+    if batch.masks is None:
+        return batch
+    named = for_each_image(batch.id, batch.masks.sizes)
+    images = batch.id if named else np.arange(len(batch.masks.sizes))
+    return replace(batch, cluster=images if batch.cluster is None else batch.cluster, id=None if named else batch.id)
 
 
 def columns_in(table: Any) -> dict[str, Any]:
