@@ -84,7 +84,8 @@ def test_finding_a_metric_that_was_recorded_under_another_name():
 def test_the_command_lists_them():
     command = [sys.executable, "-m", "offdiag", "metrics", "--format", "json"]
     listed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert {alias: metric["name"] for metric in listed for alias in metric["aliases"]} == BARE
+    of_masks = {"miou": "iou_pooled", "mean_iou": "iou_pooled"}
+    assert {alias: metric["name"] for metric in listed for alias in metric["aliases"]} == BARE | of_masks
 
 
 def test_a_misspelt_alias_is_suggested_and_an_impossible_average_refused():
