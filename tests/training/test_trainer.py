@@ -130,12 +130,11 @@ def test_segmentation_leaves_out_the_pixels_that_the_loss_does_and_counts_by_ima
     masks[:, 0] = 255
     rows = [{"pixel_values": x, "labels": y} for x, y in zip(images, masks, strict=True)]
     compute = od.TrainerMetrics("accuracy", intervals=True)
-    with pytest.raises(od.InputError, match="preprocess_logits_for_metrics"):
-        trainer_of(model, None, compute, rows=rows).evaluate()
-    found = trainer_of(model, None, compute, rows=rows, reduce=lambda logits, _: logits.argmax(1)).evaluate()
     pred = model.eval()(images).logits.argmax(1)
     expected = od.evaluate(masks[:, 1:], pred[:, 1:], cluster=np.arange(9))["accuracy"]
-    assert (found["eval_accuracy"], found["eval_accuracy_low"]) == pytest.approx((expected.value, expected.low))
+    for reduce in (None, lambda logits, _: logits.argmax(1)):
+        found = trainer_of(model, None, compute, rows=rows, reduce=reduce).evaluate()
+        assert (found["eval_accuracy"], found["eval_accuracy_low"]) == pytest.approx((expected.value, expected.low))
 
 
 @pytest.mark.parametrize("settings", [{}, {"batch_eval_metrics": True}], ids=str)
