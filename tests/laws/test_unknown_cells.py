@@ -9,6 +9,7 @@ from sklearn import metrics as sk
 
 import offdiag as od
 from offdiag.errors import InputError
+from offdiag.results.unpaired_tables import class_changes
 
 NAMES = ["d", "b", "a", "c"]
 RANDOM = np.random.default_rng(0)
@@ -219,3 +220,10 @@ def test_a_users_metric_gets_known_counts_or_is_refused():
     assert plain(metrics=[known_negatives])["known_negatives", "a"].value == (TRUTH[:, 2] == 0).sum()
     with pytest.raises(InputError, match="which cells of the truth are unknown"):
         plain(metrics=[of_matrices])
+
+
+def test_two_test_sets_show_each_labels_share_of_its_known_rows():
+    sides = {"old": od.evaluate(FULL, PRED, ignore=-1), "new": od.evaluate(TRUTH, PRED, ignore=-1)}
+    shares = FULL[:, 2].mean(), FULL[KNOWN[:, 2], 2].mean()
+    changes, _ = class_changes(od.compare_unpaired(sides).differences["new"], None)
+    assert pytest.approx(shares) in [change.shares for change in changes]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from offdiag.arrays import Label
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup
@@ -37,12 +39,15 @@ def class_changes(own: UnpairedDifference, most: int | None) -> tuple[list[Class
         return [], 0
     weights = [true_classes(side._analysis) for side in sides]
     counts = [side._analysis.cells.counts for side in sides]
-    totals = [k.support.sum() if own.report.spans else k.n for k in counts]
+    totals = [np.broadcast_to(k.support.sum() if own.report.spans else k.known, k.support.shape) for k in counts]
     labels, worse = [label for label in weights[1] if label in weights[0]], set(own.worse_classes())
     indexes = [own._sample.classes.position[label] for label in labels]
     now, rows = analysis.after.class_values(recall)[indexes].tolist(), []
     for label, value, change in zip(labels, now, analysis.class_estimates(recall, indexes), strict=True):
-        before, after = (float(each[label] / total) for each, total in zip(weights, totals, strict=True))
+        before, after = (
+            float(each[label] / total[side._sample.classes.position[label]])
+            for side, each, total in zip(sides, weights, totals, strict=True)
+        )
         recalls = value - change.value, value
         rows.append(ClassChange(class_name(own, label), (before, after), recalls, change, label in worse))
     if most is not None and len(rows) > most:

@@ -80,7 +80,7 @@ def truth_candidates(columns: Sequence[Column], dataset: Dataset, other_file: Se
     theirs = {name for column in other_file if column.named for name in (column.name, without_role(column.name))}
     shared = [column for column in columns if column.named and column.name in theirs]
     matrix = [column for column in partly_known if column in indicators or column in shared]
-    if len(matrix) > 1:
+    if sum(bool(labels_in(column)) for column in matrix) > 1:
         return [as_field({column.name: column for column in matrix})]
     # Of a sentence and a label, the label is what the other file holds too.
     said = [labels_in(column) for column in other_file if column.distinct_share < 1 or len(other_file) == 1]
