@@ -43,3 +43,9 @@ def test_a_saved_tally_keeps_the_errors_and_the_scheme(command, tmp_path):
     found = json.loads((tmp_path / "report.json").read_text())
     assert found["metrics"]["f1_micro"]["value"] == pytest.approx(0.4)
     assert [found["spans"][key] for key in ("found", "wrong_boundary", "missed", "scheme")] == [1, 1, 1, "IOB2"]
+
+
+@pytest.mark.usefixtures("command")
+def test_a_tally_says_how_many_sentences_it_holds(capsys):
+    run(["tally", *FLAGS, "-o", "tags.tally"])
+    assert "Wrote tags.tally: 2 sentences" in "".join(capsys.readouterr())

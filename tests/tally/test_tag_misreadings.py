@@ -36,6 +36,7 @@ ROUTES = {
     "a comparison": lambda _: od.compare(TAGS, {"a": TAGS, "b": TAGS}),
     "a stream": lambda _: streamed(TAGS),
     "a table": lambda folder: from_file(folder, "a.csv", "gold,pred\n" + "".join(f"{x},{x}\n" for x in TAGS)),
+    "spaced sentences": lambda _: od.evaluate(*[list(map(" ".join, SENTENCES))] * 2),
     "conll": lambda folder: from_file(folder, "a.txt", "".join(f"word{at} NN {x} {x}\n" for at, x in enumerate(TAGS))),
     "trainer": lambda _: od.TrainerMetrics(names=["O", "B-X", "I-X"])((np.eye(3)[None], np.array([[0, 1, 2]]))),
 }

@@ -63,6 +63,8 @@ def from_confusion(
     Estimate(0.895 [0.852, 0.928])
     """
     options = options_of(given_options(locals()))
+    if options.task == "spans":
+        raise InputError("A confusion matrix holds no sentences, which spans need. Pass the tags to evaluate.")
     if truth not in ("rows", "columns"):
         raise InputError(f"truth is {quoted(truth)}. Say whether the true classes are in the 'rows' or the 'columns'.")
     shape, (rows, columns), amounts = _entries(matrix)

@@ -161,7 +161,8 @@ def tally(
     storage.save(output, dead_ends.checked(counted.state, counted.options), as_saved(counted.options))
     for line in filter(None, [counted.origin, *counted.notes]):
         say(line)
-    say(f"Wrote {output}: {counted.state.n:,} rows")
+    layout = counted.state.layout
+    say(f"Wrote {output}: {counted.state.n:,} {'sentences' if layout and layout.spans else 'rows'}")
 
 
 COMMANDS = (report, diagnose, gaps, compare, check, threshold, shares, rows, tally, history, metrics)

@@ -176,6 +176,10 @@ class Source(ABC):
     def check(self, batch: Batch, outputs: Sequence[Column]) -> None:  # noqa: B027 - only files have such faults
         """Refuse what is wrong with how the source holds the columns of this plan."""
 
+    def reordered(self) -> Dataset | None:
+        """A dataset whose rows were moved, to pair by id with those of the first."""
+        return None
+
     def origin(self, roles: Sequence[str]) -> str:
         """The line that says which columns were taken for what, and how the source was read."""
         return f"Columns: {'; '.join(roles)}"

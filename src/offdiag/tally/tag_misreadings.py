@@ -21,12 +21,21 @@ def may_be_tags(state: State, options: Options) -> bool:
     """Of one batch, which may show only some of the tags."""
     if options.task is not None or "class" not in state.vocab:
         return False
-    return any(label == OUTSIDE or label[:2] == "I-" for label in _spellings(state, options))
+    return any(label == OUTSIDE or label[:2] == "I-" or " I-" in label for label in _spellings(state, options))
 
 
 def check_not_tags(state: State, options: Options) -> None:
-    if MAY_BE_TAGS in state.assumptions and are_tags(labels := _spellings(state, options)):
+    if MAY_BE_TAGS not in state.assumptions:
+        return
+    if are_tags(labels := _spellings(state, options)):
         raise _unclear(labels, in_lists=state.sets is not None)
+    words = {word for label in labels for word in label.split()}
+    if _has_all_three(words) and all(map(split_tag, words)):
+        raise InputError(
+            f"Each label looks like the tags of a sentence, such as {listed(sorted(words), 4)}, with spaces between "
+            f"them. To score spans, pass {option('task', 'spans')}. To score each sentence as one class, pass "
+            f"{option('task', 'multiclass')}."
+        )
 
 
 def check_not_tag_lists(truth: Any, options: Options) -> None:

@@ -110,3 +110,16 @@ def test_the_tokens_of_a_pair_must_agree_unless_the_user_says_so(write):
 def test_refusals(write, content, gold, options, message):
     with pytest.raises(od.InputError, match=re.escape(message)):
         f1(write(content), truth_file=gold and write(gold, "gold.txt"), **options)
+
+
+def test_a_header_with_two_models_needs_the_prediction_named(write):
+    path = write("word gold old new\n" + text((0, 1, 2, 1)))
+    with pytest.raises(od.InputError, match=r"'old' and 'new' .* could both be the prediction"):
+        od.evaluate(data=path, task="spans")
+    assert od.evaluate(y_pred="old", data=path, task="spans")["f1_micro"].value == pytest.approx(F1)
+
+
+@pytest.mark.parametrize("header", ["", "word;gold;pred\n"])
+def test_other_separators_are_told_what_a_conll_file_has(write, header):
+    with pytest.raises(od.InputError, match="parted by spaces or tabs"):
+        od.evaluate(data=write(header + "Ada;B-PER;B-PER\nran;O;O\n\nBo;B-PER;O\n"), task="spans")

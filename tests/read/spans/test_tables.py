@@ -19,6 +19,8 @@ TRUTH, PRED = ([[NAMES[code] for code in own] for own in side] for side in (TRUE
 LISTS = pd.DataFrame({"gold": TRUTH, "pred": PRED, "sentence": range(120), "genre": [1, 2] * 60, "w": [1, 2, 3] * 40})
 FLAT = LISTS.explode(["gold", "pred"], ignore_index=True)
 F1 = f1_score(TRUTH, PRED)
+# Random tags are as ill-formed as shuffled ones, so they need their scheme.
+BY_SENTENCE = {"cluster": "sentence", "scheme": "IOB2"}
 
 
 def f1(*answers, **options):
@@ -58,7 +60,7 @@ def test_padded_numbers(naming):
 def test_tables_with_weights_and_slices(tmp_path, flat, suffix):
     frame = FLAT if flat else LISTS
     data = saved(frame, tmp_path / f"tags{suffix}") if suffix else frame
-    found = od.evaluate(data=data, task="spans", cluster="sentence" if flat else None, sample_weight="w", by="genre")
+    found = od.evaluate(data=data, task="spans", sample_weight="w", by="genre", **(BY_SENTENCE if flat else {}))
     expected = od.evaluate(TRUTH, PRED, task="spans", sample_weight=LISTS.w, by=LISTS.genre)
     assert found["f1_micro"].value == pytest.approx(
         f1_score(LISTS.gold.repeat(LISTS.w).tolist(), LISTS.pred.repeat(LISTS.w).tolist())
@@ -88,7 +90,7 @@ def test_engines_read_a_sentence_a_row(load):
 
 
 def test_local_engines_read_flat_tags(load_locally):
-    assert f1(data=load_locally(pa.Table.from_pandas(FLAT)), cluster="sentence").value == pytest.approx(F1)
+    assert f1(data=load_locally(pa.Table.from_pandas(FLAT)), **BY_SENTENCE).value == pytest.approx(F1)
 
 
 def test_clusters_refuse_flat_tags(load_remotely):
@@ -109,7 +111,7 @@ def test_a_weight_must_hold_for_its_whole_sentence():
 
 def test_a_tally_takes_whole_sentences_only():
     def counted(cut):
-        tally = od.Tally(task="spans")
+        tally = od.Tally(task="spans", scheme="IOB2")
         for part in (FLAT[:cut], FLAT[cut:]):
             tally.update(part.gold, part.pred, cluster=part.sentence)
         return tally.report()["f1_micro"].value
@@ -122,10 +124,38 @@ def test_a_tally_takes_whole_sentences_only():
 def test_two_tables_must_have_the_same_sentences(tmp_path):
     gold = saved(FLAT[["sentence", "gold"]], tmp_path / "gold.csv")
     pred = FLAT[["sentence", "pred"]]
-    options = {"truth_file": gold, "cluster": "sentence"}
+    options = {"truth_file": gold, **BY_SENTENCE}
     assert f1(data=saved(pred, tmp_path / "pred.csv"), **options).value == pytest.approx(F1)
     with pytest.raises(od.InputError, match="'sentence' is not the same in"):
         f1(data=saved(pred.assign(sentence=pred.sentence // 2), tmp_path / "pred.csv"), **options)
+
+
+def test_ids_do_not_settle_the_order_of_tokens(tmp_path):
+    tokens = FLAT.assign(id=range(len(FLAT)))
+    options = {"truth_file": saved(tokens[["id", "sentence", "gold"]], tmp_path / "gold.csv"), **BY_SENTENCE}
+    assert f1(data=saved(tokens[["id", "pred"]], tmp_path / "pred.csv"), **options).value == pytest.approx(F1)
+    with pytest.raises(od.InputError, match="have their tokens in different orders"):
+        f1(data=saved(tokens[["id", "pred"]][::-1], tmp_path / "pred.csv"), **options)
+
+
+def test_ids_pair_whole_sentences_in_any_order(tmp_path):
+    sentences = LISTS.rename(columns={"sentence": "id"})
+    gold = saved(sentences[["id", "gold"]], tmp_path / "gold.jsonl")
+    pred = saved(sentences[["id", "pred"]][::-1], tmp_path / "pred.jsonl")
+    assert f1(data=pred, truth_file=gold).value == pytest.approx(F1)
+
+
+def test_tokens_shuffled_within_their_sentences_are_refused():
+    tags = pd.DataFrame({"gold": ["B-X", "I-X", "O", "B-Y"] * 100, "sentence": np.arange(100).repeat(4)})
+    assert f1(tags.gold, tags.gold, cluster=tags.sentence).value == 1
+    mixed = tags.sample(frac=1, random_state=0).sort_values("sentence", ignore_index=True)
+    with pytest.raises(od.InputError, match=r"out of order.*scheme="):
+        f1(mixed.gold, mixed.gold, cluster=mixed.sentence)
+
+
+def test_a_confusion_matrix_holds_no_spans():
+    with pytest.raises(od.InputError, match="holds no sentences"):
+        od.from_confusion([[1, 2], [3, 4]], truth="rows", task="spans")
 
 
 def test_the_command_reads_numbers_with_their_names(tmp_path, capsys):

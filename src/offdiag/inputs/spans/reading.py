@@ -17,7 +17,7 @@ from offdiag.inputs.spans import sentences
 from offdiag.inputs.spans.decoding import decode, type_of
 from offdiag.inputs.spans.forms import Spans, Tags
 from offdiag.inputs.spans.offsets import holds_spans, is_span, read_offsets
-from offdiag.inputs.spans.schemes import facts_of, scheme_of, strict_scheme, well_formed
+from offdiag.inputs.spans.schemes import check_not_scrambled, facts_of, scheme_of, strict_scheme, well_formed
 from offdiag.inputs.spans.tag_names import OUTSIDE
 from offdiag.inputs.spans.tags import read_tags
 from offdiag.inputs.weights import row_amounts
@@ -32,7 +32,7 @@ class SpanRows:
     truth: Spans
     models: tuple[Spans, ...]
     sentences: int
-    # Its weights, counts, by, cluster, id and show have one value a sentence. Its answers are spent.
+    # Its weights, by, cluster, id and show have one value a sentence. Its answers are spent.
     batch: Batch
     # Counts that add up over batches, for `scheme_of` and `ill_formed`.
     facts: Mapping[str, int] = field(default_factory=dict)
@@ -121,10 +121,12 @@ def _decoded(
     tagged, kept = read_tags(items, options, sentence_name)
     types = sorted({type_of(tag) for side in tagged.values() for tag in side.names if tag != OUTSIDE})
     decoded = [decode(side, types) for side in tagged.values()]
-    repeats = _repeats(batch, size)
+    weights = row_amounts(batch, size, -1).get("weight")
     facts: dict[str, int] = {}
     for at, side in enumerate(tagged.values()):
-        facts |= facts_of(decoded[at], {tag[0] for tag in side.names} - {OUTSIDE}, at, repeats)
+        facts |= facts_of(decoded[at], {tag[0] for tag in side.names} - {OUTSIDE}, at, weights)
+    if first_rows is not None:
+        check_not_scrambled(facts, len(decoded[0].spans), options)
     scheme = strict_scheme(facts, options, streaming=streaming) if options.strict else scheme_of(facts, options)
     sides = [own.spans for own in decoded]
     if options.strict and scheme:
@@ -161,15 +163,6 @@ def _only_present(types: list[str], sides: list[Spans]) -> tuple[list[str], list
         present[side.type] = True
     lookup = present.cumsum(dtype=np.int32) - 1
     return [types[at] for at in present.nonzero()[0]], [replace(side, type=lookup[side.type]) for side in sides]
-
-
-def _repeats(batch: Batch, size: int) -> Array | None:
-    """How many times each sentence counts, if not once."""
-    amounts = row_amounts(batch, size, -1)
-    repeats = amounts.get("count")
-    if "weight" in amounts:
-        repeats = (amounts["weight"] > 0) * (1 if repeats is None else repeats)
-    return repeats
 
 
 def _take_tokens(batch: Batch) -> tuple[Batch, list[Any] | None]:

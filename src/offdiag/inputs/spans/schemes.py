@@ -19,6 +19,8 @@ from offdiag.inputs.spans.tag_names import PREFIXES
 Facts = Mapping[str, int]
 # Of two schemes that fit equally well, the earlier is named.
 PREFIXES_OF = {"IOB2": "BI", "IOB1": "BI", "IOE2": "IE", "IOE1": "IE", "IOBES": "BIES", "BILOU": "BILU"}
+# So many ill-formed true spans, if they are also this share of all, are more than an annotator's slips.
+_SCRAMBLED_SPANS, _SCRAMBLED_SHARE = 20, 0.1
 
 
 def check_for_task(options: Options) -> None:
@@ -44,12 +46,12 @@ def well_formed(decoded: Decoded, scheme: str) -> Array:
     return np.asarray(allowed)
 
 
-def facts_of(decoded: Decoded, prefixes: Iterable[str], side: int, repeats: Array | None) -> dict[str, int]:
-    """`repeats` is how many times each sentence counts, if not once."""
+def facts_of(decoded: Decoded, prefixes: Iterable[str], side: int, weights: Array | None) -> dict[str, int]:
+    """The spans of a sentence with a weight of 0 are not counted."""
     facts = {f"prefix {prefix} {side}": 1 for prefix in prefixes}
     for scheme in PREFIXES_OF:
         faults = ~well_formed(decoded, scheme)
-        total = np.count_nonzero(faults) if repeats is None else repeats[decoded.spans.sentence[faults]].sum()
+        total = np.count_nonzero(faults if weights is None else weights[decoded.spans.sentence[faults]])
         facts[f"ill-formed {scheme} {side}"] = int(total)
     return facts
 
@@ -83,6 +85,18 @@ def _best(schemes: list[str], facts: Facts) -> str:
         return ill_formed(facts, scheme, 0), everywhere
 
     return min(schemes, key=faults)
+
+
+def check_not_scrambled(facts: Facts, true_spans: int, options: Options) -> None:
+    """Of flat tags. An unstable sort by sentence mixes up its tokens, which only the broken true tags show."""
+    scheme = scheme_of(facts, options)
+    faults = ill_formed(facts, scheme, 0)
+    if options.scheme is None and faults >= max(_SCRAMBLED_SPANS, _SCRAMBLED_SHARE * true_spans):
+        raise InputError(
+            f"Of {true_spans:,} true spans, {faults:,} are ill-formed, as they would be if the tokens of each sentence "
+            f"were out of order. Sort the rows by sentence and position. If they are in order, pass "
+            f"{option('scheme', scheme)}."
+        )
 
 
 def strict_scheme(facts: Facts, options: Options, *, streaming: bool) -> str | None:

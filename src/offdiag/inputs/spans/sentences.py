@@ -25,7 +25,7 @@ from offdiag.inputs.containers import (
     row_count,
 )
 
-BESIDE = ("sample_weight", "counts", "cluster", "id")
+BESIDE = ("sample_weight", "cluster", "id")
 
 
 def sentence_column(given: Any, what: str) -> Any:
@@ -75,7 +75,7 @@ def offsets_by_cluster(cluster: Any, tokens: int) -> Array:
     if cluster is None:
         raise InputError(
             f"y_true has one tag a row, which does not show where a sentence ends. Pass {option('cluster')} with "
-            "each token's sentence, or a list of tags for each sentence."
+            "each token's sentence, or a list of tags for each sentence. Split any text that holds several tags."
         )
     coded = encode(lone_column(cluster, "cluster"), "cluster")
     check_length(len(coded.codes), tokens, "cluster", "tokens")

@@ -18,7 +18,7 @@ from offdiag.inputs.screening import MISSING_VALUE
 from offdiag.read import cells
 from offdiag.read.engines.pairing import Pairing, id_sql
 from offdiag.read.fields import columns_of, described
-from offdiag.read.source import Chunk, Column, Grouping, Source
+from offdiag.read.source import Chunk, Column, Dataset, Grouping, Source
 from offdiag.read.workspace import Workspace
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
@@ -103,6 +103,9 @@ class Files(Source):
         self.pairing.check_order(outputs, self._space)
         for column in columns_of(batch.counts, batch.sample_weight):
             self._check_points(column, whole=column is batch.counts)
+
+    def reordered(self) -> Dataset | None:
+        return self.pairing.reordered(self._space)
 
     def origin(self, roles: Sequence[str]) -> str:
         files, ids = self.pairing.files, self.pairing.ids

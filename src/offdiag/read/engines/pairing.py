@@ -135,6 +135,15 @@ class Pairing:
                 "same test set and cannot be paired by row order."
             )
 
+    def reordered(self, space: Workspace) -> File | None:
+        """The first file whose ids stand in another order than those of the first of all."""
+        keys = [id_sql(self.cell(column)) for column in self.ids]
+        for at in range(1, len(keys)):
+            rows = f"{self.rows_of(0)} POSITIONAL JOIN {self.rows_of(at)}"
+            if space.value(f"SELECT bool_or({keys[0]} IS DISTINCT FROM {keys[at]}) FROM {rows}"):
+                return self.files[at]
+        return None
+
     def check_order(self, outputs: Collection[Column], space: Workspace) -> None:
         """Refuse to pair by position where other columns show the same rows in another order."""
         if self.ids or self.told or len(self.files) == 1:

@@ -77,6 +77,9 @@ def count_conll(files: ModelFiles, request: Request) -> Counted | None:
     files.check_unchanged("while it was read")
     preds = {name: _last(read[shards], given.models[name].pred, "y_pred") for name, shards in files.models.items()}
     truth, *others = [_true_file(read[files.truth], given.truth)] if files.truth else _truths(preds, given.truth)
+    for name, side in preds.items():
+        if given.models[name].pred is None and not files.truth:
+            _check_one_model(side, [truth, *others])
     for side in (truth, *others, *preds.values()):
         _check_tags(side, request.options)
     tokens = _tokens(truth)
@@ -200,6 +203,19 @@ def _truths(preds: dict[str, Side], given: Any) -> list[Side]:
             f"Give the true tags as {option('truth_file')}."
         )
     return list(truths.values())
+
+
+def _check_one_model(pred: Side, truths: list[Side]) -> None:
+    """A header such as "word gold old new" does not say which model is meant."""
+    truth = next((side for side in truths if side.shards is pred.shards), None)
+    if truth is None or not pred.shards[0].header or _named(pred.shards, None, "y_pred"):
+        return
+    for other in (Side(pred.shards, at) for at in range(pred.column) if at != truth.column):
+        if _holds_tags(other.shards, other.column) and other.types() & truth.types():
+            raise InputError(
+                f"Columns {other.described} and {pred.described} of {pred.name} could both be the prediction. Choose "
+                f"one with {option('y_pred')}."
+            )
 
 
 def _check_one_kind(truth: Side, pred: Side) -> None:

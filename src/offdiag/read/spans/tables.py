@@ -29,6 +29,7 @@ from offdiag.tally.counting import count
 _TOKEN_WORDS = {"token", "tokens", "word", "words"}
 # These name the truth only where no column has a surer name.
 _TAG_WORDS = {"tag", "tags", "ner", "entities", "spans"}
+_NOT_CONLL = "Blank lines end sentences only in a CoNLL file, whose lines end in tags, parted by spaces or tabs."
 _USES: dict[str, Use] = {"cluster": "id", "id": "id", "show": "shown"}
 
 
@@ -119,7 +120,10 @@ def _found(dataset: Dataset, taken: Sequence[Column], role: str, *, alone: bool)
 def _not_found(dataset: Dataset, what: str) -> Column:
     side = "the true tags" if what == "y_true" else "the predicted tags"
     names = listed([column.name for column in dataset.columns], 12)
-    raise InputError(f"No column of {dataset.name} is clearly {side}. It has {names}. Name one with {option(what)}.")
+    hint = "" if any(column.named for column in dataset.columns) else f" {_NOT_CONLL}"
+    raise InputError(
+        f"No column of {dataset.name} is clearly {side}. It has {names}. Name one with {option(what)}.{hint}"
+    )
 
 
 def _read(source: Source, plan: Plan, request: Request) -> Batch:
@@ -145,14 +149,31 @@ def _read(source: Source, plan: Plan, request: Request) -> Batch:
     for alias in aliases_in(named.by):
         if alias.startswith("slice") and source.column(alias).storage == "text":
             chunk[alias] = slice_reader(chunk[alias])(chunk[alias])
+    if not is_nested(chunk[named.truth]):
+        _check_flat(source, named.cluster)
     for ours, theirs in twins:
         _check_same(source, chunk, ours, theirs)
-    if source.remote and not is_nested(chunk[named.truth]):
+    return Binding(named)(chunk)
+
+
+def _check_flat(source: Source, cluster: str | None) -> None:
+    """With a token a row, the order of the rows carries meaning."""
+    why = "a tag's meaning depends on its neighbours"
+    if source.remote:
         raise InputError(
-            f"{source.engine} does not promise to keep rows in order, and a tag's meaning depends on its neighbours. "
+            f"{source.engine} does not promise to keep rows in order, and {why}. "
             "Give each sentence one row, with its tags in a list."
         )
-    return Binding(named)(chunk)
+    if moved := source.reordered():
+        raise InputError(
+            f"{source.datasets[0].name} and {moved.name} have their tokens in different orders, and {why}. "
+            "Sort both by sentence and position."
+        )
+    if cluster is None and source.has_places:
+        raise InputError(
+            f"{source.datasets[0].name} has one tag a row, which does not show where a sentence ends. Name a column "
+            f"of sentences with {option('cluster')}. {_NOT_CONLL}"
+        )
 
 
 def _twins(source: Source, column: Column | None, use: Use) -> list[tuple[str, str]]:
