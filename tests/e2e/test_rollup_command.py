@@ -93,3 +93,18 @@ def test_semeval_with_the_direction_ignored(command, data):
     metrics = as_json(command, line)["metrics"]
     found = [round(100 * metrics[f"{name}_macro"]["value"], 2) for name in ("precision", "recall", "f1")]
     assert found == [82.96, 86.48, 84.45]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("groups.csv", "id,name,group\n1,pug,dog\n2,husky,dog\n3,manx,cat\n", "Keep two"),
+        ("groups.csv", "1,pug,dog\n2,husky,dog\n3,manx,cat\n", "Keep two"),
+        ("groups.json", '{"1": "dog", "2": "dog", "3": "cat", "1": "cat"}', "lists '1' more than once"),
+    ],
+)
+def test_a_file_that_gives_a_class_two_values_is_refused(tmp_path, capsys, name, content, message):
+    (tmp_path / "rows.csv").write_text("y_true,y_pred\n1,2\n2,2\n3,3\n")
+    (tmp_path / name).write_text(content)
+    assert run(["report", str(tmp_path / "rows.csv"), "--rollup", str(tmp_path / name)]) != 0
+    assert message in " ".join(capsys.readouterr().err.split())

@@ -64,7 +64,7 @@ def _read(path: str, encoding: str | None) -> tuple[Any, Spelling]:
     """The mapping, and the type of its groups. Groups that are all whole numbers become numbers."""
     if not os.path.exists(path):  # noqa: PTH110 - Path raises on odd names
         raise InputError(f"There is no file {path}, which --rollup names. It takes a file, or a level such as 1.")
-    found = read_mapping(Path(path), encoding)
+    found = read_mapping(Path(path), encoding, of_groups=True)
     by_group = isinstance(found, dict) and any(isinstance(value, list) for value in found.values())
     groups = found.values() if isinstance(found, dict) and not by_group else found
     spelling = Spelling.of_texts(str(group) for group in groups if group is not None)

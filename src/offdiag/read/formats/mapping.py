@@ -22,8 +22,11 @@ _HEADER_WITHIN = 20
 _HEADINGS = {"name", "names", "class", "classes", "label", "labels", "category", "id", "index"}
 
 
-def read_mapping(path: Path, encoding: str | None) -> dict[str, Any] | list[Any]:
-    """JSON; or a class and its value on each line; or one value a line, in the order of the classes."""
+def read_mapping(path: Path, encoding: str | None, *, of_groups: bool = False) -> dict[str, Any] | list[Any]:
+    """JSON; or a class and its value on each line; or one value a line, in the order of the classes.
+
+    A table `of_groups` may have no third column, since a class's name would be taken for its group.
+    """
     with reading_errors(str(path)):
         if path.stat().st_size > MAX_MAPPING_BYTES:
             raise InputError(f"{path} is above the limit of {MAX_MAPPING_BYTES >> 20} MB for a list of classes.")
@@ -34,15 +37,22 @@ def read_mapping(path: Path, encoding: str | None) -> dict[str, Any] | list[Any]
         return _parse_printed(text, path)
     lines = [line.strip() for line in text.split("\n") if not MARKUP.fullmatch(line)] or [""]
     filled = [line for line in lines if line.strip("\t;,")]
+
+    def rows_of(chosen: list[str], separator: str) -> list[list[str]]:
+        rows = _rows(path, chosen, separator)
+        if of_groups and separator in "\t;," and len(columns := list(filter(None, rows[0]))) > 2:
+            raise InputError(f"{path} has the columns {listed(columns)}. Keep two: the class, and then its group.")
+        return rows
+
     for at, separator in product(range(len(filled[:_HEADER_WITHIN])), "\t;,"):
         if sum(map(_is_heading, filled[at].replace('"', "").split(separator))) > 1:
-            return _pairs(path, _below_header(path, _rows(path, filled[at:], separator)), separator)
+            return _pairs(path, _below_header(path, rows_of(filled[at:], separator)), separator)
     for separator in "\t;,=: ":
         # A name may hold a comma or a space, so those separate only in a .csv file or after a code.
         coded = all(re.match(rf'"?n?\d+"?{separator}', line) for line in filled[1:] or filled)
         tabular = separator in "\t;=" or (separator == "," and path.suffix.lower() == ".csv")
         if filled and (coded or tabular) and all(separator in line for line in filled):
-            rows = _rows(path, filled, separator)
+            rows = rows_of(filled, separator)
             return _pairs(path, _below_header(path, rows) if _has_header(rows) else rows, separator)
     return _one_a_line(path, lines)
 
@@ -98,8 +108,18 @@ def _one_a_line(path: Path, lines: list[str]) -> list[str]:
 
 
 def parse_json(text: str, source: str) -> dict[str, Any] | list[Any]:
+    def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in own and own[key] != value:
+                raise InputError(f"{source} lists {quoted(key)} more than once.")
+            own[key] = value
+        return own
+
     try:
-        found = json.loads(text)
+        found = json.loads(text, object_pairs_hook=unrepeated)
+    except InputError:
+        raise
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not valid JSON: {error}") from None
     # A Hugging Face config.json holds the names among much else.
