@@ -227,3 +227,13 @@ def test_two_test_sets_show_each_labels_share_of_its_known_rows():
     shares = FULL[:, 2].mean(), FULL[KNOWN[:, 2], 2].mean()
     changes, _ = class_changes(od.compare_unpaired(sides).differences["new"], None)
     assert pytest.approx(shares) in [change.shares for change in changes]
+
+
+def test_a_scorer_leaves_out_unknown_cells():
+    neighbors = pytest.importorskip("sklearn.neighbors")
+    X, pred = [[0], [1], [2], [3]], [[1, 0, 1], [0, 1, 1], [1, 1, 0], [1, 1, 0]]
+    truth = [[1, 0, 1], [0, -1, 1], [1, 1, -1], [0, 1, 0]]
+    model = neighbors.KNeighborsClassifier(1).fit(X, pred)
+    assert od.scorer("accuracy", ignore=-1)(model, X, truth) == 0.75
+    with pytest.raises(od.InputError, match="ignore=-1"):
+        od.scorer("accuracy")(model, X, truth)

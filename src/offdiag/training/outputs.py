@@ -15,6 +15,7 @@ from offdiag.inputs.coding import Unranked, encode, vocabulary
 from offdiag.inputs.containers import is_sparse, lone_column, named_columns
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import natural_key
+from offdiag.inputs.unknown_cells import is_marked, marks_of
 from offdiag.metrics import lookup
 from offdiag.metrics.grades import grades_of, order_obstacle
 
@@ -36,8 +37,11 @@ class TrueLabels:
             column = column.toarray()
         values = np.asarray(y if named_columns(column) else column)
         if values.ndim == 2:
-            if not np.isin(values, (0, 1)).all():
-                raise InputError("y has several columns that are not all 0 or 1. Evaluate one target at a time.")
+            if not is_marked(values, (0, 1, *marks_of(options.ignore))).all():
+                raise InputError(
+                    "y has several columns that are not all 0 or 1. Evaluate one target at a time; or if a value such "
+                    "as -1 marks the cells whose truth is not known, pass ignore=-1."
+                )
             names = tuple(named_columns(column) or options.labels or range(values.shape[1]))
             if len(names) != values.shape[1] or set(options.labels or names) != set(names):
                 raise InputError(f"labels must name each of the {values.shape[1]} columns of y.")
