@@ -195,3 +195,49 @@ def test_columns_of_images_keep_their_order_and_show_beside_pixels(outputs):
     assert list(report.slices) == ["z", "a"]
     for row in report.rows(limit=None):
         assert (row["image"], row["site"]) == ("abcdef"[row["row"] // 20], sites.iloc[row["row"] // 20])
+
+
+def test_black_and_white_masks_are_scored_on_their_foreground():
+    truth, pred = TRUTH == 1, PRED == 1
+    assert_alike(od.evaluate(truth * 255, pred * 255), od.evaluate(truth, pred, task="binary"))
+    both = od.evaluate(truth * 255, pred * 255, task="multiclass")
+    assert_alike(both, od.evaluate(truth, pred, task="multiclass"))
+
+
+def test_one_hot_masks_that_lack_their_background_are_told_to_add_it():
+    with pytest.raises(od.InputError, match="background, give it a channel"):
+        od.evaluate(one_hot(TRUTH)[:, 1:], one_hot(PRED)[:, 1:], class_axis=1)
+
+
+def test_colours_do_not_pass_for_volumes():
+    palette = np.array([[0, 0, 0], [128, 0, 0], [0, 128, 0]], np.uint8)
+    with pytest.raises(od.InputError, match="colour"):
+        od.evaluate(palette[TRUTH], palette[PRED])
+    volumes = od.evaluate(palette[TRUTH][:, None], palette[PRED][:, None], class_axis=1)
+    assert volumes.n == 3 * TRUTH.size
+    with_void = np.where(palette[TRUTH] > 0, 255, TRUTH[..., None])
+    assert od.evaluate(with_void, with_void % 255, ignore=255).n == (with_void != 255).sum()
+
+
+@pytest.mark.parametrize("cut", [3, 4])
+def test_a_list_of_batches_does_not_pass_for_volumes(cut):
+    truth, pred = np.split(TRUTH, [cut]), np.split(PRED, [cut])
+    with pytest.raises(od.InputError, match="batches of images or volumes"):
+        od.evaluate(truth, pred)
+    volumes = od.evaluate([x[None] for x in truth], [x[None] for x in pred], class_axis=1)
+    assert len(volumes.images) == 2
+
+
+def test_a_tally_refuses_a_channel_that_runs_backwards():
+    truth = (TRUTH == 1).astype(int)
+    proba = 0.1 + 0.6 * truth + 0.2 * (PRED == 1)
+    with pytest.raises(od.InputError, match="low where that class is true"):
+        od.Tally(task="binary", positive=0).update(truth, proba=proba).report()
+    for mended in (1 - proba, {1: proba}):
+        assert od.Tally(task="binary", positive=0).update(truth, proba=mended).report()["iou_pooled"].value == 1
+
+
+def test_masks_added_to_plain_pixels_are_refused_with_the_cause():
+    tally = od.Tally(task="multiclass").update(TRUTH.ravel(), PRED.ravel())
+    with pytest.raises(od.InputError, match="kept no images"):
+        tally.update(TRUTH, PRED)

@@ -85,6 +85,12 @@ class Layout:
     def require_same(self, other: Layout) -> None:
         if self == other:
             return
+        if (self.image_key is None) != (other.image_key is None):
+            raise InputError(
+                "Masks counted image by image cannot be counted together with plain rows. A tally of masks that "
+                "offdiag 0.1 saved holds plain rows, since it kept no images. Count all the masks again, or flatten "
+                "the new ones with .ravel() and give any cluster, weight or slice for each pixel."
+            )
         raise InputError(
             f"These rows cannot be counted together: some have {self.describe()}, and others have "
             f"{other.describe()}. Pass the same inputs with every batch, and name any columns that were left to be "

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, called, option
 from offdiag.inputs.containers import as_array, unwrap
 
 # Arrays with the images on their first axis: one for a stack, and one for each image of a list.
 Stacks = list[Array]
+# Palettes have channels this bright, while class numbers seldom go so high.
+BRIGHT = 128
 
 
 def is_list_of_masks(column: Any) -> bool:
@@ -101,6 +103,34 @@ def refuse_one_hot(stacks: Stacks, what: str) -> None:
                 f"{option('class_axis', axis)}. If these are volumes, add an axis with [:, None] and pass "
                 f"{option('class_axis', 1)}."
             )
+
+
+def refuse_colours(stacks: Stacks, ignore: Sequence[Label], what: str) -> None:
+    """Pictures with a colour for each class would pass for volumes of three slices."""
+    if stacks[0].ndim != 4 or any(stack.shape[-1] != 3 or stack.dtype.kind not in "iuf" for stack in stacks):
+        return
+    for image in (image for stack in stacks for image in stack):
+        coloured = image[(image != image[..., :1]).any(axis=-1)]
+        if any(value >= BRIGHT and value not in ignore for value in np.unique(coloured).tolist()):
+            raise InputError(
+                f"{what} has shape {stacks[0].shape} and looks like pictures with a colour for each class. Give each "
+                f"colour a class number first. If these are volumes, add an axis with [:, None] and pass "
+                f"{option('class_axis', 1)}."
+            )
+
+
+def refuse_batches(column: Any, what: str) -> None:
+    """A loop's batches would pass for volumes. Batches all have one shape, but for a shorter last one."""
+    if not is_list_of_masks(column) or len(column) < 2:
+        return
+    first, *others, last = (tuple(getattr(mask, "shape", ())) for mask in column)
+    alike = all(shape == first for shape in others) and last[1:] == first[1:] and last <= first
+    if alike and first[0] > 1 and sum(size > 1 for size in first[1:]) > 1:
+        raise InputError(
+            f"{what} is a list of {len(column):,} arrays, the first of shape {first}, which could be batches of images "
+            f"or volumes. Join batches with np.concatenate. For volumes, give each as volume[None] and pass "
+            f"{option('class_axis', 1)}. If an axis runs over the classes, name it with {option('class_axis')}."
+        )
 
 
 def without_lone_channel(stacks: Stacks, axes: int) -> Stacks:

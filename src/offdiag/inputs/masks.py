@@ -16,6 +16,7 @@ from offdiag.inputs.containers import as_array, library_of, lone_column, one_or_
 from offdiag.inputs.mask_scores import channel_classes, decided
 from offdiag.inputs.mask_shapes import Stacks, are_masks
 from offdiag.inputs.options import Options
+from offdiag.inputs.spelling import natural_key
 
 # Up to this many scores are kept though no metric of them was named, unless more batches may follow.
 FEW_SCORES = 2_000_000
@@ -48,6 +49,8 @@ def laid_flat(batch: Batch, options: Options, *, streaming: bool, needs_scores: 
             outputs, thresholded = Outputs(decided(scored[what], outputs.kind, classes, own, what)), True
         elif what in scored:
             outputs = Outputs(outputs.pred)
+        elif isinstance(named := outputs.scores, Mapping):
+            outputs = replace(outputs, scores={label: _flat(x, masks, what) for label, x in named.items()})
         models[name] = outputs
     stated = () if options.labels else tuple(label for label in classes if label not in options.ignore)
     return replace(
@@ -70,6 +73,7 @@ def _read(
     if options.class_axis is None:
         for what, own in masks.items():
             shapes.refuse_one_hot(own, what)
+            shapes.refuse_colours(own, options.ignore, what)
     else:
         axis = shapes.named_axis(options.class_axis, stacks, listed=any(map(shapes.is_list_of_masks, given.values())))
         most = max(own[0].ndim for own in stacks.values())
@@ -97,6 +101,12 @@ def _read(
 def _labelled(stack: Array, axis: int, what: str, options: Options) -> Array:
     """Channel k of one-hot masks is the k-th of `labels`, if those are given."""
     numbers, channels = shapes.class_numbers(stack, axis, what), stack.shape[axis]
+    if channels > 1 and numbers.dtype.kind == "f" and options.missing == "error":
+        raise InputError(
+            f"Some pixels of {what} have no class along axis {axis}. If they are the background, give it a channel "
+            f"too, and pass {option('exclude')} to leave it out of the means. If their class is missing, pass "
+            f"{option('missing', 'drop')}, which counts no false alarm or miss in them."
+        )
     if options.labels is None or channels == 1 or options.labels == tuple(range(channels)):
         return numbers
     if len(options.labels) != channels:
@@ -126,7 +136,9 @@ def _can_spare_scores(outputs: Outputs, scores: Stacks, options: Options) -> boo
     if outputs.pred is not None:
         return options.threshold is None
     only_ranks = outputs.kind == "scores" and scores[0].shape[-1] == 1 and options.threshold is None
-    return outputs.kind != "confidence" and not only_ranks
+    # Models give the score of the class that sorts last, so one for the other class has its direction checked.
+    unusual = options.positive not in (None, max(options.labels or (0, 1), key=natural_key))
+    return outputs.kind != "confidence" and not only_ranks and not (unusual and scores[0].shape[-1] == 1)
 
 
 def _flat(given: Any, masks: Mapping[str, Stacks], what: str) -> Any:

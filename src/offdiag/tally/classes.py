@@ -19,6 +19,7 @@ from offdiag.inputs.scores import columns_do_not_fit, default_positive
 from offdiag.inputs.spans import for_types
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
+from offdiag.tally.mask_misreadings import is_black_and_white
 from offdiag.tally.misreadings import check_classes
 from offdiag.tally.runs import check_runs
 from offdiag.tally.score_misreadings import leaves_room_for_more
@@ -312,6 +313,8 @@ def _task(labels: Array, layout: Layout, options: Options) -> tuple[TaskName, La
         raise InputError(f"{needs} suits two classes, but {found}. A report gives each class's own results.")
     if len(counted) > 2 or options.task == "multiclass":
         return "multiclass", None
+    if layout.image_key and is_black_and_white(set(counted)):
+        return "binary", 255
     if options.unknown:
         # Beside answers in words, 0 and 1 are held as text.
         numbers = {_AS_NUMBER.get(str(label).lower(), label): label for label in counted}
