@@ -18,7 +18,8 @@ from offdiag.cli.rollup import Rolling, RollupFlags
 from offdiag.cli.rows import rows
 from offdiag.cli.shares import shares
 from offdiag.cli.terminal import emit, say
-from offdiag.cli.writing import Destination, check_outputs
+from offdiag.cli.threshold import threshold
+from offdiag.cli.writing import check_outputs, checked_destination
 from offdiag.errors import InputError
 from offdiag.metrics import as_saved
 from offdiag.tally import storage
@@ -54,14 +55,6 @@ def offdiag(
     """
 
 
-def _destination(output: OutputFlags, paths: list[str], flags: InputFlags) -> Destination:
-    destination = Destination.of(output)
-    check_outputs(destination.files, paths, flags)
-    if flags.columns.show and "html" not in (destination.printed, *destination.files.values()):
-        raise InputError("--show adds columns to the rows behind a cell. Give -o report.html, or use `offdiag rows`.")
-    return destination
-
-
 @with_groups
 def report(
     files: Files, flags: InputFlags, rollup: RollupFlags, output: OutputFlags, all_classes: AllClasses = False
@@ -78,7 +71,7 @@ def report(
       offdiag report "shards/*.parquet" --by country -o report.html
       offdiag report predictions.csv --plot roc -o roc.png
     """
-    destination, roll = _destination(output, [*files, *rollup.files], flags), Rolling(rollup, flags)
+    destination, roll = checked_destination(output, [*files, *rollup.files], flags), Rolling(rollup, flags)
     counted = load_one(files, roll.flags)
     destination.send(roll(result_of(counted)), counted, all_classes=all_classes)
 
@@ -103,40 +96,13 @@ def compare(
       offdiag compare both.csv --pred old --pred new
       offdiag compare last_week.tally this_week.csv --unpaired
     """
-    destination = _destination(output, [*files, *rollup.files], flags)
+    destination = checked_destination(output, [*files, *rollup.files], flags)
     roll = Rolling(rollup, flags)
     if unpaired:
         destination.send(load_unpaired([[file] for file in files], roll.flags, (), roll), all_classes=all_classes)
         return
     counted = load_models([[file] for file in files], roll.flags)
     destination.send(roll(result_of(counted)), counted, all_classes=all_classes)
-
-
-@with_groups
-def threshold(
-    files: Files,
-    flags: InputFlags,
-    output: OutputFlags,
-    goal: Annotated[
-        str | None, typer.Option(metavar="NAME", help="youden (default), cost, or a metric such as f1.")
-    ] = None,
-    subject_to: Annotated[
-        list[str] | None, typer.Option(metavar="RULE", help="A constraint, such as 'precision >= 0.9'.")
-    ] = None,
-) -> None:
-    """The best cut for scores, and what to expect of it on new data.
-
-    \b
-    Examples:
-      offdiag threshold scores.csv
-      offdiag threshold scores.csv --goal recall --subject-to "precision >= 0.9"
-      offdiag threshold scores.csv --goal cost --costs fp=1,fn=5
-    """
-    from offdiag.thresholds import choose
-
-    destination = _destination(output, files, flags)
-    counted = load_one(files, flags, ["roc_auc"])
-    destination.send(choose(**vars(counted), goal=goal, subject_to=subject_to), counted)
 
 
 @with_groups

@@ -86,5 +86,13 @@ class Destination:
             say(f"Wrote {path}")
 
 
+def checked_destination(output: OutputFlags, paths: list[str], flags: InputFlags) -> Destination:
+    destination = Destination.of(output)
+    check_outputs(destination.files, paths, flags)
+    if flags.columns.show and "html" not in (destination.printed, *destination.files.values()):
+        raise InputError("--show adds columns to the rows behind a cell. Give -o report.html, or use `offdiag rows`.")
+    return destination
+
+
 def write_text(path: str, text: str) -> None:
     write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))
