@@ -33,6 +33,7 @@ from offdiag.results.slice_notes import worse_notes
 from offdiag.results.slices import SliceResults, each_view, periods_in, slice_name, slice_values
 from offdiag.results.span_confusion import SpanConfusion
 from offdiag.results.span_errors import SpanErrors, span_errors
+from offdiag.results.sureness import sureness_notes
 from offdiag.results.suspects import Suspects
 from offdiag.tally.classes import Classes, Kind, classes_of
 from offdiag.tally.rollup import rollup_behind
@@ -200,7 +201,7 @@ class Report(Measured, Result):
     @property
     def notes(self) -> list[str]:
         """What a careful colleague would point out, as sentences."""
-        notes = [*self._reading_notes, *model_notes(self._analysis)]
+        notes = [*self._reading_notes, *model_notes(self._analysis), *sureness_notes(self._analysis)]
         if self._sample.layout.by:
             notes += [*size_notes(self._rate_gaps), *worse_notes(self.slices)]
             notes += [periods.convention] if (periods := periods_in(self.slices)) else []

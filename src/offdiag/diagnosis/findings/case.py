@@ -9,10 +9,10 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.diagnosis.findings.answers import Answered
-from offdiag.diagnosis.findings.shares import Share
 from offdiag.diagnosis.findings.steps import Step
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate, revised
+from offdiag.intervals.share_tests import Share
 from offdiag.lazy import cached_property
 from offdiag.render.text import shortened
 from offdiag.results.decisions import Decisions

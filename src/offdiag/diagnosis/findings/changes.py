@@ -13,10 +13,10 @@ from offdiag.diagnosis.findings.answers import Answered
 from offdiag.diagnosis.findings.case import MOST_LISTED, MOST_TESTED, Case, Draft
 from offdiag.diagnosis.findings.classes import MOSTLY
 from offdiag.diagnosis.findings.confusions import confusion_cells, has_confusions, pair_count
-from offdiag.diagnosis.findings.shares import chance_of
 from offdiag.diagnosis.findings.steps import Step
 from offdiag.diagnosis.findings.wording import figure
 from offdiag.intervals.estimate import Estimate, revised
+from offdiag.intervals.share_tests import chance_of
 from offdiag.render.numbers import percents
 from offdiag.results.decisions import Decisions
 from offdiag.results.diagnosis import Kind

@@ -9,9 +9,9 @@ import numpy as np
 
 from offdiag.arrays import Array, largest, share
 from offdiag.diagnosis.findings.case import MOST_LISTED, MOST_TESTED, Case, Draft, complement, picking
-from offdiag.diagnosis.findings.shares import worth_testing
 from offdiag.diagnosis.findings.steps import Step
 from offdiag.diagnosis.findings.wording import capitalised, figure
+from offdiag.intervals.share_tests import worth_testing
 from offdiag.render.numbers import percent, percents
 from offdiag.results.notes import counted
 

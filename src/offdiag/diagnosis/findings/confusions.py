@@ -8,9 +8,9 @@ import numpy as np
 
 from offdiag.arrays import Array, largest, share
 from offdiag.diagnosis.findings.case import MOST_LISTED, MOST_TESTED, Case, Draft, picking
-from offdiag.diagnosis.findings.shares import worth_testing
 from offdiag.diagnosis.findings.steps import Step
 from offdiag.diagnosis.findings.wording import capitalised
+from offdiag.intervals.share_tests import worth_testing
 from offdiag.render.numbers import percents
 from offdiag.results.notes import counted
 from offdiag.tally.table import Table

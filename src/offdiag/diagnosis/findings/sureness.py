@@ -3,49 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-import numpy as np
-
-from offdiag.arrays import Array, largest
+from offdiag.arrays import Array
 from offdiag.diagnosis.findings.case import MOST_TESTED, Case, Draft
-from offdiag.diagnosis.findings.shares import Share
 from offdiag.diagnosis.findings.steps import Step
 from offdiag.intervals.estimate import Estimate
-from offdiag.intervals.units import Units
+from offdiag.intervals.share_tests import Share
 from offdiag.render.numbers import percent, percents
-from offdiag.results.curves import class_scores
 from offdiag.results.decisions import Decisions, confidence_in
 from offdiag.results.notes import counted
 from offdiag.results.rereading import Chunk
-from offdiag.tally.binning import edges_for
-from offdiag.tally.scored import sigmoid
+from offdiag.results.sureness import Stated, most_mistaken, stated_by
 
 # Both are edges of the bins that calibration is counted in.
 VERY_SURE = (0.99, 0.95)
-
-
-@dataclass(frozen=True)
-class _Stated:
-    """For each entry, the chance that the model gave its likeliest answer of being wrong, and whether it was."""
-
-    doubt: Array
-    wrong: Array
-    units: Units
-    # The position of the label, where each is a yes or no of its own.
-    label: int | None = None
-
-    def among(self, chosen: Array) -> tuple[Share, float]:
-        """The share that is wrong, and the share that the probabilities allow."""
-        found = Share.of(self.units, self.wrong & chosen, chosen)
-        return found, float(self.units.table.mass @ (self.doubt * chosen)) / (found.whole or 1)
 
 
 def sureness(case: Case) -> Iterator[Draft]:
     """At most one finding of each kind: if multilabel, for the label where it is plainest."""
     tests = len(case.sample.score_columns(case.model)) if case.multilabel else 1
     too_sure, suspects = list[Draft | None](), list[Draft | None]()
-    for stated in _stated(case):
+    for stated in stated_by(case.analysis, scored_labels(case) if case.multilabel else []):
         too_sure.append(_too_sure(case, stated, tests))
         by_bar = (_suspects(case, stated, bar, tests * len(VERY_SURE)) for bar in VERY_SURE)
         suspects.append(next(filter(None, by_bar), None))
@@ -55,37 +33,13 @@ def sureness(case: Case) -> Iterator[Draft]:
 
 def scored_labels(case: Case) -> list[int]:
     """Of several labels, those with scores that have the most errors."""
-    scored = np.isin(
-        np.arange(len(case.eligible)), list(map(case.sample.classes.find, case.sample.score_columns(case.model)))
-    )
-    errors = (case.counts.fn + case.counts.fp) * (scored & case.eligible)
-    return [at for at in largest(errors, MOST_TESTED).tolist() if errors[at] > 0]
+    return most_mistaken(case.analysis, case.eligible, MOST_TESTED)
 
 
-def _stated(case: Case) -> Iterator[_Stated]:
-    sample, kind = case.sample, case.sample.layout.models[case.model].kind
-    if "calibration" in sample.facets(case.model) and not case.multilabel:
-        stated, happened, units = case.analysis.scores[case.model].calibration
-        if sample.classes.positive_label is not None and kind != "confidence":
-            # These speak for the positive class, and not for the likelier one.
-            stated, happened = np.maximum(stated, 1 - stated), happened == (stated > 0.5)
-        yield _Stated(1 - stated, ~happened, units)
-    elif case.multilabel and kind in ("proba", "logits"):
-        for at in scored_labels(case):
-            floors, hit, table = class_scores(case.analysis, at)
-            ceilings = floors
-            if sample.options.bins is not None:
-                # A binned score gets the benefit of the doubt.
-                edges = np.append(edges_for(sample.options.bins, kind), 1 if kind == "proba" else np.inf)
-                ceilings = edges[edges.searchsorted(floors, "right").clip(max=len(edges) - 1)]
-            low, high = (sigmoid(x) if kind == "logits" else x.astype(float).clip(0, 1) for x in (floors, ceilings))
-            yield _Stated(np.where(low >= 0.5, 1 - low, high), hit != (low >= 0.5), Units(table), at)
-
-
-def _too_sure(case: Case, stated: _Stated, tests: int) -> Draft | None:
-    """Rows with unequal chances vary less than a binomial with their mean (Hoeffding), so its tail is safe."""
-    found, allowed = stated.among(np.ones(len(stated.wrong), bool))
-    if (p_value := found.above(allowed, case.alpha / tests) * tests) > case.alpha:
+def _too_sure(case: Case, stated: Stated, tests: int) -> Draft | None:
+    allowed = stated.mean(stated.doubt)
+    found, alone = stated.excess(stated.wrong, allowed, None, case.alpha / tests)
+    if (p_value := alone * tests) > case.alpha:
         return None
     rate, of_label = case.picked_high(found, tests), "" if stated.label is None else f" for {case.titled(stated.label)}"
     text = (
@@ -104,12 +58,13 @@ def _too_sure(case: Case, stated: _Stated, tests: int) -> Draft | None:
     )
 
 
-def _suspects(case: Case, stated: _Stated, bar: float, tests: int) -> Draft | None:
+def _suspects(case: Case, stated: Stated, bar: float, tests: int) -> Draft | None:
     # A little short of the bar, so that a stated 0.99 falls on one side in any precision.
     most_doubt = 1 - bar - 1e-7
     sure = stated.doubt < most_doubt
-    found, allowed = stated.among(sure)
-    if (p_value := found.above(allowed, case.alpha / tests) * tests) > case.alpha:
+    allowed = stated.mean(stated.doubt, sure)
+    found, alone = stated.excess(stated.wrong, allowed, sure, case.alpha / tests)
+    if (p_value := alone * tests) > case.alpha:
         return None
     rate, table, label = case.picked_high(found, tests), stated.units.table, stated.label
     among_errors = case.picked_high(Share.of(stated.units, stated.wrong & sure, stated.wrong), tests)

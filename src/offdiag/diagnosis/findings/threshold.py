@@ -8,10 +8,10 @@ import numpy as np
 
 from offdiag.arrays import Array, largest
 from offdiag.diagnosis.findings.case import MOST_LISTED, Case, Draft
-from offdiag.diagnosis.findings.shares import Share, chance_of
 from offdiag.diagnosis.findings.steps import Step
 from offdiag.diagnosis.findings.sureness import scored_labels
 from offdiag.intervals.estimate import Estimate
+from offdiag.intervals.share_tests import Share, chance_of
 from offdiag.intervals.units import Units
 from offdiag.metrics.operating import TwoByTwo
 from offdiag.render.numbers import percents
