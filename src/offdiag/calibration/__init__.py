@@ -1,0 +1,1 @@
+"""Fits a map from scores to probabilities, choosing its method by cross-validation."""
