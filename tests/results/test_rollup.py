@@ -221,3 +221,9 @@ def test_spans_and_partly_known_labels_are_refused():
     truth, pred = np.array([[1, 0, 1], [0, -1, 1]]), np.array([[1, 0, 1], [0, 1, 1]])
     with pytest.raises(od.InputError, match="truth may then be unknown"):
         od.evaluate(truth, pred, ignore=-1).rollup(["a", "a", "b"])
+
+
+def test_a_bare_list_is_refused_where_no_class_shows_that_it_starts_at_0():
+    with pytest.raises(od.InputError, match="no class is 0"):
+        od.evaluate([1, 2, 3], [1, 3, 3]).rollup(["a", "a", "b", "b"])
+    assert od.evaluate([1, 2, 3], [2, 3, 3], labels=[1, 2, 3, 4]).rollup(["a", "a", "b", "b"])["accuracy"] == 2 / 3

@@ -26,7 +26,7 @@ def groups_of(hierarchy: Any, classes: Named, separator: str | None, order: Sequ
     if callable(hierarchy):
         groups = [_returned(hierarchy, label) for label in classes]
     else:
-        groups = _looked_up(_as_mapping(_pairs(hierarchy, order)), classes)
+        groups = _looked_up(_as_mapping(_pairs(hierarchy, order, classes)), classes)
     if lacking := [label for label, group in zip(classes, groups, strict=True) if group is None]:
         shown = [label if classes[label] == str(label) else classes[label] for label in lacking]
         raise InputError(
@@ -66,7 +66,7 @@ def _returned(function: Callable[[Any], Any], label: Label) -> Label:
         return None
 
 
-def _pairs(hierarchy: Any, order: Sequence[Label] | None) -> list[tuple[Any, Any]]:
+def _pairs(hierarchy: Any, order: Sequence[Label] | None, classes: Named) -> list[tuple[Any, Any]]:
     """Each class that is mentioned, with its group."""
     flat = getattr(hierarchy, "ndim", 1) == 1 and not hasattr(hierarchy, "columns")
     if isinstance(hierarchy, str | bytes | Set) or not isinstance(hierarchy, Iterable) or not flat:
@@ -82,6 +82,11 @@ def _pairs(hierarchy: Any, order: Sequence[Label] | None) -> list[tuple[Any, Any
     groups = list(hierarchy)
     if order is not None and len(order) != len(groups):
         raise InputError(f"The roll-up lists {len(groups):,} groups, one for each of {len(order):,} labels. Mend it.")
+    if order is None and "0" not in map(str, classes):
+        raise InputError(
+            "The roll-up is a bare list of groups, and no class is 0, so it is unclear which class it starts with. "
+            f"Map each class to its group, or list the classes in {option('labels')}."
+        )
     return list(zip(order or range(len(groups)), groups, strict=True))
 
 

@@ -123,3 +123,9 @@ def test_a_header_with_two_models_needs_the_prediction_named(write):
 def test_other_separators_are_told_what_a_conll_file_has(write, header):
     with pytest.raises(od.InputError, match="parted by spaces or tabs"):
         od.evaluate(data=write(header + "Ada;B-PER;B-PER\nran;O;O\n\nBo;B-PER;O\n"), task="spans")
+
+
+def test_a_header_in_a_comment_names_the_columns(tmp_path):
+    (tmp_path / "a.conll").write_text("# token pred gold\nAnn B-PER B-PER\nmet O O\nBo O B-PER\n\nIt O O\n")
+    report = od.evaluate(data=tmp_path / "a.conll", task="spans")
+    assert (report["precision_micro"], report["recall_micro"]) == (1, 0.5)

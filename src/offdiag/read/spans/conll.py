@@ -11,6 +11,7 @@ from itertools import chain, islice
 from offdiag.errors import InputError, option, quoted
 from offdiag.inputs.spans.tag_names import is_number, split_tag
 from offdiag.read.formats.text import TextFile
+from offdiag.read.names import parse_name
 
 # These first fields mark a break between documents or sentences, and are no tokens.
 _BREAKS = ("-DOCSTART-", "-X-")
@@ -114,13 +115,21 @@ def read_conll(text: TextFile) -> Conll:
             f"one after each sentence, or name a column of sentences with {option('cluster')}."
         )
     flat = list(chain.from_iterable(rows))
-    names = split(first) if header else []
+    names = split(first) if header else _commented_header(text, width)
     if header and len(names) != width:
         raise InputError(
             f"The first line of {text.name}, {quoted(first)}, neither ends in a tag nor names the {width} columns. "
             f"If it is a title, pass {option('skip_lines')}."
         )
     return Conll(text.name, names, [flat[at::width] for at in range(width)], lines, starts)
+
+
+def _commented_header(text: TextFile, width: int) -> list[str]:
+    """The names in a first line such as `# token pred gold`. Passing over it could swap the two sides."""
+    first = next(line for _, line in _stripped(text) if line)
+    names = _by_spaces(first.lstrip("#")) if first.startswith("#") else []
+    roles = {parse_name(name).role for name in names}
+    return names if len(names) == width and "pred" in roles and roles & {"truth", "label"} else []
 
 
 def _is_comment(line: str, fields: list[str], width: int) -> bool:
