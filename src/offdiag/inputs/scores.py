@@ -134,15 +134,24 @@ def sum_tolerance(columns: int) -> float:
     return min(0.1, max(0.02, 0.005 * columns))
 
 
-def check_not_probabilities(logits: Array) -> None:
+def looks_like_probabilities(logits: Array) -> bool:
     """Logits have no bounds, so they do not keep to [0, 1] and also fill it, or add up to 1 in every row."""
-    if len(logits) < 3 or logits[:3].min() < 0 or not 0 <= logits.min() <= logits.max() <= 1 + 1e-6:
-        return
+    if not logits.size or logits[:3].min() < 0 or not 0 <= logits.min() <= logits.max() <= 1 + 1e-6:
+        return False
     fill_it = logits.size >= 50 and logits.min() < 0.1 and logits.max() > 0.9
-    add_up = logits.ndim == 2 and (np.abs(logits.sum(axis=1) - 1) <= sum_tolerance(logits.shape[1])).all()
-    if (fill_it or add_up) and (logits % 1).any():
+    return bool((fill_it or _add_up(logits)) and (logits % 1).any())
+
+
+def _add_up(values: Array) -> bool:
+    is_matrix = values.ndim == 2 and values.shape[1] > 1
+    return is_matrix and bool((np.abs(values.sum(axis=1) - 1) <= sum_tolerance(values.shape[1])).all())
+
+
+def check_not_probabilities(logits: Array) -> None:
+    if len(logits) >= 3 and looks_like_probabilities(logits):
+        sums = " and add up to 1 in each row" * _add_up(logits)
         raise InputError(
-            f"The values of {called('logits')} all lie between 0 and 1{' and add up to 1 in each row' * bool(add_up)}, "
+            f"The values of {called('logits')} all lie between 0 and 1{sums}, "
             f"so they are probabilities. Pass them as {option('proba')}."
         )
 

@@ -146,7 +146,7 @@ def _may_score(column: Column, pred: Field | None) -> bool:
 def _families(numeric: Sequence[Column], classes: set[str], single_label: bool, needed: bool) -> Iterator[Field]:
     """Sets of columns with one for each class: bare, or with a prefix or suffix."""
     classes = set(map(loosely, classes))
-    affixes = Counter(affix for column in numeric if column.named for affix in _affixes(column.name, classes))
+    affixes = Counter(affix for column in numeric if column.named for affix in affixes_of(column.name, classes))
     seen: list[set[Column]] = []
     for (prefix, suffix), _ in affixes.most_common(8):
         members = family(numeric, prefix, suffix)
@@ -172,7 +172,7 @@ def _families(numeric: Sequence[Column], classes: set[str], single_label: bool, 
         yield tuple(numeric)
 
 
-def _affixes(name: str, classes: set[str]) -> set[tuple[str, str]]:
+def affixes_of(name: str, classes: set[str]) -> set[tuple[str, str]]:
     """Each way to read the name as a prefix, a class and a suffix."""
     cuts = {0, len(name)} | {at for run in re.finditer(r"[\W_]|\d+|[A-Z]", name[:80]) for at in run.span()}
     spans = ((start, end) for start in cuts for end in cuts if start < end)

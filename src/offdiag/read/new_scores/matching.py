@@ -1,0 +1,177 @@
+"""Finds, among a table's columns, the scores that a calibration was fitted on. There is no truth to go by."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from offdiag.arrays import Label
+from offdiag.errors import InputError, listed, option, quoted, worded
+from offdiag.inputs.options import Options
+from offdiag.inputs.scores import match_names, names_class
+from offdiag.inputs.spelling import loosely
+from offdiag.maps import ScoreMap
+from offdiag.read.fields import columns_of, described, family, is_fractional, is_index, look_up
+from offdiag.read.roles.scores import affixes_of, holds_vectors
+from offdiag.read.source import Column, Dataset
+
+KIND_NAMES = {"proba": "probabilities", "logits": "logits", "scores": "scores", "confidence": "confidence"}
+# One column, which may hold a list in each cell; or a column for each class.
+Found = Column | dict[Label, Column]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    map: ScoreMap
+    # What each of the map's classes is shown as, which a header may use too.
+    names: Sequence[str]
+
+    @property
+    def lone(self) -> bool:
+        return len(self.map.classes) < 2
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """Those that columns may be named for. Beside a lone probability may stand that of the negative class."""
+        own = self.map
+        beside = self.lone and own.task == "binary" and own.kind == "proba" and own.negative is not None
+        return (own.negative, *own.classes) if beside else own.classes
+
+    @property
+    def fitted_on(self) -> str:
+        own = self.map
+        what = f"The calibration was fitted on {'one column of ' * self.lone}{KIND_NAMES[own.kind]}"
+        return what + (f" for {listed(own.classes)}" if own.classes else "")
+
+    @property
+    def how_to_name(self) -> str:
+        return worded("columns=", option(self.map.kind))
+
+    def classes_named(self, names: Sequence[Any]) -> tuple[Label, ...] | None:
+        """The class of each name, if they are the fitted classes and no others."""
+        if len(names) != len(self.classes):
+            return None
+        options = Options(names=tuple(zip(self.map.classes, self.names, strict=True)))
+        return match_names(names, self.classes, options)
+
+
+def find(dataset: Dataset, wanted: Wanted, given: Any) -> Found:
+    if given is not None:
+        return _as_named(look_up(given, [dataset], worded("columns", wanted.map.kind)), wanted)
+    columns = [column for column in dataset.columns if not is_index(column, dataset)]
+    numbered = [column.name for column in columns] == [f"column_{at}" for at in range(len(columns))]
+    if len(columns) == 1:
+        return _checked_lone(columns[0], wanted)
+    if numbered or not any(column.named for column in columns):
+        return by_position(columns, wanted)
+    numeric = [c for c in columns if c.storage in ("text", "number") and (c.numbers or not c.filled)]
+    candidates: list[Found] = [*_families(numeric, wanted)]
+    if not candidates and wanted.lone:
+        candidates += _lone_columns(numeric, wanted)
+    elif not candidates:
+        candidates += [column for column in columns if holds_vectors(column)]
+    suited = [found for found in candidates if _roles(found) == {wanted.map.kind}]
+    candidates = suited or [found for found in candidates if any(map(is_fractional, columns_of(found)))] or candidates
+    if len(candidates) > 1:
+        shown = "; ".join(map(described, candidates[:4]))
+        raise InputError(f"Several columns could be the scores: {shown}. Choose with {wanted.how_to_name}.")
+    if not candidates:
+        raise InputError(
+            f"{wanted.fitted_on}, but the columns of {dataset.name} are {listed([c.key for c in columns], 12)}. "
+            f"Other classes need a fit of their own. If only the names differ, rename the columns or give "
+            f"{wanted.how_to_name}."
+        )
+    _check_kind(candidates[0], wanted)
+    return candidates[0]
+
+
+def by_position(columns: Sequence[Column], wanted: Wanted) -> Found:
+    check_width(len(columns), wanted)
+    return dict(zip(wanted.map.classes, columns, strict=True))
+
+
+def check_width(width: int, wanted: Wanted) -> None:
+    if width != max(1, len(wanted.map.classes)):
+        raise InputError(
+            f"{wanted.fitted_on}, but the new scores have {width:,} for each row. Give them in the form that it was "
+            "fitted on, or fit again."
+        )
+
+
+def _as_named(found: dict[Any, Column], wanted: Wanted) -> Found:
+    columns = list(found.values())
+    if len(columns) == 1:
+        return columns[0]
+    if classes := wanted.classes_named(list(found)):
+        return dict(zip(classes, columns, strict=True))
+    if not any(column.named for column in columns):
+        return by_position(columns, wanted)
+    remedy = worded("Give columns= as a dict from each class to its column", "Rename them")
+    raise InputError(f"{wanted.fitted_on}, but the columns {listed(found)} do not name just those. {remedy}.")
+
+
+def _families(numeric: list[Column], wanted: Wanted) -> list[dict[Label, Column]]:
+    """Each set of columns that names every class, bare or with one prefix and suffix."""
+    if len(wanted.classes) < 2:
+        return []
+    exact = dict(zip(wanted.names, wanted.map.classes, strict=True)) | {str(x): x for x in wanted.classes}
+    truths = {str(int(x)): x for x in wanted.classes if isinstance(x, bool)}
+    rough = {loosely(text): label for text, label in exact.items()} | truths
+    affixes = {affix for column in numeric if column.named for affix in affixes_of(column.name, set(rough))}
+    found = []
+    for prefix, suffix in sorted(affixes):
+        members = family(numeric, prefix, suffix)
+        labels = {key: exact.get(key, rough.get(loosely(key))) for key in members}
+        own = {labels[key]: column for key, column in members.items() if labels[key] is not None}
+        if len(own) < len(wanted.classes):
+            continue
+        others = [c for c in members.values() if c not in own.values() and is_fractional(c)]
+        _check_no_other_class([c for c in others if prefix + suffix or c.role.role is None], own, wanted)
+        found.append(own)
+    return found
+
+
+def _check_no_other_class(others: list[Column], own: dict[Label, Column], wanted: Wanted) -> None:
+    """Probabilities that add up to 1 show by themselves that no class is left out."""
+    if others and not (wanted.map.kind == "proba" and wanted.map.task != "multilabel"):
+        raise InputError(
+            f"{wanted.fitted_on}, and {described(tuple(others))} may be for another class, which would need a new "
+            f"fit. If not, name the scores ({described(own)}) with {wanted.how_to_name}."
+        )
+
+
+def _lone_columns(numeric: list[Column], wanted: Wanted) -> list[Column]:
+    own = wanted.map
+    for_class = [c for c in numeric if own.classes and names_class(c.name, own.classes[0])]
+    by_role = [c for c in numeric if c.role.role in KIND_NAMES or c.name == "p"]
+    found = list(dict.fromkeys([*for_class, *by_role]))
+    return [_checked_lone(found[0], wanted)] if len(found) == 1 else found
+
+
+def _checked_lone(column: Column, wanted: Wanted) -> Column:
+    check_lone_name(column.name if column.named else None, wanted)
+    _check_kind(column, wanted)
+    return column
+
+
+def check_lone_name(name: Any, wanted: Wanted) -> None:
+    # A column that pandas calls 0 is only the first.
+    if wanted.lone and wanted.map.negative is not None and name != "0" and names_class(name, wanted.map.negative):
+        raise InputError(f"{wanted.fitted_on}, but {quoted(name)} is named for the other class.")
+
+
+def _roles(found: Found) -> set[str | None]:
+    return {column.role.role for column in columns_of(found)}
+
+
+def _check_kind(found: Found, wanted: Wanted) -> None:
+    """A name such as `score` says too little to contradict the fit."""
+    own = wanted.map.kind
+    for kind in ("proba", "logits", "confidence"):
+        alike = kind == own or (own, kind) == ("confidence", "proba") or own == "scores"
+        if _roles(found) == {kind} and not alike:
+            raise InputError(
+                f"{wanted.fitted_on}, but by name {described(found)} would be {KIND_NAMES[kind]}. Fit on that kind "
+                f"of score; or if the name misleads, give it as {wanted.how_to_name}."
+            )
