@@ -30,7 +30,7 @@ TAKES = {
     od.compare: everything,
     od.diagnose: everything - {"run", "judge"},
     od.compare_unpaired: for_one_model - {"run", "judge", "data", "show", "truth_file", "row_order"},
-    od.choose_threshold: for_one_model - {"y_pred", "correct", "extract", "run", "judge", "scheme", "strict"},
+    od.choose_threshold: for_one_model - {"run", "judge", "scheme", "strict"},
     od.from_confusion: without_slices,
     od.Tally: for_a_stream,
     od.ComparisonTally: for_a_stream,

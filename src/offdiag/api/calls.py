@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from offdiag.api.arguments import count_whole, given_options, one_model, several_models
+from offdiag.api.arguments import Given, count_whole, given_options, one_model, several_models
 from offdiag.api.signatures import public
 from offdiag.api.types import (
     ByBins,
@@ -19,8 +19,10 @@ from offdiag.api.types import (
     PerModel,
     PerRow,
 )
+from offdiag.errors import InputError, option
 from offdiag.inputs.options import TaskName
 from offdiag.results.comparison import Comparison
+from offdiag.results.handoff import COVERAGE, Handoff
 from offdiag.results.report import Report
 from offdiag.results.threshold import ThresholdChoice
 
@@ -176,10 +178,12 @@ def compare(
 @public
 def choose_threshold(
     y_true: PerRow | None = None,
+    y_pred: PerRow | None = None,
     *,
     goal: str | None = None,
     subject_to: str | Sequence[str] | None = None,
     data: DataSource | None = None,
+    correct: PerRow | None = None,
     proba: PerRow | None = None,
     logits: PerRow | None = None,
     scores: PerRow | None = None,
@@ -198,6 +202,7 @@ def choose_threshold(
     exclude: ClassLabel | Labels | None = None,
     missing: Literal["error", "drop", "wrong"] = "error",
     unknown: Literal["wrong"] | None = None,
+    extract: Extract | None = None,
     task: TaskName | None = None,
     class_axis: int | None = None,
     class_weight: PerClass | None = None,
@@ -222,20 +227,25 @@ def choose_threshold(
     log_filter: str | None = None,
     label_separator: str | None = None,
     ignore_case: bool | None = None,
-) -> ThresholdChoice:
+) -> ThresholdChoice | Handoff:
     """Choose the cut for binary or multilabel scores, and say what to expect of it on new data.
+
+    With goal="coverage", choose instead the confidence at or above which the model answers, and below which it hands
+    off to a person. That suits binary and multiclass tasks.
 
     Parameters
     ----------
     goal
-        "youden" (the default), any label metric, or "cost" (the default with `costs`).
+        "youden" (the default), any label metric, "cost" (the default with `costs`), or "coverage".
     subject_to
-        Rules that the cut must meet, such as "precision >= 0.9".
+        Rules that the cut must meet, such as "precision >= 0.9". With .low, as in "accuracy.low >= 0.9", a rule
+        must be proved to hold on new data.
 
     Returns
     -------
-    ThresholdChoice
-        The `threshold`, and the metrics `expected` at it.
+    ThresholdChoice or Handoff
+        The `threshold`, and the metrics `expected` at it. For "coverage", a `Handoff`: the `threshold`, the
+        `coverage`, and the `accuracy` on the rows that are answered.
 
     Examples
     --------
@@ -245,5 +255,16 @@ def choose_threshold(
     from offdiag.thresholds import choose
 
     given = given_options(locals())
+    _refuse_unused(given, goal)
     found = count_whole(one_model(given), given, needs_scores=True)
     return choose(**vars(found), goal=goal, subject_to=subject_to)
+
+
+def _refuse_unused(given: Given, goal: str | None) -> None:
+    if goal == COVERAGE and "show" in given:
+        raise InputError(f"show adds columns to a list of rows, and {option('goal', COVERAGE)} lists none. Drop it.")
+    if goal != COVERAGE and (unused := [name for name in ("y_pred", "correct", "extract") if name in given]):
+        raise InputError(
+            f"{unused[0]} is for {option('goal', COVERAGE)}, which chooses when to hand off. Any other goal makes "
+            f"the predictions from the scores, so drop {unused[0]}."
+        )

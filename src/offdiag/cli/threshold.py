@@ -9,6 +9,7 @@ import typer
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, with_groups
 from offdiag.cli.loading import load_one
 from offdiag.cli.writing import checked_destination
+from offdiag.errors import InputError
 
 
 @with_groups
@@ -17,22 +18,29 @@ def threshold(
     flags: InputFlags,
     output: OutputFlags,
     goal: Annotated[
-        str | None, typer.Option(metavar="NAME", help="youden (default), cost, or a metric such as f1.")
+        str | None, typer.Option(metavar="NAME", help="youden (default), cost, a metric such as f1, or coverage.")
     ] = None,
     subject_to: Annotated[
-        list[str] | None, typer.Option(metavar="RULE", help="A constraint, such as 'precision >= 0.9'.")
+        list[str] | None,
+        typer.Option(metavar="RULE", help="Such as 'precision >= 0.9'. With .low, it is proved for new data."),
     ] = None,
 ) -> None:
     """The best cut for scores, and what to expect of it on new data.
+
+    With --goal coverage, the confidence below which the model should hand off to a person.
 
     \b
     Examples:
       offdiag threshold scores.csv
       offdiag threshold scores.csv --goal recall --subject-to "precision >= 0.9"
       offdiag threshold scores.csv --goal cost --costs fp=1,fn=5
+      offdiag threshold predictions.csv --goal coverage --subject-to "accuracy.low >= 0.9"
     """
+    from offdiag.results.handoff import COVERAGE
     from offdiag.thresholds import choose
 
+    if goal == COVERAGE and flags.columns.show:
+        raise InputError("--show adds columns to a list of rows, and --goal coverage lists none. Drop it.")
     destination = checked_destination(output, files, flags)
-    counted = load_one(files, flags, ["roc_auc"])
+    counted = load_one(files, flags, ["ece" if goal == COVERAGE else "roc_auc"])
     destination.send(choose(**vars(counted), goal=goal, subject_to=subject_to), counted)

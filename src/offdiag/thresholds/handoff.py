@@ -1,0 +1,132 @@
+"""Finds the lowest confidence at which the rows that the model answers still meet the rules."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from offdiag.arrays import Array, sorted_distinct
+from offdiag.errors import InputError, called, option
+from offdiag.gates.rules import Rule, parse
+from offdiag.inputs.layout import of_model
+from offdiag.inputs.options import Options
+from offdiag.metrics import lookup, main_name
+from offdiag.metrics.operating import require_labels
+from offdiag.results.handoff import COVERAGE, Handoff, Question
+from offdiag.results.report import Report
+from offdiag.tally.runs import needs_one_run
+from offdiag.tally.sample import Sample
+from offdiag.tally.state import ROWS, State
+from offdiag.tally.table import Table
+from offdiag.tally.verdicts import needs_every_label
+from offdiag.thresholds.answered_rules import AnsweredRule, check_form
+from offdiag.thresholds.choosing import _typable
+from offdiag.thresholds.confidences import confidences
+
+# Past this many rows, the cuts that are tried lie evenly among them.
+MOST_CUTS = 100_000
+JOB = "Choosing when to hand off"
+
+
+def choose_handoff(
+    state: State, options: Options, subject_to: str | Sequence[str] | None, notes: Sequence[str], origin: str | None
+) -> Handoff:
+    rules = _rules(subject_to)
+    whole = Report(state, options, notes=notes, origin=origin)
+    sample = whole._sample
+    _check_input(sample)
+    confidence, rows = confidences(sample), _rows(sample)
+    rising = np.sort(confidence)
+    cuts = sorted_distinct(rising[:: math.ceil(len(rising) / MOST_CUTS)])[::-1]
+    steps = len(cuts) - cuts[::-1].searchsorted(confidence, "right")
+    held = [AnsweredRule.of(rule, whole, rows, steps, len(cuts)) for rule in rules]
+    cut = _last_cut(held, rows.total)
+    threshold = _threshold(rising, cuts[cut])
+    cells = Table({**rows.keys, "answered": (steps <= cut).view(np.int8)}, rows.values).grouped()
+    answered = np.bincount(steps, rows.mass, len(cuts)).cumsum()
+    right = np.bincount(steps, rows.mass * (rows.keys["truth"] == rows.keys["pred"]), len(cuts)).cumsum()
+    tradeoff = {"kept": answered / answered[-1], "accuracy": right / answered, "threshold": cuts}
+    promises = tuple(each.promise(cut) for each in held)
+    return Handoff(whole, cells, _questions(whole, held), threshold, promises, tradeoff)
+
+
+def _rules(subject_to: str | Sequence[str] | None) -> list[Rule]:
+    rules = list(map(parse, [subject_to] if isinstance(subject_to, str) else subject_to or ()))
+    if not rules:
+        raise InputError(
+            f"{option('goal', COVERAGE)} answers as many rows as a rule allows, and there is no rule. "
+            f"Pass one, as in {option('subject_to', 'accuracy.low >= 0.9')}."
+        )
+    for rule in rules:
+        check_form(rule)
+    return rules
+
+
+def _check_input(sample: Sample) -> None:
+    layout, options = sample.layout, sample.options
+    if len(layout.models) > 1:
+        raise InputError("A threshold is chosen for one model at a time, and this tally holds several.")
+    if layout.judged:
+        raise needs_every_label(JOB)
+    if layout.has_runs:
+        raise needs_one_run(JOB)
+    if layout.spans or layout.multilabel:
+        task = "spans" if layout.spans else "multilabel"
+        raise InputError(f"{JOB} needs one answer and one confidence a row, and this task is {task}.")
+    if layout.models[0].kind in (None, "scores"):
+        raise InputError(
+            f"{JOB} needs to know how sure the model is. Pass {option('proba')}, {option('logits')}, "
+            f"or the predictions with their {option('confidence')}."
+        )
+    if options.bins is not None:
+        raise InputError(f"{JOB} needs exact scores. Drop {option('bins')}.")
+    if options.threshold is not None:
+        raise InputError(
+            f"{called('threshold')} turns scores into predictions, and is not the confidence at which to hand off. "
+            f"Drop it. If your predictions come from such a cut, pass them as {option('y_pred')}."
+        )
+    for name in ("class_weight", "exclude"):
+        if getattr(options, name) and not options.metrics:
+            raise InputError(
+                f"{called(name)} acts on averages over classes, and not on accuracy. "
+                f"Name an average in {option('metrics')}, or drop it."
+            )
+
+
+def _rows(sample: Sample) -> Table:
+    """Each row's slice, cluster and weight, with its true and predicted classes as positions."""
+    rows, counted = sample.rows, sample.state.tables[ROWS].keys
+    keys = {name: codes for name, codes in counted.items() if name.startswith("by.") or name in ("cluster", "image")}
+    keys |= {"truth": sample.row_classes, "pred": sample.task.keys(counted[of_model("pred", 0)])}
+    return Table(keys, rows.amounts)
+
+
+def _last_cut(held: Sequence[AnsweredRule], rows: int) -> int:
+    met = [each.met() for each in held]
+    if unmet := [each.why_unmet(rows) for each, cuts in zip(held, met, strict=True) if not cuts.any()]:
+        raise InputError(" ".join(unmet))
+    together = np.logical_and.reduce(met).nonzero()[0]
+    if not len(together):
+        rules = " and ".join(each.rule.text for each in held)
+        raise InputError(f"No threshold gives {rules} together, though each can be met alone. Loosen one.")
+    return int(together[-1])
+
+
+def _threshold(rising: Array, lowest_answered: float) -> float:
+    """A short number between the last row that is answered and the first that is not."""
+    handed_off = int(rising.searchsorted(lowest_answered))
+    return _typable(rising[[handed_off, handed_off - 1]], 1) if handed_off else 0.0
+
+
+def _questions(whole: Report, held: Sequence[AnsweredRule]) -> list[Question]:
+    """What is reported of the answered rows and of the others."""
+    options, positive = whole._sample.options, whole._sample.classes.positive
+    asked = [Question("accuracy", None), *(Question(main_name(x.rule.metric.name), x.index) for x in held)]
+    for metric in map(lookup, [*(options.metrics or ()), *(["cost"] if options.costs else [])]):
+        require_labels(metric)
+        # Asking the whole report refuses a name that needs a class.
+        _ = whole[metric.name]
+        asked.append(Question(main_name(metric.name), positive if metric.averages else None))
+    return list(dict.fromkeys(asked))
