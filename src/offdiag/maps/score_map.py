@@ -61,7 +61,7 @@ class ScoreMap:
                 f"{max(1, len(self.classes))} for each row."
             )
         out = np.empty(matrix.shape)
-        for block in row_blocks(*matrix.shape, 1 << 16):
+        for block in row_blocks(len(matrix), matrix.shape[1], 1 << 16):
             out[block] = self._probabilities(matrix[block])
         return out.reshape(values.shape)
 

@@ -1,0 +1,79 @@
+"""Fit a calibration in one call."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from offdiag.api.arguments import count_whole, given_options, one_model
+from offdiag.api.calibration import Calibration
+from offdiag.api.signatures import public
+from offdiag.api.types import ClassLabel, DataSource, Labels, Paths, PerClass, PerRow
+from offdiag.calibration.fitting import fit
+from offdiag.inputs.options import TaskName
+
+
+@public
+def calibrate(
+    y_true: PerRow | None = None,
+    y_pred: PerRow | None = None,
+    *,
+    method: Literal["none", "temperature", "sigmoid", "multinomial", "spline"] | None = None,
+    data: DataSource | None = None,
+    correct: PerRow | None = None,
+    proba: PerRow | None = None,
+    logits: PerRow | None = None,
+    scores: PerRow | None = None,
+    confidence: PerRow | None = None,
+    id: PerRow | None = None,
+    cluster: PerRow | None = None,
+    sample_weight: PerRow | None = None,
+    counts: PerRow | None = None,
+    labels: Labels | None = None,
+    names: PerClass | None = None,
+    positive: ClassLabel | None = None,
+    threshold: float | PerClass | None = None,
+    ignore: ClassLabel | Labels | None = None,
+    missing: Literal["error", "drop"] = "error",
+    task: TaskName | None = None,
+    prevalence: PerClass | Literal["balanced"] | None = None,
+    interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
+    level: float = 0.95,
+    truth_file: Paths | None = None,
+    row_order: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    records: str | None = None,
+    skip_lines: int | None = None,
+    log_score: str | None = None,
+    log_filter: str | None = None,
+    label_separator: str | None = None,
+    ignore_case: bool | None = None,
+) -> Calibration:
+    """Fit a map from a model's scores to probabilities that mean what they say.
+
+    Parameters
+    ----------
+    method
+        By default cross-validation chooses, and leaves the scores alone unless a method clearly helps.
+    threshold
+        The cut on `proba` at which changed predictions are counted.
+    missing
+        What a missing value does: `"error"` or `"drop"`.
+    prevalence
+        `"balanced"` or a mapping of shares: the probabilities are shifted from these rows' mix of classes to that one.
+
+    Returns
+    -------
+    Calibration
+        The `method`, and how much it helps on held-out rows. Its `apply` takes new scores.
+
+    Examples
+    --------
+    >>> od.calibrate([0, 0, 1, 0, 1, 1] * 50, proba=[0.01, 0.01, 0.01, 0.99, 0.99, 0.99] * 50).method
+    'temperature'
+    """
+    given = given_options(locals())
+    found = count_whole(one_model(given), given, needs_scores=True)
+    return Calibration.of(fit(found.state, found.options, method=method, notes=found.notes, origin=found.origin))

@@ -1,0 +1,78 @@
+"""Deals rows into folds, and draws samples of them. Neither depends on the order in which the rows came."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.errors import InputError
+from offdiag.tally.table import Table
+
+FOLDS = 5
+# An odd number whose bits are well mixed.
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def dealt(rows: Table, facts: list[Array]) -> tuple[Table, int]:
+    """The rows with a "fold" and a uniform "draw" each, and the number of folds.
+
+    `facts` are matrices that tell one row from another, whatever its place.
+    """
+    random = np.random.default_rng(0)
+    order = _fingerprints([*facts, *(column[:, None] for column in rows.amounts.values())]).argsort()
+    places = np.empty(len(rows), np.intp)
+    places[order] = random.permutation(len(rows))
+    if "cluster" in rows.keys:
+        present, clusters = np.unique(rows.keys["cluster"], return_inverse=True)
+        folds = _fold_count(len(present), "cluster")
+        fold = random.permutation(len(present))[clusters] % folds
+    elif rows.total > len(rows):
+        return _with_counts_split(rows.take(order), random)
+    else:
+        folds = _fold_count(len(rows), "row")
+        fold = places % folds
+    draw = random.random(len(rows))[places]
+    return Table(rows.keys, {**rows.values, "fold": fold, "draw": draw}), folds
+
+
+def _fold_count(units: int, noun: str) -> int:
+    if units < 2:
+        raise InputError(f"A calibration is checked on {noun}s that it was not fitted on, so it needs two or more.")
+    return min(FOLDS, units)
+
+
+def _fingerprints(facts: list[Array]) -> Array:
+    prints = np.zeros(len(facts[0]), np.uint64)
+    for start in range(0, len(prints), 1 << 13):
+        block = prints[start : start + (1 << 13)]
+        for matrix in facts:
+            for column in matrix[start : start + len(block)].T:
+                block ^= column.astype(np.float64).view(np.uint64)
+                block ^= block >> np.uint64(32)
+                block *= _MIXER
+    return prints
+
+
+def _with_counts_split(rows: Table, random: np.random.Generator) -> tuple[Table, int]:
+    """Each of an entry's repeated rows takes its own chance. Even shares would make every fold a copy of the rest."""
+    parts = random.multinomial(rows.count, np.full(FOLDS, 1 / FOLDS))
+    while np.count_nonzero(parts.any(axis=0)) < 2:
+        parts = random.multinomial(rows.count, np.full(FOLDS, 1 / FOLDS))
+    parts = parts[:, parts.any(axis=0)]
+    entries, fold = parts.nonzero()
+    split, count = rows.take(entries), parts[entries, fold]
+    amounts = {name: column * (count / split.count) for name, column in split.amounts.items()} | {"count": count}
+    values = {**split.values, **amounts, "fold": fold, "draw": random.random(len(fold))}
+    return Table(split.keys, values), parts.shape[1]
+
+
+def sampling_rates(strata: Array, weight: Array, most: int) -> Array:
+    """Each row's chance to be among about `most`. Small strata are kept whole, and heavy rows are likelier."""
+    if len(strata) <= most:
+        return np.ones(len(strata))
+    sizes = np.bincount(strata)
+    rising = np.sort(sizes)
+    even_shares = (most - (rising.cumsum() - rising)) / np.arange(len(rising), 0, -1)
+    quota = even_shares[(even_shares < rising).argmax()]
+    rates = np.minimum(1, quota * weight / np.bincount(strata, weight)[strata])
+    return np.where(sizes[strata] <= quota, 1, rates)
