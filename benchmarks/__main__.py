@@ -6,7 +6,8 @@ from importlib import import_module
 from benchmarks.harness import HEADER, measure
 from offdiag.kernels import COMPILED
 
-GROUPS = ["labels", "scores", "command", "comparison", "diagnosis", "suspects", "spans", "dropin", "scaling"]
+GROUPS = ["labels", "scores", "command", "comparison", "diagnosis", "suspects", "spans"]
+GROUPS += ["calibration", "dropin", "scaling"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("groups", nargs="*", default=GROUPS, metavar="GROUP", help=f"any of {', '.join(GROUPS)}")

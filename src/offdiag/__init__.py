@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that the command and the pytest plugin start quickly.
 _HOMES = {
+    "api.calibrate": ["calibrate"],
     "api.calibration": ["Calibration"],
     "api.calls": ["choose_threshold", "compare", "evaluate"],
     "api.diagnose": ["diagnose"],
@@ -48,6 +49,7 @@ _HOMES = {
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 
 if TYPE_CHECKING:
+    from offdiag.api.calibrate import calibrate as calibrate
     from offdiag.api.calibration import Calibration as Calibration
     from offdiag.api.calls import choose_threshold as choose_threshold
     from offdiag.api.calls import compare as compare
