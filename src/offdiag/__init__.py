@@ -25,6 +25,7 @@ _HOMES = {
     "results.confusion": ["Confusion"],
     "results.curves": ["Curve"],
     "results.diagnosis": ["Diagnosis", "Finding"],
+    "results.handoff": ["Handoff"],
     "results.history": ["BestEpoch", "History"],
     "results.judge": ["Judge"],
     "results.learning_curve": ["LearningCurve"],
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
     from offdiag.results.curves import Curve as Curve
     from offdiag.results.diagnosis import Diagnosis as Diagnosis
     from offdiag.results.diagnosis import Finding as Finding
+    from offdiag.results.handoff import Handoff as Handoff
     from offdiag.results.history import BestEpoch as BestEpoch
     from offdiag.results.history import History as History
     from offdiag.results.judge import Judge as Judge

@@ -25,7 +25,7 @@ COMPARISON = od.compare(
 )
 
 WITH_EXAMPLES = [od.Report, od.Comparison, od.Confusion, od.Curve, od.History, od.ThresholdChoice, od.Verdict]
-WITH_EXAMPLES += [od.SpanErrors]
+WITH_EXAMPLES += [od.SpanErrors, od.Handoff]
 CLASSES = [*WITH_EXAMPLES, SliceResults, od.Difference, od.LearningCurve, od.BestEpoch, Cut, Finding, Outcome]
 CLASSES += [od.UnpairedComparison, od.UnpairedDifference]
 

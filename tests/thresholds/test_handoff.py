@@ -171,6 +171,7 @@ def test_too_few_rows_say_what_they_prove_and_how_many_would_do():
         ({"rule": "accuracy.high >= 0.9"}, "proves nothing"),
         ({"rule": "accuracy@* >= 0.9"}, "is not one"),
         ({"rule": "accuracy > 1"}, "The best is 1"),
+        ({"metrics": "log_loss"}, "Name a label metric"),
         ({"bins": 10}, "exact scores"),
         ({"proba": None, "scores": LOGITS}, "how sure the model is"),
         ({"y_true": np.eye(4)[TRUTH], "task": "multilabel"}, "this task is multilabel"),

@@ -13,7 +13,6 @@ from offdiag.gates.rules import Rule, parse
 from offdiag.inputs.layout import of_model
 from offdiag.inputs.options import Options
 from offdiag.metrics import lookup, main_name
-from offdiag.metrics.operating import require_labels
 from offdiag.results.handoff import COVERAGE, Handoff, Question
 from offdiag.results.report import Report
 from offdiag.tally.runs import needs_one_run
@@ -125,7 +124,8 @@ def _questions(whole: Report, held: Sequence[AnsweredRule]) -> list[Question]:
     options, positive = whole._sample.options, whole._sample.classes.positive
     asked = [Question("accuracy", None), *(Question(main_name(x.rule.metric.name), x.index) for x in held)]
     for metric in map(lookup, [*(options.metrics or ()), *(["cost"] if options.costs else [])]):
-        require_labels(metric)
+        if metric.needs != "labels":
+            raise InputError(f"{metric.name} judges scores, not answers. Name a label metric in {option('metrics')}.")
         # Asking the whole report refuses a name that needs a class.
         _ = whole[metric.name]
         asked.append(Question(main_name(metric.name), positive if metric.averages else None))

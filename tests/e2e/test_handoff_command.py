@@ -1,0 +1,45 @@
+"""`offdiag threshold --goal coverage`, run in this process. The answers are worked by hand."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from offdiag.cli import run
+
+RULE = ["--goal", "coverage", "--subject-to", "accuracy.low >= 0.9"]
+ROWS = ["cat,cat,0.9,x"] * 50 + ["dog,dog,0.9,y"] * 30 + ["owl,owl,0.5,y"] * 5 + ["owl,cat,0.5,y"] * 15
+
+
+@pytest.fixture(autouse=True)
+def predictions(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("rows.csv").write_text("\n".join(["label,pred,confidence,site", *ROWS]))
+
+
+@pytest.mark.parametrize("saved", [False, True], ids=["file", "tally"])
+def test_the_threshold_with_its_classes_and_slices(capsys, saved):
+    source = ["rows.csv", "--by", "site"]
+    if saved:
+        assert run(["tally", *source, "-o", "rows.tally"]) == 0
+        source = ["rows.tally"]
+    assert run(["threshold", *source, *RULE, "--format", "json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert (found["threshold"], found["coverage"]["value"]) == (0.7, 0.8)
+    assert (found["answered"]["accuracy"]["value"], found["handed_off"]["accuracy"]["value"]) == (1, 0.25)
+    assert (found["classes"][0]["name"], found["classes"][0]["share"]["value"]) == ("owl", 1)
+    assert [(part["slice"], part["coverage"]["value"]) for part in found["slices"]] == [("x", 1), ("y", 0.6)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (RULE[:2], "as in --subject-to"),
+        ([*RULE, "--run", "site"], "run"),
+        ([*RULE, "--judge", "pred"], "judge"),
+        ([*RULE, "--bins", "10"], "Drop --bins"),
+    ],
+)
+def test_refusals(capsys, flags, message):
+    assert run(["threshold", "rows.csv", *flags]) == 2
+    assert message in " ".join(capsys.readouterr().err.split())
