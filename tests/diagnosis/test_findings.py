@@ -286,7 +286,7 @@ def test_every_step_in_python_runs(frame):
     ]
     for found in diagnoses:
         for finding in found.findings:
-            answer = eval(finding.next, {"found": found})
+            answer = eval(finding.next, {"found": found, "od": od})
             assert answer == finding.rows() if ".rows(" in finding.next else answer
     assert len({finding.kind for found in diagnoses for finding in found.findings}) == 7
     pyplot.close("all")

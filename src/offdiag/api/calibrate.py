@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Literal
 
-from offdiag.api.arguments import count_whole, given_options, one_model
+from offdiag.api.arguments import Given, count_whole, given_options, one_model
 from offdiag.api.calibration import Calibration
 from offdiag.api.signatures import public
 from offdiag.api.types import ClassLabel, DataSource, Labels, Paths, PerClass, PerRow
 from offdiag.calibration.fitting import fit
+from offdiag.errors import InputError, called
 from offdiag.inputs.options import TaskName
+from offdiag.results.report import Report
+from offdiag.tally.sample import sliced_by
 
 
 @public
 def calibrate(
-    y_true: PerRow | None = None,
+    y_true: PerRow | Report | None = None,
     y_pred: PerRow | None = None,
     *,
     method: Literal["none", "temperature", "sigmoid", "multinomial", "spline"] | None = None,
@@ -53,6 +57,8 @@ def calibrate(
 ) -> Calibration:
     """Fit a map from a model's scores to probabilities that mean what they say.
 
+    In place of `y_true` and the scores, it takes a `Report` that has them.
+
     Parameters
     ----------
     method
@@ -75,5 +81,17 @@ def calibrate(
     'temperature'
     """
     given = given_options(locals())
+    if isinstance(y_true, Report):
+        return _of_report(y_true, method, given)
     found = count_whole(one_model(given), given, needs_scores=True)
     return Calibration.of(fit(found.state, found.options, method=method, notes=found.notes, origin=found.origin))
+
+
+def _of_report(report: Report, method: str | None, given: Given) -> Calibration:
+    """One fit for all its rows, whatever slices it has."""
+    if others := given.keys() - {"y_true"}:
+        raise InputError(f"A report brings its own rows and options. Give {called(min(others))} to od.evaluate.")
+    sample = report._sample
+    state = sliced_by(sample.state, []) if sample.layout.by else sample.state
+    options = replace(sample.options, metrics=None, by_bins=None)
+    return Calibration.of(fit(state, options, method=method, notes=report._given_notes, origin=report.origin))

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from offdiag import __version__, kernels
+from offdiag.cli.calibrate import calibrate
 from offdiag.cli.catalogue import metrics
 from offdiag.cli.check import check
 from offdiag.cli.diagnose import diagnose
@@ -131,7 +132,7 @@ def tally(
     say(f"Wrote {output}: {counted.state.n:,} {'sentences' if layout and layout.spans else 'rows'}")
 
 
-COMMANDS = (report, diagnose, gaps, compare, check, threshold, shares, rows, tally, history, metrics)
+COMMANDS = (report, diagnose, gaps, compare, check, threshold, calibrate, shares, rows, tally, history, metrics)
 
 
 def build_app(first_argument: str) -> typer.Typer:

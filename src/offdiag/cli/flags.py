@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, fields, is_dataclass, make_dataclass
 from functools import wraps
 from typing import Annotated, Any, get_type_hints
@@ -11,7 +11,7 @@ from typing import Annotated, Any, get_type_hints
 import typer
 
 from offdiag.api.options_table import COLUMNS, READING, SETTINGS, Option
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError, called, listed
 
 _OUTPUT = "Output"
 _FIELD_NAMES = {"y_true": "truth", "y_pred": "pred"}
@@ -85,6 +85,14 @@ class OutputFlags:
 def given(flags: Any) -> dict[str, Any]:
     """The flags of a group that the user set."""
     return {field.name: value for field in fields(flags) if (value := getattr(flags, field.name)) != field.default}
+
+
+def refuse_flags_beyond(flags: InputFlags, options: Container[str], what: str) -> None:
+    """`options` has those that `what` takes, by their names in Python."""
+    in_python = {field: name for name, field in _FIELD_NAMES.items()}
+    for field in (*given(flags.columns), *given(flags.options), *given(flags.files)):
+        if (name := in_python.get(field, field)) not in options:
+            raise InputError(f"{called(name)} does not apply to {what}. Drop it.")
 
 
 def _repeatable(hint: Any) -> Any:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from offdiag.api.calibrate import calibrate
+from offdiag.api.options_table import OPTIONS
 from offdiag.cli.flags import InputFlags, given
 from offdiag.cli.rows import ONLY_FOR_METRICS
 from offdiag.diagnosis.findings.steps import Step
@@ -29,6 +32,9 @@ class NextSteps:
             return self._command("rows", {"suspects": True}, without=ONLY_FOR_METRICS)
         if step.action == "reliability":
             return self._command("report", {"plot": "reliability", "output": "reliability.png"}, without=["show"])
+        if step.action == "calibrate":
+            unused = OPTIONS.keys() - inspect.signature(calibrate).parameters.keys()
+            return self._command("calibrate", {"output": "fit.json"}, without=unused)
         if step.action == "threshold":
             return self._threshold(step)
         return self._command("diagnose", self.own_flags | {"rows": position + 1})

@@ -7,14 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any
 
-from offdiag.cli.flags import Files, InputFlags, OutputFlags, flag, given, with_groups
+from offdiag.cli.flags import Files, InputFlags, OutputFlags, flag, refuse_flags_beyond, with_groups
 from offdiag.cli.loading import load_one
 from offdiag.cli.writing import Destination, check_outputs
-from offdiag.errors import InputError, called
+from offdiag.errors import InputError
 from offdiag.read import Counted
 from offdiag.render.spreadsheet import to_csv
-
-_PYTHON_NAMES = {"truth": "y_true", "pred": "y_pred"}
 
 
 @with_groups
@@ -63,10 +61,7 @@ def sheet_to_label(files: list[str], flags: InputFlags, count: int, seed: int) -
 
 def _load(files: list[str], flags: InputFlags, call: Callable[..., Any], what: str) -> Counted:
     """It takes the flags that `call` has as options. Counting needs a model, so the judge stands in for one."""
-    known = inspect.signature(call).parameters
-    for name in (*given(flags.columns), *given(flags.options), *given(flags.files)):
-        if (name := _PYTHON_NAMES.get(name, name)) not in known:
-            raise InputError(f"{called(name)} does not apply to {what}. Drop it.")
+    refuse_flags_beyond(flags, inspect.signature(call).parameters, what)
     if not flags.columns.judge:
         raise InputError(f"{what} needs the file of rows, with --judge to name the column of verdicts.")
     columns = replace(flags.columns, pred=flags.columns.pred or [flags.columns.judge])

@@ -12,7 +12,7 @@ from offdiag.arrays import Label
 @dataclass(frozen=True)
 class Step:
     # "cell" lists the mistakes with this truth, this prediction or both; "rows" lists the finding's own.
-    action: Literal["rows", "cell", "suspects", "reliability", "threshold"]
+    action: Literal["rows", "cell", "suspects", "reliability", "threshold", "calibrate"]
     true: Label = None
     pred: Label = None
 
@@ -37,5 +37,7 @@ def in_python(step: Step, position: int) -> str:
             return f"found.report.rows({', '.join(named)})"
         case "suspects":
             return "found.report.suspects()"
+        case "calibrate":
+            return "od.calibrate(found.report)"
     label = "" if step.true is None else f", label={step.true!r}"
     return f"found.report.plot({step.action!r}{label})"

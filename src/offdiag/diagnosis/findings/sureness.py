@@ -14,6 +14,7 @@ from offdiag.results.decisions import Decisions, confidence_in
 from offdiag.results.notes import counted
 from offdiag.results.rereading import Chunk
 from offdiag.results.sureness import Stated, most_mistaken, stated_by
+from offdiag.tally.sample import Sample
 
 # Both are edges of the bins that calibration is counted in.
 VERY_SURE = (0.99, 0.95)
@@ -36,6 +37,16 @@ def scored_labels(case: Case) -> list[int]:
     return most_mistaken(case.analysis, case.eligible, MOST_TESTED)
 
 
+def _can_calibrate(sample: Sample) -> bool:
+    """A fit needs one model's exact scores for plain rows, and takes a threshold only on probabilities."""
+    options, layout = sample.options, sample.layout
+    kind = layout.models[0].kind
+    plain = options.bins is None and options.missing != "wrong" and not options.unknown and layout.image_key is None
+    cut_suits = options.threshold is None or (kind == "proba" and not isinstance(options.threshold, tuple))
+    mix_suits = not options.prevalence or kind != "confidence"
+    return len(layout.models) == 1 and plain and cut_suits and mix_suits
+
+
 def _too_sure(case: Case, stated: Stated, tests: int) -> Draft | None:
     allowed = stated.mean(stated.doubt)
     found, alone = stated.excess(stated.wrong, allowed, None, case.alpha / tests)
@@ -53,6 +64,8 @@ def _too_sure(case: Case, stated: Stated, tests: int) -> Draft | None:
         return made.wrong if label is None else made.wrong & (made.label == label)
 
     step, classes = (Step("reliability"), ()) if label is None else (Step("rows"), (label,))
+    if _can_calibrate(case.sample):
+        step = Step("calibrate")
     return Draft(
         "too_sure", f"probabilities{of_label} too sure", text, Estimate(0.0), rate, p_value, classes, step, pick
     )

@@ -1,0 +1,89 @@
+"""The `calibrate` command: fits a calibration, or applies a saved one."""
+
+from __future__ import annotations
+
+import inspect
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from offdiag.cli.flags import Files, InputFlags, OutputFlags, given, refuse_flags_beyond, with_groups
+from offdiag.cli.loading import load_one
+from offdiag.cli.terminal import emit, say
+from offdiag.cli.writing import check_outputs, checked_destination, write_text
+from offdiag.errors import InputError
+from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS
+from offdiag.read import Reading
+from offdiag.read.formats.paths import model_files
+from offdiag.results.notes import counted
+
+_FOR_READING = ("encoding", "separator", "header", "sheet", "records", "skip_lines")
+
+
+@with_groups
+def calibrate(
+    files: Files,
+    flags: InputFlags,
+    output: OutputFlags,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="none, temperature, sigmoid, multinomial or spline. By default, the best."),
+    ] = None,
+    apply: Annotated[
+        str | None, typer.Option(metavar="FIT", help="Apply this saved fit to FILE, and write the rows as CSV.")
+    ] = None,
+) -> None:
+    """Mend probabilities that are too sure or too unsure.
+
+    \b
+    Examples:
+      offdiag calibrate validation.csv -o fit.json
+      offdiag calibrate validation.csv --method temperature -o fit.json -o fit.html
+      offdiag calibrate new.csv --apply fit.json -o mended.csv
+    """
+    from offdiag.api.calibrate import calibrate as in_python
+    from offdiag.api.calibration import Calibration
+    from offdiag.calibration.fitting import fit
+
+    if apply is not None:
+        if method is not None:
+            raise InputError("--method is for fitting, and --apply uses the method of the saved fit. Drop one.")
+        _apply(apply, files, flags, output)
+        return
+    refuse_flags_beyond(flags, inspect.signature(in_python).parameters, "`calibrate`")
+    destination = checked_destination(output, files, flags)
+    found = load_one(files, flags, ["roc_auc"])
+    fitted = fit(found.state, found.options, method=method, notes=found.notes, origin=found.origin)
+    destination.send(Calibration.of(fitted), found)
+
+
+def _apply(saved: str, files: list[str], flags: InputFlags, output: OutputFlags) -> None:
+    from offdiag.api.calibration import Calibration
+    from offdiag.read.fields import described
+    from offdiag.read.new_scores.matching import Wanted
+    from offdiag.read.new_scores.tables import as_csv, recalibrated
+
+    refuse_flags_beyond(flags, [*SCORE_KINDS, *_FOR_READING], "--apply")
+    paths = output.output or []
+    other_files = output.format is None and any(Path(path).suffix.lower() != ".csv" for path in paths)
+    if other_files or output.format not in (None, "csv") or output.plot or output.plot_option:
+        raise InputError("--apply writes the rows as CSV, and nothing else. Give -o NAME.csv, or no -o to print them.")
+    fit = Calibration.load(saved)
+    check_outputs(paths, [*files, saved], flags)
+    wanted, named = Wanted(fit.map, fit.names), given(flags.columns)
+    if other := named.keys() - {fit.map.kind}:
+        raise InputError(f"{wanted.fitted_on}, so it cannot take --{min(other)}. Name them with {wanted.how_to_name}.")
+    data, reading = model_files(files, [ONLY_MODEL], None), Reading(**given(flags.files))
+    with recalibrated(data, wanted, named.get(fit.map.kind), reading) as result:
+        text = as_csv(result)
+    for path in paths:
+        write_text(path, text)
+    if not paths:
+        emit(text)
+    rows = len(next(iter(result.new.values())))
+    say(f"Applied the method {fit.method!r} to {described(tuple(result.old))} in {counted(rows, 'row')}.")
+    if fit.changed:
+        say("This fit changes some predictions. Any column of predictions was copied as it was.")
+    for path in paths:
+        say(f"Wrote {path}")
