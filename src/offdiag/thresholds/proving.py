@@ -57,7 +57,8 @@ def _starts(shares: Shares, bound: float, risk: float) -> dict[int, float]:
     largest = min(shares.total[-1], shares.good[-1] / bound)
     # A smaller one would prove nothing even without a bad row.
     units = math.log(risk * MAIN_PART / 4) / math.log(bound)
-    smallest = min(largest, shares.total[(shares.total >= units * shares.failure).argmax() or -1])
+    enough = shares.total >= units * shares.failure
+    smallest = min(largest, shares.total[enough.argmax() if enough.any() else -1])
     if not smallest > 0:
         return {}
     main = max(smallest, min(shares.total[-1] / 5, largest / 3))

@@ -39,7 +39,9 @@ class Shares:
 
         def running(amounts: Array, ends: tuple[Array, Array]) -> Array:
             leaving = np.bincount(steps, amounts * ends[0], cuts)[::-1].cumsum()[::-1]
-            return np.append(leaving[1:], 0) + np.bincount(steps, amounts * ends[1], cuts).cumsum()
+            arrived: Array = np.bincount(steps, amounts * ends[1], cuts).cumsum()
+            arrived[:-1] += leaving[1:]
+            return arrived
 
         good, total = running(table.mass, good_ends), running(table.mass, counted_ends)
         good_squares = running(table.square, good_ends) if table.weighted else good
