@@ -96,7 +96,7 @@ def test_multilabel():
         ({"metrics": "roc_auc"}, "does not depend"),
         ({"goal": "cost"}, "needs costs="),
         ({"bins": 10}, "exact scores"),
-        ({"subject_to": "recall.low > 0.5"}, "plain rules"),
+        ({"subject_to": "recall.value > 0.5"}, "is neither"),
     ],
 )
 def test_refusals(options, message):

@@ -18,14 +18,34 @@ from offdiag.results.report import Report
 
 
 @dataclass(frozen=True)
+class Assurance:
+    """The `chance` that a `rule` holds on new data. If it is `guaranteed`, that is at least the level given here.
+
+    `guaranteed_form` is how to write a plain rule so that it is guaranteed, where it can be.
+    """
+
+    rule: str
+    guaranteed: bool
+    chance: float
+    guaranteed_form: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"chance": None if math.isnan(self.chance) else self.chance}
+
+
+@dataclass(frozen=True)
 class Cut:
-    """The `threshold` for the class `label`, with each metric as `measured` here and as `expected` on new data."""
+    """The `threshold` for the class `label`, with each metric as `measured` here and as `expected` on new data.
+
+    `rules` says of each rule how likely it is to hold there.
+    """
 
     label: Label
     name: str
     threshold: float
     measured: Mapping[str, Estimate]
     expected: Mapping[str, Estimate]
+    rules: tuple[Assurance, ...] = ()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -82,6 +102,7 @@ class ThresholdChoice(Result):
         cuts = [
             {"label": cut.label, "name": cut.name, "threshold": cut.threshold if math.isfinite(cut.threshold) else None}
             | {side: {name: x.to_dict() for name, x in getattr(cut, side).items()} for side in ("measured", "expected")}
+            | {"rules": [rule.to_dict() for rule in cut.rules]}
             for cut in self.cuts
         ]
         single = None if isinstance(self.threshold, dict) else cuts[0]["threshold"]
@@ -100,4 +121,4 @@ class ThresholdChoice(Result):
 def label_metrics(choice: ThresholdChoice) -> list[str]:
     """The columns of the table of each label's threshold."""
     chosen = map(main_name, choice.report._sample.options.metrics or ())
-    return list(dict.fromkeys([choice.goal, "precision", "recall", *chosen]))
+    return list(dict.fromkeys([choice.goal, *choice.constrained, "precision", "recall", *chosen]))

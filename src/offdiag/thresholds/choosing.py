@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,14 +19,15 @@ from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo, require_labels
 from offdiag.metrics.selection import obstacle
 from offdiag.results.curves import class_scores, swept
 from offdiag.results.report import Report, RowSource
-from offdiag.results.threshold import Cut, ThresholdChoice
+from offdiag.results.threshold import Assurance, Cut, ThresholdChoice
 from offdiag.tally.counting import count
 from offdiag.tally.runs import needs_one_run
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
 from offdiag.tally.verdicts import needs_every_label
 from offdiag.thresholds.applying import with_thresholds
-from offdiag.thresholds.goals import Goal, constraints_of
+from offdiag.thresholds.goals import Goal, check_guarantee, constraints_of
+from offdiag.thresholds.guarantees import Proofs, assurance
 from offdiag.thresholds.optimism import corrected
 
 # Retuning on resamples finds about two thirds of the optimism. The interval allows for the rest.
@@ -59,8 +61,9 @@ def choose(
             if not each_label:
                 raise InputError(str(error)) from None
             unknown = dict.fromkeys(_reported(aim, options), Estimate(math.nan, reason=str(error)))
-            cut = Cut(classes.label(index), classes.name(index), math.inf, unknown, unknown)
-            remark = f"{error} It is never predicted."
+            unmet = tuple(Assurance(rule.text, False, math.nan) for rule in aim.constraints)
+            cut = Cut(classes.label(index), classes.name(index), math.inf, unknown, unknown, unmet)
+            remark = f"{error} It is never predicted{', and no rule is proved for it' * bool(aim.guaranteed)}."
         cuts.append(cut)
         remarks += filter(None, [remark])
     thresholds = {cut.label: cut.threshold for cut in cuts}
@@ -113,7 +116,10 @@ def _goal(whole: Report, name: str, subject_to: str | Sequence[str] | None) -> G
             )
         if metric.option and getattr(sample.options, metric.option) is None:
             raise InputError(f"{metric.name} needs {option(metric.option)}.")
-    return Goal(main_name(name), constraints, TwoByTwo.of(whole._analysis.cells))
+    goal = Goal(main_name(name), constraints, TwoByTwo.of(whole._analysis.cells))
+    for rule in goal.guaranteed:
+        check_guarantee(rule)
+    return goal
 
 
 def _reported(goal: Goal, options: Options) -> list[str]:
@@ -134,22 +140,29 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
         raise NoUsefulThresholdError(
             f"The scores do not separate {name} from the rest: no threshold does better than chance."
         )
-    at, met = goal.best(points)
+    at, met = goal.plain.best(points)
+    retuned = goal
+    if met and goal.guaranteed:
+        proofs = Proofs.of(goal, points, sweep.thresholds, scores, hit, table, options.level)
+        if not len(proved := proofs.proved()):
+            raise proofs.refusal(goal, name, table)
+        at, retuned = int(proved[goal.plain.best(points.at(proved.tolist()))[0]]), proofs.as_held(goal, points)
     threshold, point, reported = _typable(sweep.thresholds, at), points.at([at]), _reported(goal, options)
     if not met:
         reached = ", ".join(f"{metric} {goal.matrix.values(metric, point)[0]:.4g}" for metric in reported[:4])
-        rules = " and ".join(rule.text for rule in goal.constraints)
+        rules = " and ".join(rule.text for rule in goal.plain.constraints)
         raise InputError(f"No threshold gives {rules} for {name}. The nearest is {threshold!r}, with {reached}.")
-    on_new_rows = corrected(goal, point, sweep.thresholds, scores, hit, table)
-    there = _binary_report(hit, scores >= scores.dtype.type(threshold), table, goal, options)
+    on_new_rows = corrected(retuned, point, sweep.thresholds, scores, hit, table)
+    flagged = scores >= scores.dtype.type(threshold)
+    there = _binary_report(hit, flagged, table, goal, options)
     measured = {metric: _estimate(there, metric) for metric in reported}
     expected = {x: _shifted(measured[x], float(goal.matrix.values(x, on_new_rows)[0]), x) for x in reported}
     remark = None
     if at in (0, len(sweep.thresholds)):
         remark = f"The best {goal.name} comes from predicting {name} for {'every' if at else 'no'} row."
-    elif missed := [x.text for x in goal.constraints if not x.met_by(expected[main_name(x.metric.name)].value)]:
-        remark = f"For {name}, {missed[0]} holds on these rows, but may not on new ones. Ask for a little more."
-    return Cut(classes.label(index), name, threshold, measured, expected), remark
+    cut = Cut(classes.label(index), name, threshold, measured, expected)
+    assured = tuple(assurance(rule, cut, flagged, hit, table, options.level) for rule in goal.constraints)
+    return replace(cut, rules=assured), remark
 
 
 def _typable(thresholds: Array, at: int) -> float:

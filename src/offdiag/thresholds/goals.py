@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from offdiag.errors import InputError, called, quoted
 from offdiag.gates.rules import Rule, parse
 from offdiag.metrics import lookup, main_name
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo
+from offdiag.thresholds.proportions import PROPORTIONS, guaranteed_form, proportion_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,15 @@ class Goal:
     @property
     def constrained(self) -> tuple[str, ...]:
         return tuple(main_name(rule.metric.name) for rule in self.constraints)
+
+    @property
+    def guaranteed(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.constraints if rule.limit)
+
+    @property
+    def plain(self) -> Goal:
+        """With only the rules that are held to the rows at hand."""
+        return replace(self, constraints=tuple(rule for rule in self.constraints if not rule.limit))
 
     def shortfall(self, points: Points) -> Array:
         """How far each point is from meeting the constraints: 0 where it does."""
@@ -46,8 +56,26 @@ class Goal:
 def constraints_of(subject_to: str | Sequence[str] | None) -> tuple[Rule, ...]:
     rules = tuple(map(parse, [subject_to] if isinstance(subject_to, str) else subject_to or ()))
     for rule in rules:
-        if not rule.is_plain:
+        if not replace(rule, limit=None).is_plain:
             raise InputError(
-                f"{called('subject_to')} takes plain rules such as 'precision >= 0.9', and {quoted(rule.text)} is not."
+                f"{called('subject_to')} takes rules such as 'precision >= 0.9' and 'precision.low >= 0.9', "
+                f"and {quoted(rule.text)} is neither."
             )
     return rules
+
+
+def check_guarantee(rule: Rule) -> None:
+    if proportion_of(rule) is None:
+        plain = f"{rule.metric.name} {rule.comparison} {rule.bound:g}"
+        raise InputError(
+            f"A threshold cannot guarantee {quoted(rule.text)}. It can guarantee {', '.join(PROPORTIONS)}. "
+            f"Name one of those, or write {plain!r} to hold the rule to these rows only."
+        )
+    if not rule.stops_worsening:
+        meant = guaranteed_form(replace(rule, comparison=rule.comparison.translate(str.maketrans("<>", "><"))))
+        raise InputError(f"The rule {quoted(rule.text)} asks for a worse {rule.metric.name}. Did you mean {meant!r}?")
+    if (rule.limit == "low") != rule.wants_more:
+        raise InputError(
+            f"The rule {quoted(rule.text)} names the hopeful end of the interval, so it guarantees nothing. "
+            f"Write {guaranteed_form(rule)!r}."
+        )
