@@ -68,7 +68,7 @@ def outcomes(rows: pd.DataFrame, draw: Draw, rule: str, target: float, draws: in
         covered = found.accuracy.low <= accuracy <= found.accuracy.high
         records.append(
             {"refused": False, "missed": accuracy < target, "answered": kept.mean(), "covered": float(covered)}
-            | {"chance": found.rules[0].chance}
+            | {"chance": found.rules[0].chance, "ceiling": float(not found.rules[0].provable)}
         )
     return pd.DataFrame(records)
 
@@ -80,12 +80,12 @@ def main(path: str, draws: int) -> None:
     for name, draw in drawing.items():
         mean = outcomes(rows, draw, f"accuracy.low >= {TARGET}", TARGET, draws).mean()
         print(f"| {name} | {mean.missed:.1%} | {mean.answered:.1%} | {mean.refused:.1%} | {mean.covered:.1%} |")
-    print("\n| Drawn | Rule | Stated chance | Held | Answered | Interval covers |\n|---|---|---|---|---|---|")
+    print("\n| Drawn | Rule | Stated chance | With \"at best\" | Held | Answered |\n|---|---|---|---|---|---|")
     cases = [(name, TARGET) for name in list(drawing)[:-1]] + [(f"{ROWS:,} rows", x) for x in (0.98, 0.74)]
     for name, target in cases:
         found = outcomes(rows, drawing[name], f"accuracy >= {target}", target, draws)
         mean = found[~found.refused].mean()
-        shares = f"{mean.chance:.0%} | {1 - mean.missed:.0%} | {mean.answered:.1%} | {mean.covered:.1%}"
+        shares = f"{mean.chance:.0%} | {mean.ceiling:.0%} | {1 - mean.missed:.0%} | {mean.answered:.1%}"
         print(f"| {name} | `accuracy >= {target}` | {shares} |")
 
 

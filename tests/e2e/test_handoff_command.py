@@ -35,11 +35,13 @@ def test_the_threshold_with_its_classes_and_slices(capsys, saved):
     ("flags", "message"),
     [
         (RULE[:2], "as in --subject-to"),
-        ([*RULE, "--run", "site"], "run"),
-        ([*RULE, "--judge", "pred"], "judge"),
+        ([*RULE, "--run", "site", "--id", "item"], "Pass one run alone"),
+        ([*RULE, "--judge", "verdict"], "does not go with --judge"),
         ([*RULE, "--bins", "10"], "Drop --bins"),
     ],
 )
 def test_refusals(capsys, flags, message):
+    rows = ["cat,cat,0.9,x,1,cat", "dog,cat,0.6,x,2,dog", "cat,cat,0.8,y,1,cat", "dog,dog,0.7,y,2,dog"]
+    Path("rows.csv").write_text("\n".join(["label,pred,confidence,site,item,verdict", *rows]))
     assert run(["threshold", "rows.csv", *flags]) == 2
     assert message in " ".join(capsys.readouterr().err.split())

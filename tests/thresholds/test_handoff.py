@@ -150,6 +150,12 @@ def test_many_rows_are_cut_between_two_of_them():
     assert found.n_answered == pytest.approx((running >= 0.9).nonzero()[0][-1], abs=30)
 
 
+def test_a_chance_that_may_rest_on_a_lucky_cut_is_called_a_ceiling():
+    few, many = (hand_off(TRUTH[:rows], proba=PROBA[:rows], rule="accuracy >= 0.9") for rows in (40, 3000))
+    assert (few.rules[0].provable, many.rules[0].provable) == (False, True)
+    assert ["at best" in " ".join(str(each).split()) for each in (few, many)] == [True, False]
+
+
 def test_too_few_rows_say_what_they_prove_and_how_many_would_do():
     with pytest.raises(od.InputError, match="These 20 rows cannot prove") as error:
         hand_off(correct=[True] * 20, confidence=[0.9] * 20)

@@ -41,13 +41,15 @@ class Promise:
     """How far a `rule` can be relied on for new data.
 
     If it is `guaranteed`, `chance` is the level of the proof. Otherwise `chance` is how likely the rule is to hold,
-    and `provable_form` is the rule to ask for instead.
+    and `provable_form` is the rule to ask for instead. Where that is not `provable` from these rows, the rule is
+    near the best that they can show, the search may have found a lucky cut, and `chance` is only a ceiling.
     """
 
     rule: str
     guaranteed: bool
     chance: float
     provable_form: str
+    provable: bool
 
 
 @dataclass(frozen=True)

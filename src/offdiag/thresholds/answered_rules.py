@@ -70,16 +70,17 @@ class AnsweredRule:
 
     def promise(self, cut: int) -> Promise:
         if self.rule.limit:
-            return Promise(self.rule.text, True, self.level, self.rule.text)
+            return Promise(self.rule.text, True, self.level, self.rule.text, True)
         chance = proving.chance_of_holding(self.shares, cut, self._as_share(self._asked))
-        return Promise(self.rule.text, False, chance, self._with_limit(self.rule.bound))
+        provable = bool(self._proved(self._asked).any())
+        return Promise(self.rule.text, False, chance, self._with_limit(self.rule.bound), provable)
 
     def _with_limit(self, bound: float) -> str:
         rule = self.rule
         label = f"[{rule.label}]" if rule.label else ""
         return f"{rule.metric.name}{label}.{'low' if rule.wants_more else 'high'} {rule.comparison} {bound:.10g}"
 
-    def why_unmet(self, rows: int) -> str:
+    def why_unmet(self, table: Table) -> str:
         """For a rule that no cut meets: what the rows can show, and what would do."""
         if not self.shares.total[-1] > 0:
             return f"No threshold gives {self.rule.text}, since no row bears on it."
@@ -87,6 +88,7 @@ class AnsweredRule:
             best = self.shares.values.max()
             best = 2 * best / (1 + best) if main_name(self.rule.metric.name) == "f1" else best
             return f"No threshold gives {self.rule.text} on the answered rows. The best is {self._upwards(best):.4g}."
+        rows, clusters = table.total, " in new clusters" * ("cluster" in table.keys)
         said = [
             f"These {rows:,} rows cannot prove {self.rule.text} at any threshold, at the {percent(self.level)} level."
         ]
@@ -97,7 +99,7 @@ class AnsweredRule:
         if needed is None:
             said.append("More rows like these would not help.")
         else:
-            said.append(f"It would take about {needed - rows:,} more rows like these, or {needed:,} in all.")
+            said.append(f"It would take about {needed - rows:,} more rows like these{clusters}, or {needed:,} in all.")
         return " ".join(said)
 
 

@@ -41,7 +41,7 @@ def choose_handoff(
     cuts = sorted_distinct(rising[:: math.ceil(len(rising) / MOST_CUTS)])[::-1]
     steps = len(cuts) - cuts[::-1].searchsorted(confidence, "right")
     held = [AnsweredRule.of(rule, whole, rows, steps, len(cuts)) for rule in rules]
-    cut = _last_cut(held, rows.total)
+    cut = _last_cut(held, rows)
     threshold = _threshold(rising, cuts[cut])
     cells = Table({**rows.keys, "answered": (steps <= cut).view(np.int8)}, rows.values).grouped()
     answered = np.bincount(steps, rows.mass, len(cuts)).cumsum()
@@ -102,7 +102,7 @@ def _rows(sample: Sample) -> Table:
     return Table(keys, rows.amounts)
 
 
-def _last_cut(held: Sequence[AnsweredRule], rows: int) -> int:
+def _last_cut(held: Sequence[AnsweredRule], rows: Table) -> int:
     met = [each.met() for each in held]
     if unmet := [each.why_unmet(rows) for each, cuts in zip(held, met, strict=True) if not cuts.any()]:
         raise InputError(" ".join(unmet))
