@@ -80,7 +80,7 @@ def main(path: str, draws: int) -> None:
     for name, draw in drawing.items():
         mean = outcomes(rows, draw, f"accuracy.low >= {TARGET}", TARGET, draws).mean()
         print(f"| {name} | {mean.missed:.1%} | {mean.answered:.1%} | {mean.refused:.1%} | {mean.covered:.1%} |")
-    print("\n| Drawn | Rule | Stated chance | With \"at best\" | Held | Answered |\n|---|---|---|---|---|---|")
+    print('\n| Drawn | Rule | Stated chance | With "at best" | Held | Answered |\n|---|---|---|---|---|---|')
     cases = [(name, TARGET) for name in list(drawing)[:-1]] + [(f"{ROWS:,} rows", x) for x in (0.98, 0.74)]
     for name, target in cases:
         found = outcomes(rows, drawing[name], f"accuracy >= {target}", target, draws)

@@ -147,7 +147,7 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
         if not len(proved := proofs.proved()):
             raise proofs.refusal(goal, name, table)
         at, retuned = int(proved[goal.plain.best(points.at(proved.tolist()))[0]]), proofs.as_held(goal, points)
-    threshold, point, reported = _typable(sweep.thresholds, at), points.at([at]), _reported(goal, options)
+    threshold, point, reported = typable(sweep.thresholds, at), points.at([at]), _reported(goal, options)
     if not met:
         reached = ", ".join(f"{metric} {goal.matrix.values(metric, point)[0]:.4g}" for metric in reported[:4])
         rules = " and ".join(rule.text for rule in goal.plain.constraints)
@@ -165,7 +165,7 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
     return replace(cut, rules=assured), remark
 
 
-def _typable(thresholds: Array, at: int) -> float:
+def typable(thresholds: Array, at: int) -> float:
     """A short number that admits exactly the first `at` of the falling scores, in single precision or double."""
     if at == 0:
         return float(np.nextafter(thresholds[0], thresholds.dtype.type(np.inf)))

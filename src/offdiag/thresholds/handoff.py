@@ -21,7 +21,7 @@ from offdiag.tally.state import ROWS, State
 from offdiag.tally.table import Table
 from offdiag.tally.verdicts import needs_every_label
 from offdiag.thresholds.answered_rules import AnsweredRule, check_form
-from offdiag.thresholds.choosing import _typable
+from offdiag.thresholds.choosing import typable
 from offdiag.thresholds.confidences import confidences
 
 # Past this many rows, the cuts that are tried lie evenly among them.
@@ -116,7 +116,7 @@ def _last_cut(held: Sequence[AnsweredRule], rows: Table) -> int:
 def _threshold(rising: Array, lowest_answered: float) -> float:
     """A short number between the last row that is answered and the first that is not."""
     handed_off = int(rising.searchsorted(lowest_answered))
-    return _typable(rising[[handed_off, handed_off - 1]], 1) if handed_off else 0.0
+    return typable(rising[[handed_off, handed_off - 1]], 1) if handed_off else 0.0
 
 
 def _questions(whole: Report, held: Sequence[AnsweredRule]) -> list[Question]:
