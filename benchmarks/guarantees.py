@@ -119,7 +119,7 @@ def cases(data):
     ]
 
 
-def main(data, draws="1000"):
+def main(data, draws="400"):
     print(
         "| Data | Rows | Rule | Plain: held | Plain: stated | Guaranteed: missed | Refused | Goal: plain, guaranteed |"
     )

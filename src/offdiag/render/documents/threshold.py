@@ -13,6 +13,7 @@ from offdiag.results.facts import Facts, percent, summary
 from offdiag.results.threshold import Assurance, ThresholdChoice, label_metrics
 
 CORRECTED = "Expected values are corrected for having tuned on these rows."
+ONE_SIDED = "A guarantee is one-sided and the brackets are two-sided, so a bracket may reach a little past the bound."
 
 
 def document(choice: ThresholdChoice, all_classes: bool) -> Document:
@@ -26,6 +27,8 @@ def document(choice: ThresholdChoice, all_classes: bool) -> Document:
         rows = [[name, number(cut.measured[name].value), with_interval(x)] for name, x in cut.expected.items()]
         header = ["metric", "on these rows", "expected on new data"]
         body = [Grid(None, header, rows, (0, 2)), matrix_grid(report.confusion, Facts(report))]
+    if report._sample.options.interval and any(rule.guaranteed for cut in choice.cuts for rule in cut.rules):
+        notes.append(ONE_SIDED)
     if report.slices:
         grids, doubt = slice_grids(report.slices, all_classes)
         body += grids

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from offdiag.errors import InputError, quoted
-from offdiag.render.documents.threshold import CORRECTED, aim
+from offdiag.render.documents.threshold import CORRECTED, aim, assurances
 from offdiag.render.numbers import with_interval
 from offdiag.render.plots import choices, curves
 from offdiag.render.plots import report as report_plots
@@ -51,6 +51,7 @@ def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, l
         f"Threshold {cut.threshold!r} gives {aim(choice)}",
         f"Predicting {short(cut.name)} where its score is at least the threshold.",
         dots,
+        *assurances(choice),
     )
 
 
@@ -68,7 +69,7 @@ def _each_label(choice: ThresholdChoice, canvas: Canvas, dots: str) -> None:
     names = short_names(cut.name for cut in cuts)
     canvas.legend((f"{name}: {cut.threshold!r}", line) for name, cut, line in zip(names, cuts, lines, strict=True))
     part = f"{len(cuts)} of {facts.all_classes}; label= picks another." * (len(cuts) < len(choice.cuts))
-    canvas.heading(f"A threshold for each label, for {aim(choice)}", dots, part)
+    canvas.heading(f"A threshold for each label, for {aim(choice)}", dots, part, *assurances(choice))
 
 
 def _mark(canvas: Canvas, cut: Cut, metric: str, line: Line2D, aside: float = 0) -> None:
