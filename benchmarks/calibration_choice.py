@@ -32,15 +32,14 @@ def simulate(setting, runs, sharpness=1):
         fit = od.calibrate(truth, proba=proba, cluster=cluster, labels=range(setting[1]), interval=None)
         real_gain = np.log(fit.apply(new_proba)[true_cells] / new_proba[true_cells]).mean()
         alone.append(fit.method == "none")
-        flattery.append(-fit.held_out["after"]["log_loss"].value - real_gain)
+        flattery.append(-fit.change["log_loss"].value - real_gain)
     return np.mean(alone), np.mean(flattery)
 
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 400
-    print(
-        "| Rows | Classes | Cluster size | Scores | Left alone | Held-out gain less real gain |\n|--:|--:|--:|---|--:|--:|"
-    )
+    print("| Rows | Classes | Cluster size | Scores | Left alone | Held-out gain less real gain |")
+    print("|--:|--:|--:|---|--:|--:|")
     for sharpness, name in ((1, "calibrated"), (2, "too sure")):
         for setting in SETTINGS:
             alone, flattery = simulate(setting, runs, sharpness)

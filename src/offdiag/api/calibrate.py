@@ -94,4 +94,7 @@ def _of_report(report: Report, method: str | None, given: Given) -> Calibration:
     sample = report._sample
     state = sliced_by(sample.state, []) if sample.layout.by else sample.state
     options = replace(sample.options, metrics=None, by_bins=None)
+    if sample.layout.models[0].kind != "proba":
+        # A cut on other scores means nothing for the probabilities that come out.
+        options = replace(options, threshold=None)
     return Calibration.of(fit(state, options, method=method, notes=report._given_notes, origin=report.origin))

@@ -14,8 +14,10 @@ from offdiag.errors import InputError, called, listed, option, quoted, suggestio
 from offdiag.maps import METHODS, ScoreMap
 from offdiag.maps.formulas import Parameters
 
-# A multinomial fit has a weight for each pair of classes. It is tried up to the first, and allowed up to the second.
-MOST_CLASSES_TRIED, MOST_CLASSES = 30, 100
+# A multinomial fit has a weight for each pair of classes.
+MOST_CLASSES = 100
+# With more classes than these, the sample that chooses has too few rows of each for the method to win.
+MOST_CLASSES_TRIED = {"multinomial": 30, "sigmoid": 200}
 # To help clearly, a method must pass a one-sided test at this level, and save so many nats over all the rows.
 # The second matters when every row happens to be right, where the gains are tiny but all alike.
 LEVEL, LEAST_GAIN = 0.95, 2.0
@@ -27,7 +29,8 @@ def candidates(blank: ScoreMap, named: str | None) -> list[str]:
     suited = ["none"] * (not raw) + ["temperature"] * (blank.compete or not raw) + ["sigmoid"]
     suited += ["multinomial"] * (blank.width <= MOST_CLASSES) if blank.compete else ["spline"]
     if named is None:
-        return [method for method in suited if method != "multinomial" or blank.width <= MOST_CLASSES_TRIED]
+        most = MOST_CLASSES_TRIED if blank.compete else {}
+        return [method for method in suited if blank.width <= most.get(method, blank.width)]
     if not isinstance(named, str) or named not in METHODS:
         raise InputError(f"{called('method')} is {quoted(named)}, which is no method. {suggestion(named, METHODS)}")
     if named not in suited:
@@ -41,13 +44,15 @@ def candidates(blank: ScoreMap, named: str | None) -> list[str]:
     return [method for method in suited if method in ("none", named)]
 
 
-def fit_method(method: str, examples: Examples) -> Parameters:
+def fit_method(method: str, examples: Examples, near: Parameters | None = None) -> Parameters:
+    """`near` is the same method's fit on similar rows, if there is one."""
     if method == "none":
         return {}
+    if method == "multinomial":
+        return competing.multinomial(examples, near)
     fits = {
         "temperature": competing.temperature if examples.compete else yes_or_no.temperatures,
         "sigmoid": yes_or_no.sigmoids,
-        "multinomial": competing.multinomial,
         "spline": yes_or_no.splines,
     }
     return fits[method](examples)
@@ -90,7 +95,8 @@ class CrossValidation:
     def _without(self, folds: frozenset[int]) -> list[Parameters]:
         if folds not in self._fits:
             rest = self._examples.take(~np.isin(self._examples.fold, list(folds)))
-            self._fits[folds] = [fit_method(method, rest) for method in self._methods]
+            similar = next(iter(self._fits.values()), [None] * len(self._methods))
+            self._fits[folds] = [fit_method(x, rest, near) for x, near in zip(self._methods, similar, strict=True)]
         return self._fits[folds]
 
 

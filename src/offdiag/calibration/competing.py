@@ -53,8 +53,11 @@ def temperature(examples: Examples) -> Parameters:
     return {"temperature": [spread / max(minimise(at, np.array([[min(prior, 2)]])).item(), FLATTEST)]}
 
 
-def multinomial(examples: Examples) -> Parameters:
-    """The temperature fit, plus a penalised change that draws on every class's score."""
+def multinomial(examples: Examples, near: Parameters | None = None) -> Parameters:
+    """The temperature fit, plus a penalised change that draws on every class's score.
+
+    `near` is a fit on similar rows. Starting there saves steps, and the minimum is the same.
+    """
     z, weight, width = examples.z.T, examples.weight, examples.z.shape[1]
     sharpness = 1 / temperature(examples)["temperature"][0]
     centre = share(z @ weight, weight.sum())
@@ -86,7 +89,11 @@ def multinomial(examples: Examples) -> Parameters:
 
         return np.array([loss + (penalty * change**2).sum() / 2]), direction
 
-    change = minimise(at, np.zeros((1, width * (width + 1)))).reshape(width, -1)
+    start = np.zeros((width, width + 1))
+    if near is not None:
+        weights = near["weights"] - sharpness * np.eye(width)
+        start = np.column_stack([weights * spread, near["intercept"] + weights @ centre])
+    change = minimise(at, start.reshape(1, -1)).reshape(width, -1)
     weights = change[:, :-1] / spread
     intercept = change[:, -1] - weights @ centre
     return {"weights": (weights + sharpness * np.eye(width)).tolist(), "intercept": intercept.tolist()}

@@ -19,7 +19,9 @@ def dealt(rows: Table, facts: list[Array]) -> tuple[Table, int]:
     `facts` are matrices that tell one row from another, whatever its place.
     """
     random = np.random.default_rng(0)
-    order = _fingerprints([*facts, *(column[:, None] for column in rows.amounts.values())]).argsort()
+    prints = _fingerprints(facts)
+    # Weights only break ties, so that their scale cannot change the folds.
+    order = np.lexsort((rows.mass, rows.count, prints)) if rows.amounts else prints.argsort()
     places = np.empty(len(rows), np.intp)
     places[order] = random.permutation(len(rows))
     if "cluster" in rows.keys:

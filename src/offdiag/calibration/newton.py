@@ -40,7 +40,7 @@ def conjugate_gradients(times: Callable[[Array], Array], roughly: Callable[[Arra
     direction = roughly(left)
     size = first_size = np.vdot(left, direction)
     for _ in range(MOST_STEPS):
-        if size <= 1e-3 * first_size:
+        if size <= 1e-2 * first_size:
             break
         pushed = times(direction)
         length = size / np.vdot(direction, pushed)

@@ -50,7 +50,8 @@ def _outcomes(examples: Examples) -> tuple[Array, Array, Array, Array]:
 
 def _smoothed(true: Array, yes: Array, no: Array) -> Array:
     """Platt's targets: just short of 0 and 1, so that a fit stays finite and few rows make it no surer than that."""
-    return np.where(true, ((yes + 1) / (yes + 2))[:, None], (1 / (no + 2))[:, None])
+    targets: Array = np.where(true, ((yes + 1) / (yes + 2))[:, None], (1 / (no + 2))[:, None])
+    return targets
 
 
 def _without_own_fit(examples: Examples, yes: Array, no: Array) -> Array:
