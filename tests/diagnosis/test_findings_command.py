@@ -112,14 +112,14 @@ SCORES = ["my scores.csv", "--truth", "gold", "--proba", "p", "--separator", ";"
         (["new.csv", "--metrics", "recall", "--label", "dog", "--features", "site"], {"diagnose", "rows"}),
         (["new.csv", "--baseline", "old.csv"], {"diagnose"}),
         (["both.csv", "--pred", "old", "--pred", "y_pred"], {"diagnose"}),
-        ([*SCORES, "--cluster", "who", "--names", "0=no,1=yes"], {"rows", "threshold", "report"}),
+        ([*SCORES, "--cluster", "who", "--names", "0=no,1=yes"], {"rows", "threshold", "calibrate"}),
         (
             [*SCORES, "--threshold", "0.4", "--costs", "fp=2,fn=1", "--metrics", "log_loss", "--features", "who"],
-            {"rows", "threshold", "report"},
+            {"rows", "threshold", "calibrate"},
         ),
-        ([*SCORES, "--pred", "said", "--prevalence", "0=0.6,1=0.4"], {"rows", "threshold", "report"}),
+        ([*SCORES, "--pred", "said", "--prevalence", "0=0.6,1=0.4"], {"rows", "threshold", "calibrate"}),
         ([*SCORES, "--bins", "2000"], {"rows", "report"}),
-        (["labels.csv"], {"diagnose", "rows", "threshold"}),
+        (["labels.csv"], {"calibrate", "rows", "threshold"}),
         (["labels.csv", "--bins", "2000"], {"diagnose", "rows", "report"}),
     ],
 )

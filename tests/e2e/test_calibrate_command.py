@@ -45,7 +45,7 @@ def test_applying_keeps_the_other_columns(offdiag):
     header, first, second = csv.reader(io.StringIO(printed))
     assert header == ["id", "prob_dog", "text", "prob_owl", "prob_cat"]
     assert [first[0], first[2], second[2]] == ["007", "=a;b", ""]
-    wanted = od.Calibration.load("fit.json").apply([[0.8, 0.1, 0.1]])[0]
+    wanted = od.Calibration.load("fit.json").apply([[0.8, 0.1, 0.1]], labels=["cat", "dog", "owl"])[0]
     assert [float(first[at]) for at in (4, 1, 3)] == pytest.approx(wanted)
 
 
@@ -66,6 +66,14 @@ def test_refusals(offdiag, line, message):
     status, printed, error = offdiag(f"calibrate {line}")
     assert (status, printed, Path("new.csv").read_text()) == (2, "", NEW)
     assert message in error
+
+
+def test_labels_orders_a_bare_matrix(offdiag):
+    np.save("new.npy", [[0.7, 0.2, 0.1]])
+    assert "Pass --labels" in offdiag("calibrate new.npy --apply fit.json")[2]
+    header, row = csv.reader(io.StringIO(offdiag("calibrate new.npy --apply fit.json --labels owl,cat,dog")[1]))
+    assert header == ["prob_owl", "prob_cat", "prob_dog"]
+    assert float(row[0]) > float(row[1]) > float(row[2])
 
 
 def test_a_bad_score_is_placed_by_its_line(offdiag):

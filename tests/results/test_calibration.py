@@ -79,6 +79,24 @@ def test_arrays_files_and_lists_in_cells(tmp_path):
     assert FIT.apply(NEW[:0]).shape == (0, 3)
 
 
+def test_a_bare_matrix_keeps_the_order_that_it_was_fitted_in():
+    names, scores = ["z", "a", "m"], expit(LOGITS * [4, 1, 0.3])
+    fit = od.calibrate(pd.DataFrame(SETS, columns=names), proba=scores, method="sigmoid")
+    assert fit.apply(scores) == pytest.approx(fit.apply(pd.DataFrame(scores, columns=names)).to_numpy())
+
+
+def test_a_fit_of_named_columns_asks_for_the_order_of_a_bare_matrix(tmp_path):
+    frame = pd.DataFrame(PROBA, columns=CLASSES)[["dog", "bird", "cat"]]
+    fit = od.calibrate(TRUTH, proba=frame, method="multinomial")
+    np.save(tmp_path / "a.npy", frame.to_numpy())
+    for bare in (frame.to_numpy(), pd.DataFrame(frame.to_numpy()), tmp_path / "a.npy"):
+        with pytest.raises(od.InputError, match="Pass labels="):
+            fit.apply(bare)
+        assert np.asarray(fit.apply(bare, labels=frame.columns)) == pytest.approx(fit.apply(frame).to_numpy())
+    with pytest.raises(od.InputError, match="labels lists"):
+        fit.apply(frame.to_numpy(), labels=["dog", "bird", "fish"])
+
+
 def test_a_tensor():
     torch = pytest.importorskip("torch")
     assert FIT.apply(torch.tensor(NEW, requires_grad=True)) == pytest.approx(WANTED)

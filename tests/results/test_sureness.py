@@ -1,8 +1,12 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
 import offdiag as od
+from offdiag.intervals.share_tests import Share
 
 
 def remark(report):
@@ -58,3 +62,17 @@ def test_errors_that_cancel_on_average_get_the_note():
 
 def test_a_slight_gap_among_many_rows_gets_no_note():
     assert remark(od.evaluate([1, 1], [1, 0], confidence=[0.8, 0.8], counts=[790_000, 210_000])) is None
+
+
+@pytest.mark.parametrize("rows", [3, 20, 137.5, 5000])
+def test_the_quick_bounds_agree_with_the_exact_test(rows):
+    for value in np.linspace(0.01, 1, 100):
+        share = Share(value * rows, rows, int(rows), rows, rows, value * (1 - value) / rows, False)
+        for expected in (0, 0.001, 0.1, 0.5, 0.9):
+            assert share.is_above(expected, 0.005) == (share.above(expected, 0.005) <= 0.005)
+
+
+def test_a_plain_case_loads_no_scipy():
+    script = "import sys, offdiag as od; print(od.evaluate([0, 1] * 50, proba=[0.99] * 100).notes, *sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert ("too sure" in printed, "scipy" in printed) == (True, False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, Self
 
-from offdiag.api.types import PerRow
+from offdiag.api.types import Labels, PerRow
 from offdiag.results.calibration import CalibrationResult
 from offdiag.results.saved_calibration import saved_fields
 
@@ -22,11 +22,16 @@ class Calibration(CalibrationResult):
     ('temperature', [0.75, 0.25])
     """
 
-    def apply(self, scores: PerRow | str | os.PathLike[str], *, columns: Any = None) -> Any:
+    def apply(
+        self, scores: PerRow | str | os.PathLike[str], *, columns: Any = None, labels: Labels | None = None
+    ) -> Any:
         """Probabilities for new `scores`, which must be of the kind that was fitted on.
 
-        An array, a list or a tensor has its columns in the order of `classes`, and gives an array. So does the path
-        of a file. A series gives a series. A frame or a dict gives a copy in which only the scores are replaced.
+        An array, a list, a tensor or the path of a file gives an array. A series gives a series. A frame or a dict
+        gives a copy in which only the scores are replaced.
+
+        An array's columns are in the order of `labels`, by default `classes`. A fit of named columns needs `labels`
+        before it takes an array, unless the classes are 0, 1, 2...
 
         Named columns are matched to the classes in any order, with any prefix or suffix. Where that is unclear,
         `columns` names them: a name, a pattern such as "prob_*", a list, or a dict from each class to its column.
@@ -34,7 +39,7 @@ class Calibration(CalibrationResult):
         from offdiag.read.new_scores import applied
         from offdiag.read.new_scores.matching import Wanted
 
-        return applied(scores, Wanted(self.map, self.names), columns)
+        return applied(scores, Wanted.of(self, labels), columns)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -12,7 +12,7 @@ from offdiag.calibration.held_out import comparison, decisions
 from offdiag.calibration.problem import Problem, prevalence_shift, problem_of
 from offdiag.calibration.yes_or_no import FEW_ROWS
 from offdiag.errors import InputError, called, listed, option
-from offdiag.inputs.assumptions import OTHER_CLASS_COLUMN
+from offdiag.inputs.assumptions import OTHER_CLASS_COLUMN, UNNAMED_COLUMNS
 from offdiag.inputs.options import Options
 from offdiag.maps import ScoreMap
 from offdiag.results.fitted import Fitted
@@ -59,7 +59,9 @@ def fit(
         )
     held_out = comparison(sample, problem, after, origin)
     changed = _changed(fitted, problem, options)
-    return Fitted(fitted, method is None, validation.mean_losses(), held_out, problem.folds, changed, tuple(remarks))
+    in_order = UNNAMED_COLUMNS in state.assumptions or options.labels is not None
+    losses = validation.mean_losses()
+    return Fitted(fitted, method is None, losses, held_out, problem.folds, changed, tuple(remarks), in_order)
 
 
 def _check_input(state: State, options: Options) -> None:

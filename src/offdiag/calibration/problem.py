@@ -98,9 +98,10 @@ def _blank_map(sample: Sample) -> ScoreMap:
             f"{called(own.kind)} has no column for {listed(lacking)}, so no calibration can give it a probability. "
             f"Add the column, or drop those rows with {option('ignore')}."
         )
-    # A bare matrix had its columns in the order of `labels`, and new ones will too.
+    # A bare matrix had its columns in the order of `labels`, or of a multilabel truth, and new ones will too.
     columns = set(own.columns)
-    declared = tuple(label for label in options.labels or () if label in columns)
+    of_truth = sample.classes.labels.tolist() if sample.layout.multilabel else ()
+    declared = tuple(label for label in options.labels or of_truth if label in columns)
     classes = declared if len(declared) == len(columns) else own.columns
     if sample.layout.multilabel or len(classes) > 2:
         task: MapTask = "multilabel" if sample.layout.multilabel else "multiclass"

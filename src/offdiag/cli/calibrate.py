@@ -11,6 +11,7 @@ import typer
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, given, refuse_flags_beyond, with_groups
 from offdiag.cli.loading import load_one
 from offdiag.cli.terminal import emit, say
+from offdiag.cli.values import option_values
 from offdiag.cli.writing import check_outputs, checked_destination, write_text
 from offdiag.errors import InputError
 from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS
@@ -64,14 +65,15 @@ def _apply(saved: str, files: list[str], flags: InputFlags, output: OutputFlags)
     from offdiag.read.new_scores.matching import Wanted
     from offdiag.read.new_scores.tables import as_csv, recalibrated
 
-    refuse_flags_beyond(flags, [*SCORE_KINDS, *_FOR_READING], "--apply")
+    refuse_flags_beyond(flags, [*SCORE_KINDS, "labels", *_FOR_READING], "--apply")
     paths = output.output or []
     other_files = output.format is None and any(Path(path).suffix.lower() != ".csv" for path in paths)
     if other_files or output.format not in (None, "csv") or output.plot or output.plot_option:
         raise InputError("--apply writes the rows as CSV, and nothing else. Give -o NAME.csv, or no -o to print them.")
     fit = Calibration.load(saved)
     check_outputs(paths, [*files, saved], flags)
-    wanted, named = Wanted(fit.map, fit.names), given(flags.columns)
+    labels = option_values(flags.options, flags.files.encoding).get("labels")
+    wanted, named = Wanted.of(fit, labels), given(flags.columns)
     if other := named.keys() - {fit.map.kind}:
         raise InputError(f"{wanted.fitted_on}, so it cannot take --{min(other)}. Name them with {wanted.how_to_name}.")
     data, reading = model_files(files, [ONLY_MODEL], None), Reading(**given(flags.files))

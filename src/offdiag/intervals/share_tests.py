@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, betaincinv, ndtri, stdtrit
 
 from offdiag.arrays import Array
 from offdiag.intervals.units import Units
@@ -60,6 +59,8 @@ class Share:
         return self.part / self.whole if self.whole else 0.0
 
     def _critical(self, tail: float) -> float:
+        from scipy.special import ndtri, stdtrit
+
         return -float(stdtrit(max(self.units - 1, 1), tail) if self.clustered else ndtri(tail))
 
     def trials(self, tail: float) -> float:
@@ -71,12 +72,29 @@ class Share:
         if self.units < 2 or not 0 < self.value < 1 or not self.variance > 0:
             return self.units
         by_variance, tail = self.value * (1 - self.value) / self.variance, min(tail, 0.25)
-        discounted = min(self.equal_trials, by_variance) * (float(ndtri(tail)) / self._critical(tail)) ** 2
+        discounted = min(self.equal_trials, by_variance)
+        if self.clustered:
+            from scipy.special import ndtri
+
+            discounted *= (float(ndtri(tail)) / self._critical(tail)) ** 2
         return max(discounted, min(self.units, by_variance))
 
     def above(self, expected: float, tail: float) -> float:
         """The p-value for "no more than expected". It is 1 unless the share is clearly more."""
         return chance_of(self.value, self.trials(tail), expected) if clearly_more(self.value, expected) else 1.0
+
+    def is_above(self, expected: float, tail: float) -> bool:
+        """Whether `above` is at most `tail`. Bounds on it settle all but close calls, which spares loading SciPy."""
+        value = min(self.value, 1.0)
+        if 0 < expected < value and clearly_more(value, expected):
+            sides = ((value, expected), (1 - value, 1 - expected))
+            evidence = self.trials(tail) * sum(seen * math.log(seen / due) for seen, due in sides if seen)
+            # Chernoff's bound lies above the p-value, and that of Zubkov and Serov below it.
+            if 2 * math.exp(-evidence) <= tail:
+                return True
+            if math.erfc(math.sqrt(evidence)) > tail:
+                return False
+        return self.above(expected, tail) <= tail
 
     def above_that_of(self, rest: Share, tail: float) -> float:
         """The same against another share. Two binomials each stand in for Fisher's test, and err on the safe side."""
@@ -89,6 +107,8 @@ class Share:
 
     def limits(self, below: float, above: float) -> tuple[float, float]:
         """Clopper and Pearson's. The truth lies under the first with the chance `below`, and so on."""
+        from scipy.special import betaincinv
+
         value, few, more = min(self.value, 1.0), self.trials(below), self.trials(above)
         low = betaincinv(value * few, (1 - value) * few + 1, below) if value > 0 else 0.0
         high = 1 - betaincinv((1 - value) * more, value * more + 1, above) if value < 1 else 1.0
@@ -110,12 +130,16 @@ def chance_of(share: float, trials: float, expected: float) -> float:
     """Of at least this share of successes, doubled to agree with a two-sided interval. Trials need not be whole."""
     if share <= expected or trials <= 0:
         return 1.0
+    from scipy.special import betainc
+
     share = min(share, 1.0)
     return min(1.0, 2 * float(betainc(share * trials, (1 - share) * trials + 1, max(expected, 0.0))))
 
 
 def worth_testing(part: Array, whole: Array, squares: Array, expected: Array, tail: float) -> Array:
     """A quick look at many shares at once, as if there were no clusters. It is lenient: the real test follows."""
+    from scipy.special import betainc
+
     with np.errstate(divide="ignore", invalid="ignore"):
         share, trials = (part / whole).clip(max=1), whole * whole / squares
         at = np.flatnonzero(clearly_more(share, expected) & (trials > 0))

@@ -26,6 +26,8 @@ class CalibrationResult(Result):
     map: ScoreMap
     # What each of the map's classes is shown as.
     names: tuple[str, ...]
+    # Whether a bare matrix may be taken to have its columns in the order of the classes.
+    in_order: bool
     chosen: bool
     candidates: Mapping[str, float]
     n: int
@@ -52,6 +54,7 @@ class CalibrationResult(Result):
         return cls(
             map=fitted.map,
             names=tuple(names.get(label, str(label)) for label in fitted.map.classes),
+            in_order=fitted.in_order or fitted.map.classes == tuple(range(len(fitted.map.classes))),
             chosen=fitted.chosen,
             candidates={method: float(loss) for method, loss in fitted.candidates.items()},
             n=held_out.n,
@@ -84,6 +87,7 @@ class CalibrationResult(Result):
             "schema": SCHEMA,
             "map": self.map.to_dict(),
             "names": list(self.names),
+            "in_order": self.in_order,
             "chosen": self.chosen,
             "candidates": {method: _finite(loss) for method, loss in self.candidates.items()},
             "n": self.n,

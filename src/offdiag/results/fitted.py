@@ -25,3 +25,5 @@ class Fitted:
     # The rows whose prediction `map` changes. None if the scores gave no predictions before.
     changed: int | None
     notes: tuple[str, ...] = ()
+    # Whether the order of a bare matrix's columns is known. Named columns may have come in any order.
+    in_order: bool = True

@@ -63,6 +63,7 @@ def _fields(saved: dict[str, Any]) -> dict[str, Any]:
     return {
         "map": score_map,
         "names": tuple(names),
+        "in_order": _entry(saved, "in_order", bool),
         "chosen": _entry(saved, "chosen", bool),
         "candidates": {method: _number(candidates, method) for method in candidates},
         "n": n,

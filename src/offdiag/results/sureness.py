@@ -64,14 +64,13 @@ class Stated:
         mass = self.units.table.mass if chosen is None else self.units.table.mass * chosen
         return float(np.einsum("i,i", mass, values) / (mass.sum() or 1))
 
-    def excess(self, events: Array, allowed: float, chosen: Array | None, tail: float) -> tuple[Share, float]:
-        """The share of the chosen rows that are events, and the p-value for no more than the probabilities allow.
+    def share(self, events: Array, chosen: Array | None = None) -> Share:
+        """The share of the chosen rows that are events, to be tested against the mean of their probabilities.
 
         Rows with unequal chances vary less than a binomial with their mean (Hoeffding), so its tail is safe.
         """
         chosen = np.ones(len(events), bool) if chosen is None else chosen
-        found = Share.of(self.units, events & chosen, chosen)
-        return found, found.above(allowed, tail)
+        return Share.of(self.units, events & chosen, chosen)
 
 
 def stated_by(analysis: Analysis, labels: Iterable[int]) -> Iterator[Stated]:
@@ -127,15 +126,15 @@ def _fault_overall(stated: Stated, tail: float) -> str | None:
     wrong, most, least = (stated.mean(x) for x in (stated.wrong, stated.doubt, stated.least_doubt))
     # Where mistakes are rare, twice as many as promised is notable too.
     if wrong > min(most + NOTABLE_GAP, 2 * most):
-        fault, promised, (_, p_value) = "too sure", most, stated.excess(stated.wrong, most, None, tail)
+        fault, promised, is_clear = "too sure", most, stated.share(stated.wrong).is_above(most, tail)
     elif wrong < least - NOTABLE_GAP:
-        fault, promised, (_, p_value) = "too unsure", least, stated.excess(~stated.wrong, 1 - least, None, tail)
+        fault, promised, is_clear = "too unsure", least, stated.share(~stated.wrong).is_above(1 - least, tail)
     else:
         return None
     size = (
         f"they expect the likeliest answer to be wrong in {_percent(promised)} of rows, and it is in {_percent(wrong)}"
     )
-    return f"{fault}: {size}" if p_value <= tail else None
+    return f"{fault}: {size}" if is_clear else None
 
 
 def _fault_in_a_range(stated: Stated, tail: float) -> str | None:
@@ -145,7 +144,7 @@ def _fault_in_a_range(stated: Stated, tail: float) -> str | None:
         chosen, too_low = where == at, bool(gaps[at] > 0)
         promised = stated.mean(stated.high if too_low else stated.low, chosen)
         events, allowed = (stated.happened, promised) if too_low else (~stated.happened, 1 - promised)
-        if stated.excess(events, allowed, chosen, tail)[1] <= tail:
+        if stated.share(events, chosen).is_above(allowed, tail):
             return (
                 f"too {'low' if too_low else 'high'} between {at / RANGES:.0%} and {(at + 1) / RANGES:.0%}: there they "
                 f"state {_percent(promised)} on average, and {_percent(stated.mean(stated.happened, chosen))} come true"

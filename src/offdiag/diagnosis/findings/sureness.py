@@ -48,9 +48,8 @@ def _can_calibrate(sample: Sample) -> bool:
 
 
 def _too_sure(case: Case, stated: Stated, tests: int) -> Draft | None:
-    allowed = stated.mean(stated.doubt)
-    found, alone = stated.excess(stated.wrong, allowed, None, case.alpha / tests)
-    if (p_value := alone * tests) > case.alpha:
+    found, allowed = stated.share(stated.wrong), stated.mean(stated.doubt)
+    if (p_value := found.above(allowed, case.alpha / tests) * tests) > case.alpha:
         return None
     rate, of_label = case.picked_high(found, tests), "" if stated.label is None else f" for {case.titled(stated.label)}"
     text = (
@@ -75,9 +74,8 @@ def _suspects(case: Case, stated: Stated, bar: float, tests: int) -> Draft | Non
     # A little short of the bar, so that a stated 0.99 falls on one side in any precision.
     most_doubt = 1 - bar - 1e-7
     sure = stated.doubt < most_doubt
-    allowed = stated.mean(stated.doubt, sure)
-    found, alone = stated.excess(stated.wrong, allowed, sure, case.alpha / tests)
-    if (p_value := alone * tests) > case.alpha:
+    found, allowed = stated.share(stated.wrong, sure), stated.mean(stated.doubt, sure)
+    if (p_value := found.above(allowed, case.alpha / tests) * tests) > case.alpha:
         return None
     rate, table, label = case.picked_high(found, tests), stated.units.table, stated.label
     among_errors = case.picked_high(Share.of(stated.units, stated.wrong & sure, stated.wrong), tests)

@@ -22,8 +22,9 @@ def applied(scores: Any, wanted: Wanted, columns: Any) -> Any:
         raise InputError(f"The scores are a lazy {library} table. Collect it, or apply the fit to each of its parts.")
     if files := model_files(scores, [ONLY_MODEL], None):
         with recalibrated(files, wanted, columns, Reading()) as result:
-            found = list(result.new.values())
-            return found[-1] if wanted.lone else np.column_stack(found)
+            order = wanted.map.classes if wanted.labels is None else wanted.order()
+            found = [result.by_class[label] for label in order or [None]]
+            return found[0] if wanted.lone else np.column_stack(found)
     if named_columns(scores) is not None:
         table = scores.struct.unnest() if library == "polars" and hasattr(scores, "dtype") else scores
         with recalibrated(table, wanted, columns, Reading()) as result:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, listed, option, quoted, worded
+from offdiag.errors import InputError, called, listed, option, quoted, worded
 from offdiag.inputs.options import Options
 from offdiag.inputs.scores import match_names, names_class
 from offdiag.inputs.spelling import loosely
@@ -15,6 +15,7 @@ from offdiag.maps import ScoreMap
 from offdiag.read.fields import columns_of, described, family, is_fractional, is_index, look_up
 from offdiag.read.roles.scores import affixes_of, holds_vectors
 from offdiag.read.source import Column, Dataset
+from offdiag.results.calibration import CalibrationResult
 
 KIND_NAMES = {"proba": "probabilities", "logits": "logits", "scores": "scores", "confidence": "confidence"}
 # One column, which may hold a list in each cell; or a column for each class.
@@ -26,6 +27,31 @@ class Wanted:
     map: ScoreMap
     # What each of the map's classes is shown as, which a header may use too.
     names: Sequence[str]
+    # The class of each column of a bare matrix, if the user gave them or the fit knows them.
+    labels: Sequence[Any] | None
+
+    @classmethod
+    def of(cls, fit: CalibrationResult, labels: Iterable[Any] | None) -> Wanted:
+        if labels is None:
+            return cls(fit.map, fit.names, fit.map.classes if fit.in_order else None)
+        wanted = cls(fit.map, fit.names, list(labels))
+        if wanted.lone:
+            raise InputError(f"{wanted.fitted_on}, so {called('labels')} has no columns to put in order. Drop it.")
+        wanted.order()
+        return wanted
+
+    def order(self) -> tuple[Label, ...]:
+        """The class of each column that has no name."""
+        if self.lone:
+            return self.map.classes
+        if self.labels is None:
+            raise InputError(
+                f"{self.fitted_on}, in columns that had names. These have none, so their order is unclear. "
+                f"Pass {option('labels')} with the class of each column, in order."
+            )
+        if (order := self.classes_named(self.labels)) is None:
+            raise InputError(f"{self.fitted_on}, but {called('labels')} lists {listed(self.labels)}.")
+        return order
 
     @property
     def lone(self) -> bool:
@@ -88,7 +114,7 @@ def find(dataset: Dataset, wanted: Wanted, given: Any) -> Found:
 
 def by_position(columns: Sequence[Column], wanted: Wanted) -> Found:
     check_width(len(columns), wanted)
-    return dict(zip(wanted.map.classes, columns, strict=True))
+    return dict(zip(wanted.order(), columns, strict=True))
 
 
 def check_width(width: int, wanted: Wanted) -> None:

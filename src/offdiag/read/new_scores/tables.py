@@ -32,8 +32,9 @@ class Recalibrated:
     source: Source
     # The columns that held the scores.
     old: Sequence[Column]
-    # The probabilities by column name, in the fit's order. Each takes the place of any column of that name.
+    # The probabilities by column name. Each takes the place of any column of that name.
     new: dict[Any, Array]
+    by_class: dict[Any, Array]
 
     @property
     def dropped(self) -> list[Any]:
@@ -45,8 +46,9 @@ def recalibrated(data: Any, wanted: Wanted, given: Any, reading: Reading) -> Ite
     batch = Batch(None, {ONLY_MODEL: Outputs(None, given, wanted.map.kind)})
     with opened(data, Request(batch, Options(), reading, True, True, False)) as inputs:
         source = inputs.source
-        dataset, labels = source.datasets[0], wanted.map.classes
+        dataset = source.datasets[0]
         if given is None and not wanted.lone and is_default_index(getattr(data, "columns", None)):
+            labels = wanted.order()
             if set(labels) == set(range(len(labels))) and labels != tuple(range(len(labels))):
                 raise InputError(
                     f"{wanted.fitted_on}, and the frame's columns are numbered from 0, so they could be classes or "
@@ -60,7 +62,8 @@ def recalibrated(data: Any, wanted: Wanted, given: Any, reading: Reading) -> Ite
         except RowError as error:
             raise source.placed(error, columns_of(found), error.row) if source.has_places else error from None
         names = _names(source, found, list(probabilities), wanted)
-        yield Recalibrated(source, columns_of(found), dict(zip(names, probabilities.values(), strict=True)))
+        new = dict(zip(names, probabilities.values(), strict=True))
+        yield Recalibrated(source, columns_of(found), new, probabilities)
 
 
 def _whole(source: Source, aliases: Sequence[str]) -> Chunk:
@@ -90,7 +93,7 @@ def _probabilities(source: Source, found: Found, wanted: Wanted) -> dict[Any, Ar
     if isinstance(values, dict):
         return mapped_by_class(keyed_by_class(values, wanted), wanted)
     result = mapped(as_numbers(unwrap(values, WHAT), WHAT), wanted)
-    return dict(zip(wanted.map.classes or [None], np.atleast_2d(result.T), strict=True))
+    return dict(zip(wanted.order() or [None], np.atleast_2d(result.T), strict=True))
 
 
 def _names(source: Source, found: Found, labels: list[Any], wanted: Wanted) -> list[Any]:

@@ -16,23 +16,27 @@ WHAT = "the scores"
 
 
 def mapped(values: Array, wanted: Wanted) -> Array:
-    """`values` has a column for each class, in the fit's order."""
+    """`values` has a column for each class, in `wanted.order()`, as has the result."""
     if values.ndim > 2:
         raise InputError(f"{wanted.fitted_on}, but the new scores have shape {values.shape}.")
     matrix = values[:, None] if values.ndim == 1 else values
     check_width(matrix.shape[1], wanted)
     _check_values(matrix, wanted)
-    return wanted.map.apply(values)
+    if (order := wanted.order()) == wanted.map.classes:
+        return wanted.map.apply(values)
+    place = {label: at for at, label in enumerate(order)}
+    places = np.array([place[label] for label in wanted.map.classes])
+    return wanted.map.apply(values[:, places])[:, places.argsort()]
 
 
 def mapped_by_class(columns: dict[Any, Any], wanted: Wanted) -> dict[Any, Array]:
     """`columns` has each of `wanted.classes`, in any order."""
     matrix = as_numbers({label: columns[label] for label in wanted.classes}, WHAT)
+    _check_values(matrix, wanted)
     if wanted.lone:
-        _check_values(matrix, wanted)
         positive = wanted.map.apply(matrix[:, 1])
         return dict(zip(wanted.classes, (1 - positive, positive), strict=True))
-    return dict(zip(wanted.classes, mapped(matrix, wanted).T, strict=True))
+    return dict(zip(wanted.classes, wanted.map.apply(matrix).T, strict=True))
 
 
 def keyed_by_class(columns: dict[Any, Any], wanted: Wanted) -> dict[Any, Any]:

@@ -65,7 +65,7 @@ def _facts(fit: CalibrationResult) -> list[str]:
     brackets = f" Brackets hold {percent(fit.level)} intervals." if fit.after["log_loss"].method else ""
     return [
         f"{'Right or wrong' if task == 'correct' else task.capitalize()}: {counted(fit.n, 'row')}, {what}.{brackets}",
-        f"Each row is scored by a fit that left out its fold, one of {fit.folds}. The fit that is kept uses every row.",
+        f"Each row is scored by a fit that left out its fold, one of {fit.folds}. The kept fit uses all the folds.",
         *filter(None, [fit.origin]),
     ]
 
