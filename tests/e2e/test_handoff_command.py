@@ -45,3 +45,11 @@ def test_refusals(capsys, flags, message):
     Path("rows.csv").write_text("\n".join(["label,pred,confidence,site,item,verdict", *rows]))
     assert run(["threshold", "rows.csv", *flags]) == 2
     assert message in " ".join(capsys.readouterr().err.split())
+
+
+def test_all_lists_every_class(capsys):
+    rare = [f"bird{at},cat,0.5,y" for at in range(25)]
+    Path("rows.csv").write_text("\n".join(["label,pred,confidence,site", *ROWS, *rare]))
+    for flags, birds in (([], 9), (["--all"], 25)):
+        assert run(["threshold", "rows.csv", *RULE, *flags]) == 0
+        assert capsys.readouterr().out.count("\nbird") == birds

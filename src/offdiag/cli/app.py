@@ -11,7 +11,7 @@ from offdiag.cli.calibrate import calibrate
 from offdiag.cli.catalogue import metrics
 from offdiag.cli.check import check
 from offdiag.cli.diagnose import diagnose
-from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, flag, with_groups
+from offdiag.cli.flags import AllClasses, Files, InputFlags, OutputFlags, Unpaired, with_groups
 from offdiag.cli.gaps import gaps
 from offdiag.cli.history import history
 from offdiag.cli.loading import load_models, load_one, load_unpaired, result_of
@@ -24,8 +24,6 @@ from offdiag.cli.writing import check_outputs, checked_destination
 from offdiag.errors import InputError
 from offdiag.metrics import as_saved
 from offdiag.tally import storage
-
-AllClasses = Annotated[bool, flag("Output", None, "Show every class, however many.", "--all")]
 
 
 def _print_version(asked: bool) -> None:

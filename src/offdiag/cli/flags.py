@@ -32,6 +32,7 @@ Files = Annotated[
     typer.Argument(metavar="FILE", help="Files, globs, folders of shards, or - for standard input."),
 ]
 
+AllClasses = Annotated[bool, flag("Output", None, "Show every class, however many.", "--all")]
 Unpaired = Annotated[bool, typer.Option("--unpaired", help="The files hold different rows, such as two weeks'.")]
 
 

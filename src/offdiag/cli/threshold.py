@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from offdiag.cli.flags import Files, InputFlags, OutputFlags, with_groups
+from offdiag.cli.flags import AllClasses, Files, InputFlags, OutputFlags, with_groups
 from offdiag.cli.loading import load_one
 from offdiag.cli.writing import checked_destination
 from offdiag.errors import InputError
@@ -24,6 +24,7 @@ def threshold(
         list[str] | None,
         typer.Option(metavar="RULE", help="Such as 'precision >= 0.9'. With .low, it is proved for new data."),
     ] = None,
+    all_classes: AllClasses = False,
 ) -> None:
     """The best cut for scores, and what to expect of it on new data.
 
@@ -43,4 +44,4 @@ def threshold(
         raise InputError("--show adds columns to a list of rows, and --goal coverage lists none. Drop it.")
     destination = checked_destination(output, files, flags)
     counted = load_one(files, flags, ["ece" if goal == COVERAGE else "roc_auc"])
-    destination.send(choose(**vars(counted), goal=goal, subject_to=subject_to), counted)
+    destination.send(choose(**vars(counted), goal=goal, subject_to=subject_to), counted, all_classes=all_classes)
