@@ -27,7 +27,7 @@ def document(choice: ThresholdChoice, all_classes: bool) -> Document:
         rows = [[name, number(cut.measured[name].value), with_interval(x)] for name, x in cut.expected.items()]
         header = ["metric", "on these rows", "expected on new data"]
         body = [Grid(None, header, rows, (0, 2)), matrix_grid(report.confusion, Facts(report))]
-    if report._sample.options.interval and any(rule.guaranteed for cut in choice.cuts for rule in cut.rules):
+    if Facts(report).interval and any(rule.guaranteed for cut in choice.cuts for rule in cut.rules):
         notes.append(ONE_SIDED)
     if report.slices:
         grids, doubt = slice_grids(report.slices, all_classes)
