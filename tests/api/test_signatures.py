@@ -25,12 +25,15 @@ for_a_batch = (columns | reading) - {"show", "model"}
 structured = {"scheme", "strict", "class_axis"}
 without_text = settings - {"extract"} - structured
 without_slices = without_text - {"by_bins", "date_order"}
+no_part_in_a_fit = {"by", "by_bins", "date_order", "run", "judge", "show", "exclude", "unknown", "extract", "matrix"}
+no_part_in_a_fit |= {"class_weight", "costs", "metrics", "bins"}
 TAKES = {
     od.evaluate: for_one_model,
     od.compare: everything,
     od.diagnose: everything - {"run", "judge"},
     od.compare_unpaired: for_one_model - {"run", "judge", "data", "show", "truth_file", "row_order"},
     od.choose_threshold: for_one_model - {"run", "judge", "scheme", "strict"},
+    od.calibrate: for_one_model - structured - no_part_in_a_fit,
     od.from_confusion: without_slices,
     od.Tally: for_a_stream,
     od.ComparisonTally: for_a_stream,
