@@ -185,6 +185,11 @@ def test_a_saved_fit_is_the_same_when_loaded_and_when_served_as_the_manual_says(
     np.testing.assert_allclose(served, fit.apply(scores), rtol=1e-7, atol=1e-14)
 
 
+def test_the_order_of_keys_does_not_matter(tmp_path):
+    (tmp_path / "fit.json").write_text(json.dumps(FIT.to_dict(), sort_keys=True, indent=2))
+    assert repr(od.Calibration.load(tmp_path / "fit.json")) == repr(FIT)
+
+
 def test_version_1_still_opens():
     fit = od.Calibration.load(HERE / "saved/calibration_v1.json")
     (temperature,) = json.loads((HERE / "saved/calibration_v1.json").read_text())["map"]["parameters"]["temperature"]

@@ -12,7 +12,7 @@ import numpy as np
 
 from offdiag.errors import InputError, listed, quoted, worded
 from offdiag.intervals.estimate import Estimate
-from offdiag.maps import ScoreMap
+from offdiag.maps import METHODS, ScoreMap
 from offdiag.results.calibration import FORMAT, METRICS, VERSION
 from offdiag.results.curves import Curve
 
@@ -51,6 +51,7 @@ def _fields(saved: dict[str, Any]) -> dict[str, Any]:
     score_map = ScoreMap.from_dict(saved.get("map"))
     names, candidates = _list(saved, "names", str), _entry(saved, "candidates", dict)
     _require(len(names) == len(score_map.classes), "names")
+    _require(set(candidates) <= set(METHODS), "candidates")
     before, after, change = (_estimates(saved, side) for side in ("before", "after", "change"))
     _require(bool(after), "after")
     _require(bool(before) == bool(change), "change")
@@ -65,7 +66,7 @@ def _fields(saved: dict[str, Any]) -> dict[str, Any]:
         "names": tuple(names),
         "in_order": _entry(saved, "in_order", bool),
         "chosen": _entry(saved, "chosen", bool),
-        "candidates": {method: _number(candidates, method) for method in candidates},
+        "candidates": {method: _number(candidates, method) for method in METHODS if method in candidates},
         "n": n,
         "folds": _entry(saved, "folds", int),
         "level": saved["level"],

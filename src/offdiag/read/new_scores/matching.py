@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError, called, listed, option, quoted, worded
+from offdiag.inputs.containers import as_list, unwrap
 from offdiag.inputs.options import Options
 from offdiag.inputs.scores import match_names, names_class
 from offdiag.inputs.spelling import loosely
@@ -31,10 +32,10 @@ class Wanted:
     labels: Sequence[Any] | None
 
     @classmethod
-    def of(cls, fit: CalibrationResult, labels: Iterable[Any] | None) -> Wanted:
+    def of(cls, fit: CalibrationResult, labels: Any) -> Wanted:
         if labels is None:
             return cls(fit.map, fit.names, fit.map.classes if fit.in_order else None)
-        wanted = cls(fit.map, fit.names, list(labels))
+        wanted = cls(fit.map, fit.names, as_list(unwrap(labels, "labels")))
         if wanted.lone:
             raise InputError(f"{wanted.fitted_on}, so {called('labels')} has no columns to put in order. Drop it.")
         wanted.order()
