@@ -37,7 +37,7 @@ def calibrate(
     positive: ClassLabel | None = None,
     threshold: float | PerClass | None = None,
     ignore: ClassLabel | Labels | None = None,
-    missing: Literal["error", "drop"] = "error",
+    missing: Literal["error", "drop", "wrong"] = "error",
     task: TaskName | None = None,
     prevalence: PerClass | Literal["balanced"] | None = None,
     interval: Literal["auto", "classic", "bootstrap"] | None = "auto",
@@ -66,7 +66,7 @@ def calibrate(
     threshold
         The cut on `proba` at which changed predictions are counted.
     missing
-        What a missing value does: `"error"` or `"drop"`.
+        What a missing value does: `"error"` or `"drop"`. A row with no score cannot count as `"wrong"`.
     prevalence
         `"balanced"` or a mapping of shares: the probabilities are shifted from these rows' mix of classes to that one.
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from offdiag.arrays import Array
 from offdiag.calibration.choosing import CrossValidation, candidates, fit_method
 from offdiag.calibration.held_out import comparison, decisions
 from offdiag.calibration.problem import Problem, prevalence_shift, problem_of
@@ -14,6 +15,7 @@ from offdiag.calibration.yes_or_no import FEW_ROWS
 from offdiag.errors import InputError, called, listed, option
 from offdiag.inputs.assumptions import OTHER_CLASS_COLUMN, UNNAMED_COLUMNS
 from offdiag.inputs.options import Options
+from offdiag.kernels.threads import row_blocks, spread_out
 from offdiag.maps import ScoreMap
 from offdiag.results.fitted import Fitted
 from offdiag.results.report import checked_classes
@@ -43,11 +45,11 @@ def fit(
     to_fit = problem.examples(max(ROWS_TO_FIT, SCORES_TO_FIT // blank.width))
     blank = replace(blank, shift=prevalence_shift(sample, problem))
     fitted = replace(blank, method=chosen, parameters=fit_method(chosen, to_fit))
-    after = np.empty(rows.values["given"].shape)
+    fold_maps = []
     for fold, own in enumerate(fold_methods):
-        without = replace(blank, method=own, parameters=fit_method(own, to_fit.take(to_fit.fold != fold)))
-        held = np.flatnonzero(rows.values["fold"] == fold)
-        after[held] = without.apply(rows.values["given"].take(held, axis=0))
+        rest, near = to_fit.take(to_fit.fold != fold), fitted.parameters if own == chosen else None
+        fold_maps.append(replace(blank, method=own, parameters=fit_method(own, rest, near)))
+    after = _each_by_its_fold(fold_maps, rows.values["given"], rows.values["fold"])
 
     remarks = [*notes, *sample.classes.notes, *_notes(sample, problem, fitted, fold_methods)]
     steps = {"chosen": to_choose} if method is None else {}
@@ -62,6 +64,18 @@ def fit(
     in_order = UNNAMED_COLUMNS in state.assumptions or options.labels is not None
     losses = validation.mean_losses()
     return Fitted(fitted, method is None, losses, held_out, problem.folds, changed, tuple(remarks), in_order)
+
+
+def _each_by_its_fold(maps: Sequence[ScoreMap], given: Array, folds: Array) -> Array:
+    after = np.empty(given.shape)
+
+    def fill(block: slice) -> None:
+        for fold, own in enumerate(maps):
+            held = np.flatnonzero(folds[block] == fold)
+            after[block][held] = own.apply(given[block].take(held, axis=0))
+
+    spread_out(fill, row_blocks(len(given), given.shape[1], 1 << 18), given.size)
+    return after
 
 
 def _check_input(state: State, options: Options) -> None:
