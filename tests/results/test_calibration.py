@@ -121,6 +121,24 @@ def test_a_lone_column():
     assert (both["prob_1"], both["prob_0"]) == (pytest.approx(wanted), pytest.approx(1 - wanted))
 
 
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("a", {"cat": "a"}),
+        ("a", {"bird": "a"}),
+        ("prob_cat", "prob_cat"),
+        ("cat_prob", None),
+        ("prob_not_dog", None),
+        ("prob_0", None),
+    ],
+)
+def test_a_lone_column_of_another_class_is_refused(name, columns):
+    fit = od.calibrate(np.array(["cat", "dog"])[SETS[:, 0]], proba=expit(3 * LOGITS[:, 0]), positive="dog")
+    with pytest.raises(od.InputError, match=r"the other class|is given for"):
+        fit.apply({"id": [1], name: [0.2]}, columns=columns)
+    assert fit.apply({name: [0.2]}, columns={"dog": name})[name] == pytest.approx(LONE.apply([0.2]))
+
+
 def test_columns_settles_a_doubt():
     table = {f"{model}_{name}": NEW[:, at] for model in ("old", "new") for at, name in enumerate(CLASSES)}
     with pytest.raises(od.InputError, match=r"Several columns.*columns="):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from offdiag.arrays import Label
 from offdiag.errors import InputError, called, listed, option, quoted, worded
 from offdiag.inputs.containers import as_list, unwrap
 from offdiag.inputs.options import Options
-from offdiag.inputs.scores import match_names, names_class
+from offdiag.inputs.scores import match_names, names_class, names_negative_class
 from offdiag.inputs.spelling import loosely
 from offdiag.maps import ScoreMap
 from offdiag.read.fields import columns_of, described, family, is_fractional, is_index, look_up
@@ -85,7 +86,10 @@ class Wanted:
 
 def find(dataset: Dataset, wanted: Wanted, given: Any) -> Found:
     if given is not None:
-        return _as_named(look_up(given, [dataset], worded("columns", wanted.map.kind)), wanted)
+        named = look_up(given, [dataset], worded("columns", wanted.map.kind))
+        if len(named) == 1 and wanted.lone and wanted.map.task == "binary":
+            _check_given_class(*named, wanted, stated=isinstance(given, Mapping))
+        return _as_named(named, wanted)
     columns = [column for column in dataset.columns if not is_index(column, dataset)]
     numbered = [column.name for column in columns] == [f"column_{at}" for at in range(len(columns))]
     if len(columns) == 1:
@@ -123,6 +127,19 @@ def check_width(width: int, wanted: Wanted) -> None:
         raise InputError(
             f"{wanted.fitted_on}, but the new scores have {width:,} for each row. Give them in the form that it was "
             "fitted on, or fit again."
+        )
+
+
+def _check_given_class(key: Any, wanted: Wanted, *, stated: bool) -> None:
+    """`key` is the class that the user `stated` for a lone column, or else the column's name."""
+    own = wanted.map
+    if any(names_class(str(key), label) for label in (own.positive, wanted.names[0])):
+        return
+    if stated and key != own.positive:
+        raise InputError(f"{wanted.fitted_on}, but the column is given for {quoted(key)}. Give that of its own class.")
+    if not stated and own.negative is not None and key != "0" and names_class(key, own.negative):
+        raise InputError(
+            f"{wanted.fitted_on}, but {quoted(key)} is named for the other class. If the name misleads, rename it."
         )
 
 
@@ -183,9 +200,20 @@ def _checked_lone(column: Column, wanted: Wanted) -> Column:
 
 
 def check_lone_name(name: Any, wanted: Wanted) -> None:
+    own = wanted.map
     # A column that pandas calls 0 is only the first.
-    if wanted.lone and wanted.map.negative is not None and name != "0" and names_class(name, wanted.map.negative):
-        raise InputError(f"{wanted.fitted_on}, but {quoted(name)} is named for the other class.")
+    if not wanted.lone or own.task != "binary" or not isinstance(name, str) or name == "0":
+        return
+    if any(names_class(name, label) for label in (own.positive, wanted.names[0])):
+        return
+    words = re.findall(r"[^\W_]+", name.casefold())
+    # A number in a longer name, as in "model_0_prob", need not be a class.
+    mentioned = isinstance(own.negative, str) and own.negative.casefold() in words
+    named = own.negative is not None and names_class(name, own.negative)
+    if named or mentioned or names_negative_class(name) or {"not", "neg", "negative"}.intersection(words):
+        raise InputError(
+            f"{wanted.fitted_on}, but {quoted(name)} seems named for the other class. If the name misleads, rename it."
+        )
 
 
 def _roles(found: Found) -> set[str | None]:
