@@ -119,8 +119,23 @@ def test_a_label_with_no_rows_is_left_alone():
 
 @pytest.mark.parametrize("method", METHODS[3][1:])
 def test_a_class_with_no_rows_keeps_its_ranking(method):
-    stated = od.calibrate(TRUTH, proba=PROBA, ignore=2, method=method).apply(PROBA)
+    stated = od.calibrate(TRUTH[TRUTH < 2], proba=PROBA[TRUTH < 2], labels=[0, 1, 2], method=method).apply(PROBA)
     assert stated[TRUTH == 2, 2].mean() > stated[TRUTH != 2, 2].mean()
+
+
+def test_an_ignored_class_must_lose_its_column_too():
+    with pytest.raises(od.InputError, match="learn that it never occurs"):
+        od.calibrate(TRUTH, proba=PROBA, ignore=2)
+    assert od.calibrate(TRUTH, logits=np.log(PROBA[:, :2]), ignore=2).classes == [0, 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_copies_of_rows_do_not_reward_a_fit_for_learning_them_by_heart(seed):
+    random = np.random.default_rng(seed)
+    logits = random.normal(0, 1.5, (200, 10))
+    truth, rows = (logits + random.gumbel(size=logits.shape)).argmax(axis=1), random.permutation(600) % 200
+    assert od.calibrate(truth[rows], logits=logits[rows]).method == "none"
+    assert od.calibrate(truth[rows], logits=logits[rows], method="multinomial").change["log_loss"] > 0.1
 
 
 def test_confidence_is_the_chance_of_being_right():

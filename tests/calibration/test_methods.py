@@ -79,7 +79,9 @@ def test_the_figures_after_are_not_flattered_by_a_flexible_fit():
 def test_a_cluster_is_held_out_whole():
     truth, proba = rows(60, classes=8, sharpness=1)
     cluster = np.arange(60).repeat(30)
-    repeated = {"y_true": truth[cluster], "proba": proba[cluster], "labels": range(8)}
+    # Exact copies would be kept together even with no clusters.
+    alike = np.log(proba[cluster]) + np.random.default_rng(0).normal(0, 0.01, (len(cluster), 8))
+    repeated = {"y_true": truth[cluster], "logits": alike, "labels": range(8)}
     assert od.calibrate(**repeated).method == "multinomial"
     assert od.calibrate(**repeated, cluster=cluster).method == "none"
 

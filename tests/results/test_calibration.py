@@ -85,9 +85,10 @@ def test_a_bare_matrix_keeps_the_order_that_it_was_fitted_in():
     assert fit.apply(scores) == pytest.approx(fit.apply(pd.DataFrame(scores, columns=names)).to_numpy())
 
 
-def test_a_fit_of_named_columns_asks_for_the_order_of_a_bare_matrix(tmp_path):
+@pytest.mark.parametrize("labels", [None, CLASSES])
+def test_a_fit_of_named_columns_asks_for_the_order_of_a_bare_matrix(labels, tmp_path):
     frame = pd.DataFrame(PROBA, columns=CLASSES)[["dog", "bird", "cat"]]
-    fit = od.calibrate(TRUTH, proba=frame, method="multinomial")
+    fit = od.calibrate(TRUTH, proba=frame, labels=labels, method="multinomial")
     np.save(tmp_path / "a.npy", frame.to_numpy())
     for bare in (frame.to_numpy(), pd.DataFrame(frame.to_numpy()), tmp_path / "a.npy"):
         with pytest.raises(od.InputError, match="Pass labels="):

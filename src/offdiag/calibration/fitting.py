@@ -61,7 +61,7 @@ def fit(
         )
     held_out = comparison(sample, problem, after, origin)
     changed = _changed(fitted, problem, options)
-    in_order = UNNAMED_COLUMNS in state.assumptions or options.labels is not None
+    in_order = UNNAMED_COLUMNS in state.assumptions
     losses = validation.mean_losses()
     return Fitted(fitted, method is None, losses, held_out, problem.folds, changed, tuple(remarks), in_order)
 
@@ -158,6 +158,11 @@ def _notes(sample: Sample, problem: Problem, fitted: ScoreMap, fold_methods: lis
             yield f"Fewer than {FEW_ROWS} rows have, or lack, {listed(thin)}. {effect}."
     if fitted.method == "sigmoid" and min(fitted.parameters["slope"]) < 0:
         yield "A fitted slope is negative, so a higher score gets a lower probability. Check each column's class."
+    if fitted.shift is not None:
+        yield (
+            f"Before and after, the rows are weighted to the given {called('prevalence')}. The methods were tried on "
+            "the rows' own mix of classes, without the shift."
+        )
     if others := [method for method in fold_methods if method != fitted.method]:
         yield (
             f"The choice was close: {len(others)} of the {len(fold_methods)} folds chose "

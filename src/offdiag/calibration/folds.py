@@ -9,6 +9,8 @@ from offdiag.errors import InputError
 from offdiag.tally.table import Table
 
 FOLDS = 5
+# Copies are looked for if this share of the rows are repeats. A score that more rows than that have is merely common.
+REPEATS = 0.05
 # An odd number whose bits are well mixed.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -16,7 +18,8 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 def dealt(rows: Table, facts: list[Array]) -> tuple[Table, int]:
     """The rows with a "fold" and a uniform "draw" each, and the number of folds.
 
-    `facts` are matrices that tell one row from another, whatever its place.
+    `facts` are matrices that tell one row from another, whatever its place. The first holds the scores.
+    Where rows are copies of each other, each also gets the number of its "original".
     """
     random = np.random.default_rng(0)
     prints = _fingerprints(facts)
@@ -24,17 +27,42 @@ def dealt(rows: Table, facts: list[Array]) -> tuple[Table, int]:
     order = np.lexsort((rows.mass, rows.count, prints)) if rows.amounts else prints.argsort()
     places = np.empty(len(rows), np.intp)
     places[order] = random.permutation(len(rows))
+    values = dict(rows.values)
     if "cluster" in rows.keys:
         present, clusters = np.unique(rows.keys["cluster"], return_inverse=True)
         folds = _fold_count(len(present), "cluster")
         fold = random.permutation(len(present))[clusters] % folds
     elif rows.total > len(rows):
         return _with_counts_split(rows.take(order), random)
+    elif (original := _originals(prints, order, facts[0])) is not None:
+        values["original"], folds = original, FOLDS
+        fold = random.permutation(original.max() + 1)[original] % folds
     else:
         folds = _fold_count(len(rows), "row")
         fold = places % folds
     draw = random.random(len(rows))[places]
-    return Table(rows.keys, {**rows.values, "fold": fold, "draw": draw}), folds
+    return Table(rows.keys, {**values, "fold": fold, "draw": draw}), folds
+
+
+def _originals(prints: Array, order: Array, scores: Array) -> Array | None:
+    """A number for each row that its copies share, as after oversampling; None if there are few.
+
+    A fit that saw a row's copy would be rewarded for learning it by heart. Equal scores with different outcomes are
+    no copies: such scores are only coarse.
+    """
+    ranked, many = prints[order], REPEATS * len(prints)
+    is_first = np.append(True, ranked[1:] != ranked[:-1])
+    if np.count_nonzero(~is_first) < many:
+        return None
+    starts = np.flatnonzero(is_first)
+    sizes = np.diff(starts, append=len(prints))
+    _, score, outcomes = np.unique(_fingerprints([scores[order[starts]]]), return_inverse=True, return_counts=True)
+    is_copy = ~is_first & np.repeat((outcomes[score] == 1) & (sizes <= many), sizes)
+    if np.count_nonzero(is_copy) < many:
+        return None
+    originals = np.empty(len(prints), np.intp)
+    originals[order] = (~is_copy).cumsum() - 1
+    return originals
 
 
 def _fold_count(units: int, noun: str) -> int:
