@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from offdiag.api.arguments import Given, count_whole, given_options, one_model, several_models
+from offdiag.api.goal_types import typed_by_goal
 from offdiag.api.signatures import public
 from offdiag.api.types import (
     ByBins,
@@ -175,6 +176,7 @@ def compare(
     return Comparison(found.state, found.options, notes=found.notes, origin=found.origin, source=found.source)
 
 
+@typed_by_goal
 @public
 def choose_threshold(
     y_true: PerRow | None = None,
