@@ -1,5 +1,6 @@
 """Choosing the confidence at which a model answers, against plain NumPy and scikit-learn on the same rows."""
 
+import contextlib
 import json
 import pickle
 import re
@@ -91,8 +92,8 @@ def test_a_plain_rule_answers_the_most_rows_that_meet_it(rule, holds, weight):
     (promise,) = found.rules
     assert not promise.guaranteed
     assert 0.3 < promise.chance < 0.9
-    assert promise.provable_form in " ".join(str(found).split())
-    assert hand_off(TRUTH, PRED, confidence=sure, rule=promise.provable_form).n_answered < found.n_answered
+    assert promise.guaranteed_form in " ".join(str(found).split())
+    assert hand_off(TRUTH, PRED, confidence=sure, rule=promise.guaranteed_form).n_answered < found.n_answered
 
 
 @pytest.mark.parametrize("options", [{}, {"cluster": np.arange(3000) // 5}, {"sample_weight": WEIGHT}])
@@ -159,7 +160,7 @@ def test_a_chance_that_may_rest_on_a_lucky_cut_is_called_a_ceiling():
 def test_too_few_rows_say_what_they_prove_and_how_many_would_do():
     with pytest.raises(od.InputError, match="These 20 rows cannot prove") as error:
         hand_off(correct=[True] * 20, confidence=[0.9] * 20)
-    weaker, more = re.search(r"can prove '(.*)'.* about (\d+) more", str(error.value)).groups()
+    weaker, more = re.search(r"can prove (.*)\. About (\d+) more", str(error.value)).groups()
     assert hand_off(correct=[True] * 20, confidence=[0.9] * 20, rule=weaker).n_answered == 20
     enough = 20 + int(more)
     # 29 right answers in a row are the fewest with a chance under 5% at an accuracy of 0.9.
@@ -171,10 +172,10 @@ def test_too_few_rows_say_what_they_prove_and_how_many_would_do():
     ("options", "message"),
     [
         ({"rule": None}, "there is no rule"),
-        ({"rule": "f1_macro >= 0.9"}, "not a share of rows"),
+        ({"rule": "f1_macro >= 0.9"}, "cannot be held on the answered rows"),
         ({"rule": "precision >= 0.9"}, "Name one in the rule"),
         ({"rule": "accuracy <= 0.9"}, "however bad"),
-        ({"rule": "accuracy.high >= 0.9"}, "proves nothing"),
+        ({"rule": "accuracy.high >= 0.9"}, "guarantees nothing"),
         ({"rule": "accuracy@* >= 0.9"}, "is not one"),
         ({"rule": "accuracy > 1"}, "The best is 1"),
         ({"metrics": "log_loss"}, "Name a label metric"),
@@ -189,6 +190,52 @@ def test_too_few_rows_say_what_they_prove_and_how_many_would_do():
 def test_refusals(options, message):
     with pytest.raises(od.InputError, match=message):
         hand_off(**{"y_true": TRUTH, "proba": PROBA} | options)
+
+
+def test_the_rows_that_are_asked_for_give_an_even_chance():
+    random = np.random.default_rng(0)
+
+    def refusal(rows):
+        sure = random.random(rows)
+        try:
+            hand_off(correct=random.random(rows) < 0.75 + 0.22 * sure, confidence=sure)
+        except od.InputError as error:
+            return str(error)
+        return ""
+
+    asked = filter(None, (re.search(r"About ([\d,]+) more", refusal(200)) for _ in range(150)))
+    assert 0.35 < np.mean([not refusal(200 + int(more[1].replace(",", ""))) for more in asked]) < 0.65
+
+
+def test_several_guarantees_share_the_risk():
+    rules = [RULE, "precision[1].low >= 0.5"]
+    both = hand_off(TRUTH, proba=PROBA, rule=rules, level=0.8)
+    assert both.threshold == hand_off(TRUTH, proba=PROBA, level=0.9).threshold
+    assert both.threshold > hand_off(TRUTH, proba=PROBA, level=0.8).threshold
+
+
+@pytest.mark.parametrize("as_clusters", [False, True])
+def test_a_few_heavy_units_that_are_right_by_luck_prove_nothing(as_clusters):
+    # Half of the weight is in 1% of the units. The true accuracy is 0.89 at every cut.
+    random, proofs = np.random.default_rng(0), 0
+    for _ in range(200):
+        sure, heavy = random.random(1000), random.random(1000) < 0.01
+        right, size = random.random(1000) < np.where(heavy, 0.82, 0.96), np.where(heavy, 100, 1)
+        options = {"counts": size, "cluster": np.arange(1000)} if as_clusters else {"sample_weight": size}
+        with contextlib.suppress(od.InputError):
+            hand_off(correct=right, confidence=sure, **options)
+            proofs += 1
+    assert proofs <= 10
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_threshold_on_huge_logits_can_be_typed_back(dtype):
+    margin = np.linspace(1, 45, 3000).astype(dtype)
+    found = hand_off(margin > 34, logits=margin, rule="accuracy >= 0.7")
+    assert found.n_answered == (expit(margin.astype(float)) >= found.threshold).sum()
+    assert any("float64" in note for note in found.notes)
+    with pytest.raises(od.InputError, match="No threshold gives"):
+        hand_off(margin > 34, logits=margin, rule="accuracy >= 0.9")
 
 
 def test_other_goals_refuse_predictions():

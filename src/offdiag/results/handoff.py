@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,11 +22,13 @@ from offdiag.results.facts import summary
 from offdiag.results.lookup import answer
 from offdiag.results.report import Report
 from offdiag.results.slice_names import slice_name, slice_values
+from offdiag.results.threshold import Assurance
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Slices
 from offdiag.tally.table import Table
 
 COVERAGE = "coverage"
+NEEDS_DOUBLE_PRECISION = 0.9999
 
 
 class Question(NamedTuple):
@@ -37,19 +39,14 @@ class Question(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Promise:
-    """How far a `rule` can be relied on for new data.
+class Promise(Assurance):
+    """How far a rule on the answered rows can be relied on for new data.
 
-    If it is `guaranteed`, `chance` is the level of the proof. Otherwise `chance` is how likely the rule is to hold,
-    and `provable_form` is the rule to ask for instead. Where that is not `provable` from these rows, the rule is
-    near the best that they can show, the search may have found a lucky cut, and `chance` is only a ceiling.
+    Where its `guaranteed_form` is not `provable` from these rows, the rule is near the best that they can show, the
+    search may have found a lucky cut, and `chance` is only a ceiling.
     """
 
-    rule: str
-    guaranteed: bool
-    chance: float
-    provable_form: str
-    provable: bool
+    provable: bool = True
 
 
 @dataclass(frozen=True)
@@ -210,6 +207,8 @@ class Handoff(Result, Split):
         notes = self._whole._reading_notes
         if any(promise.guaranteed for promise in self.rules) and self.coverage.method:
             notes.append("A proof guards one side and an interval two, so an interval may reach just past its rule.")
+        if self.threshold > NEEDS_DOUBLE_PRECISION and self._whole._sample.layout.models[0].kind == "logits":
+            notes.append("The threshold is so near 1 that you must turn the logits into probabilities in float64.")
         if self.slices:
             notes.append("The rules are for all the answered rows together. A slice may fall short of them.")
         if len(self._questions) > 1:
@@ -230,7 +229,7 @@ class Handoff(Result, Split):
             "confidence": confidence_meaning(self),
             "level": self.level,
             "origin": self.origin,
-            "rules": list(map(asdict, self.rules)),
+            "rules": [rule.to_dict() for rule in self.rules],
             **self._entry(),
             "slices": slices,
             "notes": self.notes,

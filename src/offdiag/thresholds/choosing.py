@@ -145,7 +145,7 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
     if met and goal.guaranteed:
         proofs = Proofs.of(goal, points, sweep.thresholds, scores, hit, table, options.level)
         if not len(proved := proofs.proved()):
-            raise proofs.refusal(goal, name, table)
+            raise proofs.refusal(goal.constraints, f"for class {name}", table)
         at, retuned = int(proved[goal.plain.best(points.at(proved.tolist()))[0]]), proofs.as_held(goal, points)
     threshold, point, reported = typable(sweep.thresholds, at), points.at([at]), _reported(goal, options)
     if not met:

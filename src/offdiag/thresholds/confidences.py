@@ -12,6 +12,8 @@ from offdiag.tally.scored import sigmoid
 
 # Probabilities with no more decimals than this were rounded on purpose.
 FEW_DECIMALS = 6
+# Nearer to 1 than this, two programs that turn logits into probabilities do not agree on their order.
+SUREST = 1 - 1e-13
 
 
 def confidences(sample: Sample) -> Array:
@@ -25,7 +27,7 @@ def confidences(sample: Sample) -> Array:
     if scores.ndim == 1:
         positive = predicted == scored[0]
         if own.kind == "logits":
-            stated = sigmoid(np.where(positive, scores, -scores))
+            stated = _from_log_odds(np.where(positive, scores, -scores))
         else:
             stated = np.where(positive, scores, _complement(scores))
         return np.where(predicted < sample.classes.real, stated, 0)
@@ -34,7 +36,11 @@ def confidences(sample: Sample) -> Array:
     column_of[sample.classes.real :] = -1
     columns = column_of[predicted]
     stated = sample.scored(0).ranked[np.arange(len(rows)), columns]
-    return np.where(columns >= 0, sigmoid(stated) if own.kind == "logits" else stated, 0)
+    return np.where(columns >= 0, _from_log_odds(stated) if own.kind == "logits" else stated, 0)
+
+
+def _from_log_odds(log_odds: Array) -> Array:
+    return np.minimum(sigmoid(log_odds.astype(float)), SUREST)
 
 
 def _complement(proba: Array) -> Array:

@@ -1,8 +1,9 @@
-"""Which of a class's thresholds are proved to meet the `.low` and `.high` rules, and what to say if none is."""
+"""Which thresholds are proved to meet the `.low` and `.high` rules, and what to say if none is."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +19,7 @@ from offdiag.results.facts import percent
 from offdiag.results.threshold import Assurance, Cut
 from offdiag.tally.table import Table
 from offdiag.thresholds.goals import Goal
-from offdiag.thresholds.proportions import PROPORTIONS, floor_for, guaranteed_form, proportion_of, shares_for
+from offdiag.thresholds.proportions import PROPORTIONS, Method, floor_for, guaranteed_form, proportion_of, shares_for
 from offdiag.thresholds.proving import best_bound, chance_of_holding, rows_to_prove
 from offdiag.thresholds.shares import Shares
 
@@ -28,10 +29,11 @@ SPREAD = 7000
 
 @dataclass(frozen=True)
 class Proofs:
-    """What one class's rows say about each guaranteed rule, at the cuts that are `tested`."""
+    """What the rows say about each guaranteed rule, at the cuts that are `tested`."""
 
     rules: tuple[Rule, ...]
     shares: tuple[Shares, ...]
+    methods: tuple[Method, ...]
     tested: Array
     # At each tested cut: whether the plain rules are met, and the rows predicted for each true positive.
     allowed: Array
@@ -48,12 +50,13 @@ class Proofs:
         shares = tuple(shares_for(rule, steps, len(tested), hit, table) for rule in goal.guaranteed)
         there = points.at(tested.tolist())
         reach = (there.tp + there.fp) / points.positives
-        return cls(goal.guaranteed, shares, tested, goal.plain.shortfall(there) == 0, reach, level)
+        methods = tuple(PROPORTIONS[main_name(rule.metric.name)].method for rule in goal.guaranteed)
+        return cls(goal.guaranteed, shares, methods, tested, goal.plain.shortfall(there) == 0, reach, level)
 
     def passes(self, at: int) -> Array:
         """Where one rule is proved. The rules share the risk equally, so that they hold together."""
         rule, risk = self.rules[at], (1 - self.level) / len(self.rules)
-        return PROPORTIONS[main_name(rule.metric.name)].method(self.shares[at], floor_for(rule), risk, self.reach)
+        return self.methods[at](self.shares[at], floor_for(rule), risk, self.reach)
 
     def proved(self) -> Array:
         """The numbers of the cuts that meet every rule."""
@@ -68,11 +71,11 @@ class Proofs:
             held.append(replace(rule, limit=None, bound=float(bound), comparison=comparison))
         return replace(goal, constraints=(*goal.plain.constraints, *held))
 
-    def refusal(self, goal: Goal, name: str, table: Table) -> InputError:
-        asked = " and ".join(rule.text for rule in goal.constraints)
+    def refusal(self, every_rule: Sequence[Rule], where: str, table: Table) -> InputError:
+        asked = " and ".join(rule.text for rule in every_rule)
         weaker = [text for at in range(len(self.rules)) if (text := self._weaker(at, alone=False))]
         if weaker:
-            can = f"They can prove {' or '.join(weaker)}{', with the rest unchanged' * (len(goal.constraints) > 1)}."
+            can = f"They can prove {' or '.join(weaker)}{', with the rest unchanged' * (len(every_rule) > 1)}."
         elif alone := [text for at in range(len(self.rules)) if (text := self._weaker(at, alone=True))]:
             can = f"Taken one at a time, they can prove {' and '.join(alone)}."
         else:
@@ -81,11 +84,11 @@ class Proofs:
         if needed is None:
             more = "More rows are unlikely to help: even on these, no threshold does better than what is asked."
         else:
-            where = ", in new clusters," * ("cluster" in table.keys)
-            more = f"About {_rounded_up(needed - table.total):,} more rows like these{where} would prove what is asked."
+            clusters = ", in new clusters," * ("cluster" in table.keys)
+            extra = _rounded_up(needed - table.total)
+            more = f"About {extra:,} more rows like these{clusters} would give an even chance of proving it."
         return InputError(
-            f"These {table.total:,} rows cannot prove {asked} for class {name} at the {percent(self.level)} level. "
-            f"{can} {more}"
+            f"These {table.total:,} rows cannot prove {asked} {where} at the {percent(self.level)} level. {can} {more}"
         )
 
     def _repeated(self, times: float) -> Proofs:

@@ -20,7 +20,7 @@ from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS, State
 from offdiag.tally.table import Table
 from offdiag.tally.verdicts import needs_every_label
-from offdiag.thresholds.answered_rules import AnsweredRule, check_form
+from offdiag.thresholds.answered_rules import AnsweredRule, check_form, last_cut
 from offdiag.thresholds.choosing import typable
 from offdiag.thresholds.confidences import confidences
 
@@ -41,7 +41,7 @@ def choose_handoff(
     cuts = sorted_distinct(rising[:: math.ceil(len(rising) / MOST_CUTS)])[::-1]
     steps = len(cuts) - cuts[::-1].searchsorted(confidence, "right")
     held = [AnsweredRule.of(rule, whole, rows, steps, len(cuts)) for rule in rules]
-    cut = _last_cut(held, rows)
+    cut = last_cut(held, rows)
     threshold = _threshold(rising, cuts[cut])
     cells = Table({**rows.keys, "answered": (steps <= cut).view(np.int8)}, rows.values).grouped()
     answered = np.bincount(steps, rows.mass, len(cuts)).cumsum()
@@ -100,17 +100,6 @@ def _rows(sample: Sample) -> Table:
     keys = {name: codes for name, codes in counted.items() if name.startswith("by.") or name in ("cluster", "image")}
     keys |= {"truth": sample.row_classes, "pred": sample.task.keys(counted[of_model("pred", 0)])}
     return Table(keys, rows.amounts)
-
-
-def _last_cut(held: Sequence[AnsweredRule], rows: Table) -> int:
-    met = [each.met() for each in held]
-    if unmet := [each.why_unmet(rows) for each, cuts in zip(held, met, strict=True) if not cuts.any()]:
-        raise InputError(" ".join(unmet))
-    together = np.logical_and.reduce(met).nonzero()[0]
-    if not len(together):
-        rules = " and ".join(each.rule.text for each in held)
-        raise InputError(f"No threshold gives {rules} together, though each can be met alone. Loosen one.")
-    return int(together[-1])
 
 
 def _threshold(rising: Array, lowest_answered: float) -> float:

@@ -22,7 +22,7 @@ Method = Callable[[Shares, float, float, Array], Array]
 BACKWARDS = slice(None, None, -1)
 
 
-def _from_the_top(shares: Shares, bound: float, risk: float, reach: Array) -> Array:
+def from_the_top(shares: Shares, bound: float, risk: float, reach: Array) -> Array:
     return proved(shares, bound, 1 - risk)
 
 
@@ -63,7 +63,7 @@ class Proportion:
 
 
 PROPORTIONS = {
-    "precision": Proportion(("tp",), ("fp",), _from_the_top),
+    "precision": Proportion(("tp",), ("fp",), from_the_top),
     "recall": Proportion(("tp",), ("fn",), _from_the_best_end),
     "specificity": Proportion(("tn",), ("fp",), _from_the_best_end),
     "npv": Proportion(("tn",), ("fn",), _from_the_bottom),
@@ -81,14 +81,19 @@ def proportion_of(rule: Rule) -> Proportion | None:
     return PROPORTIONS.get(main_name(rule.metric.name)) if rule.metric.built_in else None
 
 
-def shares_for(rule: Rule, steps: Array, cuts: int, hit: Array, table: Table) -> Shares:
-    """The proportion that the rule wants high. Each entry is predicted positive from the cut in `steps` on."""
+def outcomes_for(rule: Rule, true: Array, predicted: Array | bool) -> Array:
+    """What each entry is to the proportion that the rule wants high, by whether it is, and is predicted, positive."""
     own = PROPORTIONS[main_name(rule.metric.name)]
     good, bad = (own.part, own.rest) if rule.wants_more else (own.rest, own.part)
     tn, fp, fn, tp = (
         np.int8(GOOD if cell in good else BAD if cell in bad else LEFT_OUT) for cell in ("tn", "fp", "fn", "tp")
     )
-    return Shares.of(steps, cuts, table, after=np.where(hit, tp, fp), before=np.where(hit, fn, tn))
+    return np.where(true, np.where(predicted, tp, fn), np.where(predicted, fp, tn))
+
+
+def shares_for(rule: Rule, steps: Array, cuts: int, hit: Array, table: Table) -> Shares:
+    """That proportion at each cut. Each entry is predicted positive from the cut in `steps` on."""
+    return Shares.of(steps, cuts, table, after=outcomes_for(rule, hit, True), before=outcomes_for(rule, hit, False))
 
 
 def floor_for(rule: Rule) -> float:
@@ -101,4 +106,5 @@ def guaranteed_form(rule: Rule) -> str | None:
     """The rule as it is written to hold on new data, if it can be."""
     if proportion_of(rule) is None or not rule.stops_worsening:
         return None
-    return f"{rule.metric.name}.{'low' if rule.wants_more else 'high'} {rule.comparison} {rule.bound:g}"
+    label = f"[{rule.label}]" if rule.label else ""
+    return f"{rule.metric.name}{label}.{'low' if rule.wants_more else 'high'} {rule.comparison} {rule.bound:.10g}"

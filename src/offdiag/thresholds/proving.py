@@ -76,7 +76,7 @@ def chance_of_holding(shares: Shares, cut: int, bound: float) -> float:
     """How likely the proportion at this cut is to be at least `bound` on new data, with Jeffreys' prior."""
     from scipy.special import betainc
 
-    (value,), (trials,) = shares.at([cut]).padded(good=0.5, bad=0.5)
+    (value,), (trials,) = shares.at([cut]).padded(good=0.5, bad=0.5, weight=shares.typical[[cut]])
     return float(betainc((1 - value) * trials, value * trials, min(1.0, max(0.0, 1 - bound))))
 
 

@@ -12,8 +12,6 @@ from offdiag.tally.table import Table
 
 # What a row is to the proportion.
 GOOD, BAD, LEFT_OUT = 1, 0, -1
-# With fewer bad rows than this, their own weights are a poor guide to the weight of the next one.
-ENOUGH_BAD_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,8 @@ class Shares:
     total: Array
     # Sums over the units that were sampled, rows or clusters, of good * good, good * total and total * total.
     products: tuple[Array, Array, Array]
-    # What one more bad unit would weigh.
+    # What a typical unit weighs, and what one more bad unit might: a few heavy ones may all have been good by luck.
+    typical: Array
     failure: Array
 
     @classmethod
@@ -46,19 +45,25 @@ class Shares:
         good, total = running(table.mass, good_ends), running(table.mass, counted_ends)
         good_squares = running(table.square, good_ends) if table.weighted else good
         squares = running(table.square, counted_ends) if table.weighted else total
-        failure = np.broadcast_to(_bad_row_weight(table, (before == BAD) | (after == BAD)), cuts)
+        counted, can_be_bad = np.logical_or(*counted_ends), (before == BAD) | (after == BAD)
+        typical, failure = (np.broadcast_to(weight, cuts) for weight in _row_weights(table, counted, can_be_bad))
         if "cluster" not in table.keys:
-            return cls(good, total, (good_squares, good_squares, squares), failure)
+            return cls(good, total, (good_squares, good_squares, squares), typical, failure)
         products = _cluster_products(steps, cuts, table, good_ends, counted_ends)
         # A whole cluster may go wrong at once.
-        return cls(good, total, products, failure * np.maximum(1, share(products[2], squares)))
+        rows = np.maximum(1, share(products[2], squares))
+        sizes = np.bincount(table.keys["cluster"], table.mass * counted)
+        heavy = share((sizes**3).sum(), sizes @ sizes)
+        # Of the clusters that have rows at a cut, how much is there.
+        present = share(products[2], running(table.mass * sizes[table.keys["cluster"]], counted_ends))
+        return cls(good, total, products, typical * rows, np.maximum(failure, heavy * present))
 
     def __len__(self) -> int:
         return len(self.good)
 
     def at(self, cuts: slice | Array | list[int]) -> Shares:
         first, second, third = (sums[cuts] for sums in self.products)
-        return Shares(self.good[cuts], self.total[cuts], (first, second, third), self.failure[cuts])
+        return Shares(self.good[cuts], self.total[cuts], (first, second, third), self.typical[cuts], self.failure[cuts])
 
     def repeated(self, times: float) -> Shares:
         """As if there were so many times the rows, and the proportions stayed as they are."""
@@ -73,25 +78,26 @@ class Shares:
     @cached_property
     def cautious(self) -> tuple[Array, Array]:
         """The proportion and its trials with one more bad unit. For plain rows, this gives the exact binomial test."""
-        return self.padded(good=0, bad=1)
+        return self.padded(good=0, bad=1, weight=self.failure)
 
-    def padded(self, good: float, bad: float) -> tuple[Array, Array]:
+    def padded(self, good: float, bad: float, weight: Array) -> tuple[Array, Array]:
         """The proportion with so many more good and bad units, and the plain rows that would give its variance."""
         good_good, good_total, total_total = self.products
-        total = self.total + (good + bad) * self.failure
-        value = share(self.good + good * self.failure, total)
+        total = self.total + (good + bad) * weight
+        value = share(self.good + good * weight, total)
         spread = (good_good - 2 * value * good_total + value * value * total_total).clip(0)
-        spread += (good * (1 - value) ** 2 + bad * value**2) * self.failure**2
+        spread += (good * (1 - value) ** 2 + bad * value**2) * weight**2
         return value, share(value * (1 - value) * total * total, spread)
 
 
-def _bad_row_weight(table: Table, can_be_bad: Array) -> float:
+def _row_weights(table: Table, counted: Array, can_be_bad: Array) -> tuple[float, float]:
+    """The weight of the rows that make up most of the total, and of those that make up most of its variance."""
     if not table.weighted:
-        return 1.0
-    own = float(share(table.square[can_be_bad].sum(), table.mass[can_be_bad].sum()))
-    if table.count[can_be_bad].sum() >= ENOUGH_BAD_ROWS:
-        return own
-    return max(own, float(table.square.sum() / table.mass.sum()))
+        return 1.0, 1.0
+    cube = table.square * share(table.square, table.mass)
+    heavy = max(float(share(cube[rows].sum(), table.square[rows].sum())) for rows in (counted, can_be_bad))
+    usual = can_be_bad if can_be_bad.any() else counted
+    return float(share(table.square[usual].sum(), table.mass[usual].sum())), heavy
 
 
 def _cluster_products(

@@ -44,8 +44,8 @@ def _promised(promise: Promise) -> str:
     chance = "over 99%" if promise.chance > 0.99 else f"about {promise.chance:.0%}"
     opening = f"{promise.rule} holds on these rows. The chance that it holds on new ones is {chance}"
     if promise.provable:
-        return f"{opening}. For a guarantee, ask for {promise.provable_form!r}."
-    return f"{opening} at best. These rows cannot prove {promise.provable_form!r}, which would guarantee it."
+        return f"{opening}. For a guarantee, ask for {promise.guaranteed_form!r}."
+    return f"{opening} at best. These rows cannot prove {promise.guaranteed_form!r}, which would guarantee it."
 
 
 def _how_to_apply(handoff: Handoff) -> list[str]:
