@@ -33,6 +33,14 @@ def offdiag(tmp_path, monkeypatch, capsys):
     return command
 
 
+def test_each_column_can_be_given_its_class(offdiag):
+    Path("bare.csv").write_text("u,v,w\n0.1,0.1,0.8\n")
+    status, out, _ = offdiag("calibrate bare.csv --apply fit.json --proba owl=w --proba cat=u --proba dog=v")
+    wanted = od.Calibration.load("fit.json").apply([[0.1, 0.1, 0.8]], labels=["cat", "dog", "owl"])
+    assert status == 0
+    assert pd.read_csv(io.StringIO(out)).to_numpy() == pytest.approx(wanted)
+
+
 def test_the_command_fits_as_python_does(offdiag):
     assert od.Calibration.load("fit.json").to_dict() == od.calibrate(data="old.csv").to_dict()
     assert offdiag("calibrate old.csv --method sigmoid")[1].startswith("The sigmoid method lowers")

@@ -162,6 +162,8 @@ def test_columns_settles_a_doubt():
         (ON_LOGITS, NEW[:1], "look like probabilities"),
         (ON_LOGITS, TABLE, "would be probabilities"),
         (ON_LOGITS, pd.DataFrame([[1.5] * 4], columns=[*CLASSES, "fish"]), "'fish' may be for another class"),
+        (ON_LOGITS, {f"logit_{name}": [3] for name in [*CLASSES, "fish"]}, "'logit_fish' may be for another class"),
+        (LONE, {"pred": [0, 1], "prob": [0.9, 0.8]}, "may be a confidence"),
         (LONE, NEW[:, :2], "have 2 for each row"),
         (LONE, pd.Series([0.2], name="prob_0"), "the other class"),
         (LONE, {"id": [1], "prob_0": [0.2]}, "the other class"),

@@ -98,12 +98,12 @@ def _blank_map(sample: Sample) -> ScoreMap:
             f"{called(own.kind)} has no column for {listed(lacking)}, so no calibration can give it a probability. "
             f"Add the column, or drop those rows with {option('ignore')}."
         )
-    if not sample.layout.multilabel and len(own.columns) > 2:
-        if ignored := [label for label in own.columns if label in options.ignore]:
-            raise InputError(
-                f"{called('ignore')} drops the rows of {listed(ignored)}, but {called(own.kind)} has a column for "
-                "that, so a fit would learn that it never occurs. Keep those rows, or drop the column too."
-            )
+    ignored = [label for label in own.columns if label in options.ignore]
+    if ignored and not sample.layout.multilabel and len(own.columns) > 2:
+        raise InputError(
+            f"{called('ignore')} drops the rows of {listed(ignored)}, but {called(own.kind)} has a column for that, "
+            "so a fit would learn that it never occurs. Keep those rows, or drop the column too."
+        )
     # A bare matrix had its columns in the order of `labels`, or of a multilabel truth, and new ones will too.
     columns = set(own.columns)
     of_truth = sample.classes.labels.tolist() if sample.layout.multilabel else ()

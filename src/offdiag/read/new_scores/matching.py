@@ -15,6 +15,7 @@ from offdiag.inputs.scores import match_names, names_class, names_negative_class
 from offdiag.inputs.spelling import loosely
 from offdiag.maps import ScoreMap
 from offdiag.read.fields import columns_of, described, family, is_fractional, is_index, look_up
+from offdiag.read.roles.labels import stated_by_class
 from offdiag.read.roles.scores import affixes_of, holds_vectors
 from offdiag.read.source import Column, Dataset
 from offdiag.results.calibration import CalibrationResult
@@ -86,9 +87,11 @@ class Wanted:
 
 def find(dataset: Dataset, wanted: Wanted, given: Any) -> Found:
     if given is not None:
+        if isinstance(given, str | list) and all(isinstance(name, str) for name in given):
+            given = stated_by_class(given, dataset)
         named = look_up(given, [dataset], worded("columns", wanted.map.kind))
         if len(named) == 1 and wanted.lone and wanted.map.task == "binary":
-            _check_given_class(*named, wanted, stated=isinstance(given, Mapping))
+            _check_given_class(next(iter(named)), wanted, stated=isinstance(given, Mapping))
         return _as_named(named, wanted)
     columns = [column for column in dataset.columns if not is_index(column, dataset)]
     numbered = [column.name for column in columns] == [f"column_{at}" for at in range(len(columns))]
@@ -114,6 +117,8 @@ def find(dataset: Dataset, wanted: Wanted, given: Any) -> Found:
             f"{wanted.how_to_name}."
         )
     _check_kind(candidates[0], wanted)
+    if isinstance(candidates[0], Column):
+        _check_not_confidence(candidates[0], columns, wanted)
     return candidates[0]
 
 
@@ -170,7 +175,9 @@ def _families(numeric: list[Column], wanted: Wanted) -> list[dict[Label, Column]
         own = {labels[key]: column for key, column in members.items() if labels[key] is not None}
         if len(own) < len(wanted.classes):
             continue
-        others = [c for c in members.values() if c not in own.values() and is_fractional(c)]
+        others = [
+            c for c in members.values() if c not in own.values() and (is_fractional(c) or c.role.role == "logits")
+        ]
         _check_no_other_class([c for c in others if prefix + suffix or c.role.role is None], own, wanted)
         found.append(own)
     return found
@@ -213,6 +220,20 @@ def check_lone_name(name: Any, wanted: Wanted) -> None:
     if named or mentioned or names_negative_class(name) or {"not", "neg", "negative"}.intersection(words):
         raise InputError(
             f"{wanted.fitted_on}, but {quoted(name)} seems named for the other class. If the name misleads, rename it."
+        )
+
+
+def _check_not_confidence(scores: Column, columns: list[Column], wanted: Wanted) -> None:
+    """The probability of whichever class was predicted is never under a half, even where that is the negative one."""
+    own = wanted.map
+    if not wanted.lone or own.kind != "proba" or own.negative is None or names_class(scores.name, own.positive):
+        return
+    predictions = [column for column in columns if column.role.role == "pred"]
+    some_negative = any(str(own.negative) in column.filled for column in predictions)
+    if some_negative and scores.numbers and min(scores.numbers) > 0.5:
+        raise InputError(
+            f"{wanted.fitted_on}, but {quoted(scores.key)} is above 0.5 even where {quoted(own.negative)} is "
+            f"predicted, so it may be a confidence. If it is not, name it with {wanted.how_to_name}."
         )
 
 

@@ -134,7 +134,7 @@ class RoleFinder:
     def _named_scores(self, given: Outputs, dataset: Dataset) -> FoundScores:
         names = given.scores
         if self._request.options_are_text and isinstance(names, list | str):
-            names = _by_class(names, dataset)
+            names = stated_by_class(names, dataset)
         named = look_up(names, [dataset], given.kind or "")
         # A mapping says which class even a lone column speaks for.
         return (
@@ -257,7 +257,7 @@ class RoleFinder:
         return find_scores(columns, truth, pred, self._request.options, surveyed)
 
 
-def _by_class(names: str | list[str], dataset: Dataset) -> Any:
+def stated_by_class(names: str | list[str], dataset: Dataset) -> Any:
     """On a command line, `1=p` says that the column `p` speaks for class 1."""
     texts, columns = [names] if isinstance(names, str) else names, {column.name for column in dataset.columns}
     if any(text in columns or "=" not in text for text in texts):
