@@ -135,6 +135,7 @@ def test_copies_of_rows_do_not_reward_a_fit_for_learning_them_by_heart(seed):
     logits = random.normal(0, 1.5, (200, 10))
     truth, rows = (logits + random.gumbel(size=logits.shape)).argmax(axis=1), random.permutation(600) % 200
     assert od.calibrate(truth[rows], logits=logits[rows]).method == "none"
+    assert od.calibrate(truth, logits=logits, counts=np.full(200, 3)).method == "none"
     assert od.calibrate(truth[rows], logits=logits[rows], method="multinomial").change["log_loss"] > 0.1
 
 

@@ -32,11 +32,11 @@ def dealt(rows: Table, facts: list[Array]) -> tuple[Table, int]:
         present, clusters = np.unique(rows.keys["cluster"], return_inverse=True)
         folds = _fold_count(len(present), "cluster")
         fold = random.permutation(len(present))[clusters] % folds
-    elif rows.total > len(rows):
-        return _with_counts_split(rows.take(order), random)
-    elif (original := _originals(prints, order, facts[0])) is not None:
+    elif (original := _originals(rows, prints, order, facts[0])) is not None:
         values["original"], folds = original, FOLDS
         fold = random.permutation(original.max() + 1)[original] % folds
+    elif rows.total > len(rows):
+        return _with_counts_split(rows.take(order), random)
     else:
         folds = _fold_count(len(rows), "row")
         fold = places % folds
@@ -44,24 +44,27 @@ def dealt(rows: Table, facts: list[Array]) -> tuple[Table, int]:
     return Table(rows.keys, {**values, "fold": fold, "draw": draw}), folds
 
 
-def _originals(prints: Array, order: Array, scores: Array) -> Array | None:
+def _originals(rows: Table, prints: Array, order: Array, scores: Array) -> Array | None:
     """A number for each row that its copies share, as after oversampling; None if there are few.
 
     A fit that saw a row's copy would be rewarded for learning it by heart. Equal scores with different outcomes are
     no copies: such scores are only coarse.
     """
-    ranked, many = prints[order], REPEATS * len(prints)
+    ranked, many = prints[order], REPEATS * rows.total
     is_first = np.append(True, ranked[1:] != ranked[:-1])
-    if np.count_nonzero(~is_first) < many:
+    if rows.total - np.count_nonzero(is_first) < many:
         return None
     starts = np.flatnonzero(is_first)
-    sizes = np.diff(starts, append=len(prints))
+    count = rows.count[order]
+    sizes = np.add.reduceat(count, starts)
     _, score, outcomes = np.unique(_fingerprints([scores[order[starts]]]), return_inverse=True, return_counts=True)
-    is_copy = ~is_first & np.repeat((outcomes[score] == 1) & (sizes <= many), sizes)
-    if np.count_nonzero(is_copy) < many:
+    copied = (outcomes[score] == 1) & (sizes <= many)
+    in_copied = copied[is_first.cumsum() - 1]
+    # Any other entry that stands for several rows must be split among the folds.
+    if (sizes[copied] - 1).sum() < many or (count[~in_copied] > 1).any():
         return None
     originals = np.empty(len(prints), np.intp)
-    originals[order] = (~is_copy).cumsum() - 1
+    originals[order] = (is_first | ~in_copied).cumsum() - 1
     return originals
 
 
