@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import offdiag as od
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -32,6 +34,20 @@ def test_best_prompt(tmp_path):
     assert output.endswith("Use the prompt 'examples'.\n")
     assert "Ranking by accuracy" in (tmp_path / "prompts.html").read_text()
     assert (tmp_path / "ranking.png").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("job", "conclusion"),
+    [
+        ("diagnose_and_fairness", "Class True is often missed"),
+        ("prompt_from_logs", "Either model may be the best. On these rows strong leads"),
+        ("entity_tagger", "wrong boundary"),
+        ("hand_off", "On later rows it answers"),
+        ("this_week", "The model got worse"),
+    ],
+)
+def test_a_whole_job(job, conclusion, tmp_path):
+    assert conclusion in python(EXAMPLES / "jobs" / f"{job}.py", cwd=tmp_path)
 
 
 def test_the_demo_data_is_what_its_script_makes(tmp_path):

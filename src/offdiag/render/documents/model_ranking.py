@@ -60,7 +60,8 @@ def sentence(ranking: ModelRanking) -> str:
     if not is_tested(ranking):
         return f"Of {among}, {ahead}: {figure}. Without intervals there is no telling that from noise."
     if len(ranking.contenders) == len(ranked):
-        return f"Any of the {among} may be the {best}. On these rows {ahead}: {figure}."
+        which = "Either model" if len(ranked) == 2 else f"Any of the {among}"
+        return f"{which} may be the {best}. On these rows {ahead}: {figure}."
     close = f"{joined(rivals)} cannot be told from {'it' if len(leaders) == 1 else 'them'}, and " if rivals else ""
     behind = len(ranked) - len(ranking.contenders)
     rest = f"{next(x.name for x in ranked if x.best != 1)} is" if behind == 1 else f"the other {behind:,} are"
