@@ -9,6 +9,8 @@ from functools import cache
 from offdiag.results import Estimate
 
 MOST_DIGITS = 6
+# Anything smaller is an error of rounding.
+NOISE = 1e-12
 SMALLEST_P = 0.001
 UNDEFINED = "-"
 UNRELIABLE = "?"
@@ -19,7 +21,7 @@ def digits_for(estimates: Iterable[Estimate]) -> int:
     finest = 1.0
     for estimate in estimates:
         for gap in ((estimate.high - estimate.low) / 2, abs(estimate.value), 1 - estimate.value):
-            if 1e-12 < gap < finest:
+            if NOISE < gap < finest:
                 finest = gap
     return min(MOST_DIGITS, max(3, math.ceil(-math.log10(finest))))
 
@@ -31,6 +33,10 @@ def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
 def with_interval(estimate: Estimate, digits: int = 3, *, signed: bool = False) -> str:
     if estimate.method is None:
         return number(estimate.value, digits, signed=signed)
+    nearest = min(abs(estimate.low) or 1, abs(estimate.high) or 1)
+    # An end that read as 0 would contradict the verdict beside it. A plain score's end may: nothing hangs on it.
+    if NOISE < nearest <= 0.5 * 10**-digits and (signed or estimate.low < 0):
+        digits = math.ceil(-math.log10(nearest))
     text = _pattern(digits, signed).format(estimate.value, estimate.low, estimate.high)
     return text if estimate.reliable else text + UNRELIABLE
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import repeat
+from os.path import commonprefix
 
 from offdiag.render.blocks import Advice, Block, Bullets, Grid, Paragraph, Ranked
 
@@ -37,6 +39,26 @@ def shortened(text: str, most: int) -> str:
     while width(short := f"{text[: (kept + 1) // 2]}...{text[len(text) - kept // 2 :]}") > most:
         kept -= 1
     return short
+
+
+def told_apart(names: Iterable[str], most: int) -> list[str]:
+    """Each name shortened. Those that would then look alike keep the part where they differ, or else stay whole."""
+    whole = list(names)
+    alike = defaultdict(set)
+    for name in whole:
+        alike[shortened(name, most)].add(name)
+    short = {}
+    for common, group in alike.items():
+        short |= dict.fromkeys(group, common) if len(group) == 1 else _from_the_difference(group, most)
+    uses = Counter(short.values())
+    return [short[name] if uses[short[name]] == 1 else name for name in whole]
+
+
+def _from_the_difference(names: set[str], most: int) -> dict[str, str]:
+    shared = commonprefix(list(names))
+    # A few shared letters stay, so that the word that differs can be read.
+    start = max(0, len(shared) - most // 5)
+    return {name: shortened("..." * bool(start) + name[start:], most) for name in names}
 
 
 def to_text(blocks: Sequence[Block]) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from offdiag.errors import worded
 from offdiag.render.blocks import Grid
 from offdiag.render.numbers import amount, doubts, number, with_interval
-from offdiag.render.text import shortened
+from offdiag.render.text import shortened, told_apart
 from offdiag.results.slices import SliceResults, periods_in
 from offdiag.results.tables import MetricTable, slice_table, slice_tables
 from offdiag.results.worst import latest_periods, worst_slices
@@ -26,6 +26,11 @@ def fitted(name: str) -> str:
     return shortened(name, NAME_WIDTH)
 
 
+def all_fitted(names: Iterable[str]) -> list[str]:
+    """For names that stand together, and so must not look alike."""
+    return told_apart(names, NAME_WIDTH)
+
+
 def spread(size: int, most: int) -> list[int]:
     """Up to `most` positions, evenly from the first to the last."""
     return list(range(size)) if size <= most else [round(at * (size - 1) / (most - 1)) for at in range(most)]
@@ -36,11 +41,13 @@ def metric_grid(
 ) -> Grid:
     """`first` heads the column of names, which `spell` writes."""
     blanks = [""] * len(table.averages)
+    names = all_fitted(table.names) if spell is fitted else map(spell, table.names)
     columns = [
-        [first, *map(spell, table.names), *(f"({how} average)" for how in table.averages)],
+        [first, *names, *(f"({how} average)" for how in table.averages)],
         [table.unit, *map(amount, table.sizes), *blanks],
     ]
-    columns += [[fitted(model), *(number(x.value) for x in own)] for model, own in table.sides.items()]
+    for model, own in zip(all_fitted(table.sides), table.sides.values(), strict=True):
+        columns.append([model, *(number(x.value) for x in own)])
     text_columns, signed = [0], bool(table.sides)
     for name, estimates in table.estimates.items():
         text_columns.append(len(columns))

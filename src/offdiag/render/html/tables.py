@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from offdiag.render.blocks import Grid
 from offdiag.render.documents.grids import see_all
 from offdiag.render.numbers import amount, digits_for, p_value, with_interval
-from offdiag.render.text import printable, shortened
+from offdiag.render.text import printable, shortened, told_apart
 from offdiag.results import Estimate, metric_named, tables
 from offdiag.results.difference import Difference
 from offdiag.results.facts import Facts
@@ -20,6 +20,7 @@ from offdiag.results.slices import SliceResults, bins_in
 from offdiag.results.worst import classes_by_value, worst_slices
 
 NAME_WIDTH = 120
+HEADING_WIDTH = 40
 # Up to this many rows keep their own order. More come worst first.
 MOST_IN_ORDER = 30
 MOST_SLICES = 300
@@ -103,7 +104,7 @@ def from_grid(grid: Grid) -> PageTable:
 
 
 def model_names(names: Iterable[str]) -> list[str]:
-    return [shown(name, 40) for name in names]
+    return told_apart(map(printable, names), HEADING_WIDTH)
 
 
 def _sortable(table: tables.MetricTable, first: str, noun: str, total: int, metric: str) -> PageTable:

@@ -47,7 +47,9 @@ function enhanceTable(root) {
   }
 
   titles.forEach((title, column) => {
-    title.replaceChildren(element("button", { onclick: () => sortBy(column) }, title.textContent));
+    const button = element("button", { onclick: () => sortBy(column) }, title.textContent);
+    // Chromium leaves a button blank in a heading that it repeats on a later sheet.
+    title.replaceChildren(button, element("span", { class: "on-paper", "data-text": title.textContent }));
   });
   if (lines.length > 2) {
     root.querySelector(".scroll").before(element("div", { class: "controls" }, search, unfold, status));
