@@ -1,0 +1,70 @@
+"""Metrics as a reader would say them: "macro F1" for f1_macro."""
+
+from __future__ import annotations
+
+import re
+
+from offdiag.results import metric_named
+
+# Any other word is written as it is.
+SPELLINGS = {
+    "auc": "AUC",
+    "brier": "Brier score",
+    "dice": "Dice",
+    "ece": "calibration error",
+    "fnr": "false negative rate",
+    "fowlkes": "Fowlkes",
+    "fpr": "false positive rate",
+    "gmean": "G-mean",
+    "hamming": "Hamming",
+    "iou": "IoU",
+    "jaccard": "Jaccard",
+    "mallows": "Mallows",
+    "mcc": "Matthews correlation",
+    "npv": "negative predictive value",
+    "roc": "ROC",
+}
+# The last words of a name that a reader says first.
+QUALIFIERS = {
+    "macro": "macro",
+    "micro": "micro",
+    "weighted": "weighted",
+    "custom": "class-weighted",
+    "samples": "per-row",
+    "ovo": "pairwise",
+    "pooled": "pooled",
+    "linear": "linear",
+    "quadratic": "quadratic",
+}
+
+
+def readable(name: str) -> str:
+    """For the middle of a sentence. A user's own metric keeps the name that they gave it."""
+    stem, _, last = name.rpartition("_")
+    if stem and last in QUALIFIERS and metric_named(name).built_in:
+        return f"{QUALIFIERS[last]} {_spelt(stem)}"
+    return _spelt(name) if metric_named(name).built_in else name
+
+
+def heading(name: str) -> str:
+    """For a tile or a column."""
+    words = readable(name)
+    return words[:1].upper() + words[1:] if metric_named(name).built_in else words
+
+
+def meaning(name: str) -> str:
+    """One line. That of an average also says what is averaged."""
+    own = metric_named(name).meaning
+    base, colon, how = own.partition(": ")
+    if colon and name != base and base in (name.rpartition("_")[0], name.partition("_")[2]):
+        return f"{_first_sentence(metric_named(base).meaning)} Here, {how}".strip()
+    return _first_sentence(own)
+
+
+def _first_sentence(text: str) -> str:
+    return re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)[0]
+
+
+def _spelt(name: str) -> str:
+    words = " ".join(SPELLINGS.get(word, word) for word in name.split("_"))
+    return re.sub(r"^top(?=\d)", "top-", re.sub(r"^f(?=\d)", "F", words))
