@@ -75,6 +75,11 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text("utf-8")] == []
 
 
+def test_the_overview_lists_every_page():
+    overview = (ROOT / "docs/index.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"({page.name})" not in overview] == ["index.md"]
+
+
 def test_the_metric_reference_is_current():
     # In a fresh process, where no test has registered a metric of its own.
     script = "from scripts.metric_reference import *; page = PAGE.read_text('utf-8'); assert updated(page) == page"
