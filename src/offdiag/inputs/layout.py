@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from offdiag.arrays import Label
@@ -20,6 +20,8 @@ class ModelLayout:
     columns: tuple[Label, ...] = ()
     # As in `Outputs`.
     runs: tuple[Label, ...] = ()
+    # Under a list of thresholds: where each of `columns` stood in the input, and so in that list.
+    places: tuple[int, ...] = field(default=(), compare=False)
 
     def describe(self) -> str:
         parts = ["y_pred"] if self.predictions == "given" else []

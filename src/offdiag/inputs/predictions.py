@@ -60,6 +60,7 @@ def predict(
         return Predicted(ModelLayout(name, "given", scores.kind), pred, scores.values)
     values = scores.values
     derived: Coded | SetColumn | None
+    places: tuple[int, ...] = ()
     if values.ndim == 1:
         positive, speaks_for = lone_column_classes(scores, seen, options)
         classes: tuple[Label, ...] = (positive,)
@@ -74,9 +75,13 @@ def predict(
         classes, assumed = matrix_classes(scores, seen, options, single_label=not multilabel, streaming=streaming)
         order = vocabulary(classes, f"The columns of {scores.kind}").argsort()
         derived = None if pred else (_cut_each if multilabel else _choose)(scores, classes, order, options)
+        if isinstance(options.threshold, tuple):
+            places = tuple(order.tolist())
         if (order[1:] < order[:-1]).any():
             values, classes = values.take(order, axis=1), tuple(classes[at] for at in order)
-    layout = ModelLayout(name, "given" if pred else "derived" if derived else "absent", scores.kind, classes)
+    layout = ModelLayout(
+        name, "given" if pred else "derived" if derived else "absent", scores.kind, classes, places=places
+    )
     return Predicted(layout, pred or derived or _no_predictions(len(values), multilabel), values, assumed)
 
 

@@ -87,7 +87,7 @@ def slider_stops(report: Report, index: int, steps: int) -> Stops | None:
     if not len(scores):
         return None
     steps = COARSE if len(sample.state.vocab.get("cluster", ())) > MANY_CLUSTERS else steps
-    cuts, in_force = _round_cuts(sample, swept(scores, hit, table), steps), _cut_in_force(sample, index)
+    cuts, in_force = _round_cuts(sample, swept(scores, hit, table), steps), cut_in_force(report, index)
     # With binned scores, counts are known only at the edges of the bins.
     if in_force is not None and sample.options.bins is None:
         cuts.append(in_force)
@@ -141,15 +141,22 @@ def _two_classes(sample: Sample, index: int) -> tuple[Sample, tuple[int, int]]:
     return replace(sample, state=state, options=replace(options, interval=interval)), (negative, index)
 
 
-def _cut_in_force(sample: Sample, index: int) -> float | None:
-    """The threshold that made the predictions. `_start` checks it against the counts."""
+def cut_in_force(report: Report, index: int) -> float | None:
+    """The threshold that made the predictions of the class at `index`, if one did and it is known."""
+    sample = report._sample
     own, label = own_model(sample), sample.classes.label(index)
     cut: Any = sample.options.for_model(own.name).threshold
+    if label not in own.columns:
+        return None
     if cut is None:
         cut = DEFAULT_THRESHOLDS.get(own.kind)
+    elif isinstance(cut, tuple) and isinstance(cut[0], tuple):
+        cut = dict(cut)[label]
+    elif isinstance(cut, tuple) and len(cut) == 1:
+        cut = cut[0]
     elif isinstance(cut, tuple):
-        # Either (label, threshold) pairs, or thresholds in the order of the score columns.
-        cut = dict(cut)[label] if isinstance(cut[0], tuple) else cut[min(own.columns.index(label), len(cut) - 1)]
+        # The list follows the input's columns, whose order older tallies did not keep.
+        cut = cut[own.places[own.columns.index(label)]] if own.places else None
     return float(cut) if own.predictions == "derived" and cut is not None and math.isfinite(cut) else None
 
 
