@@ -162,9 +162,9 @@ def test_dragging_the_threshold_changes_the_matrix_and_the_metrics(visit):
         page.mouse.down()
         page.mouse.move(box["x"] + box["width"] * share, box["y"] + box["height"] / 2, steps=3)
         page.mouse.up()
-        assert low < checked_threshold() < high
+        assert low < (moved := checked_threshold()) < high
     cell(page, "True 1, predicted 0").click()
-    assert listed(page) == []
+    assert sorted(int(row[0]) for row in listed(page)) == np.flatnonzero(truth & (score < moved)).tolist()
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Reset").click()
     assert matrix(page) == start

@@ -100,14 +100,14 @@ def slider_stops(report: Report, index: int, steps: int) -> Stops | None:
     matrices, estimates = [], []
     for at in range(len(cuts)):
         flagged = groups.keys["passed"] > at
-        analysis = _analysis_at(base, groups, flagged, sides)
+        analysis = analysis_at(base, groups, flagged, sides)
         estimates.append([answer(analysis, name) for name in metrics])
         matrices.append(sum_by(2 * groups.keys["hit"] + flagged, amounts, 4).tolist())
     start = _start(report, index, np.array(matrices, float), cuts.index(in_force) if in_force in cuts else None)
     return Stops(cuts, matrices, estimates, sides, *start)
 
 
-def _clusters(table: Table) -> dict[str, Array]:
+def clusters_of(table: Table) -> dict[str, Array]:
     return {name: codes for name, codes in table.keys.items() if name in ("cluster", "image")}
 
 
@@ -116,25 +116,43 @@ def _by_cuts_passed(scores: Array, hit: Array, table: Table, cuts: list[float]) 
     with np.errstate(over="ignore"):
         passed = np.array(cuts, scores.dtype).searchsorted(scores, "right")
     amounts = {name: column for name, column in table.values.items() if name in ("count", "weight", "square")}
-    return Table({"hit": hit.view(np.int8), "passed": passed, **_clusters(table)}, amounts).grouped()
+    return Table({"hit": hit.view(np.int8), "passed": passed, **clusters_of(table)}, amounts).grouped()
 
 
-def _analysis_at(base: Sample, groups: Table, flagged: Array, sides: tuple[int, int]) -> Analysis:
+def analysis_at(base: Sample, groups: Table, flagged: Array, sides: tuple[int, int]) -> Analysis:
     """As if the flagged groups of rows had been predicted positive."""
     negative, positive = sides
     truth, pred = np.where(groups.keys["hit"], positive, negative), np.where(flagged, positive, negative)
-    cells = Table({"truth": truth, of_model("pred", base.models[0]): pred, **_clusters(groups)}, groups.values)
+    cells = Table({"truth": truth, of_model("pred", base.models[0]): pred, **clusters_of(groups)}, groups.values)
     return Analysis(replace(base, counted={"cells": cells.grouped()}))
+
+
+def _stop_interval(options: Options) -> Any:
+    return "auto" if options.interval == "bootstrap" else options.interval
+
+
+def blank_binary(sample: Sample) -> Sample:
+    """A sample of the classes 0 and 1, whose intervals are made as this one's are."""
+    plain = Options(interval=_stop_interval(sample.options), level=sample.options.level)
+    binary = count(Batch([0, 1], {ONLY_MODEL: Outputs([0, 1])}), plain, streaming=False)
+    return Report(binary, plain)._sample
+
+
+def for_each_positive(report: Report) -> list[Report]:
+    """Where two classes have scores and neither is positive, the report as it would be with each as positive."""
+    sample = report._sample
+    classes, columns = sample.classes, own_model(sample).columns
+    undecided = classes.task == "binary" and classes.positive_label is None and not sample.options.exclude
+    if not undecided or sample.layout.has_runs or not classes.real == len(columns) == 2:
+        return []
+    return [report._with_options(replace(sample.options, positive=classes.label(at))) for at in range(2)]
 
 
 def _two_classes(sample: Sample, index: int) -> tuple[Sample, tuple[int, int]]:
     """A sample with predictions whose cells can be swapped for a stop's, and its negative and positive class."""
-    options = sample.options
-    interval = "auto" if options.interval == "bootstrap" else options.interval
     if sample.task.decides_each_label:
-        plain = Options(interval=interval, level=options.level)
-        binary = count(Batch([0, 1], {ONLY_MODEL: Outputs([0, 1])}), plain, streaming=False)
-        return Report(binary, plain)._sample, (0, 1)
+        return blank_binary(sample), (0, 1)
+    options, interval = sample.options, _stop_interval(sample.options)
     models = tuple(replace(model, predictions="derived") for model in sample.layout.models)
     state = replace(sample.state, layout=replace(sample.layout, models=models))
     negative = negative_class(sample.classes.labels, sample.classes.label(index), options)

@@ -8,12 +8,15 @@ from functools import partial
 from typing import Any
 
 from offdiag.errors import InputError
-from offdiag.render.html.samples import MOST_A_LIST, TEXT_WIDTH, sampled
+from offdiag.render.html.samples import TEXT_WIDTH, sampled
 from offdiag.render.html.tables import Cell, PageTable, figure, shown
 from offdiag.render.numbers import UNDEFINED, amount, p_value, percent, percents
 from offdiag.results.diagnosis import Diagnosis, Finding, rows_of_findings
 from offdiag.results.facts import require_rows_at_hand
 from offdiag.results.segments import Segment
+
+# A finding's rows are examples, and its next step gives the rest.
+MOST_A_FINDING = 50
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,9 @@ def cards(diagnosis: Diagnosis, room: int) -> Cards:
     try:
         require_rows_at_hand(diagnosis.report)
         # One more than is listed shows whether the list is whole.
-        for at, records in enumerate(rows_of_findings(diagnosis, MOST_A_LIST + 1)):
-            sample = sampled(diagnosis.report, partial(dict, all=records), room // len(findings))
-            total = len(records) if len(records) <= MOST_A_LIST else None
+        for at, records in enumerate(rows_of_findings(diagnosis, MOST_A_FINDING + 1)):
+            sample = sampled(diagnosis.report, partial(dict, all=records[:MOST_A_FINDING]), room // len(findings))
+            total = len(records) if len(records) <= MOST_A_FINDING else None
             rows[at] = (
                 {"title": shown(f"{at + 1}. {findings[at].subject}"), "sample": sample, "total": total}
                 if records

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import shlex
 from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, Label
+from offdiag.errors import worded
+from offdiag.intervals.limits import quantile
 from offdiag.render.documents.spans import MATRIX_KEY
-from offdiag.render.html.samples import rows_a_list, sampled
-from offdiag.render.html.tables import MOST_IN_ORDER, Cell, figure, own_span, shown
+from offdiag.render.html.samples import TEXT_WIDTH, rows_a_list, sampled
+from offdiag.render.html.slider import add_rows, figures, slider
+from offdiag.render.html.tables import MOST_IN_ORDER, shown
 from offdiag.results import Estimate
+from offdiag.results.cell_shares import cell_shares, counts_suffice
 from offdiag.results.confusion import ABSENT
-from offdiag.results.facts import Facts
+from offdiag.results.facts import Facts, percent
 from offdiag.results.matrix import MatrixPart
 from offdiag.results.ordering import confusion_order
 from offdiag.results.report import Report
 from offdiag.results.rows import rows_by_cell
-from offdiag.results.sweeps import COARSE, FINE, slider_stops, two_by_two_metrics
+from offdiag.results.sweeps import COARSE, FINE, for_each_positive, two_by_two_metrics
 from offdiag.results.worst import most_errors
+from offdiag.tally.classes import NO_PREDICTION
 
 MOST_CLASSES = 1000
 MOST_LABELS = 100
@@ -36,7 +41,9 @@ KeyedCells = dict[str, tuple[int, int, float]]
 def matrix(report: Report, room: int) -> Data | None:
     """`room` is about how many bytes the cells may take, and as many again the rows behind them."""
     facts = Facts(report)
-    if not facts.class_count or (facts.has_class_matrix and not facts.predicts and facts.positive is None):
+    if not facts.class_count:
+        return None
+    if facts.has_class_matrix and not facts.predicts and facts.positive is None and not for_each_positive(report):
         return None
     if facts.spans:
         facts = Facts(report.confusion)
@@ -56,7 +63,33 @@ def matrix(report: Report, room: int) -> Data | None:
         ("true", "predicted") if facts.has_class_matrix and not facts.spans else (),
     )
     data |= {"weighted": facts.weighted, "meanOfRuns": runs > 1, "noun": "span" if facts.spans else "row"}
+    if sliders := {view["stops"]["index"]: view["stops"] for view in views if view["stops"]}:
+        add_rows(report, sliders, room // 3)
+    data["intervals"] = _intervals(report, {key: cells[key] for key in keys})
     return data | {"views": views, "rows": rows, "metrics": [] if facts.spans else two_by_two_metrics(report)}
+
+
+def _intervals(report: Report, cells: KeyedCells) -> Data | None:
+    """What the script needs to work out a share's interval from its counts, or else the intervals by cell."""
+    options = report._sample.options
+    if options.interval is None:
+        return None
+    level = {"level": percent(options.level)}
+    if counts_suffice(report):
+        return level | {"z": quantile(options.level), "classic": options.interval == "classic"}
+    keys = sorted(cells, key=lambda key: -cells[key][2])
+    shares = zip(keys, cell_shares(report, [cells[key][:2] for key in keys]), strict=False)
+    return level | {"cells": {key: [_limits(estimate) for estimate in own] for key, own in shares}}
+
+
+def _limits(estimate: Estimate) -> tuple[float, float, bool] | None:
+    return (round(estimate.low, 6), round(estimate.high, 6), estimate.reliable) if estimate.method else None
+
+
+def _typed(label: Label) -> str:
+    """A class as it is typed to ask for its rows."""
+    label = NO_PREDICTION if label is None else label
+    return shown(worded(repr(label), shlex.quote(str(label))), TEXT_WIDTH)
 
 
 def _exact(amounts: Array) -> list[Any]:
@@ -64,43 +97,33 @@ def _exact(amounts: Array) -> list[Any]:
     return [str(x) if isinstance(x, int) and x > 2**53 else x for x in amounts.tolist()]
 
 
-def _figures(metrics: Iterable[str], estimates: Iterable[Estimate]) -> list[Cell]:
-    return [figure(estimate, own_span(name)) for name, estimate in zip(metrics, estimates, strict=True)]
-
-
-def _slider(report: Report, facts: Facts, index: int, steps: int) -> Data | None:
-    stops, metrics = slider_stops(report, index, steps), two_by_two_metrics(report)
-    if stops is None:
-        return None
-    remark = "Away from the report's own threshold, intervals are the default ones, not the bootstrap's."
+def _with_positive(report: Report) -> Data:
+    """What a view of two classes owes to its positive class."""
+    facts = Facts(report)
+    if facts.positive is None:
+        return {"label": None, "figures": [], "stops": None}
+    metrics = two_by_two_metrics(report) if facts.predicts else []
     return {
-        "cuts": [repr(cut).removesuffix(".0") for cut in stops.thresholds],
-        "matrices": stops.matrices,
-        "figures": [_figures(metrics, estimates) for estimates in stops.estimates],
-        "sides": stops.sides,
-        "start": stops.start,
-        "exact": stops.exact,
-        "score": {"proba": "probability", "logits": "logit"}.get(facts.score_kind or "", "score"),
-        "remark": remark if facts.interval == "bootstrap" else "",
+        "label": shown(facts.name_of(facts.positive)),
+        "figures": figures(metrics, [report[name] for name in metrics]),
+        "stops": slider(report, facts.positive, FINE),
     }
 
 
 def _class_matrix(report: Report, facts: Facts, room: int) -> tuple[Data, KeyedCells]:
-    part, positive = _drawn(report, facts, room // CELL_BYTES), facts.positive
+    part = _drawn(report, facts, room // CELL_BYTES)
     placed = list(zip(part.rows.tolist(), part.columns.tolist(), _exact(part.amounts), strict=True))
     drawn, positions = part.shape[0], part.positions.tolist()
-    metrics = two_by_two_metrics(report) if facts.predicts and positive is not None else []
     view = {
         "key": "",
-        "label": None if positive is None else shown(facts.name_of(positive)),
         "names": [shown(facts.name_of(at)) for at in positions],
+        "typed": [_typed(facts.label_of(at)) for at in positions],
         "real": drawn,
         "cells": placed if facts.predicts else None,
         "totals": [totals.astype(float).tolist() for totals in (part.row_totals, part.column_totals)],
         "total": float(part.total),
-        "figures": _figures(metrics, (report[name] for name in metrics)),
-        "stops": None if positive is None else _slider(report, facts, positive, FINE),
     }
+    views = [view | _with_positive(each) for each in for_each_positive(report) or [report]]
     remark = ""
     if drawn < facts.class_count:
         remark = f"The {drawn:,} most confused of {facts.all_classes}. Shares are of all rows, drawn or not. "
@@ -109,7 +132,7 @@ def _class_matrix(report: Report, facts: Facts, room: int) -> tuple[Data, KeyedC
     if facts.spans:
         remark = f"{remark} {MATRIX_KEY}".strip()
     cells = {f"{row},{column}": (positions[row], positions[column], float(x)) for row, column, x in placed}
-    return {"views": [view], "remark": remark, "whole": drawn <= MOST_IN_ORDER}, cells
+    return {"views": views, "remark": remark, "whole": drawn <= MOST_IN_ORDER}, cells
 
 
 def _drawn(report: Report, facts: Facts, most_cells: int) -> MatrixPart:
@@ -133,11 +156,11 @@ def _label_matrices(report: Report, facts: Facts) -> tuple[Data, KeyedCells]:
     cells: KeyedCells = {}
     for rank, at in enumerate(chosen):
         view: Data = {"key": f"{at}:", "label": shown(facts.name_of(at)), "names": ["absent", "present"], "real": 2}
-        view |= {"cells": None, "figures": []}
-        view["stops"] = _slider(report, facts, at, steps) if rank < MOST_SLIDERS else None
+        view |= {"cells": None, "figures": [], "typed": [_typed(facts.label_of(at))]}
+        view["stops"] = slider(report, at, steps) if rank < MOST_SLIDERS else None
         if matrices is not None:
             view["cells"] = [(x // 2, x % 2, amount) for x, amount in enumerate(_exact(matrices[at].ravel()))]
-            view["figures"] = _figures(metrics, (report[name, facts.label_of(at)] for name in metrics))
+            view["figures"] = figures(metrics, [report[name, facts.label_of(at)] for name in metrics])
             sides = (ABSENT, at)
             cells |= {f"{at}:{t},{p}": (sides[t], sides[p], matrices[at, t, p]) for t, p in [(1, 0), (0, 1), (1, 1)]}
         views.append(view)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Mapping
 from itertools import pairwise
 from typing import Any
 
-from offdiag.errors import InputError
+import numpy as np
+
+from offdiag.errors import InputError, worded
 from offdiag.render.html.tables import shown
 from offdiag.results.base import Record
 from offdiag.results.facts import require_rows_at_hand
 from offdiag.results.report import Report
 
-MOST_A_LIST = 50
+MOST_A_LIST = 5000
 TEXT_WIDTH = 400
 # About what a row with no shown columns takes.
 SMALLEST_ROW = 30
@@ -33,19 +36,23 @@ def sampled(
     # Every list gets its first row before any gets a second.
     for rank in range(MOST_A_LIST):
         lists = {key: records for key, records in lists.items() if len(records) > rank}
-        for key, records in lists.items() if room > 0 else ():
+        if room <= 0 or not lists:
+            break
+        for key, records in lists.items():
             row = [_text(title, records[rank][own]) for title, own in columns.items()]
             room -= len("".join(row).encode()) + 3 * len(row) + 2
             if room > 0:
                 kept.setdefault(key, []).append(row)
     ranked = not first.keys().isdisjoint(["confidence", "score", "baseline_confidence", "baseline_score"])
-    return {"columns": [shown(title) for title in columns], "lists": kept, "ranked": ranked}
+    titles = [shown(title) for title in columns]
+    return {"columns": titles, "lists": kept, "ranked": ranked, "caller": worded("python", "command")}
 
 
 def rows_a_list(room: int, sizes: list[float]) -> int:
     """How many rows to read for each list, so that not far more are read than can be kept."""
-    fits = (n for n in range(MOST_A_LIST, 1, -4) if sum(min(n, max(x, 1)) for x in sizes) * SMALLEST_ROW <= 2 * room)
-    return next(fits, 1)
+    rows = np.maximum(sizes, 1)
+    limits = range(1, MOST_A_LIST + 1)
+    return max(1, bisect_right(limits, 2 * room, key=lambda limit: rows.clip(max=limit).sum() * SMALLEST_ROW))
 
 
 def _columns(keys: list[str]) -> dict[str, str]:

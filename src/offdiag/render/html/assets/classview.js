@@ -1,1 +1,199 @@
+// The dialogs of the matrix: one for a cell, and one for a class. Every class name on the page opens the second.
 
+// The data of each matrix on the page, by its element.
+const MATRICES = new Map();
+const SHARES = { true: "of the true class", pred: "of the predicted class", all: "of all" };
+
+// Agresti and Coull's limits, or Wilson's if classic, as in offdiag/intervals/limits.py.
+function proportionLimits(hits, trials, { z, classic }) {
+  const padded = trials + z * z;
+  const centre = (hits + (z * z) / 2) / padded;
+  const spread = classic ? (hits * (1 - hits / trials) + (z * z) / 4) / padded : centre * (1 - centre);
+  const half = z * Math.sqrt(spread / padded);
+  return [hits ? Math.max(centre - half, 0) : 0, hits < trials ? Math.min(centre + half, 1) : 1, true];
+}
+
+// As text, which is empty where the page has no interval. `stop` is a threshold's, or null for the report's own.
+function shareInterval(matrix, row, column, mode, stop = null) {
+  const { intervals } = matrix.data;
+  const numbers = stop === null ? matrix.own : matrix.numbers;
+  const trials = numbers.whole(row, column, mode);
+  let limits;
+  if (intervals?.z && trials) limits = proportionLimits(Number(numbers.count(row, column)), trials, intervals);
+  else if (stop === null) limits = intervals?.cells?.[`${row},${column}`]?.[Object.keys(SHARES).indexOf(mode)];
+  return limits ? `[${percent(limits[0])}, ${percent(limits[1])}]${limits[2] ? "" : "?"}` : "";
+}
+
+function shareCell(matrix, row, column, mode) {
+  const interval = element("small", {}, shareInterval(matrix, row, column, mode));
+  return element("td", { class: "number" }, percent(matrix.own.value(row, column, mode)), " ", interval);
+}
+
+const sizeOf = ({ weighted, meanOfRuns, noun }, count) =>
+  (weighted ? `weight ${amount(count)}` : rowCount(count, noun)) + (meanOfRuns ? " in an average run" : "");
+
+// How many rows a count stands for, if that is known.
+const rowTotal = ({ weighted, meanOfRuns }, count) => (weighted || meanOfRuns ? null : count);
+
+// What to type for the rows with this truth, this prediction or both.
+function rowsCommand({ caller }, truth, pred) {
+  if (caller === "python") return `report.rows(${truth ? `${truth}, ` : ""}${pred ? `pred=${pred}, ` : ""}limit=None)`;
+  return `offdiag rows FILE ${truth ? `--actual ${truth} ` : ""}${pred ? `--predicted ${pred} ` : ""}--limit 0`;
+}
+
+function cellRows({ data, view }, row, column, count) {
+  if (data.multilabel && !row && !column) return [remark("Rows that rightly lack a label are not listed.")];
+  const typed = [row, column].map((at) => (data.multilabel ? at && view.typed[0] : view.typed[at]));
+  return listedRows(data.rows, {
+    rows: data.rows.lists?.[`${view.key}${row},${column}`],
+    total: rowTotal(data, count),
+    noun: data.noun,
+    command: rowsCommand(data.rows, ...typed),
+  });
+}
+
+function stopRows({ data, view: { stops } }, row, column, count, stop) {
+  const [positive, flagged] = [row, column].map((at) => +(at === stops.sides[1]));
+  const place = 2 * positive + flagged;
+  return listedRows(stops.rows, {
+    rows: stops.rows.lists?.[place]?.slice(0, stops.within[place][stop]),
+    total: rowTotal(data, count),
+    order: `${flagged ? "highest" : "lowest"} score first`,
+  });
+}
+
+function cellFacts(matrix, row, column, stop) {
+  const { data } = matrix;
+  const numbers = stop === null ? matrix.own : matrix.numbers;
+  const modes = Object.keys(SHARES);
+  const intervals = modes.map((mode) => shareInterval(matrix, row, column, mode, stop));
+  const share = (mode, at) => [percent(numbers.value(row, column, mode)), intervals[at], SHARES[mode]];
+  const shares = modes.map((mode, at) => share(mode, at).filter(Boolean).join(" ")).join(", ");
+  const size = sizeOf(data, numbers.count(row, column));
+  const key = intervals.some(Boolean) ? `Brackets hold ${data.intervals.level} intervals.` : "These shares have no intervals.";
+  return [element("p", {}, `${size[0].toUpperCase()}${size.slice(1)}: ${shares}.`), remark(key)];
+}
+
+function openCell(matrix, row, column, stop = null) {
+  const { data, view } = matrix;
+  const count = (stop === null ? matrix.own : matrix.numbers).count(row, column);
+  const classes = data.multilabel || !matrix.own ? [] : [...new Set([row, column])].filter((at) => at < view.real);
+  const links = classes.map((at) => link(`About class ${view.names[at]}`, () => openClass(matrix, at)));
+  const rule = stop === null ? "" : `With ${view.label} predicted where ${view.stops.score} ≥ ${view.stops.cuts[stop]}.`;
+  const listed = !count ? [] : (stop === null ? cellRows : stopRows)(matrix, row, column, count, stop);
+  openDialog(
+    matrix.describe(row, column),
+    remark(rule),
+    ...cellFacts(matrix, row, column, stop),
+    links.length > 0 && element("p", { class: "links" }, links),
+    ...listed,
+  );
+}
+
+// The rows of several cells of a class, in one list with a column for the other class.
+function mistakenRows({ data, view }, at, side, cells, total) {
+  const { rows: sample } = data;
+  if (sample.why) return listedRows(sample, {});
+  // Lists of spans already name both classes.
+  const title = ["predicted", "true"][side];
+  const added = (name) => (sample.columns.includes(title) ? [] : [name]);
+  const placed = (row, name) => [row[0], ...added(name), ...row.slice(1)];
+  const rowsOf = (cell) => (sample.lists[`${cell[0]},${cell[1]}`] ?? []).map((row) => placed(row, view.names[cell[1 - side]]));
+  return listedRows({ ...sample, columns: placed(sample.columns, title) }, {
+    rows: cells.flatMap(rowsOf),
+    total: rowTotal(data, total),
+    noun: data.noun,
+    command: rowsCommand(sample, ...(side ? [null, view.typed[at]] : [view.typed[at], null])),
+    order: `by ${title} class`,
+  });
+}
+
+// Side 0 is the class's row of the matrix, and side 1 its column.
+function classSide(matrix, at, side) {
+  const { data, view, own } = matrix;
+  const [mode, name] = [["true", "pred"][side], view.names[at]];
+  const title = [`What ${name} is taken for`, `What is taken for ${name}`][side];
+  const cells = view.cells.filter((cell) => cell[side] === at && cell[0] !== cell[1]).sort((a, b) => b[2] - a[2]);
+  const drawn = cells.reduce((sum, cell) => sum + Number(cell[2]), 0);
+  const whole = own.whole(at, at, mode);
+  const total = whole - Number(own.count(at, at));
+  // Sums of weights differ by rounding.
+  const rest = total - drawn > 1e-9 * whole ? total - drawn : 0;
+  if (!cells.length && !rest) return element("section", {}, element("h4", {}, title), remark("Nothing."));
+
+  const line = ([row, column, count]) => {
+    const other = side ? row : column;
+    const heading = other < view.real ? link(view.names[other], () => openClass(matrix, other)) : view.names[other];
+    const size = link(amount(count), () => openCell(matrix, row, column), { "aria-label": matrix.describe(row, column) });
+    const cellsOfLine = [element("th", { scope: "row" }, heading), element("td", { class: "number" }, size)];
+    return element("tr", {}, cellsOfLine, shareCell(matrix, row, column, mode));
+  };
+  const all = link(sizeOf(data, total), () => openDialog(title, ...mistakenRows(matrix, at, side, cells, total)));
+  const spread = rest ? "" : `, in ${amount(cells.length)} ${cells.length === 1 ? "class" : "classes"}`;
+  const unit = data.weighted ? "weight" : `${data.noun}s`;
+  return element(
+    "section",
+    {},
+    element("h4", {}, title),
+    element("p", {}, "Mistakes: ", all, `${spread}.`),
+    plainTable([[["predicted", "true"][side], null], [unit, "number"], [SHARES[mode], "number"]], cells.map(line)),
+    remark(rest && `Classes that the page had no room for hold the other ${sizeOf(data, rest)}.`),
+  );
+}
+
+function openClass(matrix, at) {
+  const { data, view, own } = matrix;
+  const score = (mode) => `${percent(own.value(at, at, mode))} ${shareInterval(matrix, at, at, mode)}`.trim();
+  const right = link(sizeOf(data, own.count(at, at)), () => openCell(matrix, at, at));
+  openDialog(
+    `Class ${view.names[at]}${data.model ? `, for ${data.model}` : ""}`,
+    element("p", {}, `This class has ${sizeOf(data, own.whole(at, at, "true"))}. Right: `, right, "."),
+    element("p", {}, `Its recall is ${score("true")}, and its precision is ${score("pred")}.`),
+    element("div", { class: "sides" }, classSide(matrix, at, 0), classSide(matrix, at, 1)),
+  );
+}
+
+// A label is decided by itself, so it has misses and false alarms in place of confusions.
+function openLabel(matrix) {
+  const { data, view, own } = matrix;
+  const line = ([row, column]) => {
+    const size = link(sizeOf(data, own.count(row, column)), () => openCell(matrix, row, column));
+    return element("p", {}, `${matrix.describe(row, column)}: `, size, ".");
+  };
+  openDialog(`Label ${view.label}${data.model ? `, for ${data.model}` : ""}`, ...[[1, 1], [1, 0], [0, 1]].map(line));
+}
+
+const modelOf = (root) => root.closest("details")?.querySelector("summary").textContent;
+
+// The matrix that a part of the page speaks of: that of its model, or the only one.
+function matrixFor(node) {
+  const roots = [...MATRICES.keys()];
+  const model = node.closest("section")?.querySelector("[data-model]")?.dataset.model ?? modelOf(node);
+  const root = roots.length === 1 ? roots[0] : roots.find((each) => model && modelOf(each) === model);
+  return root && { ...MATRICES.get(root), model: roots.length > 1 && model };
+}
+
+// What opens the class of this name, or null if the matrix has no such class, or two that read alike.
+function classOpener(data, name) {
+  const names = data.multilabel ? data.views.map((view) => view.label) : data.views[0].names.slice(0, data.views[0].real);
+  const at = names.indexOf(name);
+  if (at < 0 || at !== names.lastIndexOf(name) || !data.views[0].cells) return null;
+  return () => (data.multilabel ? openLabel(new Matrix(data, data.views[at])) : openClass(new Matrix(data, data.views[0]), at));
+}
+
+function linkClassNames() {
+  const makeLink = (node, data) => {
+    const text = [...node.childNodes].find((child) => child.nodeType === Node.TEXT_NODE);
+    const open = data && text && classOpener(data, node.dataset.class ?? text.data.trim());
+    if (open) text.replaceWith(link(text.data, open));
+  };
+  for (const table of document.querySelectorAll(".table")) {
+    const titles = [...table.querySelectorAll("thead th")].map((title) => title.textContent);
+    let selector = null;
+    if (table.matches('[data-noun="classes"], [data-noun="labels"], .key, .key *')) selector = "tbody th";
+    else if (titles[0] === "true" && titles[1] === "predicted") selector = "tbody td:nth-child(-n + 2)";
+    const data = selector && matrixFor(table);
+    if (data) table.querySelectorAll(selector).forEach((node) => makeLink(node, data));
+  }
+  document.querySelectorAll("[data-class]").forEach((node) => makeLink(node, matrixFor(node)));
+}

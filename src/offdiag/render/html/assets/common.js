@@ -20,6 +20,8 @@ const range = (start, stop) => Array.from({ length: stop - start }, (_, at) => s
 
 const remark = (text, kind = "") => (text ? element("p", { class: `remark ${kind}` }, text) : null);
 
+const link = (text, onclick, attributes = {}) => element("button", { class: "link", onclick, ...attributes }, text);
+
 // A count, or a sum of weights. Counts past 2**53 arrive as text.
 function amount(value) {
   if (typeof value === "string") return BigInt(value).toLocaleString("en-US");

@@ -25,7 +25,7 @@ function indexed(cells, size, margins) {
   const counts = new Map(cells.map(([row, column, count]) => [`${row},${column}`, count]));
   const count = (row, column) => counts.get(`${row},${column}`) ?? 0;
   const whole = (row, column, mode) => ({ true: totals[0][row], pred: totals[1][column], all: total, count: 1 })[mode];
-  return { count, value: (row, column, mode) => Number(count(row, column)) / whole(row, column, mode) };
+  return { count, whole, value: (row, column, mode) => Number(count(row, column)) / whole(row, column, mode) };
 }
 
 class Matrix {
@@ -36,9 +36,12 @@ class Matrix {
     this.holder = element("div", { class: "scroll", onkeydown: (event) => this.steer(event) });
   }
 
-  // A threshold's cells, or null for the report's own.
-  show(cells) {
-    this.numbers = cells ? indexed(cells, this.size, {}) : this.own;
+  // The place of a threshold's stop, or null for the report's own predictions.
+  show(stop) {
+    const { stops } = this.view;
+    const cell = (count, place) => [stops.sides[place >> 1], stops.sides[place & 1], count];
+    this.stop = stop;
+    this.numbers = stop === null ? this.own : indexed(stops.matrices[stop].map(cell), this.size, {});
     this.draw();
   }
 
@@ -95,6 +98,8 @@ class Matrix {
       element("tr", {}, element("td", { class: "axis" }, "true"), columns.map((column) => title(column, "col"))),
     );
     const body = element("tbody", {}, rows.map(line));
+    linkHeadings(this, head.querySelectorAll("[scope]"), columns);
+    linkHeadings(this, body.querySelectorAll("th"), rows);
     this.holder.replaceChildren(element("table", { class: `matrix ${size} ${upright}` }, head, body));
   }
 
@@ -104,14 +109,15 @@ class Matrix {
     const text = this.mode === "count" ? amount(count) : percent(value);
     const current = row === this.cursor[0] && column === this.cursor[1];
     const kinds = { right: row === column, empty: !count, marked: current && this.marked };
+    const interval = this.mode === "count" ? "" : shareInterval(this, row, column, this.mode, this.stop);
     const attributes = {
       class: Object.keys(kinds).filter((kind) => kinds[kind]).join(" "),
       style: `--heat:${count ? 0.1 + 0.9 * (value / peaks[+(row === column)]) ** 0.75 : 0}`,
       tabindex: current ? 0 : -1,
-      title: `${this.describe(row, column)}: ${text}`,
+      title: `${this.describe(row, column)}: ${text} ${interval}`.trim(),
       "aria-label": `${this.describe(row, column)}: ${text}`,
       onfocus: () => (this.cursor = [row, column]),
-      onclick: () => this.open(row, column),
+      onclick: () => openCell(this, row, column, this.stop),
     };
     return element("td", {}, element("button", attributes, count || this.size <= 6 ? text : "·"));
   }
@@ -121,20 +127,14 @@ class Matrix {
     if (!this.data.multilabel) return `True ${names[row]}, predicted ${names[column]}`;
     return `${label} ${[["rightly absent", "falsely predicted"], ["missed", "found"]][row][column]}`;
   }
+}
 
-  open(row, column) {
-    const { weighted, meanOfRuns, rows, multilabel, noun } = this.data;
-    const count = this.numbers.count(row, column);
-    const shares = ["true", "pred"].map((mode) => percent(this.numbers.value(row, column, mode)));
-    const size = (weighted ? `Weight ${amount(count)}` : rowCount(count, noun)) + (meanOfRuns ? " in an average run" : "");
-    const facts = count ? `${size}: ${shares[0]} of the true class, ${shares[1]} of the predicted class.` : `No ${noun}s.`;
-    let listed;
-    if (!count) listed = [];
-    else if (this.numbers !== this.own) listed = [remark("Rows are listed only at the report's own threshold.")];
-    else if (multilabel && !row && !column) listed = [remark("Rows that rightly lack a label are not listed.")];
-    else listed = listedRows(rows, `${this.view.key}${row},${column}`, weighted || meanOfRuns ? null : count, noun);
-    openDialog(this.describe(row, column), element("p", {}, facts), ...listed);
-  }
+// Headings open their class. They take no stop of the Tab key, since a cell's dialog leads to both its classes.
+function linkHeadings(matrix, headings, classes) {
+  headings.forEach((heading, place) => {
+    if (matrix.data.multilabel || !matrix.own || classes[place] >= matrix.view.real) return;
+    filled(heading, { "data-opens": "class", onclick: () => openClass(matrix, classes[place]) }, []);
+  });
 }
 
 function commonestConfusions(matrix, mistakes) {
@@ -142,15 +142,14 @@ function commonestConfusions(matrix, mistakes) {
   const lines = mistakes.map(([row, column, count]) => {
     const open = () => {
       matrix.moveTo(row, column, true);
-      matrix.open(row, column);
+      openCell(matrix, row, column);
     };
-    const link = element("button", { class: "link", onclick: open }, `${names[row]} → ${names[column]}`);
     return element(
       "tr",
       {},
-      element("th", { scope: "row" }, link),
+      element("th", { scope: "row" }, link(`${names[row]} → ${names[column]}`, open)),
       element("td", { class: "number" }, amount(count)),
-      element("td", { class: "number" }, percent(matrix.own.value(row, column, "true"))),
+      shareCell(matrix, row, column, "true"),
     );
   });
   if (!lines.length) return remark("There are no mistakes.");
@@ -162,7 +161,12 @@ function commonestConfusions(matrix, mistakes) {
 function classFinder(matrix) {
   const names = matrix.view.names.slice(0, matrix.view.real);
   const options = names.map((name, at) => [name, at]).sort(([a], [b]) => collator.compare(a, b));
-  const go = ({ target }) => target.value && matrix.moveTo(+target.value, +target.value, true);
+  const go = ({ target }) => {
+    if (!target.value) return;
+    matrix.moveTo(+target.value, +target.value, true);
+    openClass(matrix, +target.value);
+    target.value = "";
+  };
   return element(
     "select",
     { class: "control hint", "aria-label": "Go to a class", onchange: go },
@@ -175,7 +179,7 @@ function classFinder(matrix) {
 function matrixPanels(matrix) {
   const { data, view } = matrix;
   if (view.stops || view.figures.length) {
-    const { metrics, dial } = thresholdPanel(view, data.metrics, (cells) => matrix.show(cells));
+    const { metrics, dial } = thresholdPanel(view, data.metrics, (stop) => matrix.show(stop));
     return [matrix.holder, dial && element("aside", {}, dial), element("aside", {}, metrics)];
   }
   const mistakes = view.cells.filter(([row, column]) => row !== column).sort((a, b) => b[2] - a[2]);
@@ -206,13 +210,16 @@ function drawMatrix(root, data) {
     };
     return element("button", { class: "control", "aria-pressed": mode === "count", onclick: press }, text);
   });
-  const labels = data.multilabel ? element("label", {}, "Label ", element(
+  const choice = element(
     "select",
     { class: "control", onchange: ({ target }) => choose(target.selectedIndex) },
     data.views.map((view) => element("option", {}, view.label)),
-  )) : null;
+  );
+  const chosen = data.multilabel ? "Label " : "Positive class ";
+  const labels = data.multilabel || data.views.length > 1 ? element("label", {}, chosen, choice) : null;
   choose(0);
-  const advice = data.rows.why ? `No rows are listed. ${data.rows.why}` : `Click a cell to see the ${data.noun}s behind it.`;
+  MATRICES.set(root, data);
+  const advice = data.rows.why ? `No rows are listed. ${data.rows.why}` : `Click a cell for its ${data.noun}s and the intervals of its shares.`;
   const key = element(
     "p",
     { class: "remark" },

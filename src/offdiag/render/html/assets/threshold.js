@@ -26,7 +26,7 @@ function stopChart(stops, metrics) {
   };
 }
 
-// `show` is given a stop's cells, or null for the report's own.
+// `show` is given the place of a stop, or null for the report's own.
 function thresholdPanel(view, metrics, show) {
   const { stops } = view;
   const holder = element("div");
@@ -59,8 +59,7 @@ function thresholdPanel(view, metrics, show) {
     reset.hidden = own || (view.cells === null && at === stops.start);
     plot.mark(at);
     list(own ? view.figures : stops.figures[at]);
-    const cell = (count, place) => [stops.sides[place >> 1], stops.sides[place & 1], count];
-    show(own ? null : stops.matrices[at].map(cell));
+    show(own ? null : at);
   }
 
   onDrag(plot.svg, (share) => move(plot.stopAt(share)));
