@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from offdiag.arrays import Label
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
 from offdiag.render.documents import model_ranking
-from offdiag.render.documents.grids import WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
+from offdiag.render.documents.grids import WORST_SHOWN, all_fitted, fitted, metric_grid, see_all, slice_grids
 from offdiag.render.documents.judge import judge_grids, judge_lines, verdict_grid
 from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.documents.runs import run_blocks
@@ -151,9 +151,9 @@ def _details(own: Difference, all_classes: bool, *, brief: bool) -> Iterator[Blo
     for name, change in headline.items():
         values = [number(report[name].value, digits) for report in sides.values()]
         rows.append([name, *values, with_interval(change, digits, signed=True), p_value(change.p_value)])
-    yield Grid(None, ["metric", *map(fitted, sides), "difference", "p"], rows, (0, 3))
+    yield Grid(None, ["metric", *all_fitted(sides), "difference", "p"], rows, (0, 3))
     yield from run_blocks(own.runs, all_classes)
-    if spans := {fitted(name): report.spans for name, report in sides.items() if report.spans}:
+    if spans := {name: x.spans for name, x in zip(all_fitted(sides), sides.values(), strict=True) if x.spans}:
         yield error_grid(spans)
     if own.fixed is not None and own.broken is not None:
         mean = ", on average over the runs" if own.runs else ""
@@ -162,7 +162,7 @@ def _details(own: Difference, all_classes: bool, *, brief: bool) -> Iterator[Blo
         )
     if Facts(own).class_count and (all_classes or not brief):
         yield from _classes(own, all_classes)
-        yield from grown_confusions(own, 5, list(map(fitted, sides)), fitted)
+        yield from grown_confusions(own, 5, all_fitted(sides), all_fitted)
     if own.slices:
         yield from slice_grids(own.slices, all_classes)[0]
 
@@ -179,13 +179,19 @@ def _classes(own: Difference, all_classes: bool) -> Iterator[Grid]:
         )
 
 
-def grown_confusions(own: Difference, count: int, sides: list[str], spell: Callable[[str], str]) -> Iterator[Grid]:
-    """`sides` heads the two models' columns, and `spell` writes a class's name."""
+def grown_confusions(
+    own: Difference, count: int, sides: list[str], spell: Callable[[list[str]], Iterable[str]]
+) -> Iterator[Grid]:
+    """`sides` heads the two models' columns, and `spell` writes the classes' names."""
     facts = Facts(own.report.confusion if own.report.spans else own)
 
     def name(label: Label) -> str:
-        return "(none)" if label is None else spell(facts.name_of(facts.position_of(label)))
+        return "(none)" if label is None else facts.name_of(facts.position_of(label))
 
     if grown := own.new_confusions(count=count):
-        rows = [[name(true), name(pred), amount(before), amount(now)] for true, pred, before, now in grown]
+        whole = [name(label) for true, pred, _, _ in grown for label in (true, pred)]
+        spelt = dict(zip(whole, spell(whole), strict=True))
+        rows = [
+            [spelt[name(true)], spelt[name(pred)], amount(before), amount(now)] for true, pred, before, now in grown
+        ]
         yield Grid("Confusions that grew most", ["true", "predicted", *sides], rows, (0, 1))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from offdiag.render.blocks import Document, Grid, Paragraph
-from offdiag.render.documents.grids import MOST_LISTED, fitted
+from offdiag.render.documents.grids import MOST_LISTED, all_fitted
 from offdiag.render.documents.spans import MATRIX_KEY
 from offdiag.render.numbers import amount
-from offdiag.render.text import LINE_WIDTH, shortened, width
+from offdiag.render.text import LINE_WIDTH, told_apart, width
 from offdiag.results.confusion import CORNER, Confusion
 from offdiag.results.facts import Facts
 from offdiag.results.matrix import commonest_mistakes, outcomes
@@ -36,7 +36,7 @@ def document(confusion: Confusion, all_classes: bool) -> Document:
 
 def matrix_grid(confusion: Confusion, facts: Facts, *, numbered: bool = False) -> Grid:
     """`numbered` heads each column with a number, where the names would be too wide."""
-    names = header = [fitted(facts.name_of(at)) for at in range(facts.column_count)]
+    names = header = all_fitted(map(facts.name_of, range(facts.column_count)))
     if numbered:
         header = [f"({at + 1})" for at in range(len(names))]
         names = [f"{mark} {name}" for mark, name in zip(header, names, strict=True)]
@@ -54,10 +54,10 @@ def error_grids(confusion: Confusion, facts: Facts, most: int = 6) -> list[Grid]
             return [grid]
         if margin + 5 + facts.column_count * (2 + max(widest, 4)) <= LINE_WIDTH + 20:
             return [matrix_grid(confusion, facts, numbered=True)]
-    rows = [
-        [shortened(str(x.true), LONG_NAME), shortened(str(x.pred), LONG_NAME), amount(x.amount), f"{x.share:.1%}"]
-        for x in commonest_mistakes(confusion, most)
-    ]
+    mistakes = commonest_mistakes(confusion, most)
+    whole = [str(name) for x in mistakes for name in (x.true, x.pred)]
+    short = dict(zip(whole, told_apart(whole, LONG_NAME), strict=True))
+    rows = [[short[str(x.true)], short[str(x.pred)], amount(x.amount), f"{x.share:.1%}"] for x in mistakes]
     header = ["true", "predicted", facts.unit, "of the true class"]
     return [Grid("Commonest confusions", header, rows, (0, 1))] if rows else []
 
@@ -67,5 +67,6 @@ def _outcome_grid(confusion: Confusion, facts: Facts) -> Grid:
     if len(chosen) > MOST_LISTED:
         chosen, title = most_errors(confusion, MOST_LISTED), f"The {MOST_LISTED} with the most errors"
     counts = outcomes(confusion, chosen).T.tolist()
-    rows = [[fitted(facts.name_of(at)), *map(amount, own)] for at, own in zip(chosen, counts, strict=True)]
+    names = all_fitted(map(facts.name_of, chosen))
+    rows = [[name, *map(amount, own)] for name, own in zip(names, counts, strict=True)]
     return Grid(title, [facts.noun, "found", "missed", "false alarms"], rows)

@@ -204,6 +204,6 @@ def _difference(own: Difference, everything: bool, models: int) -> Iterator[Part
         yield Widget("changes", {"name": shown(own.name), "counts": counts, "rows": rows, "noun": Facts(own).row_noun})
     if Facts(own).class_count:
         yield tables.class_changes(own, _most_classes(models, everything))
-        yield from map(tables.from_grid, grown_confusions(own, 10, tables.model_names(sides_of(own)), shown))
+        yield from map(tables.from_grid, grown_confusions(own, 10, tables.model_names(sides_of(own)), tables.all_shown))
     if own.slices:
         yield from tables.slices(own.slices, everything)

@@ -64,6 +64,11 @@ def shown(text: str, most: int = NAME_WIDTH) -> str:
     return shortened(printable(text if len(text) <= 2 * most else text[:most] + text[-most:]), most)
 
 
+def all_shown(names: Iterable[str]) -> list[str]:
+    """For names that stand together, and so must not look alike."""
+    return told_apart(map(printable, names), NAME_WIDTH)
+
+
 def badge(word: str) -> Cell:
     return Cell(word, tone=TONES.get(word, ""))
 
@@ -111,7 +116,7 @@ def _sortable(table: tables.MetricTable, first: str, noun: str, total: int, metr
     """`first` heads the names. The table lists some of `total` rows, ordered by `metric` or by its difference."""
     listed, blanks = len(table.names), [Cell("")] * len(table.averages)
     warnings = list(map(shown, table.worse)) or [""] * listed
-    names = [*map(Cell, map(shown, table.names), warnings), *(Cell(f"{how} average") for how in table.averages)]
+    names = [*map(Cell, all_shown(table.names), warnings), *(Cell(f"{how} average") for how in table.averages)]
     # Each column's heading, kind and cells.
     columns = [(first, "name", names), (table.unit, "number", [*(Cell(amount(x)) for x in table.sizes), *blanks])]
     for name, estimates in table.estimates.items():
