@@ -7,6 +7,7 @@ from typing import Literal
 
 from offdiag.api.arguments import Given, count_whole, given_options, one_model, several_models
 from offdiag.api.goal_types import typed_by_goal
+from offdiag.api.headings import headed
 from offdiag.api.signatures import public
 from offdiag.api.types import (
     ByBins,
@@ -82,8 +83,14 @@ def evaluate(
     log_filter: str | None = None,
     label_separator: str | None = None,
     ignore_case: bool | None = None,
+    title: str | None = None,
 ) -> Report:
     """Report how good one model is, from its predictions, its scores or both.
+
+    Parameters
+    ----------
+    title
+        A name for the result, such as "Run 7". Without it, a page is named after its file.
 
     Returns
     -------
@@ -97,7 +104,7 @@ def evaluate(
     """
     given = given_options(locals())
     found = count_whole(one_model(given), given)
-    return Report(found.state, found.options, notes=found.notes, origin=found.origin, source=found.source)
+    return headed(Report(**vars(found)), title, data, truth_file)
 
 
 @public
@@ -155,11 +162,17 @@ def compare(
     log_filter: str | None = None,
     label_separator: str | None = None,
     ignore_case: bool | None = None,
+    title: str | None = None,
 ) -> Comparison:
     """Set two or more models against each other on the same rows. The first is the baseline.
 
     `y_pred` and each kind of score map a model's name to its output, and models with predictions come first.
     Or `data` maps each model's name to its file, and a plain column name then applies to every file.
+
+    Parameters
+    ----------
+    title
+        A name for the result, such as "Run 7". Without it, a page is named after its file.
 
     Returns
     -------
@@ -173,7 +186,7 @@ def compare(
     """
     given = given_options(locals())
     found = count_whole(several_models(given), given)
-    return Comparison(found.state, found.options, notes=found.notes, origin=found.origin, source=found.source)
+    return headed(Comparison(**vars(found)), title, data, truth_file)
 
 
 @typed_by_goal

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from offdiag.api.arguments import count_one_or_several, given_options
+from offdiag.api.headings import headed
 from offdiag.api.signatures import public
 from offdiag.api.types import (
     ByBins,
@@ -81,6 +82,7 @@ def diagnose(
     log_filter: str | None = None,
     label_separator: str | None = None,
     ignore_case: bool | None = None,
+    title: str | None = None,
 ) -> Diagnosis:
     """Say what is wrong with a model and how much it matters: weak segments, costly classes and confusions, and more.
 
@@ -93,6 +95,8 @@ def diagnose(
         Beside `data` it takes names, and defaults to every column that plays no other part.
     label
         The class to search on, where the first of `metrics` has a value for each. By default the positive class.
+    title
+        A name for the result, such as "Run 7". Without it, a page is named after its file.
 
     Returns
     -------
@@ -111,4 +115,5 @@ def diagnose(
 
     found = count_one_or_several(given_options(locals()))
     kind = Comparison if found.state.layout and len(found.state.layout.models) > 1 else Report
-    return diagnosis.diagnose(kind(**vars(found)), features, plain_label(label, "label"))
+    result = diagnosis.diagnose(kind(**vars(found)), features, plain_label(label, "label"))
+    return headed(result, title, data, truth_file)

@@ -70,7 +70,7 @@ def report(
       offdiag report "shards/*.parquet" --by country -o report.html
       offdiag report predictions.csv --plot roc -o roc.png
     """
-    destination, roll = checked_destination(output, [*files, *rollup.files], flags), Rolling(rollup, flags)
+    destination, roll = checked_destination(output, files, flags, rollup.files), Rolling(rollup, flags)
     counted = load_one(files, roll.flags)
     destination.send(roll(result_of(counted)), counted, all_classes=all_classes)
 
@@ -95,7 +95,7 @@ def compare(
       offdiag compare both.csv --pred old --pred new
       offdiag compare last_week.tally this_week.csv --unpaired
     """
-    destination = checked_destination(output, [*files, *rollup.files], flags)
+    destination = checked_destination(output, files, flags, rollup.files)
     roll = Rolling(rollup, flags)
     if unpaired:
         destination.send(load_unpaired([[file] for file in files], roll.flags, (), roll), all_classes=all_classes)

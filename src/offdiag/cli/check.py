@@ -65,7 +65,7 @@ def check(
         raise InputError(
             "There are no rules. Give --require RULE, or list them as `require` under [tool.offdiag] in pyproject.toml."
         )
-    destination = Destination.of(output, verdict=True)
+    destination = Destination.of(output, verdict=True).named_after([*filter(None, [baseline]), *paths], flags)
     check_outputs(destination.files, [*paths, *filter(None, [baseline]), *rollup.files], flags)
     roll = Rolling(rollup, flags)
     if flags.columns.show and {destination.printed, *destination.files.values()} <= {"csv", None}:

@@ -59,7 +59,7 @@ def diagnose(
     from offdiag import diagnosis
     from offdiag.cli.next_steps import NextSteps
 
-    destination = Destination.of(output)
+    destination = Destination.of(output).named_after([*filter(None, [baseline]), *files], flags)
     _check_output(destination, output, flags, rows, limit, all_columns=all_columns)
     check_outputs(destination.files, [*files, *filter(None, [baseline])], flags)
     counted = load_one_or_two(files, flags) if baseline is None else load_models([[baseline], files], flags)
@@ -91,6 +91,8 @@ def _check_output(
             raise InputError("--show adds columns to the rows behind a finding. Give -o diagnosis.html, or --rows N.")
     elif output.format not in (None, "csv") or set(destination.files.values()) - {"csv"}:
         raise InputError("--rows writes CSV. Drop --format, and end the name of any file with .csv.")
+    elif output.title is not None:
+        raise InputError("--rows writes CSV, which has no place for --title. Drop it.")
     elif all_columns:
         raise InputError("--all names every column that was searched. For all the rows, give --limit 0.")
 

@@ -79,6 +79,7 @@ class OutputFlags:
         Texts,
         flag(_OUTPUT, "FILE", "Also write .html, .json, .md, .csv, .txt, .xml, .png, .svg or .pdf.", "--output", "-o"),
     ] = None
+    title: Annotated[Text, flag(_OUTPUT, "TEXT", "A name for the result. A page takes its file's otherwise.")] = None
     plot: Annotated[Text, flag(_OUTPUT, "KIND", "The plot that -o draws, such as confusion or roc.")] = None
     plot_option: Annotated[Texts, flag(_OUTPUT, "NAME=X", "For the plot, such as normalize=true or most=50.")] = None
 

@@ -37,7 +37,7 @@ def gaps(
       offdiag gaps predictions.csv --by race --by sex --reference White --reference Male --ratio
       offdiag gaps predictions.csv --by site --metrics roc_auc -o gaps.png
     """
-    destination = Destination.of(output)
+    destination = Destination.of(output).named_after(files, flags)
     if flags.columns.show:
         raise InputError("A table of gaps lists no rows, so --show has nothing to act on.")
     check_outputs(destination.files, [*files, *rollup.files], flags)

@@ -32,7 +32,7 @@ def shares(
     from offdiag.api.shares import class_shares
     from offdiag.results.shares import Shares
 
-    destination = Destination.of(output)
+    destination = Destination.of(output).named_after(files, flags)
     check_outputs(destination.files, files, flags)
     counted = _load(files, flags, class_shares, "`shares`")
     result = Shares(counted.state, counted.options, notes=counted.notes, origin=counted.origin)

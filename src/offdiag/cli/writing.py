@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from offdiag.api.headings import checked_title, headed
 from offdiag.cli.flags import InputFlags, OutputFlags
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.values import option_files, plot_options
 from offdiag.errors import InputError, listed, quoted
 from offdiag.output import write_atomically
 from offdiag.read import Counted
-from offdiag.read.formats.paths import STANDARD_INPUT, expand
+from offdiag.read.formats.paths import STANDARD_INPUT, PathsByModel, expand
 from offdiag.render.formats import FORMATS, IMAGES
 from offdiag.results.base import Result
 
@@ -48,6 +49,10 @@ class Destination:
     files: dict[str, str | None]
     plot: str | None
     plot_options: dict[str, Any]
+    title: str | None
+    # The paths that a page is named after, and that of the truth.
+    inputs: Sequence[str] = ()
+    truth_file: str | None = None
 
     @classmethod
     def of(cls, flags: OutputFlags, *, verdict: bool = False) -> Destination:
@@ -68,10 +73,17 @@ class Destination:
             files[path] = None if suffix in IMAGES else formats.get(suffix, printed)
         if (flags.plot or flags.plot_option) and None not in files.values():
             raise InputError("--plot needs a picture to draw in: add -o plot.png, or .svg or .pdf.")
-        return cls(printed, files, flags.plot, plot_options(flags.plot_option or []))
+        if flags.title is not None and {printed, *files.values()} <= {"csv", "junit", None}:
+            raise InputError("--title has no place in CSV or JUnit XML. Drop it.")
+        return cls(printed, files, flags.plot, plot_options(flags.plot_option or []), checked_title(flags.title))
+
+    def named_after(self, paths: Sequence[str], flags: InputFlags) -> Destination:
+        return replace(self, inputs=paths, truth_file=flags.files.truth_file)
 
     def send(self, result: Result, counted: Counted | None = None, *, all_classes: bool = False) -> None:
         """The files come first, so that a failure among them leaves standard output empty."""
+        inputs = PathsByModel({path: path for path in self.inputs})
+        headed(result, self.title, inputs or None, self.truth_file)
         for path, format in self.files.items():
             if format is None:
                 result.save(path, kind=self.plot, **self.plot_options)
@@ -86,9 +98,11 @@ class Destination:
             say(f"Wrote {path}")
 
 
-def checked_destination(output: OutputFlags, paths: list[str], flags: InputFlags) -> Destination:
-    destination = Destination.of(output)
-    check_outputs(destination.files, paths, flags)
+def checked_destination(
+    output: OutputFlags, paths: list[str], flags: InputFlags, also_read: Sequence[str] = ()
+) -> Destination:
+    destination = Destination.of(output).named_after(paths, flags)
+    check_outputs(destination.files, [*paths, *also_read], flags)
     if flags.columns.show and "html" not in (destination.printed, *destination.files.values()):
         raise InputError("--show adds columns to the rows behind a cell. Give -o report.html, or use `offdiag rows`.")
     return destination

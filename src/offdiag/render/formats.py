@@ -9,9 +9,9 @@ from typing import Any
 
 from offdiag.errors import InputError, listed
 from offdiag.output import write_atomically
-from offdiag.render.blocks import Document
+from offdiag.render.blocks import Block, Document, Paragraph
 from offdiag.render.text import to_text
-from offdiag.results.base import Displayed, Result, view_of
+from offdiag.results.base import Displayed, Result, heading_of, view_of
 
 FORMATS = {
     ".txt": "text",
@@ -31,7 +31,18 @@ def document_of(result: Displayed, all_classes: bool = False) -> Document:
 
 
 def text(result: Displayed, all_classes: bool = False) -> str:
-    return to_text(document_of(result, all_classes).blocks)
+    return to_text(_titled_blocks(result, all_classes))
+
+
+def conclusion(report: Any) -> list[str]:
+    from offdiag.render.documents.conclusion import sentences
+
+    return sentences(report)
+
+
+def _titled_blocks(result: Displayed, all_classes: bool = False) -> list[Block]:
+    title, blocks = heading_of(result).title, document_of(result, all_classes).blocks
+    return blocks if title is None else [Paragraph([title], lead=True), *blocks]
 
 
 def render(result: Result, format: str, *, all_classes: bool = False) -> str:
@@ -42,12 +53,13 @@ def render(result: Result, format: str, *, all_classes: bool = False) -> str:
             from offdiag.render.documents.grids import see_all
             from offdiag.render.markdown import to_comment, to_markdown
 
-            blocks = document_of(result, all_classes).blocks
+            blocks = _titled_blocks(result, all_classes)
             return to_markdown(blocks) if all_classes else to_comment(blocks, see_all())
         case "json":
             import json
 
-            return json.dumps(result.to_dict(), allow_nan=False)
+            title = heading_of(result).title
+            return json.dumps(result.to_dict() | ({} if title is None else {"title": title}), allow_nan=False)
         case "csv":
             from offdiag.render.spreadsheet import to_csv
 
@@ -86,4 +98,4 @@ def save(result: Result, path: str | os.PathLike[str], *, kind: str | None, all_
 def notebook(result: Displayed) -> str:
     from offdiag.render.html import fragment
 
-    return fragment(document_of(result).blocks)
+    return fragment(_titled_blocks(result))

@@ -67,4 +67,4 @@ def _first_sentence(text: str) -> str:
 
 def _spelt(name: str) -> str:
     words = " ".join(SPELLINGS.get(word, word) for word in name.split("_"))
-    return re.sub(r"^top(?=\d)", "top-", re.sub(r"^f(?=\d)", "F", words))
+    return re.sub(r"^top(?=\d)", "top-", re.sub(r"\bf(?=\d)", "F", words))

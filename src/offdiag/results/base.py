@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, Unpack
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError
+from offdiag.results.heading import Heading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,9 +56,11 @@ class Displayed:
 class Result(Displayed, ABC):
     """What a report, a comparison, a verdict, a threshold choice, a history and a learning curve share."""
 
+    _heading = Heading()
+
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, exactly as in the JSON."""
+        """Plain data, exactly as in the JSON, which adds only any title."""
 
     @abstractmethod
     def to_records(self) -> list[Record]:
@@ -106,6 +109,17 @@ class Result(Displayed, ABC):
 
 def view_of(result: Displayed) -> str:
     return result._view
+
+
+def heading_of(result: Displayed) -> Heading:
+    return result._heading if isinstance(result, Result) else Heading()
+
+
+def conclusion_of(report: Result) -> list[str]:
+    """The sentences that open the printed report."""
+    from offdiag.render.formats import conclusion
+
+    return conclusion(report)
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

@@ -81,7 +81,7 @@ class Comparison(Result):
 
     def __reduce__(self) -> tuple[Any, ...]:
         rebuild = partial(Comparison, notes=self._given_notes, origin=self.origin, classes=self._classes)
-        return rebuild, (self._state, as_saved(self._options))
+        return rebuild, (self._state, as_saved(self._options)), {"_heading": self._heading}
 
     def __getitem__(self, model: str) -> Difference:
         if model not in self.differences:
@@ -130,7 +130,9 @@ class Comparison(Result):
     def _rolled_up(self, mapping: Hierarchy, separator: str | None, changes: Mapping[str, Any]) -> Comparison:
         ends = Sample(self._state, self._classes, self._options, (0, len(self.reports) - 1))
         coarse = rolled_up(ends, self.reports[self.baseline]._source, mapping, separator, changes)
-        return Comparison(**coarse, notes=self._given_notes, origin=self.origin)
+        comparison = Comparison(**coarse, notes=self._given_notes, origin=self.origin)
+        comparison._heading = self._heading
+        return comparison
 
     def _part(self, state: State) -> Comparison:
         return Comparison(state, self._options, classes=self._classes)

@@ -18,7 +18,7 @@ from offdiag.lazy import cached_property
 from offdiag.metrics import as_saved, lookup, selection
 from offdiag.results import worse
 from offdiag.results.answers import Answers
-from offdiag.results.base import SCHEMA, Record, Result
+from offdiag.results.base import SCHEMA, Record, Result, conclusion_of
 from offdiag.results.confusion import Confusion
 from offdiag.results.curves import Curve, curve_of
 from offdiag.results.gap_table import Section, rate_gaps, size_notes
@@ -35,6 +35,7 @@ from offdiag.results.span_confusion import SpanConfusion
 from offdiag.results.span_errors import SpanErrors, span_errors
 from offdiag.results.sureness import sureness_notes
 from offdiag.results.suspects import Suspects
+from offdiag.results.weak_points import WorstClass, worst_class
 from offdiag.tally.classes import Classes, Kind, classes_of
 from offdiag.tally.rollup import rollup_behind
 from offdiag.tally.sample import Sample
@@ -91,7 +92,8 @@ class Report(Measured, Result):
     def __reduce__(self) -> tuple[Any, ...]:
         sample = self._sample
         rebuild = partial(Report, notes=self._given_notes, origin=self.origin, model=sample.models[0])
-        return partial(rebuild, classes=sample.classes), (sample.state, as_saved(sample.options))
+        arguments = sample.state, as_saved(sample.options)
+        return partial(rebuild, classes=sample.classes), arguments, {"_heading": self._heading}
 
     def _with_options(self, options: Options) -> Report:
         """The same counts, under other options for what follows from them."""
@@ -191,6 +193,10 @@ class Report(Measured, Result):
         return worse.on_metric(self.slices._groups(name))
 
     @cached_property
+    def _worst_class(self) -> WorstClass | None:
+        return worst_class(self)
+
+    @cached_property
     def _rate_gaps(self) -> list[Section]:
         columns = self._sample.layout.by
         # Periods have their own tests, which use up the false alarms that the level allows.
@@ -223,7 +229,9 @@ class Report(Measured, Result):
 
     def _rolled_up(self, mapping: Hierarchy, separator: str | None, changes: Mapping[str, Any]) -> Report:
         coarse = rolled_up(self._sample, self._source, mapping, separator, changes)
-        return Report(**coarse, notes=self._given_notes, origin=self.origin, model=self._sample.models[0])
+        report = Report(**coarse, notes=self._given_notes, origin=self.origin, model=self._sample.models[0])
+        report._heading = self._heading
+        return report
 
     @cached_property
     def errors_inside(self) -> Estimate | None:
@@ -285,6 +293,7 @@ class Report(Measured, Result):
         *alone, crossed = each_view(self.slices)
         return {
             "schema": SCHEMA,
+            "summary": conclusion_of(self),
             "task": self.task,
             "n": self.n,
             "level": self.level,

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
 from offdiag.render.documents import answers
+from offdiag.render.documents.conclusion import sentences
 from offdiag.render.documents.confusion import error_grids
 from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, metric_grid, see_all, slice_grids
-from offdiag.render.documents.images import image_grids, overlap_lines, rule_notes
+from offdiag.render.documents.images import image_grids, rule_notes
 from offdiag.render.documents.judge import judge_grids, judge_lines
 from offdiag.render.documents.periods import change_paragraphs
 from offdiag.render.documents.rollup import rollup_lines
@@ -19,6 +21,7 @@ from offdiag.render.numbers import digits_for, doubts, with_interval
 from offdiag.results.facts import Facts, summary
 from offdiag.results.report import Report
 from offdiag.results.tables import class_metrics, full_class_table, gap_sections
+from offdiag.results.weak_points import class_marks, worst_of
 from offdiag.results.worst import worst_classes
 
 
@@ -47,31 +50,28 @@ def document(report: Report, all_classes: bool) -> Document:
         grids, slice_doubt = slice_grids(report.slices, all_classes)
         body += [*grids, *real_gaps(gap_sections(report))]
         doubt = doubt or slice_doubt
-    opening = Paragraph(
-        [
-            *overlap_lines(report),
-            *summary(report),
-            *rollup_lines({"": report}),
-            *judge_lines(report.judge),
-            *filter(None, [report.origin]),
-        ],
-        lead=True,
-    )
+    about = [*summary(report), *rollup_lines({"": report}), *judge_lines(report.judge), *filter(None, [report.origin])]
+    conclusion = sentences(report)
+    opening = [Paragraph(conclusion, lead=True), Paragraph(about)] if conclusion else [Paragraph(about, lead=True)]
     return Document(
-        [opening, *change_paragraphs(report.slices if facts.sliced else None)],
+        [*opening, *change_paragraphs(report.slices if facts.sliced else None)],
         body,
         [*rule_notes(report), *report.notes] + (doubts(headline.values()) or doubt),
     )
 
 
 def _class_grid(report: Report, facts: Facts, all_classes: bool) -> tuple[Grid, list[str]]:
-    metrics, title = class_metrics(report), None
+    metrics, title, worst = class_metrics(report), None, worst_of(report)
     if all_classes or facts.class_count <= MOST_LISTED:
         chosen = list(range(facts.class_count))
     else:
         chosen = worst_classes(report, metrics[-1], WORST_SHOWN, fill=True)
         title = f"The {WORST_SHOWN} worst of {facts.class_count:,} by {metrics[-1]} ({see_all()})"
+        if worst and worst.position not in chosen:
+            chosen.append(worst.position)
+            title = title.replace(" (", f", and the worst by {worst.metric} (", 1)
     table = full_class_table(report, chosen, metrics)
+    table = replace(table, worse=[*class_marks(report, chosen), *[""] * len(table.averages)]) if worst else table
     rows = list(zip(*table.estimates.values(), strict=True))
     digits = digits_for(x for row in rows[: len(chosen)] for x in row)
     grid = metric_grid(title, facts.noun, table, digits=digits, spell=str if all_classes else fitted)

@@ -1,0 +1,17 @@
+"""What a result is called, and which files it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Heading:
+    title: str | None = None
+    # The names of the files of predictions, without their folders.
+    files: tuple[str, ...] = ()
+    # When the newest of them was last changed, in seconds since 1970. The clock would make each saved page differ.
+    changed: float | None = None
+    # Each input's path as it was written, with what a page shows in its place.
+    short_names: Mapping[str, str] = field(default_factory=dict)

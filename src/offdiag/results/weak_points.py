@@ -1,0 +1,129 @@
+"""A report's worst class and costliest confusion."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from offdiag.arrays import Array
+from offdiag.intervals.estimate import Estimate
+from offdiag.metrics import lookup, selection
+from offdiag.results.confusion import ABSENT, Confusion
+from offdiag.results.lookup import Measured
+from offdiag.results.span_confusion import SpanConfusion
+
+if TYPE_CHECKING:
+    from offdiag.results.report import Report
+
+# How many standard errors of doubt a class is given when the classes are ranked.
+BENEFIT_OF_DOUBT = 2
+
+
+class WorstClass(NamedTuple):
+    position: int
+    metric: str
+    estimate: Estimate
+    # The classes that it was picked from, and how many of the others score as low or lower.
+    among: int
+    as_low: int
+    # The upper end of an interval that is wide enough to hold for all those classes at once. NaN without intervals.
+    at_best: float
+    may_be_chance: bool
+
+
+class CostliestConfusion(NamedTuple):
+    """By positions in the matrix, which may be ABSENT."""
+
+    true: int
+    pred: int
+    amount: float
+    # Of all errors, or of their cost if they are `priced`.
+    share: float
+    all_errors: float
+    priced: bool
+
+
+def worst_of(report: Report) -> WorstClass | None:
+    return report._worst_class
+
+
+def class_marks(report: Report, positions: list[int]) -> list[str]:
+    """What a table writes beside each of these classes."""
+    if (worst := worst_of(report)) is None:
+        return [""] * len(positions)
+    mark = "worst?" if worst.may_be_chance else "worst"
+    return [mark if at == worst.position else "" for at in positions]
+
+
+def worst_class(report: Measured) -> WorstClass | None:
+    """The class that is most surely bad, so that one wrong row of two does not outrank 300 of 400.
+
+    None if no class stands below another.
+    """
+    sample, analysis = report._sample, report._analysis
+    name, size = _ranking_metric(report), sample.classes.real
+    if name is None:
+        return None
+    metric = lookup(name)
+    values, rows = analysis.class_values(metric), analysis.cells.row_counts.support[:size]
+    positions = np.flatnonzero(~np.isnan(values) & (rows > 0) & sample.classes.included[:size])
+    values, rows = values[positions], rows[positions]
+    if len(positions) < 2 or np.ptp(values) < 1e-12:
+        return None
+    low, high = _plausible_range(values, rows)
+    # However sure its value is, the best class is not the worst.
+    worst = int(np.argmin(np.where(values < values.max(), high, np.inf)))
+    others = positions[[at for at in np.argsort(low, kind="stable").tolist() if at != worst]]
+    position, typical = int(positions[worst]), int(others[len(others) // 2])
+    estimate, usual = analysis.class_estimates(metric, [position, typical])
+    widened = analysis.estimate(metric, position, 1 - (1 - sample.options.level) / len(positions))
+    may_be_chance = sample.options.interval is not None and not widened.high < usual.low
+    as_low = int((values <= values[worst]).sum()) - 1
+    return WorstClass(position, name, estimate, len(positions), as_low, widened.high, may_be_chance)
+
+
+def _ranking_metric(report: Measured) -> str | None:
+    """One of the columns in the table of classes, on which 0 is worst and 1 is best."""
+    sample = report._sample
+    if not sample.predicts and sample.classes.task == "binary":
+        # Scores rank one class against the other, so neither is the worse.
+        return None
+    columns = {name: lookup(name) for name in selection.table_metrics(sample)}
+    shares = [name for name, x in columns.items() if (x.low, x.high) == (0, 1) and x.has_direction]
+    usable = [name for name in shares if columns[name].higher_is_better]
+    usable = [name for name in usable if sample.predicts or columns[name].needs != "labels"]
+    return next((name for name in ("iou_pooled", "recall", *usable) if name in usable), None)
+
+
+def _plausible_range(values: Array, rows: Array) -> tuple[Array, Array]:
+    """Wilson's limits, for all classes at once. They only rank the classes, and are never shown."""
+    pull, values = BENEFIT_OF_DOUBT**2 / rows, values.clip(0, 1)
+    middle, reach = values + pull / 2, np.sqrt(pull * values * (1 - values) + pull**2 / 4)
+    return (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
+
+
+def costliest_confusion(confusion: Confusion) -> CostliestConfusion | None:
+    """Every error costs 1, unless `costs` prices it. None if no error costs anything."""
+    true, pred, amounts = confusion._entries
+    wrong = true != pred
+    if isinstance(confusion, SpanConfusion):
+        # A wrong boundary falls in two cells, and counts here under its true type.
+        wrong &= true != len(confusion._classes) - 2
+    true, pred, amounts = true[wrong], pred[wrong], amounts[wrong]
+    priced = bool(confusion._sample.options.costs)
+    costs = amounts * _prices(confusion, true, pred) if priced else amounts
+    if costs.max(initial=0) <= 0:
+        return None
+    # The cells come in no set order, so a tie goes to the first in the matrix.
+    tied = np.flatnonzero(costs == costs.max())
+    at = tied[np.lexsort((pred[tied], true[tied]))[0]]
+    share = float(costs[at] / costs[costs > 0].sum())
+    return CostliestConfusion(int(true[at]), int(pred[at]), amounts[at].item(), share, amounts.sum().item(), priced)
+
+
+def _prices(confusion: Confusion, true: Array, pred: Array) -> Array:
+    prices = confusion._cells.prices
+    if confusion._sample.task.decides_each_label:
+        return np.where(true == ABSENT, prices["fp"], prices["fn"])
+    return np.array([prices.get(cell, 1.0) for cell in zip(true.tolist(), pred.tolist(), strict=True)])
