@@ -1,7 +1,9 @@
 """Rounding and shortening never hide what tells two things apart."""
 
+import re
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 import offdiag as od
@@ -45,3 +47,13 @@ def test_text_tells_classes_and_models_apart():
     heading = next(line for line in lines if line.startswith("metric"))
     assert "cat" in heading
     assert "dog" in heading
+
+
+def test_each_threshold_stands_beside_its_label():
+    truth = pd.DataFrame({"zebra": [0, 1, 1], "ant": [1, 0, 1], "moth": [0, 0, 1]})
+    cuts = {"zebra": 0.124, "ant": 0.07, "moth": 0.39}
+    report = od.evaluate(truth, proba=truth * 0.8, threshold=list(cuts.values()))
+    page = re.sub("<[^>]*>", " ", report.render("html"))
+    for name, cut in cuts.items():
+        assert re.search(rf"{name}\D+\d\s+{cut}\s", str(report))
+        assert re.search(rf"{name}\D+\d\s+{cut}\s", page)

@@ -74,6 +74,11 @@ def amount(value: float) -> str:
     return f"{value:,.{max(1, 2 - math.floor(math.log10(abs(value))))}f}"
 
 
+def exact(value: float) -> str:
+    """With every digit, as a threshold needs in order to give the same predictions again."""
+    return UNDEFINED if math.isnan(value) else repr(value)
+
+
 def p_value(value: float | None) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,11 +11,13 @@ from offdiag.arrays import Label
 from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup, main_name, selection
 from offdiag.results.difference import Difference
+from offdiag.results.facts import own_model
 from offdiag.results.gap_table import Section
 from offdiag.results.lookup import Measured, obstacle
 from offdiag.results.matrix import outcomes
 from offdiag.results.report import Report
 from offdiag.results.slices import SliceResults, each_view, shortfalls, slice_name
+from offdiag.results.sweeps import cut_in_force
 from offdiag.results.worse import followed_metric, single_number
 
 
@@ -37,6 +40,8 @@ class MetricTable:
     worse: Sequence[str] = ()
     # What the sizes count, unless they are weights.
     counted: str = "rows"
+    # Each label's threshold, where they were given one by one.
+    thresholds: Sequence[float] = ()
 
     @property
     def unit(self) -> str:
@@ -95,7 +100,16 @@ def full_class_table(report: Report, positions: list[int], metrics: Sequence[str
         column += [report[f"{name}_{how}"] for how in averages]
     if sample.predicts and sample.task.decides_each_label:
         _, table.counts["missed"], table.counts["false alarms"] = outcomes(report.confusion, positions).tolist()
-    return replace(table, averages=averages)
+    return replace(table, thresholds=_thresholds(report, positions), averages=averages)
+
+
+def _thresholds(report: Report, positions: list[int]) -> list[float]:
+    sample = report._sample
+    given = sample.options.for_model(own_model(sample).name).threshold
+    if not (sample.task.decides_each_label and isinstance(given, tuple)):
+        return []
+    cuts = (cut_in_force(report, at) for at in positions)
+    return [math.nan if cut is None else cut for cut in cuts]
 
 
 def class_change_table(difference: Difference, positions: list[int], metric: str) -> MetricTable:

@@ -7,7 +7,7 @@ from typing import Any
 
 from offdiag.errors import worded
 from offdiag.render.blocks import Grid
-from offdiag.render.numbers import amount, doubts, number, with_interval
+from offdiag.render.numbers import amount, doubts, exact, number, with_interval
 from offdiag.render.text import shortened, told_apart
 from offdiag.results.slices import SliceResults, periods_in
 from offdiag.results.tables import MetricTable, slice_table, slice_tables
@@ -46,6 +46,8 @@ def metric_grid(
         [first, *names, *(f"({how} average)" for how in table.averages)],
         [table.unit, *map(amount, table.sizes), *blanks],
     ]
+    if table.thresholds:
+        columns.append(["threshold", *map(exact, table.thresholds), *blanks])
     for model, own in zip(all_fitted(table.sides), table.sides.values(), strict=True):
         columns.append([model, *(number(x.value) for x in own)])
     text_columns, signed = [0], bool(table.sides)

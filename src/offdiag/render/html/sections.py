@@ -23,8 +23,8 @@ from offdiag.render.html.curves import curves
 from offdiag.render.html.matrix import matrix
 from offdiag.render.html.samples import MOST_A_LIST, sampled
 from offdiag.render.html.tables import TONES, Cell, PageTable, figure, own_span, shown
+from offdiag.render.metric_names import heading, meaning
 from offdiag.render.numbers import digits_for
-from offdiag.results import metric_named
 from offdiag.results.base import Record, Result, view_of
 from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.diagnosis import Diagnosis, difference_of
@@ -51,8 +51,8 @@ class Banner:
 
 @dataclass(frozen=True)
 class Tiles:
-    # Each metric's name, meaning and figure.
-    figures: Sequence[tuple[str, str, Cell]]
+    # Each metric's name in code, its heading, its meaning and its figure.
+    figures: Sequence[tuple[str, str, str, Cell]]
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ def _diagnosis(diagnosis: Diagnosis, document: Document) -> Iterator[Part]:
 
 def _tiles(report: Report) -> list[Part]:
     headline, digits = report.headline, digits_for(report.headline.values())
-    figures = [(name, metric_named(name).meaning, figure(x, own_span(name), digits)) for name, x in headline.items()]
+    figures = [(name, heading(name), meaning(name), figure(x, own_span(name), digits)) for name, x in headline.items()]
     return [Tiles(figures)] if figures else []
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from offdiag.render.blocks import Grid
 from offdiag.render.documents.grids import see_all
-from offdiag.render.numbers import amount, digits_for, p_value, with_interval
+from offdiag.render.numbers import amount, digits_for, exact, p_value, with_interval
 from offdiag.render.text import printable, shortened, told_apart
 from offdiag.results import Estimate, metric_named, tables
 from offdiag.results.difference import Difference
@@ -119,6 +119,8 @@ def _sortable(table: tables.MetricTable, first: str, noun: str, total: int, metr
     names = [*map(Cell, all_shown(table.names), warnings), *(Cell(f"{how} average") for how in table.averages)]
     # Each column's heading, kind and cells.
     columns = [(first, "name", names), (table.unit, "number", [*(Cell(amount(x)) for x in table.sizes), *blanks])]
+    if table.thresholds:
+        columns.append(("threshold", "number", [*(Cell(exact(x)) for x in table.thresholds), *blanks]))
     for name, estimates in table.estimates.items():
         columns.append((name, "difference" if table.sides else "estimate", _column(name, estimates)))
     for name, estimates in zip(model_names(table.sides), table.sides.values(), strict=True):
