@@ -17,6 +17,7 @@ from offdiag.results.difference import Difference
 from offdiag.results.facts import Facts
 from offdiag.results.report import Report
 from offdiag.results.slices import SliceResults, bins_in
+from offdiag.results.weak_points import class_marks
 from offdiag.results.worst import classes_by_value, worst_slices
 
 NAME_WIDTH = 120
@@ -142,7 +143,9 @@ def _class_order(result: Report | Difference, metric: str, most: int) -> list[in
 
 def classes(report: Report, most: int) -> PageTable:
     facts, metric = Facts(report), tables.class_metrics(report)[-1]
-    table = tables.full_class_table(report, _class_order(report, metric, most), tables.class_metrics(report, wide=True))
+    order = _class_order(report, metric, most)
+    table = tables.full_class_table(report, order, tables.class_metrics(report, wide=True))
+    table = replace(table, worse=class_marks(report, order))
     return _sortable(table, facts.noun, facts.plural, facts.class_count, metric)
 
 
