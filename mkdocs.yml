@@ -29,7 +29,7 @@ markdown_extensions:
       permalink: true
       toc_depth: 3
 
-# The search then works in a site that is opened from the disk, too.
+# Pages can then be read straight from the disk. Only the search needs a server.
 use_directory_urls: false
 
 plugins:
@@ -49,6 +49,7 @@ plugins:
             separate_signature: true
             show_bases: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
 
 hooks:
