@@ -50,7 +50,7 @@ def test_junit():
 
 def test_chinese_labels_line_up():
     labels = ["猫", "狗狗狗", "bird"]
-    matrix = str(od.evaluate(labels * 5, labels * 5)).split("\n\n")[3].splitlines()
+    matrix = str(od.evaluate(labels * 5, labels * 5)).split("\n\n")[4].splitlines()
     assert len({sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) for line in matrix}) == 1
 
 

@@ -54,7 +54,7 @@ def _short_names(paths: Iterable[str]) -> dict[str, str]:
     by_name = defaultdict(list)
     for path in paths:
         by_name[Path(path).name].append(path)
-    names = {}
+    names: dict[str, str] = {}
     for alike in by_name.values():
         shared = os.path.commonpath([Path(path).absolute().parent for path in alike])
         names |= {path: str(Path(path).absolute().relative_to(shared)) for path in alike}

@@ -12,6 +12,7 @@ from offdiag.results import Estimate
 from offdiag.results.confusion import ABSENT
 from offdiag.results.facts import Facts
 from offdiag.results.report import Report
+from offdiag.results.tables import leading_metrics
 from offdiag.results.weak_points import CostliestConfusion, costliest_confusion, worst_of
 
 NAME_WIDTH = 60
@@ -26,7 +27,8 @@ def sentences(report: Report) -> list[str]:
 
 
 def _quality(report: Report, facts: Facts) -> list[str]:
-    defined = {name: x for name, x in report.headline.items() if not math.isnan(x.value)}
+    leading = report.headline or {name: report[name] for name in leading_metrics(report)}
+    defined = {name: x for name, x in leading.items() if not math.isnan(x.value)}
     digits, clauses = digits_for(defined.values()), []
     if next(iter(defined), None) == "accuracy":
         share = _as_percents(defined.pop("accuracy"), digits - 2)

@@ -42,7 +42,9 @@ def document(report: Report, all_classes: bool) -> Document:
     if report.spans:
         body.append(error_grid({facts.unit: report.spans}))
     if facts.predicts and facts.has_class_matrix:
-        body += error_grids(report.confusion, Facts(report.confusion))
+        # A long table of classes leaves less of the screen for the confusions.
+        most = 5 if WORST_SHOWN < facts.class_count <= MOST_LISTED else 6
+        body += error_grids(report.confusion, Facts(report.confusion), most)
     body += image_grids(report, all_classes)
     body += judge_grids(report.judge)
     body += answers.blocks(report.answers, all_classes)
