@@ -8,12 +8,6 @@ const MOST_CONFUSIONS = 8;
 const SIZES = [[2, "two", 16], [6, "few", 8], [14, "some", 4], [Infinity, "many", 3]];
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
-// Cut from the middle, since long names often differ only at their ends.
-function shortened(name) {
-  const [letters, half] = [[...name], NARROW ? 8 : 14];
-  return letters.length > 2 * half + 1 ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("") : name;
-}
-
 // Counts by "row,column". `margins` come with a matrix that is only a part of the whole.
 function indexed(cells, size, margins) {
   const sums = [0, 1].map(() => Array(size).fill(0));
@@ -33,7 +27,10 @@ class Matrix {
     Object.assign(this, { data, view, mode, top: 0, left: 0, cursor: [0, 0], marked: false, picture: null });
     this.size = view.names.length;
     this.own = view.cells && indexed(view.cells, this.size, view);
-    this.holder = element("div", { class: "scroll", onkeydown: (event) => this.steer(event) });
+    // Focus alone may leave a cell half under the names of the rows.
+    const reveal = ({ target }) =>
+      target.matches("td :focus-visible") && target.scrollIntoView({ block: "nearest", inline: "nearest" });
+    this.holder = element("div", { class: "scroll", onkeydown: (event) => this.steer(event), onfocusin: reveal });
   }
 
   // The place of a threshold's stop, or null for the report's own predictions.
@@ -87,7 +84,7 @@ class Matrix {
       }
     }
     if (this.size === 2) peaks.fill(Math.max(...peaks));
-    const title = (at, scope) => element("th", { scope, title: names[at] }, element("span", {}, shortened(names[at])));
+    const title = (at, scope) => element("th", { scope, title: names[at] }, element("span", {}, names[at]));
     const line = (row) => element("tr", {}, title(row, "row"), columns.map((column) => this.cell(row, column, peaks)));
     const [, size, widest] = SIZES.find(([most]) => this.size <= most);
     const upright = columns.some((at) => names[at].length > widest) ? "upright" : "";

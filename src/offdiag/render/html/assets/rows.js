@@ -11,7 +11,8 @@ function drawChanges(root, { name, counts, rows, noun }) {
     if (!counts[change] || rows[change].why) return rowCount(counts[change], noun);
     // A sentence is listed by the spans that are wrong in it.
     const [title, total, listed] = noun === "row" ? ["Rows", counts[change], noun] : ["Sentences", null, "error"];
-    const list = { rows: rows[change].lists[change], total, noun: listed, command: changesCommand(rows[change], name, change) };
+    const command = changesCommand(rows[change], name, change);
+    const list = { rows: rows[change].lists[change], total, noun: listed, command };
     const open = () => openDialog(`${title} that ${name} ${verb}`, ...listedRows(rows[change], list));
     return link(rowCount(counts[change], noun), open);
   };
