@@ -18,6 +18,10 @@ MOST_CELLS = 200
 MOST_ENTRIES = 2_000_000
 
 
+def level_of(report: Report) -> float:
+    return report._sample.options.level
+
+
 def counts_suffice(report: Report) -> bool:
     """Whether each share is a plain proportion of independent rows."""
     sample = report._sample

@@ -10,7 +10,6 @@ import numpy as np
 from offdiag.arrays import Array, object_array
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.scores import log_odds
-from offdiag.results.base import Record
 from offdiag.results.decisions import score_column_of
 from offdiag.results.report import Report
 from offdiag.results.rereading import Chunk

@@ -15,7 +15,7 @@ from offdiag.render.html.samples import TEXT_WIDTH, rows_a_list, sampled
 from offdiag.render.html.slider import add_rows, figures, slider
 from offdiag.render.html.tables import MOST_IN_ORDER, shown
 from offdiag.results import Estimate
-from offdiag.results.cell_shares import cell_shares, counts_suffice
+from offdiag.results.cell_shares import cell_shares, counts_suffice, level_of
 from offdiag.results.confusion import ABSENT
 from offdiag.results.facts import Facts, percent
 from offdiag.results.matrix import MatrixPart
@@ -71,12 +71,12 @@ def matrix(report: Report, room: int) -> Data | None:
 
 def _intervals(report: Report, cells: KeyedCells) -> Data | None:
     """What the script needs to work out a share's interval from its counts, or else the intervals by cell."""
-    options = report._sample.options
-    if options.interval is None:
+    facts = Facts(report)
+    if facts.interval is None:
         return None
-    level = {"level": percent(options.level)}
+    level = {"level": percent(level_of(report))}
     if counts_suffice(report):
-        return level | {"z": quantile(options.level), "classic": options.interval == "classic"}
+        return level | {"z": quantile(level_of(report)), "classic": facts.interval == "classic"}
     keys = sorted(cells, key=lambda key: -cells[key][2])
     shares = zip(keys, cell_shares(report, [cells[key][:2] for key in keys]), strict=False)
     return level | {"cells": {key: [_limits(estimate) for estimate in own] for key, own in shares}}

@@ -71,13 +71,17 @@ function cellFacts(matrix, row, column, stop) {
   const shares = modes.map((mode, at) => share(mode, at).filter(Boolean).join(" ")).join(", ");
   const size = sizeOf(data, numbers.count(row, column));
   const key = intervals.some(Boolean) ? `Brackets hold ${data.intervals.level} intervals.` : "These shares have no intervals.";
+  if (!numbers.count(row, column) && modes.some((mode) => !numbers.whole(row, column, mode))) {
+    return [element("p", {}, `No ${data.noun}s.`)];
+  }
   return [element("p", {}, `${size[0].toUpperCase()}${size.slice(1)}: ${shares}.`), remark(key)];
 }
 
 function openCell(matrix, row, column, stop = null) {
   const { data, view } = matrix;
   const count = (stop === null ? matrix.own : matrix.numbers).count(row, column);
-  const classes = data.multilabel || !matrix.own ? [] : [...new Set([row, column])].filter((at) => at < view.real);
+  // A class's view holds the report's own predictions, so no other threshold leads there.
+  const classes = data.multilabel || stop !== null ? [] : [...new Set([row, column])].filter((at) => at < view.real);
   const links = classes.map((at) => link(`About class ${view.names[at]}`, () => openClass(matrix, at)));
   const rule = stop === null ? "" : `With ${view.label} predicted where ${view.stops.score} ≥ ${view.stops.cuts[stop]}.`;
   const listed = !count ? [] : (stop === null ? cellRows : stopRows)(matrix, row, column, count, stop);
