@@ -122,7 +122,9 @@ def test_odd_inputs_still_give_a_page(name):
     truth, pred, options = ODD_INPUTS[name]
     report = od.evaluate(truth, pred, **options)
     page = report.render("html")
-    assert all(f'<th scope="row">{label}</th>' in page for label in report.names)
+    unmarked, marks = re.subn(r' <mark class="bad">worst\??</mark>', "", page)
+    assert marks == page.count("Its worst ") <= 1
+    assert all(f'<th scope="row">{label}</th>' in unmarked for label in report.names)
     assert all("why" not in data["rows"] or "only rank" in data["rows"]["why"] for data in widgets(page, "matrix"))
 
 
