@@ -106,9 +106,9 @@ def test_classes_sort_by_number_with_undefined_last_and_can_be_searched(visit):
         ("class", ["cat", "dog", "eel"]),
     ]:
         table.get_by_role("button", name=column).click()
-        assert texts(table, "tbody th") == expected
+        assert texts(table, "tbody th .link") == expected
     table.get_by_role("searchbox").fill("DO")
-    assert texts(table, "tbody th") == ["dog"]
+    assert texts(table, "tbody th .link") == ["dog"]
 
 
 def test_the_matrix_switches_between_counts_and_shares(visit):
@@ -176,6 +176,9 @@ def test_a_large_matrix_can_be_explored(visit):
     page = visit(many_classes())
     assert cell(page, "True 7, predicted 150").inner_text() == "10"
     page.get_by_label("Go to a class").select_option(label="43")
+    assert texts(page, "dialog h3") == ["Class 43"]
+    page.get_by_role("button", name="Close").click()
+    playwright.expect(page.locator("dialog")).to_have_count(0)
     cell(page, "True 43, predicted 143").click()
     assert listed(page) == [["430"], ["431"], ["432"]]
     page.keyboard.press("Escape")
@@ -186,7 +189,7 @@ def test_a_large_matrix_can_be_explored(visit):
     assert texts(page, ".matrix tbody th") == first
     assert set(first).isdisjoint(texts(page, ".matrix thead [scope]"))
     table = page.locator('[data-noun="classes"]')
-    assert texts(table, "tbody th")[0] == "7"
+    assert texts(table, "tbody th .link")[0] == "7"
     table.get_by_role("button", name="Show all 200").click()
     assert len(texts(table, "tbody th")) == 200
 
@@ -216,7 +219,7 @@ def test_markup_in_any_input_stays_text(visit):
     comparison = od.compare(truth, {MARKUP[1]: truth, MARKUP[2]: shifted}, **columns)
     labels = od.evaluate([set(MARKUP), set()], proba=np.full((2, 6), 0.7))
     pages = [visit(result) for result in (report, comparison, labels, od.check(report, "recall[*] > 0.99"))]
-    assert texts(pages[0], '[data-noun="classes"] tbody th') == MARKUP
+    assert texts(pages[0], '[data-noun="classes"] tbody th .link') == MARKUP
     assert texts(pages[0], ".key tbody th") == MARKUP
     pages[0].locator(".matrix tbody tr").nth(1).locator("button").nth(2).click()
     assert texts(pages[0], "dialog h3") == [f"True {MARKUP[1]}, predicted {MARKUP[2]}"]

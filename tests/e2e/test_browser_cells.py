@@ -65,7 +65,7 @@ def test_a_long_list_is_searched_and_filtered_with_close_in_view(visit):
     page.get_by_label("Filter by true class").select_option(label="2 (300)")
     page.get_by_label("Search these rows").fill("89")
     assert first_column(page) == [row for row in range(900) if row % 3 == 2 and "89" in str(row)]
-    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Close").click()
     page.locator('[data-noun="classes"] tbody .link').first.click()
     expect(page.locator("dialog h3")).to_have_text(["Class 0, for new"])
 
