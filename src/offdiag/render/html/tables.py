@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from offdiag.render.blocks import Grid
 from offdiag.render.documents.grids import see_all
+from offdiag.render.metric_names import readable
 from offdiag.render.numbers import amount, digits_for, exact, p_value, with_interval
 from offdiag.render.text import printable, shortened, told_apart
 from offdiag.results import Estimate, metric_named, tables
@@ -123,7 +124,8 @@ def _sortable(table: tables.MetricTable, first: str, noun: str, total: int, metr
     if table.thresholds:
         columns.append(("threshold", "number", [*(Cell(exact(x)) for x in table.thresholds), *blanks]))
     for name, estimates in table.estimates.items():
-        columns.append((name, "difference" if table.sides else "estimate", _column(name, estimates)))
+        title, kind = (name, "difference") if table.sides else (readable(name), "estimate")
+        columns.append((title, kind, _column(name, estimates)))
     for name, estimates in zip(model_names(table.sides), table.sides.values(), strict=True):
         columns.append((name, "estimate", _column(metric, estimates)))
     for name, counts in table.counts.items():
@@ -182,6 +184,6 @@ def headline(own: Difference) -> PageTable:
         before, now = (figure(report[name], None, digits) for report in sides.values())
         judged = badge(own.call(metric=name) if change.method else "")
         difference = figure(change, _about_zero([change]), digits)
-        rows.append([Cell(name), difference, judged, Cell(p_value(change.p_value)), before, now])
+        rows.append([Cell(readable(name)), difference, judged, Cell(p_value(change.p_value)), before, now])
     kinds = ["name", "difference", "text", "number", "estimate", "estimate"]
     return PageTable(None, ["metric", "difference", "verdict", "p", *model_names(sides)], rows, kinds)
