@@ -25,7 +25,8 @@ OVERLAPS = """() => {
     const range = document.createRange();
     range.selectNodeContents(box);
     const [inner, outer] = [range.getBoundingClientRect(), box.getBoundingClientRect()];
-    const beyond = [outer.left - inner.left, inner.right - outer.right, outer.top - inner.top, inner.bottom - outer.bottom];
+    const beyond = [outer.left - inner.left, inner.right - outer.right];
+    beyond.push(outer.top - inner.top, inner.bottom - outer.bottom);
     if (inner.width && Math.max(...beyond) > 3) faults.push(`spills: ${box.textContent}`);
   }
   for (const name of document.querySelectorAll(".scroll tbody tr:first-child th")) {

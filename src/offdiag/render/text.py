@@ -55,7 +55,7 @@ def told_apart(names: Iterable[str], most: int) -> list[str]:
 
 
 def _from_the_difference(names: set[str], most: int) -> dict[str, str]:
-    shared = commonprefix(list(names))
+    shared = commonprefix(list(names))  # noqa: RUF071 (these are names, not paths)
     # A few shared letters stay, so that the word that differs can be read.
     start = max(0, len(shared) - most // 5)
     return {name: shortened("..." * bool(start) + name[start:], most) for name in names}
