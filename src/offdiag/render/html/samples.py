@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -48,7 +48,7 @@ def sampled(
     return {"columns": titles, "lists": kept, "ranked": ranked, "caller": worded("python", "command")}
 
 
-def rows_a_list(room: int, sizes: list[float]) -> int:
+def rows_a_list(room: int, sizes: Sequence[float]) -> int:
     """How many rows to read for each list, so that not far more are read than can be kept."""
     rows = np.maximum(sizes, 1)
     limits = range(1, MOST_A_LIST + 1)

@@ -189,7 +189,7 @@ function linkClassNames() {
   const makeLink = (node, data) => {
     const text = [...node.childNodes].find((child) => child.nodeType === Node.TEXT_NODE);
     const open = data && text && classOpener(data, node.dataset.class ?? text.data.trim());
-    if (open) text.replaceWith(link(text.data, open));
+    if (open) text.replaceWith(link(text.data.trimEnd(), open), text.data.slice(text.data.trimEnd().length));
   };
   for (const table of document.querySelectorAll(".table")) {
     const titles = [...table.querySelectorAll("thead th")].map((title) => title.textContent);
