@@ -47,7 +47,7 @@ def told_apart(names: Iterable[str], most: int) -> list[str]:
     alike = defaultdict(set)
     for name in whole:
         alike[shortened(name, most)].add(name)
-    short = {}
+    short: dict[str, str] = {}
     for common, group in alike.items():
         short |= dict.fromkeys(group, common) if len(group) == 1 else _from_the_difference(group, most)
     uses = Counter(short.values())
