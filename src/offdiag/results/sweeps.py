@@ -169,7 +169,7 @@ def cut_in_force(report: Report, index: int) -> float | None:
     if cut is None:
         cut = DEFAULT_THRESHOLDS.get(own.kind)
     elif isinstance(cut, tuple) and isinstance(cut[0], tuple):
-        cut = dict(cut)[label]
+        cut = dict(cut).get(label)
     elif isinstance(cut, tuple) and len(cut) == 1:
         cut = cut[0]
     elif isinstance(cut, tuple):
