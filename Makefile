@@ -3,14 +3,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
-.PHONY: demo test lint format docs bench bench-quick coverage sanitize check-install old-pytest log-tools lock
+.PHONY: demo test test-slow lint format docs site bench bench-quick coverage coverage-quick sanitize check-install old-pytest log-tools lock
 
 demo: $(VENV)/.installed
 	$(BIN)/offdiag report examples/digits.csv
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.test
+	$(PYTEST) -m slow
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -26,6 +30,10 @@ docs: $(VENV)/.installed
 	$(BIN)/python -m scripts.metric_reference
 	$(BIN)/python -m scripts.option_reference
 
+# The manual, as a site in build/site. A broken link or anchor fails the build.
+site: $(VENV)/.docs
+	$(BIN)/python -m mkdocs build
+
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
 
@@ -34,6 +42,9 @@ bench-quick: $(VENV)/.bench
 
 coverage: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.coverage
+
+coverage-quick: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.coverage --quick
 
 # The kernels' tests, built apart with bounds checks and AddressSanitizer. Needs GCC.
 sanitize: $(VENV)/.test
@@ -62,7 +73,7 @@ log-tools: | $(BIN)/python
 # the machine, so it and what it needs are left out.
 lock:
 	echo torch | uv pip compile --quiet --universal --python-version 3.11 --all-extras --group test --group lint --group bench \
-		--excludes - --no-annotate --no-header pyproject.toml --output-file requirements.lock
+		--group docs --excludes - --no-annotate --no-header pyproject.toml --output-file requirements.lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -78,6 +89,10 @@ $(VENV)/.test: $(VENV)/.installed
 
 $(VENV)/.lint: $(VENV)/.test
 	$(INSTALL) --group lint
+	touch $@
+
+$(VENV)/.docs: $(VENV)/.installed
+	$(INSTALL) --group docs
 	touch $@
 
 $(VENV)/.bench: $(VENV)/.test

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.slow_rules import is_slow, is_slow_file
+
 settings.register_profile(
     "seeded", derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -18,6 +20,17 @@ def data():
     if not REFERENCE_DATA.is_dir():
         pytest.skip("the reference data is absent")
     return REFERENCE_DATA
+
+
+def pytest_ignore_collect(collection_path, config):
+    # None leaves the decision to pytest, whereas False would overrule its --ignore.
+    return True if config.option.markexpr == "not slow" and is_slow_file(collection_path) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in filter(is_slow, items):
+        item.add_marker(pytest.mark.slow)
 
 
 def _refuse_skip(report):

@@ -75,6 +75,14 @@ TABLES = {
 }
 OWN_TABLES = {"gates": gates.tables, "spans": spans.tables, "masks": masks.tables}
 
+# With 500 runs a figure's standard error is 1. The floor lies three of those below 94, which sound intervals reach.
+QUICK_RUNS, QUICK_FLOOR = 500, 91
+QUICK_METRICS = ["accuracy", "f1_macro", "mcc", ("recall", 1), ("roc_auc", 1), "log_loss"]
+QUICK_TABLES = [
+    ("One model", [LABEL_WORLDS[2], SCORE_WORLDS[1], DESIGNS[2]], QUICK_METRICS, False, {}, QUICK_FLOOR),
+    ("Differences between two models", [DESIGNS[2]], ["accuracy", ("roc_auc", 1)], True, {}, QUICK_FLOOR),
+]
+
 
 def coverage(world, metrics, paired, options, runs):
     """For each metric that applies, the percentage of intervals that hold the population's value."""
@@ -99,9 +107,7 @@ def coverage(world, metrics, paired, options, runs):
     return {metric: 100 * np.mean(outcomes) for metric, outcomes in held.items()}
 
 
-def table(pool, key, runs):
-    title, worlds, metrics, paired, options, floor = TABLES[key]
-    runs = runs // 10 if key == "bootstrap" else runs
+def table(pool, runs, title, worlds, metrics, paired, options, floor):
     columns = list(pool.map(partial(coverage, metrics=metrics, paired=paired, options=options, runs=runs), worlds))
     print(
         f"### {title}\n\n| {runs:,} runs | {' | '.join(world.name for world in worlds)} |\n|---|{'--:|' * len(worlds)}"
@@ -113,18 +119,26 @@ def table(pool, key, runs):
     return min(min(column.values()) for column in columns) >= floor
 
 
+def named_table(pool, key, runs):
+    if key in OWN_TABLES:
+        return OWN_TABLES[key](pool, runs)
+    return table(pool, runs // 10 if key == "bootstrap" else runs, *TABLES[key])
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)
-    parser.add_argument(
-        "tables", nargs="*", default=[*TABLES, *OWN_TABLES], help=f"any of {', '.join([*TABLES, *OWN_TABLES])}"
-    )
-    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join([*TABLES, *OWN_TABLES])}")
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument("--runs", type=int, default=2000)
+    length.add_argument("--quick", action="store_true", help="two small tables instead, which CI runs")
     arguments = parser.parse_args()
+    if arguments.quick and arguments.tables:
+        parser.error("--quick has its own tables")
     with ProcessPoolExecutor(thread_count()) as pool:
-        met = [
-            OWN_TABLES[key](pool, arguments.runs) if key in OWN_TABLES else table(pool, key, arguments.runs)
-            for key in arguments.tables
-        ]
+        if arguments.quick:
+            met = [table(pool, QUICK_RUNS, *design) for design in QUICK_TABLES]
+        else:
+            met = [named_table(pool, key, arguments.runs) for key in arguments.tables or [*TABLES, *OWN_TABLES]]
     raise SystemExit(not all(met))
 
 
