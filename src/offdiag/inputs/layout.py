@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from offdiag.arrays import Label
-from offdiag.errors import InputError, listed
+from offdiag.errors import InputError, called, listed
 from offdiag.inputs.batch import ScoreKind
 
 
@@ -28,6 +28,18 @@ class ModelLayout:
         if self.kind:
             parts.append(f"{self.kind} for {listed(self.columns)}" if self.columns else self.kind)
         return " and ".join(parts)
+
+    def require_same_order(self, other: ModelLayout) -> None:
+        """A list of thresholds follows the input's columns, so another order gives a class another threshold."""
+        if self.places and other.places and self.places != other.places:
+            raise InputError(
+                f"These rows cannot be counted together: some have scores in the order {listed(self._as_given())}, "
+                f"and others in the order {listed(other._as_given())}. A list in {called('threshold')} follows that "
+                "order, so a class would have two thresholds. Put the columns in the same order in every batch."
+            )
+
+    def _as_given(self) -> list[Label]:
+        return [self.columns[self.places.index(place)] for place in sorted(self.places)]
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,8 @@ class Layout:
 
     def require_same(self, other: Layout) -> None:
         if self == other:
+            for own, theirs in zip(self.models, other.models, strict=True):
+                own.require_same_order(theirs)
             return
         if (self.image_key is None) != (other.image_key is None):
             raise InputError(

@@ -75,7 +75,9 @@ def predict(
         classes, assumed = matrix_classes(scores, seen, options, single_label=not multilabel, streaming=streaming)
         order = vocabulary(classes, f"The columns of {scores.kind}").argsort()
         derived = None if pred else (_cut_each if multilabel else _choose)(scores, classes, order, options)
-        if isinstance(options.threshold, tuple):
+        cuts = options.threshold
+        # One threshold for all, or one for each name, holds in any order.
+        if derived and isinstance(cuts, tuple) and len(cuts) > 1 and not isinstance(cuts[0], tuple):
             places = tuple(order.tolist())
         if (order[1:] < order[:-1]).any():
             values, classes = values.take(order, axis=1), tuple(classes[at] for at in order)
