@@ -62,3 +62,14 @@ def test_the_command_takes_a_title_and_leaves_out_folders(command, file):
 def test_metrics_have_readable_names():
     assert list(map(heading, ["f1_macro", "roc_auc", "top5_accuracy"])) == ["Macro F1", "ROC AUC", "Top-5 accuracy"]
     assert meaning("f1_macro") == "The harmonic mean of precision and recall. Here, the plain mean over classes."
+
+
+def test_the_reason_for_listing_no_rows_names_no_folder(tmp_path):
+    path = tmp_path / "run.csv"
+    path.write_text("truth,pred\na,a\na,b\nb,b\n")
+    report = od.evaluate(data=path)
+    path.unlink()
+    report.save(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "run.csv changed after it was counted" in page
+    assert tmp_path.name not in page

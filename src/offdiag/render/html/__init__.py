@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from base64 import b64encode
 from collections.abc import Sequence
-from contextvars import ContextVar, copy_context
+from contextvars import copy_context
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
@@ -18,6 +17,7 @@ from markupsafe import Markup
 
 from offdiag import __version__
 from offdiag.render.blocks import Block, Document
+from offdiag.render.html.paths import SHORT_NAMES, without_folders
 from offdiag.render.html.sections import outline, plain
 from offdiag.render.text import printable
 from offdiag.results.base import Result, heading_of
@@ -39,8 +39,6 @@ SCRIPTS = (
     "main",
 )
 MOST_FILES_NAMED = 3
-# A page is passed around, so it shows each input's path without the local folders. The longest paths come first.
-_SHORT_NAMES: ContextVar[Sequence[tuple[str, str]]] = ContextVar("short_names", default=())
 
 
 def page(result: Result, document: Document, *, all_classes: bool) -> str:
@@ -48,9 +46,9 @@ def page(result: Result, document: Document, *, all_classes: bool) -> str:
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in SCRIPTS)])
     if isinstance(result, Report):
         document = _conclusion_as_one_line(document)
-    heading, contents = heading_of(result), outline(result, document, all_classes)
-    context = copy_context()
-    context.run(_SHORT_NAMES.set, sorted(heading.short_names.items(), key=lambda pair: -len(pair[0])))
+    heading, context = heading_of(result), copy_context()
+    context.run(SHORT_NAMES.set, sorted(heading.short_names.items(), key=lambda pair: -len(pair[0])))
+    contents = context.run(outline, result, document, all_classes)
     return context.run(
         _template("page.html").render,
         page=contents,
@@ -92,13 +90,7 @@ def _source(kind: str, heading: Heading) -> str:
 
 def _as_shown(value: Any) -> Any:
     """Every piece of text passes through here on its way into a template."""
-    if type(value) is not str:
-        return value
-    if "/" in value or "\\" in value:
-        for path, name in _SHORT_NAMES.get():
-            if path in value:
-                value = re.sub(rf"(?<![\w/]){re.escape(path)}(?![\w/])", name.replace("\\", "\\\\"), value)
-    return printable(value)
+    return printable(without_folders(value)) if type(value) is str else value
 
 
 def _asset(name: str) -> Markup:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.errors import InputError, worded
+from offdiag.render.html.paths import without_folders
 from offdiag.render.html.tables import shown
 from offdiag.results.base import Record
 from offdiag.results.facts import require_rows_at_hand
@@ -29,7 +30,7 @@ def sampled(
         require_rows_at_hand(report)
         lists = read()
     except InputError as error:
-        return {"why": shown(str(error), TEXT_WIDTH)}
+        return {"why": shown(without_folders(str(error)), TEXT_WIDTH)}
     first = next((records[0] for records in lists.values() if records), {})
     columns = {title: key for title, key in _columns(list(first)).items() if title not in hidden}
     kept: dict[str, list[list[str]]] = {}
