@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import offdiag as od
+from offdiag.render.metric_names import readable
 
 
 def binary(counts, **options):
@@ -85,6 +86,6 @@ def test_tables_show_every_metric_asked_for():
     report = od.evaluate(truth, pred, by=by, metrics=asked)
     assert str(report.slices).splitlines()[3].split() == ["slice", "rows", *shown]
     assert set(shown) <= set(report.to_dict()["slices"][0]["metrics"])
-    assert all(f">{name}</th>" in report.render("html").partition(">Slices<")[2] for name in shown)
+    assert all(f">{readable(name)}</th>" in report.render("html").partition(">Slices<")[2] for name in shown)
     compared = str(od.compare(truth, {"old": truth, "new": pred}, by=by, metrics=asked))
     assert all(f"{name} by slice" in compared for name in shown)

@@ -13,6 +13,8 @@ from offdiag.intervals.units import Units
 
 # Among millions of rows any difference is real. The odds must also be this many times what was expected.
 CLEARLY = 1.2
+# A tail that needs more terms has a rate so near 1 that next to no miss was expected, and then nothing is clear.
+MOST_TERMS = 100_000
 
 
 @dataclass(frozen=True)
@@ -84,17 +86,14 @@ class Share:
         return chance_of(self.value, self.trials(tail), expected) if clearly_more(self.value, expected) else 1.0
 
     def is_above(self, expected: float, tail: float) -> bool:
-        """Whether `above` is at most `tail`. Bounds on it settle all but close calls, which spares loading SciPy."""
+        """Whether `above` is at most `tail`. Every report asks this, so it does without loading SciPy."""
         value = min(self.value, 1.0)
-        if 0 < expected < value and clearly_more(value, expected):
-            sides = ((value, expected), (1 - value, 1 - expected))
-            evidence = self.trials(tail) * sum(seen * math.log(seen / due) for seen, due in sides if seen)
-            # Chernoff's bound lies above the p-value, and that of Zubkov and Serov below it.
-            if 2 * math.exp(-evidence) <= tail:
-                return True
-            if math.erfc(math.sqrt(evidence)) > tail:
-                return False
-        return self.above(expected, tail) <= tail
+        if not clearly_more(value, expected):
+            return False
+        trials = self.trials(tail)
+        if expected <= 0 or trials <= 0:
+            return trials > 0
+        return 2 * _binomial_tail(value * trials, trials, expected) <= tail
 
     def above_that_of(self, rest: Share, tail: float) -> float:
         """The same against another share. Two binomials each stand in for Fisher's test, and err on the safe side."""
@@ -134,6 +133,18 @@ def chance_of(share: float, trials: float, expected: float) -> float:
 
     share = min(share, 1.0)
     return min(1.0, 2 * float(betainc(share * trials, (1 - share) * trials + 1, max(expected, 0.0))))
+
+
+def _binomial_tail(hits: float, trials: float, rate: float) -> float:
+    """The chance of at least so many hits. They are clearly more than expected, so the terms shrink quickly."""
+    ways = math.lgamma(trials + 1) - math.lgamma(hits + 1) - math.lgamma(trials - hits + 1)
+    term = math.exp(ways + hits * math.log(rate) + (trials - hits + 1) * math.log1p(-rate))
+    total, step = term, 0
+    while term > max(1e-12 * total, 1e-300) and step < MOST_TERMS:
+        step += 1
+        term *= rate * (trials + step) / (hits + step)
+        total += term
+    return total if step < MOST_TERMS else 1.0
 
 
 def worth_testing(part: Array, whole: Array, squares: Array, expected: Array, tail: float) -> Array:
