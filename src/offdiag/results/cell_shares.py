@@ -8,6 +8,7 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.intervals.estimate import Estimate
+from offdiag.intervals.limits import quantile
 from offdiag.results.lookup import answer
 from offdiag.results.report import Report
 from offdiag.results.sweeps import analysis_at, blank_binary, clusters_of
@@ -20,6 +21,11 @@ MOST_ENTRIES = 2_000_000
 
 def level_of(report: Report) -> float:
     return report._sample.options.level
+
+
+def critical_value(report: Report) -> float:
+    """How many standard errors an interval reaches at the report's level."""
+    return quantile(level_of(report))
 
 
 def counts_suffice(report: Report) -> bool:

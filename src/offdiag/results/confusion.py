@@ -12,7 +12,7 @@ from offdiag.inputs.layout import of_model
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
 from offdiag.results.base import Displayed, Library, data_frame, unused_name
-from offdiag.tally.classes import NO_PREDICTION
+from offdiag.tally.classes import NO_PREDICTION as NO_PREDICTION
 
 MOST_DENSE_CELLS = 100_000_000
 # As a position: the true class of a false alarm, and the predicted class of a miss, where labels are decided apart.

@@ -9,14 +9,13 @@ import numpy as np
 
 from offdiag.arrays import Array, Label
 from offdiag.errors import worded
-from offdiag.intervals.limits import quantile
 from offdiag.render.documents.spans import MATRIX_KEY
 from offdiag.render.html.samples import TEXT_WIDTH, rows_a_list, sampled
 from offdiag.render.html.slider import add_rows, figures, slider
 from offdiag.render.html.tables import MOST_IN_ORDER, shown
 from offdiag.results import Estimate
-from offdiag.results.cell_shares import cell_shares, counts_suffice, level_of
-from offdiag.results.confusion import ABSENT
+from offdiag.results.cell_shares import cell_shares, counts_suffice, critical_value, level_of
+from offdiag.results.confusion import ABSENT, NO_PREDICTION
 from offdiag.results.facts import Facts, percent
 from offdiag.results.matrix import MatrixPart
 from offdiag.results.ordering import confusion_order
@@ -24,7 +23,6 @@ from offdiag.results.report import Report
 from offdiag.results.rows import rows_by_cell
 from offdiag.results.sweeps import COARSE, FINE, for_each_positive, two_by_two_metrics
 from offdiag.results.worst import most_errors
-from offdiag.tally.classes import NO_PREDICTION
 
 MOST_CLASSES = 1000
 MOST_LABELS = 100
@@ -76,7 +74,7 @@ def _intervals(report: Report, cells: KeyedCells) -> Data | None:
         return None
     level = {"level": percent(level_of(report))}
     if counts_suffice(report):
-        return level | {"z": quantile(level_of(report)), "classic": facts.interval == "classic"}
+        return level | {"z": critical_value(report), "classic": facts.interval == "classic"}
     keys = sorted(cells, key=lambda key: -cells[key][2])
     shares = zip(keys, cell_shares(report, [cells[key][:2] for key in keys]), strict=False)
     return level | {"cells": {key: [_limits(estimate) for estimate in own] for key, own in shares}}
