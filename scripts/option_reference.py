@@ -15,17 +15,17 @@ TABLE = re.compile(r"(<!-- make docs: (\w+) -->\n)(?:\|.*\n)*")
 def row(option: Option) -> str:
     meaning = option.meaning
     if option.default is not None:
-        meaning += f" Default: `{option.default!r}`.".replace("'", '"')
+        meaning += f" The default is `{option.default!r}`.".replace("'", '"')
     if option.page:
         topic = option.page.rpartition("#")[2].removesuffix(".md").replace("-", " ")
         meaning += f" See [{topic}]({option.page})."
-    return f"| `{option.name}` | {meaning.removesuffix('.')} |\n"
+    return f"| `{option.name}` | {meaning} |\n"
 
 
 def updated(page: str) -> str:
     def table(found: re.Match[str]) -> str:
         options = getattr(options_table, found[2])
-        return f"{found[1]}| Option | Meaning |\n|---|---|\n{''.join(map(row, options))}"
+        return f"{found[1]}| Option | How to use it |\n|---|---|\n{''.join(map(row, options))}"
 
     return TABLE.sub(table, page)
 

@@ -72,7 +72,7 @@ def test_a_signature_has_its_options_with_their_defaults(call):
 
 def test_a_parameter_named_like_an_option_keeps_its_own_meaning():
     assert "matrix : Values\n    The counts themselves" in od.from_confusion.__doc__
-    assert "Where a saved confusion matrix" in od.evaluate.__doc__
+    assert "If the headings of a saved confusion matrix" in od.evaluate.__doc__
     assert od.from_confusion(matrix=[[3, 1], [0, 4]], truth="rows").n == 8
 
 
