@@ -58,31 +58,31 @@ hooks:
 
 nav:
   - Start:
-      - Overview: index.md
-      - Installing: install.md
+      - The offdiag manual: index.md
+      - Install offdiag: install.md
       - A ten-minute tutorial: tutorial.md
   - Guides:
       - Find what is wrong:
-          - Diagnose a model: diagnose.md
+          - Find out what is wrong with a model: diagnose.md
           - Explore the mistakes in a browser: html.md
           - Check that groups are treated alike: groups.md
           - Find wrong labels: suspects.md
           - Draw plots: plots.md
       - Choose between models:
           - Compare models: comparing.md
-          - Compare over several seeds: runs.md
+          - Compare models over several runs: runs.md
           - Handle a rare class: imbalance.md
       - Act on scores:
           - Choose a threshold: thresholds.md
-          - Hand unsure rows to a person: handoff.md
-          - Correct the probabilities: calibration.md
+          - Hand uncertain rows to a person: handoff.md
+          - Correct a model's probabilities: calibration.md
       - Evaluate a language model:
           - Score free-text answers: answers.md
-          - Pick the best prompt from logs: logs.md
-          - Use a judge and a few labels: judges.md
+          - Evaluate logs from lm-evaluation-harness and Inspect: logs.md
+          - Use a judge and a few true labels: judges.md
       - Evaluate other tasks:
           - Score several labels a row: multilabel.md
-          - Score an entity tagger: spans.md
+          - Score named entities and other spans: spans.md
           - Score segmentation masks: masks.md
           - Score a hierarchy of classes: hierarchies.md
       - Keep a model good:
@@ -100,7 +100,7 @@ nav:
       - How to read a report: report.md
       - Scores and probabilities: scores.md
       - How intervals are made: intervals.md
-      - How often intervals hold: coverage.md
+      - Coverage: coverage.md
       - How weak segments are found: segments.md
       - How offdiag is built: architecture.md
   - Reference:
@@ -112,4 +112,4 @@ nav:
       - Performance: performance.md
   # scripts/manual/api_pages.py adds a page for each exported name to this last section.
   - Python API:
-      - Overview: api.md
+      - Python API: api.md
