@@ -63,10 +63,25 @@ class JudgedAnalysis(Analysis):
         floor, ceiling = (floor - ceiling, ceiling - floor) if paired else (floor, ceiling)
         spread = self._spread(metric, index)
         low, high = spread.limits(level) if spread else (floor, ceiling)
-        low, high = max(floor, min(low, least.low)), min(ceiling, max(high, least.high))
         p_value = max(least.p_value or 0, spread.p_value if spread else 1) if paired else None
-        doubt = self.sample.uneven_labelling or self.sample.strata.uneven_weights or least.reason
         method = f"paired {METHOD}" if paired else METHOD
+        return self._widened(least, max(floor, low), min(ceiling, high), method, p_value)
+
+    def share(self, part: Array, whole: Array, least: Estimate) -> Estimate:
+        """The share that some cells of `cell_draws` have of others. `least` is as if every row had a true label."""
+        if not self.labelled:
+            return Estimate(math.nan, reason=NO_LABELS)
+        if least.method is None:
+            return least
+        _, weights = self.cell_draws
+        with np.errstate(all="ignore"):
+            spread = Spread.of(weights[:, part].sum(axis=1) / weights[:, whole].sum(axis=1), least.value)
+        low, high = spread.limits(self.sample.options.level) if spread else (0, 1)
+        return self._widened(least, max(0, low), min(1, high), METHOD, None)
+
+    def _widened(self, least: Estimate, low: float, high: float, method: str, p_value: float | None) -> Estimate:
+        low, high = min(low, least.low), max(high, least.high)
+        doubt = self.sample.uneven_labelling or self.sample.strata.uneven_weights or least.reason
         return revised(least, low=low, high=high, method=method, p_value=p_value, reason=doubt, reliable=not doubt)
 
     def class_estimates(self, metric: Metric, indexes: Sequence[int]) -> list[Estimate]:
@@ -103,7 +118,7 @@ class JudgedAnalysis(Analysis):
         if isinstance(metric, ClassRatio):
             assert index is not None
             return list(map(metric.values, class_draws(self.sample.strata, index, self.sample.pred_keys)[2]))
-        keys, weights = self._cell_draws
+        keys, weights = self.cell_draws
         if isinstance(metric, Summed):
             return [self._summed_draws(metric, model) for model in self.sample.models]
         if isinstance(metric, CellMean):
@@ -118,11 +133,12 @@ class JudgedAnalysis(Analysis):
         ]
 
     @cached_property
-    def _cell_draws(self) -> tuple[dict[str, Array], Array]:
+    def cell_draws(self) -> tuple[dict[str, Array], Array]:
+        """The keys of every cell that may have rows, and a row of their weights for each draw."""
         return cell_draws(self.sample.outcomes, self.sample.pred_keys)
 
     def _summed_draws(self, metric: Summed, model: int) -> Array:
-        (keys, weights), size = self._cell_draws, len(self.sample.classes)
+        (keys, weights), size = self.cell_draws, len(self.sample.classes)
         truth, pred = keys["truth"], keys[of_model("pred", model)]
         counts = replace(
             self.labels[model].cells.counts,
