@@ -194,7 +194,7 @@ class Analysis:
 
     def _named(self, chosen: Array) -> str:
         indexes = chosen.nonzero()[0]
-        names = ", ".join(self.sample.classes.name(at)[:40] for at in indexes[:3].tolist())
+        names = ", ".join(self.sample.classes.short_name(at) for at in indexes[:3].tolist())
         return names + (f" and {len(indexes) - 3:,} more" if len(indexes) > 3 else "")
 
     @cached_property

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import repeat
-from os.path import commonprefix
 
 from offdiag.render.blocks import Advice, Block, Bullets, Grid, Paragraph, Ranked
+from offdiag.shortening import one_among, short_forms, shortened, told_apart, width
+
+__all__ = ["LINE_WIDTH", "one_among", "printable", "short_forms", "shortened", "to_text", "told_apart", "width"]
 
 LINE_WIDTH = 100
 _WITHIN_INTERVAL = re.compile(r"(?<=,) (?=[+-]|0\.|[\d.]+%\])")
@@ -20,45 +21,6 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text)
-
-
-def width(text: str) -> int:
-    """Terminal cells: two for a wide character, none for a combining mark."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if unicodedata.category(c) in ("Mn", "Me") else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text
-    )
-
-
-def shortened(text: str, most: int) -> str:
-    """Cut from the middle, since long names often differ only at their ends."""
-    if width(text) <= most:
-        return text
-    kept = most - 3
-    while width(short := f"{text[: (kept + 1) // 2]}...{text[len(text) - kept // 2 :]}") > most:
-        kept -= 1
-    return short
-
-
-def told_apart(names: Iterable[str], most: int) -> list[str]:
-    """Each name shortened. Those that would then look alike keep the part where they differ, or else stay whole."""
-    whole = list(names)
-    alike = defaultdict(set)
-    for name in whole:
-        alike[shortened(name, most)].add(name)
-    short: dict[str, str] = {}
-    for common, group in alike.items():
-        short |= dict.fromkeys(group, common) if len(group) == 1 else _from_the_difference(group, most)
-    uses = Counter(short.values())
-    return [short[name] if uses[short[name]] == 1 else name for name in whole]
-
-
-def _from_the_difference(names: set[str], most: int) -> dict[str, str]:
-    shared = commonprefix(list(names))  # noqa: RUF071 (these are names, not paths)
-    # A few shared letters stay, so that the word that differs can be read.
-    start = max(0, len(shared) - most // 5)
-    return {name: shortened("..." * bool(start) + name[start:], most) for name in names}
 
 
 def to_text(blocks: Sequence[Block]) -> str:

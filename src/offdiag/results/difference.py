@@ -179,7 +179,7 @@ class Difference(Measured):
         found = [Shortfall(1.0, "recall")]
         for at in (at for at in largest(losses, 3).tolist() if losses[at] > 0):
             p_value = self.estimate("recall", classes.label(at)).p_value or 0
-            found.append(Shortfall(min(1.0, p_value * int(np.count_nonzero(rows))), "recall", classes.name(at)))
+            found.append(Shortfall(min(1.0, p_value * int(np.count_nonzero(rows))), "recall", classes.short_name(at)))
         return found
 
     @cached_property

@@ -65,7 +65,7 @@ class Groups:
         self.own = {key: part.estimate(name, label) for key, part in parts.items()}
         self.sizes = {key: part.n for key, part in parts.items()}
         self.columns, self.has_intervals = whole.sample.layout.by, whole.sample.options.interval is not None
-        self.subject = name if label is None else f"{name} of class {whole.sample.classes.name(self._index or 0)[:40]}"
+        self.subject = name if label is None else f"{name} of class {whole.sample.classes.short_name(self._index or 0)}"
         self.undefined = [key for key, x in self.own.items() if math.isnan(x.value)]
         self.defined = {key: self._group(parts[key]._analysis) for key, x in self.own.items() if not math.isnan(x)}
         for key, group in self.defined.items():

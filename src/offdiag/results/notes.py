@@ -31,7 +31,7 @@ def counted(amount: int, noun: str, plural: str | None = None) -> str:
 def named(classes: Classes, chosen: Array) -> str:
     """The first few of the classes that a mask picks."""
     found = chosen.nonzero()[0]
-    names = ", ".join(classes.name(at)[:40] for at in found[:5].tolist())
+    names = ", ".join(classes.short_name(at) for at in found[:5].tolist())
     return names + (f" and {len(found) - 5:,} more" if len(found) > 5 else "")
 
 
@@ -88,7 +88,7 @@ def model_notes(analysis: Analysis) -> Iterator[str]:
         commonest, estimate = int(counts.support.argmax()), analysis.estimate(accuracy)
         if (guess := counts.support[commonest] / counts.n) < 1 and (estimate.value <= guess or estimate.low <= guess):
             better = "no" if estimate.value <= guess else "not clearly"
-            name = classes.name(commonest)[:40]
+            name = classes.short_name(commonest)
             yield f"Accuracy is {better} better than always guessing class {name} ({guess:.1%} of rows)."
     kinds = "Types" if sample.layout.spans else "Classes"
     if predicts and (never := (counts.predicted == 0) & (counts.supported > 0)).any():

@@ -116,7 +116,7 @@ def sureness_notes(analysis: Analysis) -> Iterator[str]:
     labels = most_mistaken(analysis, sample.classes.included, LABELS_LOOKED_AT) if multilabel else []
     for stated in stated_by(analysis, labels):
         if fault := _fault_overall(stated, tail / 2) or _fault_in_a_range(stated, tail / 2 / RANGES):
-            of_label = "" if stated.label is None else f" for label {sample.classes.name(stated.label)[:40]}"
+            of_label = "" if stated.label is None else f" for label {sample.classes.short_name(stated.label)}"
             remedy = worded("od.calibrate", "`offdiag calibrate`")
             yield f"The probabilities{of_label} are {fault}. To mend them, see {remedy}."
             return

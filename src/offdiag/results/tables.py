@@ -145,7 +145,7 @@ def slice_table(slices: SliceResults[Any], keys: list[Any], metrics: Sequence[st
 
 def worse_marks(slices: SliceResults[Any]) -> dict[Any, str]:
     found = shortfalls(slices).items()
-    return {key: "worse" if x.of_class is None else f"worse on class {x.of_class[:26]}" for key, x in found}
+    return {key: "worse" if x.of_class is None else f"worse on class {x.of_class}" for key, x in found}
 
 
 def slice_tables(slices: SliceResults[Any], *, wide: bool = False) -> list[tuple[SliceResults[Any], list[str]]]:

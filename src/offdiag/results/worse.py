@@ -33,7 +33,7 @@ class Shortfall:
 
     @property
     def subject(self) -> str:
-        return self.metric if self.of_class is None else f"{self.metric} of class {self.of_class[:40]}"
+        return self.metric if self.of_class is None else f"{self.metric} of class {self.of_class}"
 
 
 def single_number(name: str, sample: Sample) -> str:
@@ -92,7 +92,7 @@ def class_by_class(whole: Sample, parts: Sequence[Sample]) -> list[Shortfall]:
     p_values = 2 * each.by_pair() * np.bincount(slices, each.testable).clip(1)[slices]
     for at in np.flatnonzero(p_values < 1).tolist():
         if p_values[at] < found[slices[at]].p_value:
-            found[slices[at]] = Shortfall(p_values.item(at), "recall", whole.classes.name(labels.item(at)))
+            found[slices[at]] = Shortfall(p_values.item(at), "recall", whole.classes.short_name(labels.item(at)))
     return found
 
 

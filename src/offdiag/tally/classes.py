@@ -19,6 +19,7 @@ from offdiag.inputs.scores import columns_do_not_fit, default_positive
 from offdiag.inputs.spans import for_types
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
+from offdiag.shortening import short_forms, width
 from offdiag.tally.mask_misreadings import is_black_and_white
 from offdiag.tally.misreadings import check_classes
 from offdiag.tally.runs import check_runs
@@ -26,6 +27,8 @@ from offdiag.tally.score_misreadings import leaves_room_for_more
 from offdiag.tally.span_counting import check_span_types
 from offdiag.tally.state import State
 from offdiag.tally.verdicts import check_judged
+
+NAME_WIDTH = 40
 
 NO_PREDICTION = "(none)"
 _AS_NUMBER: dict[str, Label] = {"-1": -1, "0": 0, "1": 1, "false": 0, "true": 1}
@@ -78,6 +81,15 @@ class Classes:
     def name(self, index: int) -> str:
         label = self.label(index)
         return NO_PREDICTION if label is None else self.names.get(label, str(label))
+
+    def short_name(self, index: int) -> str:
+        """For a sentence. It stays unlike that of any other class."""
+        name = self.name(index)
+        return name if width(name) <= NAME_WIDTH else self._short_forms[name]
+
+    @cached_property
+    def _short_forms(self) -> dict[str, str]:
+        return short_forms(map(self.name, range(len(self))), NAME_WIDTH)
 
     def find(self, wanted: Any) -> int:
         """The position of a class, given its label or its display name."""

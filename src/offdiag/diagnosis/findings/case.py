@@ -14,11 +14,11 @@ from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate, revised
 from offdiag.intervals.share_tests import Share
 from offdiag.lazy import cached_property
-from offdiag.render.text import shortened
 from offdiag.results.decisions import Decisions
 from offdiag.results.diagnosis import Kind
 from offdiag.results.rereading import Chunk
 from offdiag.results.segments import Segment
+from offdiag.shortening import one_among
 from offdiag.tally.tasks import FALSE_ALARM, HIT, MISS
 
 # Of each kind. Only the costliest few are put to the test, though the allowance is for all.
@@ -95,7 +95,8 @@ class Case:
         return int(self.cells.table.count[mask].sum())
 
     def name(self, at: int) -> str:
-        return shortened(self.sample.classes.name(at), NAME_WIDTH)
+        classes = self.sample.classes
+        return one_among(classes.name(at), map(classes.name, range(len(classes))), NAME_WIDTH)
 
     def titled(self, at: int) -> str:
         """As in "class cat"."""

@@ -71,4 +71,6 @@ def _facts(fit: CalibrationResult) -> list[str]:
 
 
 def positive_name(fit: CalibrationResult) -> str:
-    return fitted(dict(zip(fit.classes, fit.names, strict=True)).get(fit.map.positive, ""))
+    return fitted(
+        dict(zip(fit.classes, fit.names, strict=True)).get(fit.map.positive, ""), [*fit.names, str(fit.map.negative)]
+    )

@@ -9,7 +9,15 @@ from dataclasses import replace
 from offdiag.arrays import Label
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
 from offdiag.render.documents import model_ranking
-from offdiag.render.documents.grids import WORST_SHOWN, all_fitted, fitted, metric_grid, see_all, slice_grids
+from offdiag.render.documents.grids import (
+    WORST_SHOWN,
+    all_fitted,
+    fitted,
+    metric_grid,
+    names_fitted,
+    see_all,
+    slice_grids,
+)
 from offdiag.render.documents.judge import judge_grids, judge_lines, verdict_grid
 from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.documents.runs import run_blocks
@@ -67,7 +75,7 @@ def _overview(comparison: Comparison, facts: list[str]) -> Document:
     if len(notes) > MOST_NOTES and len(comparison.reports) > MOST_WITH_ALL_NOTES:
         notes[MOST_NOTES - 1 :] = [f"There are {len(notes) - MOST_NOTES + 1:,} more notes ({see_all('them')})."]
     opening = [model_ranking.conclusion(comparison.ranking), Paragraph(facts)]
-    rest = Paragraph([f"{see_all(f'each model against {fitted(comparison.baseline)}')}."])
+    rest = Paragraph([f"{see_all(f'each model against {fitted(comparison.baseline, comparison.reports)}')}."])
     return Document(opening, [*ranking_blocks(comparison, False, with_changes=True), rest], notes)
 
 
@@ -81,7 +89,7 @@ def _ranking_notes(comparison: Comparison, others: list[str]) -> list[str]:
 def ranking_blocks(comparison: Comparison, everything: bool, *, with_changes: bool) -> list[Block]:
     """The ranking, why any verdict differs from it, and who may be the best in each slice."""
     ranking = comparison.ranking
-    more = {f"minus {fitted(comparison.baseline)}": _changes(comparison)} if with_changes else {}
+    more = {f"minus {fitted(comparison.baseline, comparison.reports)}": _changes(comparison)} if with_changes else {}
     blocks: list[Block] = [model_ranking.grid(ranking, everything, more, keep=comparison.baseline)]
     if reasons := disagreements(ranking, comparison.baseline, comparison.differences):
         blocks.append(Paragraph(reasons))
@@ -110,9 +118,10 @@ def _contenders_by_slice(comparison: Comparison, everything: bool) -> Grid:
     rows = []
     for key in keys:
         contenders = slices[key].ranking.contenders
-        names = "any" if len(contenders) == len(comparison.reports) else model_ranking.joined(contenders)
-        rows.append([fitted(slice_name(key)), amount(slices[key].n), names or UNDEFINED])
-    return Grid(f"{title}. Each slice is ranked by itself.", ["slice", "rows", "models"], rows, (0, 2))
+        everyone = len(contenders) == len(comparison.reports)
+        names = "any" if everyone else model_ranking.joined(comparison.ranking, contenders)
+        rows.append([slice_name(key), amount(slices[key].n), names or UNDEFINED])
+    return Grid(f"{title}. Each slice is ranked by itself.", ["slice", "rows", "models"], names_fitted(rows), (0, 2))
 
 
 def sentence(comparison: Comparison, own: Difference) -> str:

@@ -6,7 +6,7 @@ from offdiag.render.blocks import Document, Grid, Paragraph
 from offdiag.render.documents.grids import MOST_LISTED, all_fitted
 from offdiag.render.documents.spans import MATRIX_KEY
 from offdiag.render.numbers import amount
-from offdiag.render.text import LINE_WIDTH, told_apart, width
+from offdiag.render.text import LINE_WIDTH, short_forms, width
 from offdiag.results.confusion import CORNER, Confusion
 from offdiag.results.facts import Facts
 from offdiag.results.matrix import commonest_mistakes, outcomes
@@ -55,8 +55,7 @@ def error_grids(confusion: Confusion, facts: Facts, most: int = 6) -> list[Grid]
         if margin + 5 + facts.column_count * (2 + max(widest, 4)) <= LINE_WIDTH + 20:
             return [matrix_grid(confusion, facts, numbered=True)]
     mistakes = commonest_mistakes(confusion, most)
-    whole = [str(name) for x in mistakes for name in (x.true, x.pred)]
-    short = dict(zip(whole, told_apart(whole, LONG_NAME), strict=True))
+    short = short_forms((str(name) for x in mistakes for name in (x.true, x.pred)), LONG_NAME)
     rows = [[short[str(x.true)], short[str(x.pred)], amount(x.amount), f"{x.share:.1%}"] for x in mistakes]
     header = ["true", "predicted", facts.unit, "of the true class"]
     return [Grid("Commonest confusions", header, rows, (0, 1))] if rows else []

@@ -9,7 +9,7 @@ from offdiag.render.blocks import Advice, Block, Document, Paragraph, Ranked
 from offdiag.render.documents.comparison import sentence
 from offdiag.render.documents.grids import see_all
 from offdiag.render.numbers import digits_for, doubts, number, with_interval
-from offdiag.render.text import shortened
+from offdiag.render.text import short_forms
 from offdiag.results.diagnosis import Diagnosis, difference_of
 from offdiag.results.facts import Facts, percent, summary
 from offdiag.results.notes import counted
@@ -60,6 +60,7 @@ def _conclusion(diagnosis: Diagnosis) -> Paragraph:
 
 def _coverage(diagnosis: Diagnosis, everything: bool) -> Iterator[str]:
     search = diagnosis.search
+    short = short_forms([*search.columns, *search.left_out], NAME_WIDTH)
     if not diagnosis.had_rows:
         yield "A saved tally or matrix holds no rows, so weak segments were not searched for."
     elif Facts(diagnosis.report).by_image and not search.columns:
@@ -69,7 +70,7 @@ def _coverage(diagnosis: Diagnosis, everything: bool) -> Iterator[str]:
         remedy = worded(f"Pass some as {option('features')}", "Add some to the file")
         yield f"{lacking}, so weak segments were not searched for. {remedy}, such as an age, a source or the text."
     else:
-        names = _some([_name(name) for name in search.columns], ", ", everything)
+        names = _some([short[name] for name in search.columns], ", ", everything)
         tried = f"{search.segments_tried:,} tried in {counted(len(search.columns), 'column')}: {names}."
         if diagnosis.segments:
             yield f"The weak segments were picked from {tried}"
@@ -77,7 +78,7 @@ def _coverage(diagnosis: Diagnosis, everything: bool) -> Iterator[str]:
             yield f"No segment is really worse on {search.metric}, among {tried}"
             yield from _visible(diagnosis)
     if search.left_out:
-        reasons = [f"{_name(name)} {why}" for name, why in search.left_out.items()]
+        reasons = [f"{short[name]} {why}" for name, why in search.left_out.items()]
         yield f"Not searched: {_some(reasons, '; ', everything)}."
 
 
@@ -90,10 +91,6 @@ def _visible(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"Four times in five, the search would have found {subject} of {', or of '.join(cases)}."
     elif search.visible:
         yield "With so few rows, even a very weak segment could go unseen."
-
-
-def _name(column: str) -> str:
-    return shortened(column, NAME_WIDTH)
 
 
 def _some(items: list[str], separator: str, everything: bool) -> str:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from offdiag.render.blocks import Document, Grid, Paragraph
-from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all
+from offdiag.render.documents.grids import MOST_LISTED, fitted, fitted_by_name, names_fitted, see_all
 from offdiag.render.documents.judge import judge_lines
 from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.numbers import amount, digits_for, doubts, number, p_value, with_interval
@@ -54,17 +54,18 @@ def _grid(section: Section, all_classes: bool, hint: str) -> Grid:
     if len(keys) > MOST_LISTED and not all_classes:
         keys = gaps_first(section)[:MOST_LISTED]
         cut = f". The {MOST_LISTED} surest of {len(groups.own):,} ({hint})"
-    rows = []
+    rows, short = [], fitted_by_name(map(slice_name, groups.own))
     for key in keys:
         name = slice_name(key)
-        row = [name if all_classes else fitted(name), amount(groups.sizes[key]), with_interval(groups.own[key])]
+        row = [name if all_classes else short[name], amount(groups.sizes[key]), with_interval(groups.own[key])]
         if (gap := gaps.get(key)) is None:
             rows.append([*row, "(reference)", "", "too small" * (key in small)])
         else:
             remark = section.call(gap) or "too small" * (key in small)
             rows.append([*row, with_interval(gap, signed=not gaps.ratio), p_value(gap.p_value), remark])
     widest = f"{'least over greatest' if gaps.ratio else 'widest gap'} {with_interval(section.widest.estimate)}"
-    against = f"{'over' if gaps.ratio else 'minus'} {'the rest' if gaps.reference is None else fitted(gaps.reference)}"
+    reference = "the rest" if gaps.reference is None else fitted(gaps.reference, short)
+    against = f"{'over' if gaps.ratio else 'minus'} {reference}"
     header = ["slice", "rows", gaps.metric, against, "p", ""]
     return Grid(f"{section.subject} by {section.by}: {widest}{cut}", header, rows, (0, 2, 3, 5))
 
@@ -75,13 +76,14 @@ def real_gaps(sections: Sequence[Section]) -> Iterator[Grid | Paragraph]:
     for section in sections:
         widest = section.widest
         if section.has_real_gap:
-            ends = [f"{fitted(slice_name(key))} {number(section.groups.own[key].value)}" for key in widest.pair]
-            rows.append([fitted(section.by), section.subject, *ends, with_interval(widest.of_pair)])
+            short = fitted_by_name(map(slice_name, section.groups.own))
+            ends = [f"{short[slice_name(key)]} {number(section.groups.own[key].value)}" for key in widest.pair]
+            rows.append([section.by, section.subject, *ends, with_interval(widest.of_pair)])
         elif not math.isnan(widest.estimate.value):
             most = f"{section.subject} (at most {number(widest.estimate.high, digits_for([widest.estimate]))})"
             unseen.setdefault(section.by, []).append(most)
     if rows:
         title = "Real gaps, each between the two slices that most surely differ"
-        yield Grid(title, ["by", "metric", "higher", "lower", "gap"], rows, range(5))
+        yield Grid(title, ["by", "metric", "higher", "lower", "gap"], names_fitted(rows), range(5))
     if unseen:
         yield Paragraph([f"By {by}, no real gap was found in {', '.join(x)}." for by, x in unseen.items()])

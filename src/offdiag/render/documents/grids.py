@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from offdiag.errors import worded
 from offdiag.render.blocks import Grid
 from offdiag.render.numbers import amount, doubts, exact, number, with_interval
-from offdiag.render.text import shortened, told_apart
+from offdiag.render.text import one_among, short_forms, told_apart
 from offdiag.results.slices import SliceResults, periods_in
 from offdiag.results.tables import MetricTable, slice_table, slice_tables
 from offdiag.results.worst import latest_periods, worst_slices
@@ -22,13 +22,30 @@ def see_all(what: str = "all") -> str:
     return f"{worded('render(all_classes=True)', '--all')} lists {what}"
 
 
-def fitted(name: str) -> str:
-    return shortened(name, NAME_WIDTH)
+def fitted(name: str, among: Iterable[str] = ()) -> str:
+    """It stays unlike the names that it is `among`."""
+    return one_among(name, among, NAME_WIDTH)
 
 
 def all_fitted(names: Iterable[str]) -> list[str]:
     """For names that stand together, and so must not look alike."""
     return told_apart(names, NAME_WIDTH)
+
+
+def fitted_by_name(names: Iterable[str]) -> dict[str, str]:
+    return short_forms(names, NAME_WIDTH)
+
+
+def names_fitted(rows: Sequence[Sequence[str]], column: int = 0) -> list[list[str]]:
+    """The rows of a grid, with the names in one column fitted."""
+    names = all_fitted(row[column] for row in rows)
+    return [[*row[:column], name, *row[column + 1 :]] for row, name in zip(rows, names, strict=True)]
+
+
+def cells_fitted(rows: Sequence[Sequence[str]], most: int) -> list[list[str]]:
+    """For listed rows, in which one name may stand in several columns."""
+    short = short_forms((cell for row in rows for cell in row), most)
+    return [[short[cell] for cell in row] for row in rows]
 
 
 def spread(size: int, most: int) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from offdiag.errors import option, worded
 from offdiag.render.blocks import Document, Grid, Paragraph
-from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted, see_all
+from offdiag.render.documents.grids import MOST_LISTED, WORST_SHOWN, fitted_by_name, names_fitted, see_all
 from offdiag.render.numbers import amount, digits_for, doubts, percent, percents, with_interval
 from offdiag.results import facts
 from offdiag.results.handoff import Handoff, Promise, Split, confidence_meaning, described_rows, is_weighted
@@ -68,7 +68,8 @@ def _classes(handoff: Handoff, all_classes: bool) -> Grid:
     classes, title = handoff.classes, "True classes, those most surely handed off first"
     if len(classes) > MOST_LISTED and not all_classes:
         classes, title = classes[:WORST_SHOWN], f"{title}: {WORST_SHOWN} of {len(classes):,} ({see_all()})"
-    rows = [[fitted(each.name), amount(each.rows), with_interval(each.share)] for each in classes]
+    short = fitted_by_name(each.name for each in handoff.classes)
+    rows = [[short[each.name], amount(each.rows), with_interval(each.share)] for each in classes]
     return Grid(title, ["class", "rows", "share handed off"], rows, (0, 2))
 
 
@@ -79,11 +80,12 @@ def _slices(handoff: Handoff, all_classes: bool) -> Grid:
         parts = sorted(parts, key=lambda x: x[1].coverage.high if x[1].coverage.method else x[1].coverage)[:WORST_SHOWN]
     header = ["slice", "rows", "share answered", *(f"{name} answered" for name in handoff.answered)]
     header += ["accuracy handed off", *(["class handed off most"] if handoff.classes else [])]
-    rows = [[fitted(slice_name(key)), *_slice_cells(part)] for key, part in parts]
+    class_names = fitted_by_name(each.name for each in handoff.classes)
+    rows = names_fitted([[slice_name(key), *_slice_cells(part, class_names)] for key, part in parts])
     return Grid(title, header, rows, (0, *range(2, len(header))))
 
 
-def _slice_cells(part: Split) -> list[str]:
+def _slice_cells(part: Split, class_names: dict[str, str]) -> list[str]:
     estimates = [part.coverage, *part.answered.values(), part.handed_off["accuracy"]]
-    most = [f"{fitted(x.name)} ({percent(x.share)})" if x.share else "-" for x in part.classes[:1]]
+    most = [f"{class_names[x.name]} ({percent(x.share)})" if x.share else "-" for x in part.classes[:1]]
     return [amount(part.n), *map(with_interval, estimates), *most]

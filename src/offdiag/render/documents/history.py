@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from offdiag.render.blocks import Document, Grid, Paragraph
-from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all, spread
+from offdiag.render.documents.grids import MOST_LISTED, names_fitted, see_all, spread
 from offdiag.render.numbers import UNDEFINED, digits_for, doubts, with_interval
 from offdiag.results.facts import percent
 from offdiag.results.history import BestEpoch, Entry, Epoch, History, entries_of, held_out
@@ -53,8 +53,8 @@ def _best(history: History, entries: list[Entry], split: str, prefix: str, every
     rows = []
     for best in bests:
         ties = _ties(best, list(history.series(best.metric, split=split, run=run)))
-        rows.append([fitted(best.metric), str(best.epoch), with_interval(best.estimate, digits), ties])
-    return Grid(title, ["metric", "epoch", "value", "epochs too close to call"], rows, (0, 2, 3))
+        rows.append([best.metric, str(best.epoch), with_interval(best.estimate, digits), ties])
+    return Grid(title, ["metric", "epoch", "value", "epochs too close to call"], names_fitted(rows), (0, 2, 3))
 
 
 def _ties(best: BestEpoch, epochs: list[Epoch]) -> str:
@@ -84,6 +84,6 @@ def _epochs(entries: list[Entry], prefix: str, everything: bool) -> Grid:
     rows = []
     for entry in entries:
         figures = [with_interval(entry.metrics[name]) if name in entry.metrics else UNDEFINED for name in names]
-        rows.append([str(entry.epoch), fitted(entry.split), f"{entry.n:,}", *figures])
+        rows.append([str(entry.epoch), entry.split, f"{entry.n:,}", *figures])
     title = f"{' and '.join(cuts)} ({see_all()})" if cuts else f"{prefix}every epoch" if prefix else None
-    return Grid(title, ["epoch", "split", "rows", *names], rows, [1, *range(3, 3 + len(names))])
+    return Grid(title, ["epoch", "split", "rows", *names], names_fitted(rows, 1), [1, *range(3, 3 + len(names))])

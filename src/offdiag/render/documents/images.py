@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from offdiag.render.blocks import Grid
-from offdiag.render.documents.grids import fitted, see_all
+from offdiag.render.documents.grids import all_fitted, see_all
 from offdiag.render.numbers import amount, number
 from offdiag.results.facts import Facts
 from offdiag.results.report import Report
@@ -26,15 +26,19 @@ def overlap_lines(report: Report) -> list[str]:
 def image_grids(report: Report, everything: bool, most: int = WORST_SHOWN) -> list[Grid]:
     if report.images is None or not (worst := report.images.worst(None if everything else most)):
         return []
-    facts, spell = Facts(report), str if everything else fitted
+    facts = Facts(report)
+
+    def spell(names: list[str]) -> list[str]:
+        return names if everything else all_fitted(names)
+
     naming: list[str] = [key for key in ("image", "cluster") if key in worst[0]]
-    columns = {key: [spell(str(row[key])) for row in worst] for key in naming}
+    columns = {key: spell([str(row[key]) for row in worst]) for key in naming}
     text_columns = list(range(len(columns)))
     columns |= {key: [number(row[key]) for row in worst] for key in ("iou", "dice")}
     columns["pixels"] = [amount(row["pixels"]) for row in worst]
     if report.positive is None:
         text_columns.append(len(columns))
-        columns["worst class"] = [spell(facts.name_of(facts.position_of(row["worst_class"]))) for row in worst]
+        columns["worst class"] = spell([facts.name_of(facts.position_of(row["worst_class"])) for row in worst])
     scored = len(report.images) - report.images.empty
     title = (
         f"The {len(worst)} worst of {scored:,} images ({see_all()})" if len(worst) < scored else "Images, worst first"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from offdiag.render.blocks import Document, Grid, Paragraph
-from offdiag.render.documents.grids import MOST_LISTED, fitted
+from offdiag.render.documents.grids import MOST_LISTED, all_fitted, names_fitted
 from offdiag.render.numbers import amount, digits_for, number, with_interval
 from offdiag.render.text import width
 from offdiag.results.judge import Judge
@@ -39,10 +39,10 @@ def judge_grids(judge: Judge | None, *, signed: bool = False) -> list[Grid]:
 def claim_grid(judge: Judge, *, signed: bool = False) -> Grid:
     digits = digits_for(judge.corrected.values())
     rows = [
-        [fitted(name), number(judge.alone[name], digits, signed=signed), with_interval(x, digits, signed=signed)]
+        [name, number(judge.alone[name], digits, signed=signed), with_interval(x, digits, signed=signed)]
         for name, x in list(judge.corrected.items())[:MOST_LISTED]
     ]
-    return Grid("What the judge alone would claim", ["", "judge alone", "corrected"], rows, (0, 2))
+    return Grid("What the judge alone would claim", ["", "judge alone", "corrected"], names_fitted(rows), (0, 2))
 
 
 def verdict_grid(judge: Judge) -> Grid:
@@ -52,13 +52,15 @@ def verdict_grid(judge: Judge) -> Grid:
     if len(chosen) < len(judge.verdicts):
         title += f" (the {len(chosen)} commonest of {len(judge.verdicts):,} verdicts)"
     header, truths = ["right"], [[hits] for hits in judge.verdict_hits]
-    if sum(width(fitted(name)) + 2 for name in judge.names) <= ROOM_FOR_CLASSES:
-        header, truths = list(map(fitted, judge.names)), judge.matrix.T.tolist()
+    names = all_fitted(judge.names)
+    if sum(width(name) + 2 for name in names) <= ROOM_FOR_CLASSES:
+        header, truths = names, judge.matrix.T.tolist()
     rows = [
         [
-            NO_VERDICT if judge.verdicts[at] is None else fitted(str(judge.verdicts[at])),
+            NO_VERDICT if judge.verdicts[at] is None else str(judge.verdicts[at]),
             *map(amount, [judge.verdict_rows[at], judge.verdict_labels[at], *truths[at]]),
         ]
         for at in sorted(chosen)
     ]
-    return Grid(title, ["verdict" if header == ["right"] else "verdict \\ true", "rows", "labelled", *header], rows)
+    corner = "verdict" if header == ["right"] else "verdict \\ true"
+    return Grid(title, [corner, "rows", "labelled", *header], names_fitted(rows))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from offdiag.render.blocks import Document, Grid, Paragraph
 from offdiag.render.documents.grids import MOST_LISTED, see_all
 from offdiag.render.numbers import UNDEFINED, digits_for, doubts, with_interval
-from offdiag.render.text import shortened
+from offdiag.render.text import short_forms
 from offdiag.results import metric_named
 from offdiag.results.facts import percent
 from offdiag.results.model_ranking import ModelRanking, RankedModel, is_tested, subject_of
@@ -29,9 +29,14 @@ def promise(ranking: ModelRanking) -> list[str]:
     return [held] if is_tested(ranking) else []
 
 
-def joined(names: Collection[str]) -> str:
-    """As in "a, b and c", or "a, b, c and 7 others"."""
-    words = [shortened(name, NAME_WIDTH) for name in names]
+def _short_names(ranking: ModelRanking) -> dict[str, str]:
+    return short_forms((entry.name for entry in ranking), NAME_WIDTH)
+
+
+def joined(ranking: ModelRanking, names: Collection[str]) -> str:
+    """Some of the ranking's models, as in "a, b and c", or "a, b, c and 7 others"."""
+    short = _short_names(ranking)
+    words = [short[name] for name in names]
     if len(words) > MOST_NAMED:
         words[MOST_NAMED - 1 :] = [f"{len(words) - MOST_NAMED + 1:,} others"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
@@ -56,13 +61,14 @@ def sentence(ranking: ModelRanking) -> str:
     rivals = [name for name in ranking.contenders if name not in leaders]
     if len(ranking.contenders) == 1:
         return f"{first.name} is the {best} of {among}: {figure}."
-    ahead = f"{first.name} {leads}" if len(leaders) == 1 else f"{joined(leaders)} tie for first"
+    ahead = f"{first.name} {leads}" if len(leaders) == 1 else f"{joined(ranking, leaders)} tie for first"
     if not is_tested(ranking):
         return f"Of {among}, {ahead}: {figure}. Without intervals there is no telling that from noise."
     if len(ranking.contenders) == len(ranked):
         which = "Either model" if len(ranked) == 2 else f"Any of the {among}"
         return f"{which} may be the {best}. On these rows {ahead}: {figure}."
-    close = f"{joined(rivals)} cannot be told from {'it' if len(leaders) == 1 else 'them'}, and " if rivals else ""
+    them = "it" if len(leaders) == 1 else "them"
+    close = f"{joined(ranking, rivals)} cannot be told from {them}, and " if rivals else ""
     behind = len(ranked) - len(ranking.contenders)
     rest = f"{next(x.name for x in ranked if x.best != 1)} is" if behind == 1 else f"the other {behind:,} are"
     rest = f"{close}{rest}" if close or behind == 1 else rest.capitalize()
@@ -84,10 +90,10 @@ def grid(
     if len(entries) > MOST_LISTED and not everything:
         entries = [entry for at, entry in enumerate(entries) if at < TOP_SHOWN or entry.name == keep]
         title += f": the first {TOP_SHOWN} of {len(ranking):,} ({see_all()})"
-    digits = digits_for(entry.estimate for entry in entries)
+    digits, short = digits_for(entry.estimate for entry in entries), _short_names(ranking)
     columns = {
         "rank": [UNDEFINED if entry.rank is None else str(entry.rank) for entry in entries],
-        "model": [entry.name if everything else shortened(entry.name, NAME_WIDTH) for entry in entries],
+        "model": [entry.name if everything else short[entry.name] for entry in entries],
         f"{ranking.metric} ": [with_interval(entry.estimate, digits) for entry in entries],
     }
     if is_tested(ranking):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
-from offdiag.render.documents.grids import fitted, see_all
+from offdiag.render.documents.grids import all_fitted, names_fitted, see_all
 from offdiag.render.numbers import number
 from offdiag.results.runs import Runs
 
@@ -38,7 +38,7 @@ def _each_run(runs: Runs, model: str, *, every_run: bool) -> Grid:
     names = list(runs.values(model=model))
     values = np.array([list(runs.values(metric, model=model).values()) for metric in metrics]).T
     title = f"The {len(names):,} runs" + f" of {model}" * (len(runs.models) > 1)
-    rows = [(fitted(str(name)), own) for name, own in zip(names, values, strict=True)]
+    rows = list(zip(all_fitted(map(str, names)), values, strict=True))
     if len(rows) > MOST_RUNS_LISTED and not every_run:
         title += f" ({see_all()})"
         rows = [("(lowest)", values.min(axis=0)), ("(median)", np.median(values, axis=0)), ("(highest)", values.max(0))]
@@ -51,5 +51,6 @@ def _each_model(runs: Runs) -> Grid:
     for model in runs.models:
         values = np.array(list(runs.values(model=model).values()))
         figures = (values.mean(), values.std(ddof=1), values.min(), values.max())
-        rows.append([fitted(model), f"{len(values):,}", *(number(x, DIGITS) for x in figures)])
-    return Grid(f"{runs.metric} by run", ["model", "runs", "mean", "standard deviation", "lowest", "highest"], rows)
+        rows.append([model, f"{len(values):,}", *(number(x, DIGITS) for x in figures)])
+    header = ["model", "runs", "mean", "standard deviation", "lowest", "highest"]
+    return Grid(f"{runs.metric} by run", header, names_fitted(rows))

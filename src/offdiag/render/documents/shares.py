@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
-from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all
+from offdiag.render.documents.grids import MOST_LISTED, all_fitted, names_fitted, see_all
 from offdiag.render.documents.judge import judge_lines, verdict_grid
 from offdiag.render.numbers import amount, digits_for, doubts, number, percent, percents, with_interval
 from offdiag.results import facts
@@ -46,13 +46,13 @@ def _class_grid(shares: Shares, ranked: list[str], all_classes: bool) -> Grid:
     digits = digits_for(judge.corrected[name] for name in names)
     rows = [
         [
-            name if all_classes else fitted(name),
+            name,
             with_interval(judge.corrected[name], digits),
             number(judge.alone[name], digits),
         ]
         for name in names
     ]
-    return Grid(title, ["class", "share", "judge alone"], rows, (0, 1))
+    return Grid(title, ["class", "share", "judge alone"], rows if all_classes else names_fitted(rows), (0, 1))
 
 
 def _slice_grid(shares: Shares, ranked: list[str], all_classes: bool) -> Grid:
@@ -64,11 +64,12 @@ def _slice_grid(shares: Shares, ranked: list[str], all_classes: bool) -> Grid:
         title += f" and {len(names)} of {len(shares):,} classes ({see_all()})"
     rows = [
         [
-            fitted(slice_name(key)),
+            slice_name(key),
             amount(judge.n),
             amount(judge.labelled),
             *(with_interval(judge.corrected[name]) for name in names),
         ]
         for key, judge in ((key, shares.slices[key].judge) for key in keys)
     ]
-    return Grid(title, ["slice", "rows", "labelled", *map(fitted, names)], rows, (0, *range(3, 3 + len(names))))
+    header = ["slice", "rows", "labelled", *all_fitted(names)]
+    return Grid(title, header, names_fitted(rows), (0, *range(3, 3 + len(names))))

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from offdiag.render.blocks import Document, Grid, Paragraph
-from offdiag.render.documents.grids import see_all
+from offdiag.render.documents.grids import cells_fitted, see_all
 from offdiag.render.numbers import UNDEFINED, number
-from offdiag.render.text import shortened
 from offdiag.results.base import Record
 from offdiag.results.suspects import Suspects
 
@@ -46,7 +45,7 @@ def _grid(records: list[Record], title: str | None) -> Grid:
     hidden = {"predicted", "predicted_name", "confidence", *named.values(), *unknown}
     keys = [key for key in first if key not in hidden]
     header = [_PROBABILITIES.get(key) or named.get(key, key) for key in keys]
-    rows = [[_cell(key, record[key]) for key in keys] for record in records]
+    rows = cells_fitted([[_cell(key, record[key]) for key in keys] for record in records], WIDEST_CELL)
     return Grid(title, header, rows, [at for at, key in enumerate(keys) if key not in ("row", *_PROBABILITIES)])
 
 
@@ -55,4 +54,4 @@ def _cell(key: str, value: Any) -> str:
         return UNDEFINED
     if key in _PROBABILITIES:
         return number(value, 4)
-    return shortened((", ".join(map(str, value)) or "(none)") if isinstance(value, list) else str(value), WIDEST_CELL)
+    return (", ".join(map(str, value)) or "(none)") if isinstance(value, list) else str(value)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from offdiag.render.blocks import Document, Grid, Paragraph
 from offdiag.render.documents.confusion import matrix_grid
-from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all, slice_grids
+from offdiag.render.documents.grids import MOST_LISTED, names_fitted, see_all, slice_grids
 from offdiag.render.numbers import number, with_interval
 from offdiag.results.facts import Facts, percent, summary
 from offdiag.results.threshold import Assurance, ThresholdChoice, label_metrics
@@ -78,5 +78,5 @@ def _label_grid(choice: ThresholdChoice, all_classes: bool) -> Grid:
     cuts, names, title = choice.cuts, label_metrics(choice), "Expected on new data"
     if len(cuts) > MOST_LISTED and not all_classes:
         cuts, title = cuts[:MOST_LISTED], f"{title}: the first {MOST_LISTED} of {len(cuts):,} ({see_all()})"
-    rows = [[fitted(cut.name), repr(cut.threshold), *(with_interval(cut.expected[x]) for x in names)] for cut in cuts]
-    return Grid(title, ["label", "threshold", *names], rows, range(len(names) + 2))
+    rows = [[cut.name, repr(cut.threshold), *(with_interval(cut.expected[x]) for x in names)] for cut in cuts]
+    return Grid(title, ["label", "threshold", *names], names_fitted(rows), range(len(names) + 2))

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterator
 
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
-from offdiag.render.documents.grids import MOST_LISTED, fitted, see_all
+from offdiag.render.documents.grids import MOST_LISTED, fitted, names_fitted, see_all
 from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.numbers import digits_for, doubts, number, p_value, with_interval
 from offdiag.results import Estimate
-from offdiag.results.facts import summary
+from offdiag.results.facts import Facts, summary
 from offdiag.results.slices import slice_name
 from offdiag.results.unpaired import UnpairedComparison, UnpairedDifference
 from offdiag.results.unpaired_tables import class_changes, class_name, real_class_changes
@@ -19,7 +19,7 @@ from offdiag.results.unpaired_tables import class_changes, class_name, real_clas
 def document(comparison: UnpairedComparison, all_classes: bool) -> Document:
     differences = comparison.differences.values()
     answers = [Paragraph(sentences(comparison, own), lead=True, status=own.model_call) for own in differences]
-    body = [block for own in differences for block in _details(comparison.baseline, own, all_classes)]
+    body = [block for own in differences for block in _details(comparison, own, all_classes)]
     notes = comparison.notes + doubts(x for own in differences for x in own.headline.values())
     return Document([*answers, Paragraph(sides(comparison))], body, notes)
 
@@ -47,13 +47,18 @@ def sentences(comparison: UnpairedComparison, own: UnpairedDifference) -> list[s
     return [f"{own.name} {verdict}: {_change(metric, estimate)}.", _cause(baseline, own), *_shift(own)]
 
 
+def _class(own: UnpairedDifference, name: str) -> str:
+    both = Facts(own.baseline_report), Facts(own.report)
+    return fitted(name, (facts.name_of(at) for facts in both for at in range(facts.class_count)))
+
+
 def _cause(baseline: str, own: UnpairedDifference) -> str:
     left, changes = own.at_same_mix(own.metric), real_class_changes(own)
     evidence = [] if math.isnan(left.value) else [f"at {baseline}'s mix of classes, {_change(own.metric, left)}"]
     # A fall is always worth naming, and a rise only as a sign that the model got better.
     rises = changes[::-1] if own.model_call == "better" else []
     telling = [each for each in changes if each[2].value < 0] or rises
-    evidence += [_change(f"{metric} of class {fitted(name)}", change) for metric, name, change in telling[:3]]
+    evidence += [_change(f"{metric} of class {_class(own, name)}", change) for metric, name, change in telling[:3]]
     if own.cause == "model":
         lead = f"The model got {own.model_call}" if own.model_call in ("better", "worse") else "The model changed"
         lead += " on some classes" * (not left.high < 0 and not left.low > 0)
@@ -69,13 +74,14 @@ def _cause(baseline: str, own: UnpairedDifference) -> str:
 def _shift(own: UnpairedDifference) -> list[str]:
     shares = list(own.changed_shares.items())[: 1 if own.report.task == "binary" else 3]
     moves = [
-        f"class {fitted(class_name(own, label))} from {before:.1%} to {now:.1%}" for label, (before, now) in shares
+        f"class {_class(own, class_name(own, label))} from {before:.1%} to {now:.1%}" for label, (before, now) in shares
     ]
     return [f"The mix changed: {', '.join(moves)} of the rows."] if moves else []
 
 
-def _details(baseline: str, own: UnpairedDifference, all_classes: bool) -> Iterator[Block]:
-    digits, names = digits_for(own.headline.values()), [fitted(baseline), fitted(own.name)]
+def _details(comparison: UnpairedComparison, own: UnpairedDifference, all_classes: bool) -> Iterator[Block]:
+    digits = digits_for(own.headline.values())
+    names = [fitted(name, comparison.reports) for name in (comparison.baseline, own.name)]
 
     def row(name: str, part: UnpairedDifference, metric: str) -> list[str]:
         values = [number(report[metric].value, digits) for report in (part.baseline_report, part.report)]
@@ -90,7 +96,7 @@ def _details(baseline: str, own: UnpairedDifference, all_classes: bool) -> Itera
     if classes:
         rows = [
             [
-                fitted(each.name),
+                each.name,
                 "{:.1%} to {:.1%}".format(*each.shares),
                 *map(number, each.recalls),
                 with_interval(each.change, signed=True),
@@ -102,11 +108,11 @@ def _details(baseline: str, own: UnpairedDifference, all_classes: bool) -> Itera
         yield Grid(
             title,
             ["class", f"share of {'spans' if own.report.spans else 'rows'}", *names, "difference", ""],
-            rows,
+            names_fitted(rows),
             (0, 1, 4, 5),
         )
     if parts := list(own.slices.items())[: None if all_classes else MOST_LISTED]:
         title = f"{own.metric} in each slice, with no allowance for their number"
         title += f": the first {len(parts)} of {len(own.slices):,} ({see_all()})" * (len(parts) < len(own.slices))
-        rows = [row(fitted(slice_name(key)), part, own.metric)[:width] for key, part in parts]
+        rows = names_fitted([row(slice_name(key), part, own.metric)[:width] for key, part in parts])
         yield Grid(title, ["slice", *header], rows, (0, 3, 5))

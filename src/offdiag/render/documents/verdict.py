@@ -8,10 +8,10 @@ from typing import Any
 from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph
 from offdiag.render.documents import unpaired
 from offdiag.render.documents.comparison import sentence
+from offdiag.render.documents.grids import cells_fitted
 from offdiag.render.documents.judge import judge_lines
 from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.numbers import UNDEFINED, amount, digits_for, with_interval
-from offdiag.render.text import shortened
 from offdiag.results.comparison import Comparison
 from offdiag.results.facts import percent, summary
 from offdiag.results.notes import counted
@@ -106,7 +106,7 @@ def rows_block(listing: Listing) -> Block:
     # Names stand in for labels.
     named = {f"{side}_name": side for side in ("true", "baseline", "predicted") if f"{side}_name" in first}
     keys = [key for key in first if key not in named.values()]
-    rows = [[_cell(record[key]) for key in keys] for record in listing.records]
+    rows = cells_fitted([[_cell(record[key]) for key in keys] for record in listing.records], WIDEST_CELL)
     extent = f"the first {shown} of {listing.total:,}" if shown < listing.total else f"{shown} in all"
     return Grid(f"{listing.title}: {extent}", [named.get(key, key) for key in keys], rows, range(len(keys)))
 
@@ -114,7 +114,7 @@ def rows_block(listing: Listing) -> Block:
 def _cell(value: Any) -> str:
     if isinstance(value, list):
         value = ", ".join(map(str, value)) or "(none)"
-    return UNDEFINED if value is None else shortened(str(value), WIDEST_CELL)
+    return UNDEFINED if value is None else str(value)
 
 
 def figure(finding: Finding) -> str:

@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 
 from offdiag.errors import InputError, listed, quoted
 from offdiag.render.plots.canvas import Canvas
-from offdiag.results.base import Result, view_of
+from offdiag.results.base import Result, heading_of, view_of
 from offdiag.results.history import History
 from offdiag.results.learning_curve import LearningCurve
 from offdiag.results.verdict import Verdict
@@ -34,17 +34,22 @@ def draw(result: Result, kind: str | None, ax: Axes | None, **options: Any) -> A
     """Draw on `ax`, or else in a new pyplot figure."""
     if ax is not None and not isinstance(ax, Axes):
         raise InputError(f"ax is {quoted(ax)}. It must be one Matplotlib Axes, or None for a new figure.")
-    return _paint(result, kind, Canvas(ax, shown=True), options).ax
+    return _paint(result, kind, Canvas(ax, shown=True, title=_title(result)), options).ax
 
 
 def image(result: Result, kind: str | None, format: str, **options: Any) -> bytes:
     """The plot as a "png", "svg" or "pdf" file."""
     if format not in _METADATA:
         raise InputError(f"There is no image format {quoted(format)}. The formats are {listed(_METADATA)}.")
-    figure, file = _paint(result, kind, Canvas(None, shown=False), options).figure, io.BytesIO()
+    canvas = Canvas(None, shown=False, title=_title(result))
+    figure, file = _paint(result, kind, canvas, options).figure, io.BytesIO()
     with _changing_settings, mpl.rc_context(_SVG_SETTINGS):
         figure.savefig(file, format=format, dpi=DPI, metadata=_METADATA[format])
     return file.getvalue()
+
+
+def _title(result: Result) -> str | None:
+    return heading_of(result).title or (_title(result.result) if isinstance(result, Verdict) else None)
 
 
 def _paint(result: Result, kind: str | None, canvas: Canvas, options: dict[str, Any]) -> Canvas:

@@ -16,12 +16,14 @@ from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import ScaledTranslation
 
 from offdiag.render.plots.fonts import make_literal
-from offdiag.render.plots.style import CHARACTER, FAINT, GREY, SMALL, TEXT, TITLE
+from offdiag.render.plots.style import CHARACTER, FAINT, GREY, SMALL, TEXT, TITLE, short
 from offdiag.render.text import width
 
 POINTS = 72
 # In inches.
 MARGIN = 0.18
+# In characters.
+LONGEST_TITLE = 200
 
 
 class Canvas:
@@ -30,9 +32,9 @@ class Canvas:
     ax: Axes
     figure: Figure
 
-    def __init__(self, ax: Axes | None, *, shown: bool) -> None:
-        """A new figure belongs to pyplot if it is to be `shown`."""
-        self._given, self._shown = ax, shown
+    def __init__(self, ax: Axes | None, *, shown: bool, title: str | None = None) -> None:
+        """A new figure belongs to pyplot if it is to be `shown`. The result's `title` goes above the plot's own."""
+        self._given, self._shown, self._title = ax, shown, title
         self._users_text = set() if ax is None else {(text, text.get_text()) for text in _texts(ax)}
 
     def axes(self, wide: float = 5.6, high: float = 3.8, *, grid: str | None = "both") -> Axes:
@@ -72,8 +74,7 @@ class Canvas:
         """The title, and under it the sentences that say how to read the plot. Empty ones are skipped."""
         # Prose is narrower than names and digits.
         columns = max(30, int(self.room[0] / (SMALL * CHARACTER * 0.88)))
-        sentences = " ".join(filter(None, notes))
-        lines = textwrap.wrap(sentences, columns * len(sentences) // width(sentences)) if sentences else []
+        lines = _wrapped(" ".join(filter(None, notes)), columns)
         self.ax.annotate(
             "\n".join(lines),
             (0.5, 1),
@@ -89,6 +90,18 @@ class Canvas:
         corner = self.ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, self.ax.transAxes)  # type: ignore[arg-type]
         self.ax.inset_axes((0, 0, 0.01, (7 + 1.25 * SMALL * len(lines)) / POINTS), transform=corner).set_axis_off()
         self.ax.set_title("\n".join(textwrap.wrap(title, int(columns * SMALL / TITLE))), loc="center", fontsize=TITLE)
+        if self._title is not None:
+            self.ax.annotate(
+                "\n".join(_wrapped(short(self._title, LONGEST_TITLE), int(columns * SMALL / TITLE * 0.9))),
+                (0.5, 1),
+                (0, 5),
+                xycoords=self.ax.title,
+                textcoords="offset points",
+                ha="center",
+                va="bottom",
+                fontsize=TITLE,
+                fontweight="bold",
+            )
 
     def legend(self, entries: Iterable[tuple[str, Artist]]) -> None:
         """Under a new figure, where it hides nothing; within the user's axes, whose surroundings are theirs."""
@@ -139,6 +152,11 @@ class Canvas:
         figure.set_size_inches(wide, high)
         left, bottom = -whole.x0 / wide, -whole.y0 / high
         figure.subplots_adjust(left, bottom, left + data_wide / wide, bottom + data_high / high)
+
+
+def _wrapped(text: str, columns: int) -> list[str]:
+    """A wide character takes two columns."""
+    return textwrap.wrap(text, columns * len(text) // max(1, width(text))) if text else []
 
 
 def _texts(ax: Axes) -> Iterator[Text]:

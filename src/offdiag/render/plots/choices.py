@@ -9,7 +9,7 @@ from typing import Any
 from offdiag.arrays import Label
 from offdiag.errors import InputError, listed, option, quoted
 from offdiag.render.numbers import amount
-from offdiag.render.plots.style import short_names
+from offdiag.render.plots.style import short, short_names
 from offdiag.results import metric_named
 from offdiag.results.confusion import only_ranks
 from offdiag.results.facts import Facts
@@ -85,8 +85,16 @@ def predicting(report: Report) -> Facts:
     return facts
 
 
+def class_name(facts: Facts, position: int) -> str:
+    return short(facts.name_of(position), among=map(facts.name_of, range(facts.class_count)))
+
+
 def class_names(facts: Facts, positions: Iterable[int]) -> list[str]:
-    return short_names(map(facts.name_of, positions))
+    """They stay unlike the classes that are not shown too."""
+    names = list(map(facts.name_of, positions))
+    if (shown := short_names(names)) == names:
+        return shown
+    return short_names([*names, *map(facts.name_of, range(facts.class_count))])[: len(names)]
 
 
 def names_with_sizes(table: MetricTable) -> list[str]:

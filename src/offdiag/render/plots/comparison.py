@@ -10,7 +10,7 @@ from offdiag.errors import InputError
 from offdiag.render.plots import choices, curves, model_ranking, runs
 from offdiag.render.plots.canvas import Canvas
 from offdiag.render.plots.dots import Remarks, Series, dot_rows, interval_note
-from offdiag.render.plots.style import short, short_names
+from offdiag.render.plots.style import short, short_by_name
 from offdiag.results import tables
 from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.difference import slice_metric
@@ -91,7 +91,8 @@ def _rivals(comparison: Comparison, models: Any) -> dict[str, Difference]:
     """The differences to draw, by the name to show."""
     names = choices.several("models", comparison.differences if models is None else models, curves.MOST_LINES - 1)
     chosen = [comparison[name] for name in dict.fromkeys(names)]
-    return dict(zip(short_names(own.name for own in chosen), chosen, strict=True))
+    names_shown = short_by_name(comparison.reports)
+    return {names_shown[own.name]: own for own in chosen}
 
 
 def _draw_changes(
@@ -106,7 +107,7 @@ def _draw_changes(
 def _heading(comparison: Comparison, canvas: Canvas, series: Series, subject: str, note: str | None) -> None:
     who = next(iter(series)) if len(series) == 1 else "Each model"
     canvas.heading(
-        f"{who} minus {short(comparison.baseline)}{subject}",
+        f"{who} minus {short(comparison.baseline, among=comparison.reports)}{subject}",
         choices.rows_note(Facts(comparison.reports[comparison.baseline])),
         interval_note(comparison.level, series),
         note,

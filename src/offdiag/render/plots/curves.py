@@ -77,7 +77,7 @@ def ranking(kind: str, models: Models, canvas: Canvas, chosen: list[int], note: 
             entries.append(("chance", ax.axhline(chart.prevalence, **GUIDE)))
         ax.set(xlabel="Recall", ylabel="Precision")
     canvas.legend(entries)
-    subject = f"Class {short(facts.name_of(chosen[0]))}" if len(chosen) == 1 else "Each class"
+    subject = f"Class {choices.class_name(facts, chosen[0])}" if len(chosen) == 1 else "Each class"
     canvas.heading(
         "ROC curve" if kind == "roc" else "Precision and recall",
         choices.rows_note(facts),
@@ -110,7 +110,7 @@ def reliability(models: Models, canvas: Canvas, bins: int) -> None:
     elif facts.stated_class is None:
         ax.set(xlabel="Confidence in the predicted class", ylabel="Share that are right")
     else:
-        positive = short(facts.stated_class, 24)
+        positive = short(facts.stated_class, 24, among=map(facts.name_of, range(facts.class_count)))
         ax.set(xlabel=f"Stated probability of {positive}", ylabel=f"Share that are {positive}")
     canvas.legend(entries)
     canvas.heading(

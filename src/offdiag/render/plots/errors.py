@@ -14,7 +14,7 @@ from offdiag.render.plots import choices
 from offdiag.render.plots.canvas import POINTS, Canvas
 from offdiag.render.plots.dots import name_rows, write_beside
 from offdiag.render.plots.heatmap import heatmap
-from offdiag.render.plots.style import BLUE, GREY, ORANGE, RED, SMALL, plain_numbers, short, short_names
+from offdiag.render.plots.style import BLUE, GREY, ORANGE, RED, SMALL, plain_numbers, short_by_name
 from offdiag.results.facts import Facts
 from offdiag.results.matrix import MatrixPart, commonest_mistakes, outcomes
 from offdiag.results.ordering import confusion_order
@@ -162,15 +162,15 @@ def confusions(report: Report, canvas: Canvas, *, most: int = 15) -> None:
         ax.set(xticks=[], yticks=[])
         canvas.heading("Commonest confusions", choices.rows_note(facts))
         return
-    names = []
+    names, short = [], short_by_name((name for x in mistakes for name in (x.true, x.pred) if name is not None), 28)
     for true, pred, _, _ in mistakes:
         if true is None or pred is None:
-            names.append(f"{short(str(pred))}: false alarm" if true is None else f"{short(true)}: missed")
+            names.append(f"{short[str(pred)]}: false alarm" if true is None else f"{short[true]}: missed")
         else:
-            names.append(f"{short(true, 28)} → {short(pred, 28)}")
+            names.append(f"{short[true]} → {short[pred]}")
     figures = [amount(x.amount) + ("" if x.share is None else f" ({_share(x.share)})") for x in mistakes]
     ax.barh(range(len(mistakes)), [x.amount for x in mistakes], 0.68, color=BLUE)
-    _finish_bars(facts, canvas, short_names(names, 80), figures)
+    _finish_bars(facts, canvas, names, figures)
     arrow = "True class → predicted class." if facts.has_class_matrix else None
     canvas.heading("Commonest confusions", choices.rows_note(facts), arrow, "Shares are of the true class.")
 

@@ -40,7 +40,8 @@ def gaps(table: GapTable, canvas: Canvas, *, metrics: Any = None, most: int = ch
     dot_rows(canvas, shown, series, signed=not table.ratio, remarks=remarks)
     if table.ratio:
         canvas.ax.axvline(1, **GUIDE)
-    against = " or ".join(dict.fromkeys(short(x.gaps.reference or "the other rows") for x in leads))
+    references = (short(x.gaps.reference or "the other rows", among=map(slice_name, x.gaps)) for x in leads)
+    against = " or ".join(dict.fromkeys(references))
     canvas.ax.set_xlabel(f"{'Ratio to' if table.ratio else 'Difference from'} {against}")
     canvas.heading(
         f"Gaps{f' in {leads[0].subject}' * (len(names) == 1)} by {short(', '.join(x.by for x in leads))}",

@@ -69,7 +69,7 @@ def slices(
     remarks = {(metric, row): worse[key] for row, key in enumerate(keys) if key in worse}
     dot_rows(canvas, choices.names_with_sizes(table), table.estimates, remarks=remarks)
     canvas.ax.axvline(whole.value, **curves.GUIDE)
-    of_class = "" if label is None else f" of {short(facts.name_of(facts.position_of(label)))}"
+    of_class = "" if label is None else f" of {choices.class_name(facts, facts.position_of(label))}"
     canvas.ax.set_xlabel(choices.with_direction(metric))
     canvas.heading(
         f"{metric}{of_class} by {short(', '.join(parts.columns))}",
@@ -104,7 +104,8 @@ def threshold(report: Report, canvas: Canvas, *, metrics: Any = None, label: Any
         canvas.heading(
             "Metrics against the threshold",
             choices.rows_note(facts),
-            f"Predicting {short(facts.name_of(index))}, against the rest, where its score is at least the threshold.",
+            f"Predicting {choices.class_name(facts, index)}, against the rest, "
+            "where its score is at least the threshold.",
         )
         return
     chosen, note = curves.classes_drawn(report, None, None, "average_precision")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter
 
-from offdiag.render.text import printable, shortened
+from offdiag.render.text import one_among, printable, told_apart
 
 # Okabe and Ito's colours, which stay distinct in the common forms of colour blindness.
 BLUE, ORANGE, RED = "#0072B2", "#E69F00", "#D55E00"
@@ -35,16 +34,19 @@ def line_style(at: int) -> dict[str, Any]:
     }
 
 
-def short(text: str, most: int = NAME_WIDTH) -> str:
-    """A user's text, on one line and of bounded length."""
-    return shortened(printable(text), most)
+def short(text: str, most: int = NAME_WIDTH, *, among: Iterable[str] = ()) -> str:
+    """A user's text, on one line and shortened. It stays unlike the names that it is `among`."""
+    return one_among(printable(text), map(printable, among), most)
 
 
 def short_names(names: Iterable[str], most: int = NAME_WIDTH) -> list[str]:
-    """Like `short`, and numbered where the cut would make two names alike."""
-    cut = [short(name, most) for name in names]
-    uses = Counter(cut)
-    return [name if uses[name] == 1 else f"{name} #{at + 1}" for at, name in enumerate(cut)]
+    """Like `short`, for names that stand together."""
+    return told_apart(map(printable, names), most)
+
+
+def short_by_name(names: Iterable[str], most: int = NAME_WIDTH) -> dict[str, str]:
+    whole = list(names)
+    return dict(zip(whole, short_names(whole, most), strict=True))
 
 
 def plain_numbers(axis: Axis, unit: str = "") -> None:

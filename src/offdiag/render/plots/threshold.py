@@ -17,7 +17,7 @@ from offdiag.render.plots import choices, curves
 from offdiag.render.plots import report as report_plots
 from offdiag.render.plots.canvas import POINTS, Canvas
 from offdiag.render.plots.dots import dot_rows, interval_note
-from offdiag.render.plots.style import COLOURS, short, short_names
+from offdiag.render.plots.style import COLOURS, short_names
 from offdiag.render.plots.sweep import MOST_METRICS, sweep_lines
 from offdiag.results.facts import Facts, percent
 from offdiag.results.readings import as_named_in
@@ -49,7 +49,7 @@ def threshold(choice: ThresholdChoice, canvas: Canvas, *, metrics: Any = None, l
     canvas.legend([*entries, ("chosen threshold", chosen)])
     canvas.heading(
         f"Threshold {cut.threshold!r} gives {aim(choice)}",
-        f"Predicting {short(cut.name)} where its score is at least the threshold.",
+        f"Predicting {choices.class_name(facts, index)} where its score is at least the threshold.",
         dots,
         *assurances(choice),
     )

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from offdiag.errors import InputError, quoted, suggestion
 from offdiag.render.plots.canvas import Canvas
-from offdiag.render.plots.style import COLOURS, DASHES, line_style, plain_numbers, short
+from offdiag.render.plots.style import COLOURS, DASHES, line_style, plain_numbers, short, short_by_name
 from offdiag.results import Estimate
 from offdiag.results.facts import percent
 from offdiag.results.history import is_training
@@ -51,6 +51,7 @@ def draw_lines(canvas: Canvas, lines: Sequence[Line], title: str, across: str, l
     groups = list(dict.fromkeys((line.run, line.metric) for line in lines))
     # Training comes last, so that the solid line is the one that counts.
     splits = sorted({line.split for line in lines}, key=lambda name: (is_training(name), name))
+    brief = short_by_name((part for line in lines for part in (line.run, line.metric, line.split) if part), 24)
     entries = []
     for line in lines:
         group, split = groups.index((line.run, line.metric)), splits.index(line.split)
@@ -66,7 +67,7 @@ def draw_lines(canvas: Canvas, lines: Sequence[Line], title: str, across: str, l
             ring = {"facecolors": "none", "edgecolors": style["color"], "linewidths": 1.4}
             ax.scatter(line.x[line.best], values[line.best], 90, zorder=3, **ring)
         name = [line.run, line.metric if len(metrics) > 1 else None, line.split]
-        entries.append((", ".join(short(part, 24) for part in name if part), Line2D([], [], **style)))
+        entries.append((", ".join(brief[part] for part in name if part), Line2D([], [], **style)))
     ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     plain_numbers(ax.xaxis)
     plain_numbers(ax.yaxis)
