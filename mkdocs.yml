@@ -45,6 +45,7 @@ plugins:
             filters: ["!^_"]
             heading_level: 1
             inherited_members: true
+            line_length: 100
             members_order: source
             separate_signature: true
             show_bases: false
@@ -112,4 +113,4 @@ nav:
       - Performance: performance.md
   # scripts/manual/api_pages.py adds a page for each exported name to this last section.
   - Python API:
-      - Python API: api.md
+      - All functions and classes: api.md
