@@ -211,3 +211,30 @@ def test_classes_that_were_numbered_anew_are_refused():
     last, this = (od.evaluate([0, 1, 2], [0, 1, 1], names=list(names)) for names in ("abc", "acb"))
     with pytest.raises(od.InputError, match="'c' is 2 in one and 1 in the other"):
         od.compare_unpaired({"last": last, "this": this})
+
+
+def week_by_site(random, recall_at_first=0.8, rare_at_first=0.3, rows=1000):
+    site = random.integers(0, 5, rows)
+    truth = random.random(rows) < np.where(site == 0, rare_at_first, 0.3)
+    right = random.random(rows) < np.where(truth, np.where(site == 0, recall_at_first, 0.8), 0.95)
+    return od.evaluate(truth, truth == right, by={"site": site})
+
+
+def test_a_slice_that_got_worse_is_named_at_the_top():
+    random = np.random.default_rng(0)
+    result = od.compare_unpaired({"last": week_by_site(random), "this": week_by_site(random, recall_at_first=0.2)})
+    assert list(result["this"].worse_slices()) == [0]
+    assert "1 of the 5 slices got worse" in str(result)
+    assert result.to_dict()["verdicts"]["this"]["worse_slices"] == ["0"]
+
+
+def test_a_slice_whose_mix_alone_changed_is_seldom_called_worse():
+    random = np.random.default_rng(0)
+    pairs = ({"last": week_by_site(random), "this": week_by_site(random, rare_at_first=0.8)} for _ in range(60))
+    assert sum(bool(od.compare_unpaired(pair)["this"].worse_slices()) for pair in pairs) <= 3
+
+
+def test_a_side_without_slices_is_named():
+    sliced = week_by_site(np.random.default_rng(0))
+    result = od.compare_unpaired({"last": od.evaluate([True, False] * 9, [True] * 18), "this": sliced})
+    assert any(note.startswith("last was counted without by") for note in result.notes)

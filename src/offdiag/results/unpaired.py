@@ -166,6 +166,23 @@ class UnpairedDifference(Measured):
             for key, earlier in self._shared_slices.items()
         }
 
+    def worse_slices(self) -> dict[Any, Estimate]:
+        """The slices that really got worse, allowing for their number, each with its change. Largest loss first.
+
+        The change is in the first metric, at the same mix of classes where the slice has one.
+        """
+        return dict(self._worse_slices)
+
+    @cached_property
+    def _worse_slices(self) -> list[tuple[Any, Estimate]]:
+        metric, worse = self.metric, []
+        for key, part in self.slices.items():
+            change = part[metric] if part._same_mix is None else part.at_same_mix(metric)
+            alpha = (1 - self._comparison.level) / len(self.slices)
+            if change.reliable and self._call(metric, change, alpha) == "worse":
+                worse.append((key, change))
+        return sorted(worse, key=lambda item: -abs(item[1].value))
+
     @cached_property
     def _shared_slices(self) -> dict[Any, Any]:
         """From this side's keys to the baseline's. One side may hold 7 where the other holds "7"."""
@@ -232,7 +249,12 @@ class UnpairedComparison(Result):
                     notes.append(f"Only {side} has rows of {listed(sorted(alone, key=str))}, which moves its averages.")
             ours, theirs = own.report.slices, own.baseline_report.slices
             matched = {*own._shared_slices, *own._shared_slices.values()}
-            if lone := [key for key in [*ours, *theirs] if key not in matched]:
+            if bool(ours) != bool(theirs):
+                notes.append(
+                    f"{self.baseline if ours else name} was counted without {called('by')}, so no slices are "
+                    "compared. A tally needs that option when it is made."
+                )
+            elif lone := [key for key in [*ours, *theirs] if key not in matched]:
                 notes.append(f"Slices that {name} and {self.baseline} do not share: {listed(map(slice_name, lone))}.")
         return notes
 
@@ -247,6 +269,7 @@ class UnpairedComparison(Result):
                 "model_call": own.model_call,
                 "cause": own.cause,
                 "worse_classes": own.worse_classes(),
+                "worse_slices": list(map(slice_name, own.worse_slices())),
                 "changed_shares": [{"label": x, "before": a, "now": b} for x, (a, b) in own.changed_shares.items()],
             }
             for name, own in self.differences.items()

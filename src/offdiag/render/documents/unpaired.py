@@ -44,7 +44,8 @@ def sentences(comparison: UnpairedComparison, own: UnpairedDifference) -> list[s
             f"{own.name} against {baseline}: {_change(metric, estimate)}, with no interval to tell that from noise."
         ]
     verdict = f"and {baseline} are too close to call" if call == "too close to call" else f"is {call} than {baseline}"
-    return [f"{own.name} {verdict}: {_change(metric, estimate)}.", _cause(baseline, own), *_shift(own)]
+    overall = f"{own.name} {verdict}: {_change(metric, estimate)}."
+    return [overall, _cause(baseline, own), *_worse_slices(own), *_shift(own)]
 
 
 def _class(own: UnpairedDifference, name: str) -> str:
@@ -65,10 +66,17 @@ def _cause(baseline: str, own: UnpairedDifference) -> str:
     elif own.cause == "mix":
         lead = "The mix of classes explains that, and the model shows no clear change"
     elif own.call() == "too close to call":
-        lead = "The model shows no clear change"
+        lead = "The model shows no clear change" + " overall" * bool(own.worse_slices())
     else:
         lead = "These rows cannot tell whether the model or the mix of classes is the cause"
     return f"{lead}: {'; '.join(evidence)}." if evidence else f"{lead}."
+
+
+def _worse_slices(own: UnpairedDifference) -> list[str]:
+    worse = own.worse_slices()
+    named = [f"in {fitted(slice_name(key))}, {_change(own.metric, x)}" for key, x in list(worse.items())[:3]]
+    lead = f"{len(worse):,} of the {len(own.slices):,} slices got worse, allowing for their number and their mix"
+    return [f"{lead}: {'; '.join(named)}."] if worse else []
 
 
 def _shift(own: UnpairedDifference) -> list[str]:
