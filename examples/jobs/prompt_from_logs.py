@@ -11,6 +11,7 @@ LOGS = Path(__file__).parents[1] / "logs" / "inspect"
 
 result = od.compare(data={"weak": LOGS / "quiz_weak.eval", "strong": LOGS / "quiz_strong.eval"})
 print(result.ranking)
+print("Winner:", result.ranking.winner, "Contenders:", result.ranking.contenders)
 
 print("\nQuestions that only 'weak' gets wrong:")
 for row in result["strong"].rows("fixed", limit=3):

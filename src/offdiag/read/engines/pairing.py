@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import compress, product
 from typing import Any
 
-from offdiag.errors import DifferentRowsError, InputError, listed, option, quoted
+from offdiag.errors import DifferentRowsError, InputError, listed, option, quoted, worded
 from offdiag.lazy import cached_property
 from offdiag.read.fields import columns_of, counts_rows, described, is_fractional, is_indicator, one_column
 from offdiag.read.formats.file import File
@@ -132,7 +132,8 @@ class Pairing:
         if rows[0] != rows[1]:
             raise InputError(
                 f"{pair[0].name} has {rows[0]:,} rows and {pair[1].name} has {rows[1]:,}, so they are not the "
-                "same test set and cannot be paired by row order."
+                "same test set and cannot be paired by row order. To compare results on different rows, use "
+                f"{worded('od.compare_unpaired', '`offdiag compare --unpaired`')}."
             )
 
     def reordered(self, space: Workspace) -> File | None:

@@ -115,9 +115,8 @@ def _score(
         return wanted
     shared = _shared(usable)
     if not shared and needs_marks:
-        raise InputError(
-            f"The logs have no score in common, so they measure different things: {'; '.join(map(listed, usable))}."
-        )
+        held = "; ".join(f"{log.name} has {listed(names)}" for log, names in zip(logs, usable, strict=True))
+        raise InputError(f"The logs have no score in common, so they measure different things: {held}.")
     if len(shared) > 1 and needs_marks:
         notes.append(f"The log has other scores, for {called('log_score')}: {listed(shared[1:])}.")
     return next(iter(shared), None)
