@@ -208,14 +208,14 @@ def test_a_page_lists_each_findings_own_rows_and_columns(offdiag, route, show):
     samples = page_rows(found.render("html"))
     assert [sample["columns"][3:] for sample in samples] == [list(dict.fromkeys([*show, "site"])), show]
     for sample, finding in zip(samples, found.findings, strict=True):
-        assert sample["lists"]["all"] == [list(map(str, row.values())) for row in finding.rows(limit=50)]
+        assert sample["lists"]["all"] == [list(map(str, row.values())) for row in finding.rows(limit=None)]
 
 
-def test_a_page_reads_the_input_once(offdiag, monkeypatch):
+def test_a_page_reads_the_input_once_for_all_findings_and_once_for_all_classes(offdiag, monkeypatch):
     found, readings, read = od.diagnose(data="new.csv"), [], Rereader.__call__
     monkeypatch.setattr(Rereader, "__call__", lambda self: readings.append(self) or read(self))
     assert len(page_rows(found.render("html"))) == 2
-    assert len(readings) == 1
+    assert len(readings) == 2
 
 
 @pytest.mark.parametrize(

@@ -288,7 +288,7 @@ def test_a_finding_opens_its_rows(visit, width):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.get_by_role("button", name="Show the rows of 1.").click()
     assert texts(page, "dialog th") == ["row", "true", "predicted", "photo", MARKUP[0]]
-    assert listed(page) == [list(map(str, each.values())) for each in found.findings[0].rows(limit=50)]
+    assert listed(page) == [list(map(str, each.values())) for each in found.findings[0].rows(limit=200)]
     assert {cells[-1] for cells in listed(page)} == {MARKUP[1]}
     page.keyboard.press("Escape")
     playwright.expect(page.locator("dialog")).to_have_count(0)

@@ -56,7 +56,7 @@ def test_a_long_list_is_searched_and_filtered_with_close_in_view(visit):
     truth = np.arange(900) % 3
     page = visit(od.compare(truth, {"old": truth, "new": (truth + 1) % 3}), viewport={"width": 390, "height": 700})
     page.get_by_role("button", name="900 rows").click()
-    assert texts(page, "dialog code") == ['result["new"].rows("broken", limit=None)']
+    assert texts(page, "dialog code") == ["result['new'].rows('broken', limit=None)"]
     for _ in range(2):
         page.get_by_role("button", name="Show more").click()
     assert first_column(page) == list(range(900))
@@ -119,3 +119,11 @@ def test_classic_shares_have_wilsons_intervals(visit):
     cell(page, "True 0, predicted 1").click()
     expected = [binomtest(3, rows).proportion_ci(method="wilson") for rows in (10, 23, 30)]
     assert limits(page) == pytest.approx(np.array(expected), abs=6e-4)
+
+
+def test_a_column_has_one_number_of_digits_and_hides_no_near_miss(visit):
+    truth = np.repeat([0, 1, 2], 4000)
+    pred = truth.copy()
+    pred[0], pred[4000:5000], pred[8000:9000] = 1, 2, 1
+    shown = texts(visit(od.evaluate(truth, pred)), '[data-noun="classes"] tbody td:nth-of-type(3) b')
+    assert shown == ["0.9998", "0.7500", "0.7500"]

@@ -96,6 +96,7 @@ def pages(tmp_path_factory):
         "snake": od.evaluate(*guessed(SNAKE, 0)),
         "chinese": od.evaluate(*guessed(CHINESE, 0)),
         "thirty": od.evaluate(*guessed([f"{SNAKE[0]}_{at}" for at in range(30)], 0)),
+        "forty": od.evaluate(*guessed([f"kind{at}x" for at in range(40)], 0)),
         "comparison": od.compare(truth, {name: guessed(SNAKE, seed)[1] for seed, name in enumerate(MODELS)}),
     }
     folder = tmp_path_factory.mktemp("pages")
@@ -151,3 +152,26 @@ def test_paper_heads_the_table_on_every_sheet(browser, pages):
 def test_paper_tells_the_models_apart(browser, pages):
     text = re.sub(r"\s", "", "".join(printed(browser, pages["comparison"])))
     assert re.search(r"difference[^[]*seed1[^[]*seed2", text)
+
+
+def test_paper_holds_the_folded_sections_and_the_screen_gets_them_back_folded(browser, pages):
+    text = re.sub(r"\s", "", "".join(printed(browser, pages["comparison"])))
+    for seed in range(len(MODELS)):
+        counts = od.evaluate(*guessed(SNAKE, seed)).confusion.to_numpy()
+        assert [row for row in counts if "".join(str(x or "·") for x in row) not in text] == []
+    assert browser.evaluate("""() => document.querySelectorAll("details[open]").length""") == 0
+
+
+def test_paper_holds_every_line_of_a_folded_table(browser, pages):
+    text = "".join(printed(browser, pages["forty"]))
+    assert len(set(re.findall(r"(kind\d+x)[^\d]*120\s", text))) == 40
+
+
+def test_class_names_in_the_conclusion_open_their_views(browser, pages):
+    browser.show(pages["chinese"], 390)
+    name, title = browser.evaluate("""() => {
+      const name = document.querySelector(".banner .link");
+      name.click();
+      return [name.textContent, document.querySelector("dialog[open] h3").textContent];
+    }""")
+    assert title == f"Class {name}"

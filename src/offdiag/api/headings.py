@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from offdiag.errors import InputError, called, quoted
-from offdiag.results.base import Result
-from offdiag.results.heading import Heading
+from offdiag.results.base import Result, heading_of
+from offdiag.results.heading import Commands, Heading
 
 Headed = TypeVar("Headed", bound=Result)
 
@@ -27,6 +28,13 @@ def headed(result: Headed, title: str | None, data: Any = None, truth_file: Any 
         # Some results are frozen.
         vars(result)["_heading"] = _heading(checked_title(title), data, truth_file)
     return result
+
+
+def with_commands(result: Result, also_read: Iterable[str], write: Callable[[Mapping[str, str]], Commands]) -> None:
+    """`write` is given the short name of each path. `also_read` are the files that options name."""
+    heading = heading_of(result)
+    short_names = {**_short_names(also_read), **heading.short_names}
+    vars(result)["_heading"] = replace(heading, short_names=short_names, commands=write(short_names))
 
 
 def _heading(title: str | None, data: Any, truth_file: Any) -> Heading:

@@ -15,6 +15,7 @@ from offdiag.cli.flags import AllClasses, Files, InputFlags, OutputFlags, Unpair
 from offdiag.cli.gaps import gaps
 from offdiag.cli.history import history
 from offdiag.cli.loading import load_models, load_one, load_unpaired, result_of
+from offdiag.cli.retyping import Typed
 from offdiag.cli.rollup import Rolling, RollupFlags
 from offdiag.cli.rows import rows
 from offdiag.cli.shares import shares
@@ -72,7 +73,7 @@ def report(
     """
     destination, roll = checked_destination(output, files, flags, rollup.files), Rolling(rollup, flags)
     counted = load_one(files, roll.flags)
-    destination.send(roll(result_of(counted)), counted, all_classes=all_classes)
+    destination.send(roll(result_of(counted)), counted, Typed(files, flags, rollup), all_classes=all_classes)
 
 
 @with_groups
@@ -101,7 +102,8 @@ def compare(
         destination.send(load_unpaired([[file] for file in files], roll.flags, (), roll), all_classes=all_classes)
         return
     counted = load_models([[file] for file in files], roll.flags)
-    destination.send(roll(result_of(counted)), counted, all_classes=all_classes)
+    typed = Typed(files, flags, rollup, compared=True)
+    destination.send(roll(result_of(counted)), counted, typed, all_classes=all_classes)
 
 
 @with_groups

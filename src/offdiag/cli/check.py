@@ -11,6 +11,7 @@ import typer
 
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, Unpaired, with_groups
 from offdiag.cli.loading import load_models, load_one, load_unpaired, result_of
+from offdiag.cli.retyping import Typed
 from offdiag.cli.rollup import Rolling, RollupFlags
 from offdiag.cli.writing import Destination, check_outputs
 from offdiag.errors import DifferentRowsError, InputError
@@ -84,7 +85,9 @@ def check(
         result, overlap, counted = _load(paths, baseline, roll.flags, asked)
         overlap = overlap and replace(overlap, report=roll(overlap.report))
         verdict = hold(roll(result), held, overlap, allow_inconclusive=allow_inconclusive)
-        destination.send(verdict, counted)
+        # `rows` does not pair files that share only some of their rows.
+        paired_in_part = baseline is not None and len(counted.state.layout.models if counted.state.layout else ()) < 2
+        destination.send(verdict, counted, None if paired_in_part else Typed(paths, flags, rollup, baseline))
     return 0 if verdict.passed else EXIT_STATUS[verdict.status]
 
 

@@ -8,6 +8,7 @@ import typer
 
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, flag, with_groups
 from offdiag.cli.loading import load_models, load_one_or_two, result_of
+from offdiag.cli.retyping import Typed
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.writing import Destination, check_outputs, write_text
 from offdiag.errors import InputError
@@ -70,7 +71,8 @@ def diagnose(
     steps = NextSteps(files, flags, {"baseline": baseline, "features": features, "label": label}, counted)
     found = diagnosis.diagnose(result, features, None if label is None else spelling.given(label), steps)
     if rows is None:
-        destination.send(found, counted, all_classes=all_columns)
+        typed = Typed(files, flags, baseline=baseline, search={"features": features, "label": label})
+        destination.send(found, counted, typed, all_classes=all_columns)
     else:
         _send_rows(found, rows, ROWS_LISTED if limit is None else limit or None, destination)
 

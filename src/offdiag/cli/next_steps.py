@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import inspect
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from offdiag.api.calibrate import calibrate
 from offdiag.api.options_table import OPTIONS
-from offdiag.cli.flags import InputFlags, given
-from offdiag.cli.rows import ONLY_FOR_METRICS
+from offdiag.cli.flags import InputFlags
+from offdiag.cli.retyping import command, flags_of, idle_in_rows
 from offdiag.diagnosis.findings.steps import Step
 from offdiag.read import Counted
 from offdiag.read.labels import Spelling
@@ -27,9 +26,9 @@ class NextSteps:
 
     def __call__(self, step: Step, position: int) -> str | None:
         if step.action == "cell" and (cell := self._cell(step)):
-            return self._command("rows", cell, without=ONLY_FOR_METRICS)
+            return self._command("rows", cell, without=idle_in_rows(self.flags))
         if step.action == "suspects":
-            return self._command("rows", {"suspects": True}, without=ONLY_FOR_METRICS)
+            return self._command("rows", {"suspects": True}, without=idle_in_rows(self.flags))
         if step.action == "reliability":
             return self._command("report", {"plot": "reliability", "output": "reliability.png"}, without=["show"])
         if step.action == "calibrate":
@@ -59,31 +58,4 @@ class NextSteps:
         return self._command("threshold", {"goal": goal}, without=["show", "threshold", "metrics"])
 
     def _command(self, name: str, extra: dict[str, Any], without: Collection[str] = ()) -> str:
-        flags = given(self.flags.columns) | given(self.flags.options) | given(self.flags.files)
-        words = [
-            "offdiag",
-            name,
-            *(f"./{path}" if path.startswith("-") and path != "-" else path for path in self.files),
-        ]
-        for key, value in ({key: value for key, value in flags.items() if key not in without} | extra).items():
-            words += _flag_words(key.replace("_", "-"), value)
-        return " ".join(map(_quoted, words))
-
-
-def _flag_words(name: str, value: Any) -> list[str]:
-    if isinstance(value, bool):
-        return [f"--{name}" if value else f"--no-{name}"]
-    values = [] if value is None else value if isinstance(value, list) else [value]
-    return [word for each in values for word in ("-o" if name == "output" else f"--{name}", str(each))]
-
-
-def _quoted(word: str) -> str:
-    """Output spells out control characters, so they are written in the one way that a shell reads back."""
-    if word.isprintable():
-        return shlex.quote(word)
-    plain = (c if c.isprintable() and c not in "\\'" else None for c in word)
-    escaped = (
-        c or "".join(f"\\{byte:03o}" for byte in own.encode(errors="surrogateescape"))
-        for c, own in zip(plain, word, strict=True)
-    )
-    return f"$'{''.join(escaped)}'"
+        return command(name, self.files, flags_of(self.flags, without) | extra)

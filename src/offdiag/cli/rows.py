@@ -10,6 +10,7 @@ import typer
 
 from offdiag.cli.flags import Files, InputFlags, given, with_groups
 from offdiag.cli.loading import load_models, load_one, load_one_or_two, result_of
+from offdiag.cli.retyping import idle_in_rows
 from offdiag.cli.rollup import Rolling, RollupFlags
 from offdiag.cli.shares import sheet_to_label
 from offdiag.cli.terminal import emit, say
@@ -25,19 +26,6 @@ from offdiag.results.report import Report
 
 ROWS_LISTED = 20
 SUSPECTS_LISTED = 100
-ONLY_FOR_METRICS = (
-    "by_bins",
-    "date_order",
-    "metrics",
-    "interval",
-    "level",
-    "class_weight",
-    "prevalence",
-    "costs",
-    "exclude",
-    "by",
-    "cluster",
-)
 
 
 @with_groups
@@ -61,6 +49,11 @@ def rows(
         list[str] | None,
         typer.Option(metavar="FILE", help="Only rows that this model got right; with --suspects, where it agrees."),
     ] = None,
+    broken: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Compare the files, and list the rows that this model breaks.")
+    ] = None,
+    fixed: Annotated[str | None, typer.Option(metavar="MODEL", help="Likewise, the rows that it fixes.")] = None,
+    of: Annotated[str | None, typer.Option(metavar="MODEL", help="Likewise, that model's own rows.")] = None,
     limit: Annotated[
         int | None,
         typer.Option(metavar="N", min=0, help="At most this many rows: 20, or 100 suspects, unless given; 0 for all."),
@@ -82,12 +75,19 @@ def rows(
       offdiag rows predictions.csv --id id --show text
       offdiag rows predictions.csv --actual cat --predicted dog --limit 0 -o cats.csv
       offdiag rows new.csv --baseline old.csv --show text
+      offdiag rows old.csv new.csv --fixed new
       offdiag rows predictions.csv --suspects --show text -o to_check.csv
       offdiag rows both.csv --suspects --pred old --pred new
       offdiag rows graded.csv --to-label 100 --judge verdict --id id --show text -o to_label.csv
     """
     choices = {"actual": actual, "predicted": predicted, "baseline": baseline, "suspects": suspects or None}
     roll = Rolling(rollup, flags)
+    models = {"broken": broken, "fixed": fixed, "of": of}
+    # Which of the three flags names a model, and that model.
+    part, model = next(((flag, name) for flag, name in models.items() if name is not None), (None, None))
+    if part is not None:
+        others = {"suspects": suspects or None, "answers": answers, "to-label": to_label}
+        _refuse_beside(f"--{part}", models | others | {part: None})
     if answers is not None:
         _refuse_beside("--answers", choices)
     if to_label is not None:
@@ -99,18 +99,23 @@ def rows(
     if seed is not None:
         raise InputError("--seed is for --to-label, as no other rows are drawn at random. Drop it.")
     baselines = baseline or []
-    _check_flags(flags, baselines, predicted, suspects=suspects)
+    _check_flags(flags, baselines, None if of else predicted, suspects=suspects)
     format = _format_of(output, suspects=suspects)
     check_outputs(filter(None, [output]), [*files, *baselines, *rollup.files], flags)
     # Unless a metric asks for them, a large file's scores are left out.
     asked = ["roc_auc"] if suspects else []
     if baselines:
         counted = load_models([*([path] for path in baselines), files], roll.flags, asked)
+    elif part is not None:
+        counted = load_models([[file] for file in files], roll.flags)
     else:
         counted = (load_one_or_two if suspects else load_one)(files, roll.flags, asked)
     if counted.source is None:
         raise InputError("A saved tally or matrix holds counts and no rows. Give the prediction file.")
     result = roll(result_of(counted))
+    if isinstance(result, Comparison) and model is not None:
+        model = _model_named(result, model)
+        result = result.reports[model] if part == "of" else result
     first = result if isinstance(result, Report) else result.reports[result.baseline]
     spelling = Spelling.of_labels(first.labels if rollup.rollup else counted.state.vocab["class"].tolist())
     true, pred = (None if text is None else spelling.given(text) for text in (actual, predicted))
@@ -125,7 +130,8 @@ def rows(
     elif isinstance(result, Report):
         text = to_csv(result.rows(true, pred, limit=most))
     else:
-        text = to_csv(_only_difference(result, predicted).rows("broken", true, limit=most))
+        own = _difference(result, model, predicted)
+        text = to_csv(own.rows("fixed" if part == "fixed" else "broken", true, limit=most))
     _send(text, remarks, output)
 
 
@@ -144,13 +150,23 @@ def _answer_rows(result: Report | Comparison, kind: Any, limit: int | None) -> l
     return result.answers.rows(kind, limit=limit)
 
 
-def _only_difference(comparison: Comparison, predicted: str | None) -> Difference:
-    if len(comparison.differences) > 1:
+def _model_named(comparison: Comparison, text: str) -> str:
+    """A model goes by its name, or else by its place from 1."""
+    names = list(comparison.reports)
+    known = {str(place): name for place, name in enumerate(names, 1)} | {name: name for name in names}
+    if text not in known:
+        raise InputError(f"There is no model {quoted(text)}. The models are {listed(names)}.")
+    return known[text]
+
+
+def _difference(comparison: Comparison, model: str | None, predicted: str | None) -> Difference:
+    if model is None and len(comparison.differences) > 1:
         raise InputError(f"Rows are broken by one model against one other, and there are {listed(comparison.reports)}.")
+    if model == comparison.baseline:
+        raise InputError(f"{quoted(model)} is the baseline. Name one of {listed(comparison.differences)}.")
     if predicted is not None:
         raise InputError("Between two models, the rows can be narrowed only by --actual.")
-    [difference] = comparison.differences.values()
-    return difference
+    return comparison.differences[next(iter(comparison.differences)) if model is None else model]
 
 
 def _send(text: str, remarks: list[str], output: str | None) -> None:
@@ -169,10 +185,7 @@ def _check_flags(flags: InputFlags, baselines: list[str], predicted: str | None,
     if len(baselines) > 1 and not suspects:
         raise InputError("--baseline takes one value, since rows are broken against one model. --suspects takes more.")
     set_by_user = given(flags.options) | given(flags.columns)
-    if set_by_user.get("task") == "spans":
-        # It says where the sentences end.
-        set_by_user.pop("cluster", None)
-    for name in filter(set_by_user.__contains__, ONLY_FOR_METRICS):
+    for name in filter(set_by_user.__contains__, idle_in_rows(flags)):
         advice = "Drop it, or copy that column with --show." if name in ("by", "cluster") else "Drop it."
         raise InputError(f"--{name.replace('_', '-')} shapes metrics, and `rows` shows none. {advice}")
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+import json
+from dataclasses import replace
+from typing import Annotated, Any
 
 import typer
 
 from offdiag.cli.flags import AllClasses, Files, InputFlags, OutputFlags, with_groups
 from offdiag.cli.loading import load_one
+from offdiag.cli.retyping import Typed
 from offdiag.cli.writing import checked_destination
 from offdiag.errors import InputError
 
@@ -38,10 +41,20 @@ def threshold(
       offdiag threshold predictions.csv --goal coverage --subject-to "accuracy.low >= 0.9"
     """
     from offdiag.results.handoff import COVERAGE
+    from offdiag.results.threshold import ThresholdChoice
     from offdiag.thresholds import choose
 
     if goal == COVERAGE and flags.columns.show:
         raise InputError("--show adds columns to a list of rows, and --goal coverage lists none. Drop it.")
     destination = checked_destination(output, files, flags)
     counted = load_one(files, flags, ["ece" if goal == COVERAGE else "roc_auc"])
-    destination.send(choose(**vars(counted), goal=goal, subject_to=subject_to), counted, all_classes=all_classes)
+    choice = choose(**vars(counted), goal=goal, subject_to=subject_to)
+    typed = Typed(files, _cut_at(flags, choice.threshold)) if isinstance(choice, ThresholdChoice) else None
+    destination.send(choice, counted, typed, all_classes=all_classes)
+
+
+def _cut_at(flags: InputFlags, chosen: Any) -> InputFlags:
+    """The flags that give the chosen threshold's own predictions."""
+    cuts = {str(label): cut for label, cut in chosen.items()} if isinstance(chosen, dict) else None
+    text = repr(chosen) if cuts is None else json.dumps(cuts, ensure_ascii=False)
+    return replace(flags, options=replace(flags.options, threshold=[text]))

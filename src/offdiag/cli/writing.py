@@ -6,11 +6,13 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from offdiag.api.headings import checked_title, headed
+from offdiag.api.headings import checked_title, headed, with_commands
 from offdiag.cli.flags import InputFlags, OutputFlags
+from offdiag.cli.retyping import Typed
 from offdiag.cli.terminal import emit, say
 from offdiag.cli.values import option_files, plot_options
 from offdiag.errors import InputError, listed, quoted
@@ -80,10 +82,14 @@ class Destination:
     def named_after(self, paths: Sequence[str], flags: InputFlags) -> Destination:
         return replace(self, inputs=paths, truth_file=flags.files.truth_file)
 
-    def send(self, result: Result, counted: Counted | None = None, *, all_classes: bool = False) -> None:
+    def send(
+        self, result: Result, counted: Counted | None = None, typed: Typed | None = None, *, all_classes: bool = False
+    ) -> None:
         """The files come first, so that a failure among them leaves standard output empty."""
         inputs = PathsByModel({path: path for path in self.inputs})
         headed(result, self.title, inputs or None, self.truth_file)
+        if typed and counted and "html" in (self.printed, *self.files.values()):
+            with_commands(result, typed.option_files, partial(typed.commands, counted))
         for path, format in self.files.items():
             if format is None:
                 result.save(path, kind=self.plot, **self.plot_options)

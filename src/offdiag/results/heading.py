@@ -7,6 +7,16 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
+class Commands:
+    """How the commands begin that read a result's input again. They hold the user's files and flags."""
+
+    rows: str | None = None
+    diagnose: str | None = None
+    # If there are several models, the word by which `rows` knows each.
+    models: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Heading:
     title: str | None = None
     # The names of the files of predictions, without their folders.
@@ -15,3 +25,4 @@ class Heading:
     changed: float | None = None
     # Each input's path as it was written, with what a page shows in its place.
     short_names: Mapping[str, str] = field(default_factory=dict)
+    commands: Commands = Commands()

@@ -26,6 +26,14 @@ def sentences(report: Report) -> list[str]:
     return [*quality, *_worst_class(report, facts), *_costliest_confusion(report, facts)]
 
 
+def classes_named(report: Report) -> list[int]:
+    """The positions of the classes that the sentences name."""
+    facts, worst = Facts(report), worst_of(report)
+    found = costliest_confusion(report.confusion) if facts.predicts and facts.class_count else None
+    named = ([worst.position] if worst else []) + ([found.true, found.pred] if found else [])
+    return [at for at in named if 0 <= at < facts.class_count]
+
+
 def _quality(report: Report, facts: Facts) -> list[str]:
     leading = report.headline or {name: report[name] for name in leading_metrics(report)}
     defined = {name: x for name, x in leading.items() if not math.isnan(x.value)}

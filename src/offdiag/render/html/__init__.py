@@ -5,7 +5,6 @@ from __future__ import annotations
 from base64 import b64encode
 from collections.abc import Sequence
 from contextvars import copy_context
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
@@ -22,7 +21,6 @@ from offdiag.render.html.sections import outline, plain
 from offdiag.render.text import printable
 from offdiag.results.base import Result, heading_of
 from offdiag.results.heading import Heading
-from offdiag.results.report import Report
 
 # Each may use what those before it define.
 SCRIPTS = (
@@ -36,6 +34,8 @@ SCRIPTS = (
     "overview",
     "classview",
     "matrix",
+    "classlinks",
+    "paper",
     "main",
 )
 MOST_FILES_NAMED = 3
@@ -44,8 +44,6 @@ MOST_FILES_NAMED = 3
 def page(result: Result, document: Document, *, all_classes: bool) -> str:
     """The page's policy lets its own script run, and forbids every other script and every request."""
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in SCRIPTS)])
-    if isinstance(result, Report):
-        document = _conclusion_as_one_line(document)
     heading, context = heading_of(result), copy_context()
     context.run(SHORT_NAMES.set, sorted(heading.short_names.items(), key=lambda pair: -len(pair[0])))
     contents = context.run(outline, result, document, all_classes)
@@ -64,12 +62,6 @@ def page(result: Result, document: Document, *, all_classes: bool) -> str:
 def fragment(blocks: Sequence[Block]) -> str:
     """No script, and no style that reaches outside it."""
     return _template("fragment.html").render(parts=plain(blocks), style=_asset("fragment.css"))
-
-
-def _conclusion_as_one_line(document: Document) -> Document:
-    """A banner stresses only its first line, and each sentence of a conclusion matters as much."""
-    conclusion, *rest = document.opening
-    return replace(document, opening=[replace(conclusion, lines=[" ".join(conclusion.lines)]), *rest])
 
 
 def _file_list(heading: Heading) -> str:

@@ -8,20 +8,19 @@ from functools import partial
 from typing import Any
 
 from offdiag.errors import InputError
-from offdiag.render.html.samples import TEXT_WIDTH, sampled
+from offdiag.render.html.calls import Calls
+from offdiag.render.html.mentions import Piece, pieces
+from offdiag.render.html.samples import MOST_A_LIST, SMALLEST_ROW, TEXT_WIDTH, sampled
 from offdiag.render.html.tables import Cell, PageTable, figure, shown
 from offdiag.render.numbers import UNDEFINED, amount, p_value, percent, percents
 from offdiag.results.diagnosis import Diagnosis, Finding, rows_of_findings
-from offdiag.results.facts import require_rows_at_hand
+from offdiag.results.facts import Facts, require_rows_at_hand
 from offdiag.results.segments import Segment
-
-# A finding's rows are examples, and its next step gives the rest.
-MOST_A_FINDING = 50
 
 
 @dataclass(frozen=True)
 class Card:
-    text: str
+    text: Sequence[Piece]
     gain: Cell
     command: str | None
     # What the script needs to open its rows, if there are any.
@@ -36,25 +35,33 @@ class Cards:
     remark: str
 
 
-def cards(diagnosis: Diagnosis, room: int) -> Cards:
+def cards(diagnosis: Diagnosis, room: int, calls: Calls) -> Cards:
     """`room` is the bytes for all the rows."""
     findings, remark = diagnosis.findings, ""
     rows: list[dict[str, Any] | None] = [None] * len(findings)
     try:
         require_rows_at_hand(diagnosis.report)
+        most = min(MOST_A_LIST, room // len(findings) // SMALLEST_ROW)
         # One more than is listed shows whether the list is whole.
-        for at, records in enumerate(rows_of_findings(diagnosis, MOST_A_FINDING + 1)):
-            sample = sampled(diagnosis.report, partial(dict, all=records[:MOST_A_FINDING]), room // len(findings))
-            total = len(records) if len(records) <= MOST_A_FINDING else None
-            rows[at] = (
-                {"title": shown(f"{at + 1}. {findings[at].subject}"), "sample": sample, "total": total}
-                if records
-                else None
-            )
+        for at, records in enumerate(rows_of_findings(diagnosis, most + 1)):
+            if records:
+                rows[at] = {
+                    "title": shown(f"{at + 1}. {findings[at].subject}"),
+                    "sample": sampled(diagnosis.report, partial(dict, all=records[:most]), room // len(findings)),
+                    "total": len(records) if len(records) <= most else None,
+                    "command": calls.finding(at),
+                }
     except InputError as error:
         remark = f"No rows are listed. {shown(str(error), TEXT_WIDTH)}"
     whole = "to win back" if diagnosis.comparison else "to gain"
-    return Cards([Card(x.text, _gain(x), x.next, own) for x, own in zip(findings, rows, strict=True)], whole, remark)
+    name_of = Facts(diagnosis.report).name_of
+    texts = [pieces(x.text, map(name_of, classes_of(diagnosis, x))) for x in findings]
+    made = [Card(text, _gain(x), x.next, own) for text, x, own in zip(texts, findings, rows, strict=True)]
+    return Cards(made, whole, remark)
+
+
+def classes_of(diagnosis: Diagnosis, finding: Finding) -> list[int]:
+    return list(map(Facts(diagnosis.report).position_of, finding.labels))
 
 
 def _gain(finding: Finding) -> Cell:

@@ -12,6 +12,7 @@ from typing import Any
 from offdiag.render.blocks import Block, Bullets, Document, Grid, Paragraph, Ranked
 from offdiag.render.documents import answers, unpaired
 from offdiag.render.documents.comparison import grown_confusions, ranking_blocks
+from offdiag.render.documents.conclusion import classes_named
 from offdiag.render.documents.gap_table import real_gaps
 from offdiag.render.documents.grids import see_all
 from offdiag.render.documents.images import WORST_ON_A_PAGE, image_grids
@@ -19,13 +20,15 @@ from offdiag.render.documents.judge import claim_grid, judge_grids
 from offdiag.render.documents.runs import run_blocks
 from offdiag.render.documents.spans import error_grid
 from offdiag.render.html import findings, tables
+from offdiag.render.html.calls import Calls
 from offdiag.render.html.curves import curves
-from offdiag.render.html.matrix import matrix
+from offdiag.render.html.matrix import class_views, matrix
+from offdiag.render.html.mentions import Piece, pieces
 from offdiag.render.html.samples import MOST_A_LIST, sampled
 from offdiag.render.html.tables import TONES, Cell, PageTable, figure, own_span, shown
 from offdiag.render.metric_names import heading, meaning
 from offdiag.render.numbers import digits_for
-from offdiag.results.base import Record, Result, view_of
+from offdiag.results.base import Record, Result, heading_of, view_of
 from offdiag.results.comparison import Comparison, Difference
 from offdiag.results.diagnosis import Diagnosis, difference_of
 from offdiag.results.facts import Facts
@@ -47,6 +50,11 @@ MOST_MODELS = 10
 class Banner:
     lines: Sequence[str]
     tone: str = ""
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    text: Sequence[Piece]
 
 
 @dataclass(frozen=True)
@@ -76,31 +84,42 @@ class Section:
     folded: bool = False
 
 
-Part = Banner | Bullets | findings.Cards | Ranked | Paragraph | PageTable | Picture | Section | Tiles | Widget
+Part = (
+    Banner | Bullets | findings.Cards | Conclusion | Ranked | Paragraph | PageTable | Picture | Section | Tiles | Widget
+)
 
 
 def outline(result: Result, document: Document, everything: bool) -> Section:
     """`everything` lifts the limits on the tables of classes and slices."""
     opening = [_banner(x) if x.lead else x for x in document.opening]
-    notes = document.closing
+    notes, commands = document.closing, heading_of(result).commands
     if isinstance(result, Report):
-        return Section("Classifier report", [*opening, *_tiles(result), *notes, *_report(result, everything)])
+        details = _report(result, everything, Calls("report", commands))
+        conclusion = _conclusion(result, document.opening[0])
+        return Section("Classifier report", [conclusion, *opening[1:], *_tiles(result), *notes, *details])
     if isinstance(result, Comparison):
         ranking = [_ranking(result, document)] if len(result.reports) > 2 else []
-        return Section("Model comparison", [*opening, *notes, *ranking, *_details(result, everything)])
+        parts = _details(result, everything, Calls("result", commands))
+        return Section("Model comparison", [*opening, *notes, *ranking, *parts])
     if isinstance(result, Verdict):
-        return Section("Quality gate", [*opening, *plain(document.body), *notes, *_details(result.result, everything)])
+        parts = _details(result.result, everything, Calls("verdict.result", commands))
+        return Section("Quality gate", [*opening, *plain(document.body), *notes, *parts])
     if isinstance(result, Diagnosis):
-        return Section("Diagnosis", [*opening, *_diagnosis(result, document), *notes])
+        return Section("Diagnosis", [*opening, *_diagnosis(result, document, Calls("found", commands)), *notes])
     if isinstance(result, ThresholdChoice):
         tuned = Paragraph(["From here on, numbers are measured on the rows that the threshold was tuned on."])
         kept = [block for block in document.blocks if not (isinstance(block, Grid) and block.is_matrix)]
-        return Section("Threshold", [*plain(kept), tuned, *_details(result.report, everything)])
+        parts = _details(result.report, everything, Calls("choice.report", commands))
+        return Section("Threshold", [*plain(kept), tuned, *parts])
     return Section(view_of(result).replace("_", " ").capitalize(), [*plain(document.blocks), _picture(result, None)])
 
 
 def _banner(paragraph: Paragraph) -> Banner:
     return Banner(paragraph.lines, TONES.get(paragraph.status, ""))
+
+
+def _conclusion(report: Report, paragraph: Paragraph) -> Conclusion:
+    return Conclusion(pieces(" ".join(paragraph.lines), map(Facts(report).name_of, classes_named(report))))
 
 
 def _ranking(comparison: Comparison, document: Document) -> Section:
@@ -120,31 +139,39 @@ def plain(blocks: Sequence[Block]) -> list[Part]:
     return [tables.from_grid(block) if isinstance(block, Grid) else block for block in blocks]
 
 
-def _details(result: Checked, everything: bool, models: int = 1) -> list[Part]:
+def _details(result: Checked, everything: bool, calls: Calls) -> list[Part]:
     if isinstance(result, UnpairedComparison):
         return plain(unpaired.document(result, everything).body)
     if isinstance(result, Report):
-        return [*_tiles(result), *_report(result, everything, models)]
+        return [*_tiles(result), *_report(result, everything, calls)]
     chosen, remark = list(result.reports), []
     if len(chosen) > MOST_MODELS and not everything:
         best = [entry.name for entry in result.ranking if entry.name != result.baseline]
         chosen = [result.baseline, *best[: MOST_MODELS - 1]]
         remark = [Paragraph([f"These are the baseline and the first {MOST_MODELS - 1} of the others ({see_all()})."])]
     models = len(chosen)
-    differences = [
-        Section(f"{shown(name)} against {shown(result.baseline)}", list(_difference(result[name], everything, models)))
-        for name in chosen[1:]
-    ]
-    reports = [Section(shown(name), _details(result.reports[name], everything, models), folded=True) for name in chosen]
+    differences, reports = [], []
+    for name in chosen:
+        report, changed = result.reports[name], []
+        if name != result.baseline:
+            parts = list(_difference(result[name], everything, calls, models))
+            differences.append(Section(f"{shown(name)} against {shown(result.baseline)}", parts))
+            changed = tables.class_order(result[name], _most_classes(models, everything))
+        parts = [*_tiles(report), *_report(report, everything, calls.of_model(name), models, changed)]
+        reports.append(Section(shown(name), parts, folded=True))
     return [*remark, *differences, Section("Each model", reports)]
 
 
-def _diagnosis(diagnosis: Diagnosis, document: Document) -> Iterator[Part]:
+def _diagnosis(diagnosis: Diagnosis, document: Document, calls: Calls) -> Iterator[Part]:
+    own = difference_of(diagnosis)
     if diagnosis.findings:
-        yield findings.cards(diagnosis, ROOM_FOR_ROWS)
+        yield findings.cards(diagnosis, ROOM_FOR_ROWS, calls)
+    if named := sorted({at for finding in diagnosis.findings for at in findings.classes_of(diagnosis, finding)}):
+        of_report = Calls(f"{calls.variable}.report", calls.commands, own.name if own else None)
+        views = class_views(diagnosis.report, ROOM_FOR_ROWS // 3, named, of_report)
+        yield Widget("classes", views | {"model": shown(own.name) if own else None})
     said = plain([block for block in document.body if not isinstance(block, Ranked)])
     yield Section("Segments", [findings.segments(diagnosis), *said] if diagnosis.segments else said)
-    own = difference_of(diagnosis)
     yield Section("Overall", _tiles(diagnosis.report) if own is None else [tables.headline(own)])
 
 
@@ -154,7 +181,10 @@ def _tiles(report: Report) -> list[Part]:
     return [Tiles(figures)] if figures else []
 
 
-def _report(report: Report, everything: bool, models: int = 1) -> Iterator[Part]:
+def _report(
+    report: Report, everything: bool, calls: Calls, models: int = 1, changed: Sequence[int] = ()
+) -> Iterator[Part]:
+    """`changed` are the classes that a comparison lists for this model."""
     if report.runs:
         yield Section("Runs", plain(list(run_blocks(report.runs, everything))))
     if said := answers.blocks(report.answers, everything):
@@ -163,10 +193,12 @@ def _report(report: Report, everything: bool, models: int = 1) -> Iterator[Part]
         yield Section("Over time", [_picture(report, "periods")])
     if report.spans:
         yield Section("Errors", plain([error_grid({Facts(report).unit: report.spans})]))
-    if data := matrix(report, max(ROOM_FOR_ROWS // models, 100_000)):
+    listed = tables.class_order(report, _most_classes(models, everything))
+    named = list(dict.fromkeys([*classes_named(report), *listed[:MOST_CLASSES], *changed[:MOST_CLASSES]]))
+    if data := matrix(report, max(ROOM_FOR_ROWS // models, 100_000), named, calls):
         yield Section("Confusion matrix", [Widget("matrix", data)])
     if Facts(report).class_count:
-        yield Section(Facts(report).plural.capitalize(), [tables.classes(report, _most_classes(models, everything))])
+        yield Section(Facts(report).plural.capitalize(), [tables.classes(report, listed)])
     if worst := image_grids(report, everything, WORST_ON_A_PAGE):
         yield Section("Images", plain(list(worst)))
     if report.judge:
@@ -188,7 +220,7 @@ def _changed(own: Difference, change: Any) -> dict[str, list[Record]]:
     return {change: own.rows(change, limit=MOST_A_LIST)}
 
 
-def _difference(own: Difference, everything: bool, models: int) -> Iterator[Part]:
+def _difference(own: Difference, everything: bool, calls: Calls, models: int) -> Iterator[Part]:
     yield tables.headline(own)
     yield from plain(list(run_blocks(own.runs, everything)))
     if own.judge:
@@ -201,7 +233,9 @@ def _difference(own: Difference, everything: bool, models: int) -> Iterator[Part
             change: sampled(own.report, partial(_changed, own, change), ROOM_FOR_ROWS // models // 4)
             for change in counts
         }
-        yield Widget("changes", {"name": shown(own.name), "counts": counts, "rows": rows, "noun": Facts(own).row_noun})
+        commands = {change: calls.changed(own.name, change) for change in counts}
+        about = {"name": shown(own.name), "noun": Facts(own).row_noun}
+        yield Widget("changes", about | {"counts": counts, "rows": rows, "commands": commands})
     if Facts(own).class_count:
         yield tables.class_changes(own, _most_classes(models, everything))
         yield from map(tables.from_grid, grown_confusions(own, 10, tables.model_names(sides_of(own)), tables.all_shown))

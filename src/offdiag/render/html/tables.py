@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from statistics import median_high
 from typing import Any, NamedTuple
 
 from offdiag.render.blocks import Grid
@@ -91,11 +90,10 @@ def own_span(metric: str) -> tuple[float, float] | None:
 
 
 def _column(metric: str, estimates: Sequence[Estimate]) -> list[Cell]:
-    """Differences share one scale, with zero in its middle. One value that needs more digits has them alone."""
+    """Differences share one scale, with zero in its middle. All have as many digits as any one needs."""
     span = _about_zero(estimates) if any(x.p_value is not None for x in estimates) else own_span(metric)
-    needed = [digits_for([estimate]) for estimate in estimates]
-    usual = median_high(needed)
-    return [figure(x, span, max(usual, digits)) for x, digits in zip(estimates, needed, strict=True)]
+    digits = digits_for(estimates)
+    return [figure(x, span, digits) for x in estimates]
 
 
 def _about_zero(estimates: Iterable[Estimate]) -> tuple[float, float]:
@@ -138,14 +136,16 @@ def _sortable(table: tables.MetricTable, first: str, noun: str, total: int, metr
     return PageTable(None, header, rows[:listed], kinds, noun, rows[listed:], remark)
 
 
-def _class_order(result: Report | Difference, metric: str, most: int) -> list[int]:
+def class_order(result: Report | Difference, most: int) -> list[int]:
+    """The classes that a table lists."""
     size = Facts(result).class_count
-    return list(range(size)) if size <= MOST_IN_ORDER else classes_by_value(result, metric, most)
+    if size <= MOST_IN_ORDER:
+        return list(range(size))
+    return classes_by_value(result, tables.class_metrics(result)[-1], most)
 
 
-def classes(report: Report, most: int) -> PageTable:
+def classes(report: Report, order: list[int]) -> PageTable:
     facts, metric = Facts(report), tables.class_metrics(report)[-1]
-    order = _class_order(report, metric, most)
     table = tables.full_class_table(report, order, tables.class_metrics(report, wide=True))
     table = replace(table, worse=class_marks(report, order))
     return _sortable(table, facts.noun, facts.plural, facts.class_count, metric)
@@ -153,7 +153,7 @@ def classes(report: Report, most: int) -> PageTable:
 
 def class_changes(own: Difference, most: int) -> PageTable:
     facts, metric = Facts(own), tables.class_metrics(own)[-1]
-    table = tables.class_change_table(own, _class_order(own, metric, most), metric)
+    table = tables.class_change_table(own, class_order(own, most), metric)
     page = _sortable(table, facts.noun, facts.plural, facts.class_count, metric)
     remark = page.remark and f"{page.remark} Among so many, chance alone gives some large differences."
     return replace(page, title=f"{metric} by {facts.noun}", remark=remark)

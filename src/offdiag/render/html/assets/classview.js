@@ -1,7 +1,5 @@
-// The dialogs of the matrix: one for a cell, and one for a class. Every class name on the page opens the second.
+// The dialogs of the matrix: one for a cell, and one for a class.
 
-// The data of each matrix on the page, by its element.
-const MATRICES = new Map();
 const SHARES = { true: "of the true class", pred: "of the predicted class", all: "of all" };
 
 // Agresti and Coull's limits, or Wilson's if classic, as in offdiag/intervals/limits.py.
@@ -35,20 +33,33 @@ const sizeOf = ({ weighted, meanOfRuns, noun }, count) =>
 // How many rows a count stands for, if that is known.
 const rowTotal = ({ weighted, meanOfRuns }, count) => (weighted || meanOfRuns ? null : count);
 
-// What to type for the rows with this truth, this prediction or both.
-function rowsCommand({ caller }, truth, pred) {
-  if (caller === "python") return `report.rows(${truth ? `${truth}, ` : ""}${pred ? `pred=${pred}, ` : ""}limit=None)`;
-  return `offdiag rows FILE ${truth ? `--actual ${truth} ` : ""}${pred ? `--predicted ${pred} ` : ""}--limit 0`;
+// What to type for the rows with this truth, this prediction or both. An undefined side is any class.
+function rowsCommand({ call, rows }, truth, pred) {
+  if (!call || truth === null || pred === null) return null;
+  if (rows.caller === "python") return `${call}(${truth ? `${truth}, ` : ""}${pred ? `pred=${pred}, ` : ""}limit=None)`;
+  return `${call} ${truth ? `--actual ${truth} ` : ""}${pred ? `--predicted ${pred} ` : ""}--limit 0`;
 }
+
+// A view with the classes that are not drawn too. They come last, so that the drawn ones keep their places.
+function withOutlying(view) {
+  const { outlying } = view;
+  if (!outlying) return view;
+  const joined = Object.fromEntries(["names", "typed", "cells"].map((key) => [key, view[key].concat(outlying[key])]));
+  const totals = view.totals.map((own, side) => own.concat(outlying.totals[side]));
+  return { ...view, ...joined, totals, drawn: view.names.length, outlying: null };
+}
+
+// The column of missing predictions is no class.
+const isClass = (view, at) => at < view.real || at >= view.drawn;
 
 function cellRows({ data, view }, row, column, count) {
   if (data.multilabel && !row && !column) return [remark("Rows that rightly lack a label are not listed.")];
-  const typed = [row, column].map((at) => (data.multilabel ? at && view.typed[0] : view.typed[at]));
+  const typed = [row, column].map((at) => (data.multilabel ? [undefined, view.typed[0]][at] : view.typed[at]));
   return listedRows(data.rows, {
     rows: data.rows.lists?.[`${view.key}${row},${column}`],
     total: rowTotal(data, count),
     noun: data.noun,
-    command: rowsCommand(data.rows, ...typed),
+    command: rowsCommand(data, ...typed),
   });
 }
 
@@ -81,7 +92,7 @@ function openCell(matrix, row, column, stop = null) {
   const { data, view } = matrix;
   const count = (stop === null ? matrix.own : matrix.numbers).count(row, column);
   // A class's view holds the report's own predictions, so no other threshold leads there.
-  const classes = data.multilabel || stop !== null ? [] : [...new Set([row, column])].filter((at) => at < view.real);
+  const classes = data.multilabel || stop !== null ? [] : [...new Set([row, column])].filter((at) => isClass(view, at));
   const links = classes.map((at) => link(`About class ${view.names[at]}`, () => openClass(matrix, at)));
   const rule = stop === null ? "" : `With ${view.label} predicted where ${view.stops.score} ≥ ${view.stops.cuts[stop]}.`;
   const listed = !count ? [] : (stop === null ? cellRows : stopRows)(matrix, row, column, count, stop);
@@ -107,7 +118,7 @@ function mistakenRows({ data, view }, at, side, cells, total) {
     rows: cells.flatMap(rowsOf),
     total: rowTotal(data, total),
     noun: data.noun,
-    command: rowsCommand(sample, ...(side ? [null, view.typed[at]] : [view.typed[at], null])),
+    command: side ? rowsCommand(data, undefined, view.typed[at]) : rowsCommand(data, view.typed[at]),
     order: `by ${title} class`,
   });
 }
@@ -127,7 +138,7 @@ function classSide(matrix, at, side) {
 
   const line = ([row, column, count]) => {
     const other = side ? row : column;
-    const heading = other < view.real ? link(view.names[other], () => openClass(matrix, other)) : view.names[other];
+    const heading = isClass(view, other) ? link(view.names[other], () => openClass(matrix, other)) : view.names[other];
     const size = link(amount(count), () => openCell(matrix, row, column), { "aria-label": matrix.describe(row, column) });
     const cellsOfLine = [element("th", { scope: "row" }, heading), element("td", { class: "number" }, size)];
     return element("tr", {}, cellsOfLine, shareCell(matrix, row, column, mode));
@@ -145,7 +156,8 @@ function classSide(matrix, at, side) {
   );
 }
 
-function openClass(matrix, at) {
+function openClass(drawn, at) {
+  const matrix = new Matrix(drawn.data, withOutlying(drawn.view));
   const { data, view, own } = matrix;
   const score = (mode) => `${percent(own.value(at, at, mode))} ${shareInterval(matrix, at, at, mode)}`.trim();
   const right = link(sizeOf(data, own.count(at, at)), () => openCell(matrix, at, at));
@@ -165,39 +177,4 @@ function openLabel(matrix) {
     return element("p", {}, `${matrix.describe(row, column)}: `, size, ".");
   };
   openDialog(`Label ${view.label}${data.model ? `, for ${data.model}` : ""}`, ...[[1, 1], [1, 0], [0, 1]].map(line));
-}
-
-const modelOf = (root) => root.closest("details")?.querySelector("summary").textContent;
-
-// The matrix that a part of the page speaks of: that of its model, or the only one.
-function matrixFor(node) {
-  const roots = [...MATRICES.keys()];
-  const model = node.closest("section")?.querySelector("[data-model]")?.dataset.model ?? modelOf(node);
-  const root = roots.length === 1 ? roots[0] : roots.find((each) => model && modelOf(each) === model);
-  return root && { ...MATRICES.get(root), model: roots.length > 1 && model };
-}
-
-// What opens the class of this name, or null if the matrix has no such class, or two that read alike.
-function classOpener(data, name) {
-  const names = data.multilabel ? data.views.map((view) => view.label) : data.views[0].names.slice(0, data.views[0].real);
-  const at = names.indexOf(name);
-  if (at < 0 || at !== names.lastIndexOf(name) || !data.views[0].cells) return null;
-  return () => (data.multilabel ? openLabel(new Matrix(data, data.views[at])) : openClass(new Matrix(data, data.views[0]), at));
-}
-
-function linkClassNames() {
-  const makeLink = (node, data) => {
-    const text = [...node.childNodes].find((child) => child.nodeType === Node.TEXT_NODE);
-    const open = data && text && classOpener(data, node.dataset.class ?? text.data.trim());
-    if (open) text.replaceWith(link(text.data.trimEnd(), open), text.data.slice(text.data.trimEnd().length));
-  };
-  for (const table of document.querySelectorAll(".table")) {
-    const titles = [...table.querySelectorAll("thead th")].map((title) => title.textContent);
-    let selector = null;
-    if (table.matches('[data-noun="classes"], [data-noun="labels"], .key, .key *')) selector = "tbody th";
-    else if (titles[0] === "true" && titles[1] === "predicted") selector = "tbody td:nth-child(-n + 2)";
-    const data = selector && matrixFor(table);
-    if (data) table.querySelectorAll(selector).forEach((node) => makeLink(node, data));
-  }
-  document.querySelectorAll("[data-class]").forEach((node) => makeLink(node, matrixFor(node)));
 }

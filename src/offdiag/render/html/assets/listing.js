@@ -48,7 +48,7 @@ function searchableRows(columns, rows) {
 
 function commandForAll({ caller }, command) {
   if (!command) return null;
-  const lead = caller === "python" ? "For all of them, in Python: " : "For all of them, with this page's input and options: ";
+  const lead = caller === "python" ? "For all of them, in Python: " : "For all of them, run this in a folder with the input: ";
   return element("p", { class: "remark" }, lead, element("code", {}, command));
 }
 

@@ -1,6 +1,8 @@
 // Brings the page to life.
 
-const WIDGETS = { matrix: drawMatrix, curves: drawCurves, changes: drawChanges, finding: drawFinding };
+const WIDGETS = {
+  matrix: drawMatrix, classes: keepClasses, curves: drawCurves, changes: drawChanges, finding: drawFinding,
+};
 
 for (const root of document.querySelectorAll("[data-widget]")) {
   WIDGETS[root.dataset.widget](root, JSON.parse(root.firstElementChild.textContent));

@@ -1,18 +1,11 @@
 // The buttons for the rows that a new model changed, and for the rows of a finding.
 
-// What to type for all the rows that a model fixed or broke.
-function changesCommand({ caller }, name, change) {
-  if (caller === "python") return `result[${JSON.stringify(name)}].rows("${change}", limit=None)`;
-  return `offdiag rows ${change === "broken" ? "NEW_FILE --baseline OLD_FILE" : "OLD_FILE --baseline NEW_FILE"} --limit 0`;
-}
-
-function drawChanges(root, { name, counts, rows, noun }) {
+function drawChanges(root, { name, counts, rows, noun, commands }) {
   const opener = (change, verb) => {
     if (!counts[change] || rows[change].why) return rowCount(counts[change], noun);
     // A sentence is listed by the spans that are wrong in it.
     const [title, total, listed] = noun === "row" ? ["Rows", counts[change], noun] : ["Sentences", null, "error"];
-    const command = changesCommand(rows[change], name, change);
-    const list = { rows: rows[change].lists[change], total, noun: listed, command };
+    const list = { rows: rows[change].lists[change], total, noun: listed, command: commands[change] };
     const open = () => openDialog(`${title} that ${name} ${verb}`, ...listedRows(rows[change], list));
     return link(rowCount(counts[change], noun), open);
   };
@@ -21,8 +14,8 @@ function drawChanges(root, { name, counts, rows, noun }) {
   filled(root, {}, [element("p", {}, sentence), remark(rows.broken.why && `No rows are listed. ${rows.broken.why}`)]);
 }
 
-function drawFinding(root, { title, sample, total }) {
-  const open = () => openDialog(title, ...listedRows(sample, { rows: sample.lists?.all, total }));
+function drawFinding(root, { title, sample, total, command }) {
+  const open = () => openDialog(title, ...listedRows(sample, { rows: sample.lists?.all, total, command }));
   const attributes = { class: "link", onclick: open, "aria-label": `Show the rows of ${title}` };
   root.append(element("button", attributes, "Show the rows"));
 }

@@ -12,6 +12,7 @@ function enhanceTable(root) {
   const nameOf = (line) => line.cells[0].firstChild?.textContent ?? "";
   let lines = original;
   let folded = lines.length > MOST_UNFOLDED;
+  let printing = false;
 
   const status = element("span", { class: "remark", role: "status" });
   const search = element("input", {
@@ -25,7 +26,7 @@ function enhanceTable(root) {
     // A whole name beats the many that merely contain it, as "7" does among 1,000 numbered classes.
     const whole = (line) => nameOf(line).toLowerCase() === wanted;
     if (wanted) found.sort((a, b) => whole(b) - whole(a));
-    const shown = folded ? found.slice(0, FIRST_LINES) : found;
+    const shown = folded && !printing ? found.slice(0, FIRST_LINES) : found;
     body.replaceChildren(...shown);
     const some = `${amount(shown.length)} of ${amount(lines.length)} ${noun}`;
     status.textContent = shown.length < lines.length ? some : "";
@@ -54,5 +55,7 @@ function enhanceTable(root) {
   if (lines.length > 2) {
     root.querySelector(".scroll").before(element("div", { class: "controls" }, search, unfold, status));
   }
+  addEventListener("beforeprint", () => { printing = true; draw(); });
+  addEventListener("afterprint", () => { printing = false; draw(); });
   draw();
 }
