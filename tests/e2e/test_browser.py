@@ -132,7 +132,8 @@ def test_a_cell_lists_its_rows_most_confident_first(visit):
 
 def test_the_matrix_works_by_keyboard_alone(visit):
     page = visit(animals())
-    for key in ["Tab"] * 5 + ["ArrowDown", "Enter"]:
+    # The conclusion's class names come first, then the four modes of the matrix.
+    for key in ["Tab"] * (page.locator(".banner .link").count() + 5) + ["ArrowDown", "Enter"]:
         page.keyboard.press(key)
     assert listed(page) == [["15", "0.800", "15.jpg"]]
     for key in ["Escape", "ArrowDown", "ArrowRight", "Enter"]:

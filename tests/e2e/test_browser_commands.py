@@ -209,3 +209,10 @@ def test_a_label_with_no_matrix_on_the_page_has_its_view(visit):
 def test_a_model_that_cannot_be_listed_is_an_error(folder, capsys, flags, message):
     assert run(["rows", str(folder / "wide.parquet"), *f"--truth gold --pred old --pred new {flags}".split()]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_finding_leads_to_a_class_whose_long_name_it_cuts(visit):
+    names = [f"{'a' * 50}_{middle}_{'z' * 50}" for middle in ("cat", "dog", "eel", "fox")]
+    page = visit(od.diagnose(*muddled(names)))
+    page.locator(".findings p .link").first.click()
+    assert texts(page, "dialog h3") == [f"Class {names[1]}"]

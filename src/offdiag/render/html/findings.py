@@ -54,8 +54,7 @@ def cards(diagnosis: Diagnosis, room: int, calls: Calls) -> Cards:
     except InputError as error:
         remark = f"No rows are listed. {shown(str(error), TEXT_WIDTH)}"
     whole = "to win back" if diagnosis.comparison else "to gain"
-    name_of = Facts(diagnosis.report).name_of
-    texts = [pieces(x.text, map(name_of, classes_of(diagnosis, x))) for x in findings]
+    texts = [pieces(x.text, Facts(diagnosis.report), classes_of(diagnosis, x)) for x in findings]
     made = [Card(text, _gain(x), x.next, own) for text, x, own in zip(texts, findings, rows, strict=True)]
     return Cards(made, whole, remark)
 

@@ -119,7 +119,7 @@ def _banner(paragraph: Paragraph) -> Banner:
 
 
 def _conclusion(report: Report, paragraph: Paragraph) -> Conclusion:
-    return Conclusion(pieces(" ".join(paragraph.lines), map(Facts(report).name_of, classes_named(report))))
+    return Conclusion(pieces(" ".join(paragraph.lines), Facts(report), classes_named(report)))
 
 
 def _ranking(comparison: Comparison, document: Document) -> Section:
