@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+KERNELS := src/offdiag/kernels/_compiled.pyx $(wildcard src/offdiag/kernels/loops/*.pxi)
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
 .PHONY: demo test test-slow lint format docs site bench bench-quick coverage coverage-quick sanitize check-install old-pytest log-tools lock
@@ -78,7 +79,7 @@ lock:
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml requirements.lock setup.py src/offdiag/kernels/_compiled.pyx | $(BIN)/python
+$(VENV)/.installed: pyproject.toml requirements.lock setup.py $(KERNELS) | $(BIN)/python
 	$(INSTALL) "pip>=25.1"
 	$(INSTALL) --editable .
 	touch $@

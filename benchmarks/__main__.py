@@ -15,7 +15,8 @@ parser.add_argument("--quick", action="store_true", help="a twentieth of the row
 parser.add_argument("--only", default="", help="run only the cases whose name holds this text")
 arguments = parser.parse_args()
 
-print(f"Kernels: {'compiled' if COMPILED else 'NumPy'}. A ratio is the peer's time over offdiag's.\n\n{HEADER}")
+print(f"Kernels: {'compiled' if COMPILED else 'NumPy'}. 5x means five times as fast; 5 times, five times as long.")
+print(f"\n{HEADER}")
 all_met = True
 for group in arguments.groups:
     for case in import_module(f"benchmarks.{group}").cases(0.05 if arguments.quick else 1.0):

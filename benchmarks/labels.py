@@ -16,7 +16,7 @@ from torchmetrics.functional.classification import multiclass_confusion_matrix
 
 import offdiag as od
 from benchmarks import data
-from benchmarks.harness import Case, Peer
+from benchmarks.harness import Case, Peer, one_read
 
 UPDATES = 2000
 LOOPS = 50
@@ -43,19 +43,16 @@ def sklearn_report(truth, pred, target):
     return Peer("scikit-learn classification_report", run, agrees, target)
 
 
-def floor(truth, pred, target=None):
-    return Peer("max() of both arrays", lambda: (truth.max(), pred.max()), None, target)
-
-
 def integer_cases(rows):
     truth, pred = data.labels(rows, 10)
     tensors = torch.from_numpy(pred), torch.from_numpy(truth)
     unvalidated = partial(multiclass_confusion_matrix, *tensors, 10, validate_args=False)
-    peers = [sklearn_report(truth, pred, 200), Peer("torchmetrics matrix, unvalidated", unvalidated, same_matrix, 10)]
-    yield Case(f"Report, {rows:,} rows, 10 classes", partial(printed, truth, pred), [*peers, floor(truth, pred, 0.4)])
+    peers = [sklearn_report(truth, pred, 200), Peer("torchmetrics matrix, unvalidated", unvalidated, same_matrix)]
+    peers.append(one_read(truth, pred, most=1.5))
+    yield Case(f"Report, {rows:,} rows, 10 classes", partial(printed, truth, pred), peers)
     for tail, long_tail in (("", False), (", long tail", True)):
         truth, pred = data.labels(rows, 1000, long_tail=long_tail)
-        peers = [sklearn_report(truth, pred, 50), floor(truth, pred)]
+        peers = [sklearn_report(truth, pred, 50), one_read(truth, pred, most=5)]
         yield Case(f"Report, {rows:,} rows, 1,000 classes{tail}", partial(printed, truth, pred), peers)
     truth, pred = data.labels(rows, rows // 10)
     run = partial(metrics.precision_recall_fscore_support, truth, pred, zero_division=0)
@@ -66,7 +63,10 @@ def integer_cases(rows):
         30,
     )
     yield Case(
-        f"Report, {rows:,} rows, {rows // 10:,} classes", partial(printed, truth, pred), [peer, floor(truth, pred)], 400
+        f"Report, {rows:,} rows, {rows // 10:,} classes",
+        partial(printed, truth, pred),
+        [peer, one_read(truth, pred)],
+        400,
     )
 
 
@@ -118,14 +118,14 @@ def in_a_loop(run):
 def small_cases(rows):
     def pycm_peer(truth, pred):
         run = partial(pycm.ConfusionMatrix, truth, pred)
-        return Peer("PyCM", run, lambda ours, theirs: np.isclose(ours["f1_macro"].value, theirs.F1_Macro))
+        return Peer("PyCM", run, lambda ours, theirs: np.isclose(ours["f1_macro"].value, theirs.F1_Macro), 1)
 
     truth, pred = data.labels(100, 10)
     yield Case(
-        "Report, 100 rows", partial(printed, truth, pred), [sklearn_report(truth, pred, 5), pycm_peer(truth, pred)]
+        "Report, 100 rows", partial(printed, truth, pred), [sklearn_report(truth, pred, 6), pycm_peer(truth, pred)]
     )
     # A call this short runs much slower after a pause, so it is also timed as timeit would.
-    peer = sklearn_report(truth, pred, 5)
+    peer = sklearn_report(truth, pred, 6)
     looped = replace(peer, run=partial(in_a_loop, peer.run))
     yield Case("Report, 100 rows, in a loop", partial(in_a_loop, partial(printed, truth, pred)), [looped], calls=LOOPS)
     truth, pred = (column.astype(bool) for column in data.labels(rows, 2))

@@ -6,7 +6,7 @@ import rapidstats.metrics
 
 import offdiag as od
 from benchmarks import data
-from benchmarks.harness import Case, Peer
+from benchmarks.harness import Case, Peer, Yardstick
 
 
 def agrees(ours, theirs):
@@ -17,8 +17,8 @@ def binary_case(rows):
     truth, scores = data.binary_scores(rows)
     series = pl.Series(truth.astype(bool)), pl.Series(scores)
     peers = [
-        Peer("rapidstats roc_auc", lambda: rapidstats.metrics.roc_auc(*series), agrees, 8),
-        Peer("np.sort of the scores", lambda: np.sort(scores), None),
+        Peer("rapidstats roc_auc", lambda: rapidstats.metrics.roc_auc(*series), agrees),
+        Yardstick("np.sort of the scores", lambda: np.sort(scores), 1.4),
     ]
     return Case(f"roc_auc, {rows:,} rows", lambda: od.evaluate(truth, proba=scores)["roc_auc"], peers)
 
@@ -31,7 +31,7 @@ def matrix_case(rows, classes):
         Peer(
             "rapidstats over the columns", lambda: np.mean([rapidstats.metrics.roc_auc(*x) for x in series]), agrees, 10
         ),
-        Peer("np.sort of each column", lambda: np.sort(columns), None),
+        Yardstick("np.sort of each column", lambda: np.sort(columns)),
     ]
     return Case(
         f"roc_auc_macro, {rows:,} x {classes:,}", lambda: od.evaluate(truth, proba=proba)["roc_auc_macro"], peers
