@@ -33,6 +33,7 @@ _HOMES = {
     "results.report": ["Report"],
     "results.runs": ["Runs"],
     "results.segments": ["Segment"],
+    "thresholds.policy": ["HandoffPolicy"],
     "results.shares": ["Shares"],
     "results.span_errors": ["SpanErrors"],
     "results.suspects": ["Suspects"],
@@ -92,6 +93,7 @@ if TYPE_CHECKING:
     from offdiag.results.unpaired import UnpairedComparison as UnpairedComparison
     from offdiag.results.unpaired import UnpairedDifference as UnpairedDifference
     from offdiag.results.verdict import Verdict as Verdict
+    from offdiag.thresholds.policy import HandoffPolicy as HandoffPolicy
     from offdiag.training.evaluator import Evaluator as Evaluator
     from offdiag.training.hugging_face import TrainerMetrics as TrainerMetrics
     from offdiag.training.learning import learning_curve as learning_curve

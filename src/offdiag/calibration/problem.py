@@ -16,7 +16,7 @@ from offdiag.inputs.layout import of_model
 from offdiag.kernels.threads import row_blocks
 from offdiag.lazy import cached_property
 from offdiag.maps import ScoreMap
-from offdiag.maps.score_map import MapTask
+from offdiag.maps.blank import blank_map
 from offdiag.tally.counting import scored_rows
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS
@@ -67,7 +67,8 @@ class Problem:
 
 
 def problem_of(sample: Sample) -> Problem:
-    state, own, blank = sample.state, sample.layout.models[0], _blank_map(sample)
+    _check_columns(sample)
+    state, own, blank = sample.state, sample.layout.models[0], blank_map(sample)
     rows = state.tables[ROWS]
     scored = scored_rows(sample.layout, 0, state.vocab["class"], rows, state.sets, sample.options)
     given, truth = scored.values.reshape(len(rows), -1), scored.truth
@@ -88,11 +89,11 @@ def problem_of(sample: Sample) -> Problem:
     return Problem(replace(blank, limits=_limits(blank, given)), rows, folds)
 
 
-def _blank_map(sample: Sample) -> ScoreMap:
+def _check_columns(sample: Sample) -> None:
     own, options = sample.layout.models[0], sample.options
     assert own.kind is not None
     if own.kind == "confidence":
-        return ScoreMap("none", own.kind, "correct", ())
+        return
     if lacking := sample.unscored_classes(own):
         raise InputError(
             f"{called(own.kind)} has no column for {listed(lacking)}, so no calibration can give it a probability. "
@@ -104,18 +105,6 @@ def _blank_map(sample: Sample) -> ScoreMap:
             f"{called('ignore')} drops the rows of {listed(ignored)}, but {called(own.kind)} has a column for that, "
             "so a fit would learn that it never occurs. Keep those rows, or drop the column too."
         )
-    # A bare matrix had its columns in the order of `labels`, or of a multilabel truth, and new ones will too.
-    columns = set(own.columns)
-    of_truth = sample.classes.labels.tolist() if sample.layout.multilabel else ()
-    declared = tuple(label for label in options.labels or of_truth if label in columns)
-    classes = declared if len(declared) == len(columns) else own.columns
-    if sample.layout.multilabel or len(classes) > 2:
-        task: MapTask = "multilabel" if sample.layout.multilabel else "multiclass"
-        return ScoreMap("none", own.kind, task, classes)
-    positive = sample.classes.positive_label if sample.classes.positive_label in classes else classes[-1]
-    known = (*classes, *sample.classes.labels.tolist())
-    negative = next((label for label in known if label != positive and label not in options.ignore), None)
-    return ScoreMap("none", own.kind, "binary", classes, positive, negative)
 
 
 def _limits(blank: ScoreMap, given: Array) -> tuple[float, float]:

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import inspect
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from offdiag.cli.applying import csv_paths, send_rows
 from offdiag.cli.flags import Files, InputFlags, OutputFlags, given, refuse_flags_beyond, with_groups
 from offdiag.cli.loading import load_one
-from offdiag.cli.terminal import emit, say
 from offdiag.cli.values import option_values
-from offdiag.cli.writing import check_outputs, checked_destination, write_text
+from offdiag.cli.writing import check_outputs, checked_destination
 from offdiag.errors import InputError
-from offdiag.inputs.batch import ONLY_MODEL, SCORE_KINDS
+from offdiag.inputs.batch import ONLY_MODEL
 from offdiag.read import Reading
 from offdiag.read.formats.paths import model_files
 from offdiag.results.notes import counted
-
-_FOR_READING = ("encoding", "separator", "header", "sheet", "records", "skip_lines")
 
 
 @with_groups
@@ -65,11 +62,7 @@ def _apply(saved: str, files: list[str], flags: InputFlags, output: OutputFlags)
     from offdiag.read.new_scores.matching import Wanted
     from offdiag.read.new_scores.tables import as_csv, recalibrated
 
-    refuse_flags_beyond(flags, [*SCORE_KINDS, "labels", *_FOR_READING], "--apply")
-    paths = output.output or []
-    other_files = output.format is None and any(Path(path).suffix.lower() != ".csv" for path in paths)
-    if other_files or output.format not in (None, "csv") or output.plot or output.plot_option:
-        raise InputError("--apply writes the rows as CSV, and nothing else. Give -o NAME.csv, or no -o to print them.")
+    paths = csv_paths(flags, output)
     fit = Calibration.load(saved)
     check_outputs(paths, [*files, saved], flags)
     labels = option_values(flags.options, flags.files.encoding).get("labels")
@@ -79,13 +72,8 @@ def _apply(saved: str, files: list[str], flags: InputFlags, output: OutputFlags)
     data, reading = model_files(files, [ONLY_MODEL], None), Reading(**given(flags.files))
     with recalibrated(data, wanted, named.get(fit.map.kind), reading) as result:
         text = as_csv(result)
-    for path in paths:
-        write_text(path, text)
-    if not paths:
-        emit(text)
     rows = len(next(iter(result.new.values())))
-    say(f"Applied the method {fit.method!r} to {described(tuple(result.old))} in {counted(rows, 'row')}.")
+    remarks = [f"Applied the method {fit.method!r} to {described(tuple(result.old))} in {counted(rows, 'row')}."]
     if fit.changed:
-        say("This fit changes some predictions. Any column of predictions was copied as it was.")
-    for path in paths:
-        say(f"Wrote {path}")
+        remarks.append("This fit changes some predictions. Any column of predictions was copied as it was.")
+    send_rows(text, paths, remarks)

@@ -8,10 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
-from offdiag.cli.flags import AllClasses, Files, InputFlags, OutputFlags, with_groups
+from offdiag.cli.applying import csv_paths, send_rows
+from offdiag.cli.flags import AllClasses, Files, InputFlags, OutputFlags, given, with_groups
 from offdiag.cli.loading import load_one
 from offdiag.cli.retyping import Typed
-from offdiag.cli.writing import checked_destination
+from offdiag.cli.values import option_values
+from offdiag.cli.writing import check_outputs, checked_destination
 from offdiag.errors import InputError
 
 
@@ -27,6 +29,10 @@ def threshold(
         list[str] | None,
         typer.Option(metavar="RULE", help="Such as 'precision >= 0.9'. With .low, it is proved for new data."),
     ] = None,
+    apply: Annotated[
+        str | None,
+        typer.Option(metavar="JSON", help="Apply this saved hand-off: write the rows with a column 'answered'."),
+    ] = None,
     all_classes: AllClasses = False,
 ) -> None:
     """The best cut for scores, and what to expect of it on new data.
@@ -38,12 +44,18 @@ def threshold(
       offdiag threshold scores.csv
       offdiag threshold scores.csv --goal recall --subject-to "precision >= 0.9"
       offdiag threshold scores.csv --goal cost --costs fp=1,fn=5
-      offdiag threshold predictions.csv --goal coverage --subject-to "accuracy.low >= 0.9"
+      offdiag threshold predictions.csv --goal coverage --subject-to "accuracy.low >= 0.9" -o handoff.json
+      offdiag threshold new.csv --apply handoff.json -o sorted.csv
     """
     from offdiag.results.handoff import COVERAGE
     from offdiag.results.threshold import ThresholdChoice
     from offdiag.thresholds import choose
 
+    if apply is not None:
+        if goal or subject_to or all_classes:
+            raise InputError("--apply uses the saved threshold, so it takes no --goal, --subject-to or --all.")
+        _apply(apply, files, flags, output)
+        return
     if goal == COVERAGE and flags.columns.show:
         raise InputError("--show adds columns to a list of rows, and --goal coverage lists none. Drop it.")
     destination = checked_destination(output, files, flags)
@@ -58,3 +70,28 @@ def _cut_at(flags: InputFlags, chosen: Any) -> InputFlags:
     cuts = {str(label): cut for label, cut in chosen.items()} if isinstance(chosen, dict) else None
     text = repr(chosen) if cuts is None else json.dumps(cuts, ensure_ascii=False)
     return replace(flags, options=replace(flags.options, threshold=[text]))
+
+
+def _apply(saved: str, files: list[str], flags: InputFlags, output: OutputFlags) -> None:
+    from offdiag.inputs.batch import ONLY_MODEL
+    from offdiag.read import Reading
+    from offdiag.read.formats.paths import model_files
+    from offdiag.read.new_scores.tables import as_csv
+    from offdiag.results.notes import counted
+    from offdiag.thresholds.policy import ANSWERED, HandoffPolicy
+
+    paths = csv_paths(flags, output, "y_pred")
+    policy = HandoffPolicy.load(saved)
+    check_outputs(paths, [*files, saved], flags)
+    named, kind = given(flags.columns), policy._scores.kind
+    if other := named.keys() - {kind, "pred"}:
+        raise InputError(f"The threshold was chosen on --{kind}, so it cannot take --{min(other)}.")
+    labels = option_values(flags.options, flags.files.encoding).get("labels")
+    data, reading = model_files(files, [ONLY_MODEL], None), Reading(**given(flags.files))
+    with policy._routed(data, named.get("pred"), named.get(kind), labels, reading) as result:
+        text, answered = as_csv(result), result.new[ANSWERED]
+    remark = (
+        f"At confidence {policy.threshold!r} or above, the model answers {answered.sum():,} of "
+        f"{counted(len(answered), 'row')}, and hands off {(~answered).sum():,}."
+    )
+    send_rows(text, paths, [remark])

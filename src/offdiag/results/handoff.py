@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,6 +36,15 @@ class Question(NamedTuple):
 
     metric: str
     class_index: int | None
+
+
+class Policy(Protocol):
+    """An `od.HandoffPolicy`. It is made in a later layer, because it reads new scores."""
+
+    @property
+    def threshold(self) -> float: ...
+    def apply(self, scores: Any, *, y_pred: Any, columns: Any, labels: Any) -> Any: ...
+    def _entry(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -169,6 +178,8 @@ class Handoff(Result, Split):
     >>> handoff = od.choose_threshold(correct=right, confidence=sure, goal="coverage", subject_to="accuracy.low >= 0.9")
     >>> handoff.threshold, handoff.coverage.value, handoff.accuracy.value
     (0.7, 0.8, 1.0)
+    >>> handoff.apply([0.95, 0.6]).tolist()
+    [True, False]
     """
 
     _view = "handoff"
@@ -179,16 +190,27 @@ class Handoff(Result, Split):
         whole: Report,
         cells: Table,
         questions: Sequence[Question],
-        threshold: float,
+        policy: Policy,
         rules: tuple[Promise, ...],
         curve: Mapping[str, Array],
     ) -> None:
         Split.__init__(self, whole, cells, questions)
-        self.threshold, self.rules, self.curve = threshold, rules, Curve(**curve)
+        self._policy, self.threshold, self.rules, self.curve = policy, policy.threshold, rules, Curve(**curve)
         self.level, self.origin = whole.level, whole.origin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Handoff, (self._whole, self._cells, self._questions, self.threshold, self.rules, dict(self.curve))
+        return Handoff, (self._whole, self._cells, self._questions, self._policy, self.rules, dict(self.curve))
+
+    def apply(self, scores: Any, *, y_pred: Any = None, columns: Any = None, labels: Any = None) -> Any:
+        """Whether the model answers each row of new `scores`, which must be of the kind that this was chosen on.
+
+        An array, a list, a tensor or the path of a file gives an array of True and False, and a series gives a
+        series. A frame or a dict gives a copy with one more column, "answered".
+
+        `y_pred` holds the predictions, or names their column where that is unclear. Without any, the likeliest class
+        is taken. `columns` names the scores, and `labels` gives the class of each column of a bare matrix.
+        """
+        return self._policy.apply(scores, y_pred=y_pred, columns=columns, labels=labels)
 
     @property
     def subject_to(self) -> tuple[str, ...]:
@@ -227,6 +249,7 @@ class Handoff(Result, Split):
             "subject_to": list(self.subject_to),
             "threshold": self.threshold,
             "confidence": confidence_meaning(self),
+            "policy": self._policy._entry(),
             "level": self.level,
             "origin": self.origin,
             "rules": [rule.to_dict() for rule in self.rules],

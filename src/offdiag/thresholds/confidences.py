@@ -5,8 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from offdiag.arrays import Array
+from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.coding import positions, vocabulary
 from offdiag.inputs.layout import of_model
+from offdiag.inputs.scores import log_odds
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import sigmoid
 
@@ -14,6 +16,8 @@ from offdiag.tally.scored import sigmoid
 FEW_DECIMALS = 6
 # Nearer to 1 than this, two programs that turn logits into probabilities do not agree on their order.
 SUREST = 1 - 1e-13
+# In place of a column, where the prediction is no class that has a score.
+NO_CLASS = -1
 
 
 def confidences(sample: Sample) -> Array:
@@ -24,23 +28,30 @@ def confidences(sample: Sample) -> Array:
         return scores
     predicted = sample.task.keys(rows.keys[of_model("pred", 0)])
     scored = sample.task.keys(positions(vocabulary(own.columns, "labels"), sample.state.vocab["class"]))
-    if scores.ndim == 1:
-        positive = predicted == scored[0]
-        if own.kind == "logits":
-            stated = _from_log_odds(np.where(positive, scores, -scores))
-        else:
-            stated = np.where(positive, scores, _complement(scores))
-        return np.where(predicted < sample.classes.real, stated, 0)
-    column_of = np.full(len(sample.classes), -1)
+    column_of = np.full(len(sample.classes), 1 if scores.ndim == 1 else NO_CLASS)
     column_of[scored] = np.arange(len(scored))
-    column_of[sample.classes.real :] = -1
-    columns = column_of[predicted]
-    stated = sample.scored(0).ranked[np.arange(len(rows)), columns]
-    return np.where(columns >= 0, _from_log_odds(stated) if own.kind == "logits" else stated, 0)
+    column_of[sample.classes.real :] = NO_CLASS
+    return confidence_in(own.kind, scores, column_of[predicted])
 
 
-def _from_log_odds(log_odds: Array) -> Array:
-    return np.minimum(sigmoid(log_odds.astype(float)), SUREST)
+def confidence_in(kind: ScoreKind | None, scores: Array, columns: Array | None) -> Array:
+    """The probability of the class in each row's column, or else of the likeliest class.
+
+    A lone column of scores is column 0, and the other class is then 1.
+    """
+    if kind == "confidence":
+        return scores
+    if scores.ndim == 1:
+        by_class = np.column_stack([scores, -scores if kind == "logits" else _complement(scores)])
+    else:
+        by_class = log_odds(scores) if kind == "logits" else scores
+    columns = by_class.argmax(axis=1) if columns is None else columns
+    stated = by_class[np.arange(len(scores)), columns]
+    return np.where(columns == NO_CLASS, 0, _from_log_odds(stated) if kind == "logits" else stated)
+
+
+def _from_log_odds(values: Array) -> Array:
+    return np.minimum(sigmoid(values.astype(float)), SUREST)
 
 
 def _complement(proba: Array) -> Array:

@@ -10,8 +10,10 @@ import numpy as np
 from offdiag.arrays import Array, sorted_distinct
 from offdiag.errors import InputError, called, option
 from offdiag.gates.rules import Rule, parse
+from offdiag.inputs.assumptions import UNNAMED_COLUMNS
 from offdiag.inputs.layout import of_model
 from offdiag.inputs.options import Options
+from offdiag.maps.blank import blank_map
 from offdiag.metrics import lookup, main_name
 from offdiag.results.handoff import COVERAGE, Handoff, Question
 from offdiag.results.report import Report
@@ -22,7 +24,8 @@ from offdiag.tally.table import Table
 from offdiag.tally.verdicts import needs_every_label
 from offdiag.thresholds.answered_rules import AnsweredRule, check_form, last_cut
 from offdiag.thresholds.choosing import typable
-from offdiag.thresholds.confidences import confidences
+from offdiag.thresholds.confidences import confidence_in, confidences
+from offdiag.thresholds.policy import HandoffPolicy, UnchangedScores
 
 # Past this many rows, the cuts that are tried lie evenly among them.
 MOST_CUTS = 100_000
@@ -42,13 +45,13 @@ def choose_handoff(
     steps = len(cuts) - cuts[::-1].searchsorted(confidence, "right")
     held = [AnsweredRule.of(rule, whole, rows, steps, len(cuts)) for rule in rules]
     cut = last_cut(held, rows)
-    threshold = _threshold(rising, cuts[cut])
+    policy = _policy(sample, _threshold(rising, cuts[cut]), confidence)
     cells = Table({**rows.keys, "answered": (steps <= cut).view(np.int8)}, rows.values).grouped()
     answered = np.bincount(steps, rows.mass, len(cuts)).cumsum()
     right = np.bincount(steps, rows.mass * (rows.keys["truth"] == rows.keys["pred"]), len(cuts)).cumsum()
     tradeoff = {"kept": answered / answered[-1], "accuracy": right / answered, "threshold": cuts}
     promises = tuple(each.promise(cut) for each in held)
-    return Handoff(whole, cells, _questions(whole, held), threshold, promises, tradeoff)
+    return Handoff(whole, cells, _questions(whole, held), policy, promises, tradeoff)
 
 
 def _rules(subject_to: str | Sequence[str] | None) -> list[Rule]:
@@ -106,6 +109,14 @@ def _threshold(rising: Array, lowest_answered: float) -> float:
     """A short number between the last row that is answered and the first that is not."""
     handed_off = int(rising.searchsorted(lowest_answered))
     return typable(rising[[handed_off, handed_off - 1]], 1) if handed_off else 0.0
+
+
+def _policy(sample: Sample, threshold: float, confidence: Array) -> HandoffPolicy:
+    scores = UnchangedScores(**vars(blank_map(sample)))
+    names = tuple(str(sample.classes.names.get(label, label)) for label in scores.classes)
+    in_order = UNNAMED_COLUMNS in sample.state.assumptions or scores.classes == tuple(range(len(scores.classes)))
+    likeliest = confidence_in(scores.kind, sample.rows.values[of_model("scores", 0)], None)
+    return HandoffPolicy(threshold, scores, names, in_order, bool((confidence < likeliest).any()))
 
 
 def _questions(whole: Report, held: Sequence[AnsweredRule]) -> list[Question]:

@@ -16,10 +16,15 @@ from offdiag.read.new_scores.values import WHAT, mapped
 from offdiag.read.reading import Reading
 
 
-def applied(scores: Any, wanted: Wanted, columns: Any) -> Any:
+def refuse_lazy(scores: Any) -> None:
     library = library_of(scores).lstrip("_")
     if library in ("dask", "pyspark", "duckdb") or (library, type(scores).__name__) == ("polars", "LazyFrame"):
-        raise InputError(f"The scores are a lazy {library} table. Collect it, or apply the fit to each of its parts.")
+        raise InputError(f"The scores are a lazy {library} table. Collect it, or apply this to each of its parts.")
+
+
+def applied(scores: Any, wanted: Wanted, columns: Any) -> Any:
+    refuse_lazy(scores)
+    library = library_of(scores)
     if files := model_files(scores, [ONLY_MODEL], None):
         with recalibrated(files, wanted, columns, Reading()) as result:
             order = wanted.map.classes if wanted.labels is None else wanted.order()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from offdiag.arrays import Label
@@ -32,12 +32,17 @@ class Wanted:
     names: Sequence[str]
     # The class of each column of a bare matrix, if the user gave them or the fit knows them.
     labels: Sequence[Any] | None
+    # Whether they are for a calibration. If not, they are for a threshold of confidence.
+    for_calibration: bool = True
 
     @classmethod
     def of(cls, fit: CalibrationResult, labels: Any) -> Wanted:
+        return cls(fit.map, fit.names, fit.map.classes if fit.in_order else None).in_order_of(labels)
+
+    def in_order_of(self, labels: Any) -> Wanted:
         if labels is None:
-            return cls(fit.map, fit.names, fit.map.classes if fit.in_order else None)
-        wanted = cls(fit.map, fit.names, as_list(unwrap(labels, "labels")))
+            return self
+        wanted = replace(self, labels=as_list(unwrap(labels, "labels")))
         if wanted.lone:
             raise InputError(f"{wanted.fitted_on}, so {called('labels')} has no columns to put in order. Drop it.")
         wanted.order()
@@ -70,8 +75,17 @@ class Wanted:
     @property
     def fitted_on(self) -> str:
         own = self.map
-        what = f"The calibration was fitted on {'one column of ' * self.lone}{KIND_NAMES[own.kind]}"
+        made = "The calibration was fitted" if self.for_calibration else "The threshold was chosen"
+        what = f"{made} on {'one column of ' * self.lone}{KIND_NAMES[own.kind]}"
         return what + (f" for {listed(own.classes)}" if own.classes else "")
+
+    @property
+    def noun(self) -> str:
+        return "fit" if self.for_calibration else "threshold"
+
+    @property
+    def verb(self) -> str:
+        return "fit" if self.for_calibration else "choose"
 
     @property
     def how_to_name(self) -> str:
@@ -113,8 +127,8 @@ def find(dataset: Dataset, wanted: Wanted, given: Any) -> Found:
     if not candidates:
         raise InputError(
             f"{wanted.fitted_on}, but the columns of {dataset.name} are {listed([c.key for c in columns], 12)}. "
-            f"Other classes need a fit of their own. If only the names differ, rename the columns or give "
-            f"{wanted.how_to_name}."
+            f"Other classes need a {wanted.noun} of their own. If only the names differ, rename the columns or "
+            f"give {wanted.how_to_name}."
         )
     _check_kind(candidates[0], wanted)
     if isinstance(candidates[0], Column):
@@ -131,7 +145,7 @@ def check_width(width: int, wanted: Wanted) -> None:
     if width != max(1, len(wanted.map.classes)):
         raise InputError(
             f"{wanted.fitted_on}, but the new scores have {width:,} for each row. Give them in the form that it was "
-            "fitted on, or fit again."
+            f"{'fitted' if wanted.for_calibration else 'chosen'} on, or {wanted.verb} again."
         )
 
 
@@ -188,7 +202,7 @@ def _check_no_other_class(others: list[Column], own: dict[Label, Column], wanted
     if others and not (wanted.map.kind == "proba" and wanted.map.task != "multilabel"):
         raise InputError(
             f"{wanted.fitted_on}, and {described(tuple(others))} may be for another class, which would need a new "
-            f"fit. If not, name the scores ({described(own)}) with {wanted.how_to_name}."
+            f"{wanted.noun}. If not, name the scores ({described(own)}) with {wanted.how_to_name}."
         )
 
 
@@ -248,6 +262,7 @@ def _check_kind(found: Found, wanted: Wanted) -> None:
         alike = kind == own or (own, kind) == ("confidence", "proba") or own == "scores"
         if _roles(found) == {kind} and not alike:
             raise InputError(
-                f"{wanted.fitted_on}, but by name {described(found)} would be {KIND_NAMES[kind]}. Fit on that kind "
-                f"of score; or if the name misleads, give it as {wanted.how_to_name}."
+                f"{wanted.fitted_on}, but by name {described(found)} would be {KIND_NAMES[kind]}. "
+                f"{wanted.verb.capitalize()} on that kind of score; or if the name misleads, give it as "
+                f"{wanted.how_to_name}."
             )

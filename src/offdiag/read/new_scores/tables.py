@@ -71,6 +71,11 @@ def _whole(source: Source, aliases: Sequence[str]) -> Chunk:
         return next(chunks, {alias: [] for alias in aliases})
 
 
+def cells_of(source: Source, column: Column) -> list[Any]:
+    alias = source.alias(column, "shown")
+    return as_list(_whole(source, [alias])[alias])
+
+
 def _holds_lists(column: Column) -> bool:
     return column.matrix is not None or column.storage == "list" or any(map(cells.is_list, column.filled[:1]))
 

@@ -41,7 +41,8 @@ def mapped_by_class(columns: dict[Any, Any], wanted: Wanted) -> dict[Any, Array]
 
 def keyed_by_class(columns: dict[Any, Any], wanted: Wanted) -> dict[Any, Any]:
     if (classes := wanted.classes_named(list(columns))) is None:
-        raise InputError(f"{wanted.fitted_on}, but the new scores are for {listed(columns)}. Fit again on those.")
+        remedy = f"{wanted.verb.capitalize()} again on those."
+        raise InputError(f"{wanted.fitted_on}, but the new scores are for {listed(columns)}. {remedy}")
     return dict(zip(classes, columns.values(), strict=True))
 
 
@@ -58,7 +59,7 @@ def _check_values(matrix: Array, wanted: Wanted) -> None:
         # A float32 softmax can overshoot 1 by a rounding error.
         refuse((matrix < 0) | (matrix > 1 + 1e-6), f", outside [0, 1]. {wanted.fitted_on}: give those, not logits.")
         if shares_one and (wrong := np.abs((totals := matrix.sum(axis=1)) - 1) > sum_tolerance(matrix.shape[1])).any():
-            remedy = f", not 1. {wanted.fitted_on}, and a model with other classes needs a fit of its own."
+            remedy = f", not 1. {wanted.fitted_on}, and a model with other classes needs a {wanted.noun} of its own."
             raise RowError("the sum of the scores", f"is {totals[wrong][0]:.4g}", int(wrong.argmax()), remedy)
     elif own.kind == "logits":
         if shares_one:

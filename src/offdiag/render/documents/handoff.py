@@ -53,6 +53,10 @@ def _how_to_apply(handoff: Handoff) -> list[str]:
         f"Keep the prediction where {confidence_meaning(handoff)} is at least {handoff.threshold!r}, "
         "and hand off the rest.",
         f"This is not the {option('threshold')} of {worded('evaluate', 'report')}, which makes the predictions.",
+        worded(
+            "To use it on new rows, call .apply(rows).",
+            "To use it on new rows, save it with -o handoff.json, and then give --apply handoff.json.",
+        ),
     ]
 
 
