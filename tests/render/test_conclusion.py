@@ -1,5 +1,7 @@
 """The sentences that open a report, against counts made by hand."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -24,7 +26,9 @@ def test_every_format_opens_with_the_conclusion(data):
     assert str(report).splitlines()[:3] == summary(report)
     assert [line.split()[0] for line in str(report).splitlines() if line.endswith("  worst")] == ["M"]
     for format in ("markdown", "html"):
-        assert all(sentence in report.render(format) for sentence in summary(report))
+        # The page marks the class names within a sentence.
+        text = re.sub(r"</?span[^>]*>", "", report.render(format))
+        assert all(sentence in text for sentence in summary(report))
 
 
 def test_a_tiny_class_does_not_outrank_one_that_is_surely_bad():
@@ -63,6 +67,27 @@ def test_nothing_is_called_worst_where_no_class_is(report, count):
 def test_an_excluded_class_is_not_the_worst():
     report = of_matrix([[90, 10, 0], [40, 60, 0], [90, 0, 10]], exclude=["c"])
     assert summary(report)[1].startswith("Its worst class is b,")
+
+
+@pytest.mark.parametrize("option", ["exclude", "ignore"])
+def test_the_opening_names_no_class_that_is_left_out(option):
+    *_, worst, costliest = summary(of_matrix([[900, 10, 50], [40, 60, 0], [90, 0, 10]], **{option: ["c"]}))
+    assert worst.startswith("Its worst class is b,")
+    errors = {"exclude": 190, "ignore": 100}[option]
+    assert costliest == (
+        f"Apart from the classes that are left out, its costliest confusion is b taken for a: 40 of {errors} errors."
+    )
+
+
+def test_no_error_is_named_where_all_touch_an_excluded_class():
+    assert not any("costliest" in x for x in summary(of_matrix([[9, 0, 3], [0, 9, 0], [5, 0, 9]], exclude=["c"])))
+
+
+def test_excluded_labels_and_types_are_passed_over():
+    sets = od.evaluate([{"x", "y"}, {"y"}, {"x"}, {"y"}], [set(), set(), {"x"}, {"y"}], exclude=["y"])
+    assert summary(sets)[-1].endswith("its costliest error is to miss x: 1 of 3 errors.")
+    tags = od.evaluate([["B-PER", "B-PER", "B-LOC"]], [["O", "O", "O"]], task="spans", exclude=["PER"])
+    assert summary(tags)[-1].endswith("its costliest error is to miss LOC: 1 of 3 errors.")
 
 
 def test_labels_and_spans_name_their_own_errors():

@@ -11,7 +11,7 @@ from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup, selection
 from offdiag.results.confusion import ABSENT, Confusion
 from offdiag.results.lookup import Measured
-from offdiag.results.span_confusion import SpanConfusion
+from offdiag.results.span_confusion import SpanConfusion, sample_behind
 
 if TYPE_CHECKING:
     from offdiag.results.report import Report
@@ -42,6 +42,8 @@ class CostliestConfusion(NamedTuple):
     share: float
     all_errors: float
     priced: bool
+    # Whether an error that costs more was passed over, because it names an excluded or ignored class.
+    passes_over: bool
 
 
 def worst_of(report: Report) -> WorstClass | None:
@@ -104,7 +106,7 @@ def _plausible_range(values: Array, rows: Array) -> tuple[Array, Array]:
 
 
 def costliest_confusion(confusion: Confusion) -> CostliestConfusion | None:
-    """Every error costs 1, unless `costs` prices it. None if no error costs anything."""
+    """Every error costs 1, unless `costs` prices it. None if no error among the included classes costs anything."""
     true, pred, amounts = confusion._entries
     wrong = true != pred
     if isinstance(confusion, SpanConfusion):
@@ -113,13 +115,24 @@ def costliest_confusion(confusion: Confusion) -> CostliestConfusion | None:
     true, pred, amounts = true[wrong], pred[wrong], amounts[wrong]
     priced = bool(confusion._sample.options.costs)
     costs = amounts * _prices(confusion, true, pred) if priced else amounts
-    if costs.max(initial=0) <= 0:
+    classes = sample_behind(confusion).classes
+    left_out = np.flatnonzero(~classes.included[: classes.real])
+    eligible = np.where(np.isin(true, left_out) | np.isin(pred, left_out), 0, costs)
+    if eligible.max(initial=0) <= 0:
         return None
     # The cells come in no set order, so a tie goes to the first in the matrix.
-    tied = np.flatnonzero(costs == costs.max())
+    tied = np.flatnonzero(eligible == eligible.max())
     at = tied[np.lexsort((pred[tied], true[tied]))[0]]
     share = float(costs[at] / costs[costs > 0].sum())
-    return CostliestConfusion(int(true[at]), int(pred[at]), amounts[at].item(), share, amounts.sum().item(), priced)
+    return CostliestConfusion(
+        int(true[at]),
+        int(pred[at]),
+        amounts[at].item(),
+        share,
+        amounts.sum().item(),
+        priced,
+        passes_over=bool(costs.max() > costs[at]),
+    )
 
 
 def _prices(confusion: Confusion, true: Array, pred: Array) -> Array:

@@ -7,7 +7,7 @@ import math
 from offdiag.render.documents.images import overlap_lines
 from offdiag.render.metric_names import readable
 from offdiag.render.numbers import UNRELIABLE, amount, digits_for, number, percent, with_interval
-from offdiag.render.text import shortened
+from offdiag.render.text import one_among
 from offdiag.results import Estimate
 from offdiag.results.confusion import ABSENT
 from offdiag.results.facts import Facts
@@ -56,10 +56,14 @@ def _as_percents(x: Estimate, digits: int) -> str:
     return f"{value} [{low}, {high}]{UNRELIABLE * (not x.reliable)}" if x.method else value
 
 
+def _name(facts: Facts, position: int) -> str:
+    return one_among(facts.name_of(position), map(facts.name_of, range(facts.class_count)), NAME_WIDTH)
+
+
 def _worst_class(report: Report, facts: Facts) -> list[str]:
     if (worst := worst_of(report)) is None:
         return []
-    digits, name = digits_for([worst.estimate]), shortened(facts.name_of(worst.position), NAME_WIDTH)
+    digits, name = digits_for([worst.estimate]), _name(facts, worst.position)
     text = f"Its worst {facts.noun} is {name}, with {readable(worst.metric)} {with_interval(worst.estimate, digits)}."
     if worst.may_be_chance:
         text += " That may be chance."
@@ -80,12 +84,13 @@ def _costliest_confusion(report: Report, facts: Facts) -> list[str]:
         size = f"{amount(found.amount)} of {amount(found.all_errors)} {'error' if found.all_errors == 1 else 'errors'}"
     else:
         size = f"{percent(found.share)} of all errors"
-    return [f"Its costliest {_mistake(found, Facts(report.confusion))}: {size}."]
+    its = "Apart from the classes that are left out, its" if found.passes_over else "Its"
+    return [f"{its} costliest {_mistake(found, Facts(report.confusion))}: {size}."]
 
 
 def _mistake(found: CostliestConfusion, matrix: Facts) -> str:
     def name(position: int) -> str:
-        return shortened(matrix.name_of(position), NAME_WIDTH)
+        return _name(matrix, position)
 
     # The matrix of spans ends with a place for wrong boundaries and one for no span.
     boundary, nothing = (matrix.column_count - 2, matrix.column_count - 1) if matrix.spans else (None, ABSENT)

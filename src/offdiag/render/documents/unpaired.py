@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
-from offdiag.render.documents.grids import MOST_LISTED, fitted, names_fitted, see_all
+from offdiag.render.documents.grids import MOST_LISTED, fitted, fitted_by_name, names_fitted, see_all
 from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.numbers import digits_for, doubts, number, p_value, with_interval
 from offdiag.results import Estimate
@@ -74,7 +74,8 @@ def _cause(baseline: str, own: UnpairedDifference) -> str:
 
 def _worse_slices(own: UnpairedDifference) -> list[str]:
     worse = own.worse_slices()
-    named = [f"in {fitted(slice_name(key))}, {_change(own.metric, x)}" for key, x in list(worse.items())[:3]]
+    short = fitted_by_name(map(slice_name, own.slices))
+    named = [f"in {short[slice_name(key)]}, {_change(own.metric, x)}" for key, x in list(worse.items())[:3]]
     lead = f"{len(worse):,} of the {len(own.slices):,} slices got worse, allowing for their number and their mix"
     return [f"{lead}: {'; '.join(named)}."] if worse else []
 
