@@ -15,7 +15,7 @@ from offdiag.render.html.samples import rows_a_list, sampled
 from offdiag.render.html.slider import add_rows, figures, slider
 from offdiag.render.html.tables import MOST_IN_ORDER, shown
 from offdiag.results import Estimate
-from offdiag.results.cell_shares import cell_shares, counts_suffice, critical_value, level_of
+from offdiag.results.cell_shares import cell_shares, counts_suffice, critical_value, level_of, why_no_interval
 from offdiag.results.confusion import ABSENT
 from offdiag.results.facts import Facts, percent
 from offdiag.results.matrix import MatrixPart
@@ -108,7 +108,8 @@ def _intervals(report: Report, cells: KeyedCells) -> Data | None:
         return level | {"z": critical_value(report), "classic": facts.interval == "classic"}
     keys = sorted(cells, key=lambda key: -cells[key][2])
     shares = zip(keys, cell_shares(report, [cells[key][:2] for key in keys]), strict=False)
-    return level | {"cells": {key: [_limits(estimate) for estimate in own] for key, own in shares}}
+    limits = {key: [_limits(estimate) for estimate in own] for key, own in shares}
+    return level | {"cells": limits, "why": why_no_interval(report)}
 
 
 def _limits(estimate: Estimate) -> tuple[float, float, bool] | None:

@@ -81,7 +81,8 @@ function cellFacts(matrix, row, column, stop) {
   const share = (mode, at) => [percent(numbers.value(row, column, mode)), intervals[at], SHARES[mode]];
   const shares = modes.map((mode, at) => share(mode, at).filter(Boolean).join(" ")).join(", ");
   const size = sizeOf(data, numbers.count(row, column));
-  const key = intervals.some(Boolean) ? `Brackets hold ${data.intervals.level} intervals.` : "These shares have no intervals.";
+  const held = intervals.some(Boolean) ? `Brackets hold ${data.intervals.level} intervals.` : "These shares have no intervals.";
+  const key = intervals.every(Boolean) || !data.intervals?.why ? held : `${held} ${data.intervals.why}`;
   if (!numbers.count(row, column) && modes.some((mode) => !numbers.whole(row, column, mode))) {
     return [element("p", {}, `No ${data.noun}s.`)];
   }
