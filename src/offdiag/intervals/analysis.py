@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.errors import InputError, option
+from offdiag.intervals.bootstrap import Bootstrap
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.images import holding_clusters, overlap_influence, pooled_form, with_room_for_a_failure
 from offdiag.intervals.labels import LabelEvidence
-from offdiag.intervals.limits import Limits, clopper_pearson, quantile
+from offdiag.intervals.limits import clopper_pearson, quantile
 from offdiag.intervals.methods import Contrast, own_limits, proportion_limits
-from offdiag.intervals.resampling import RESAMPLES, resamples
 from offdiag.intervals.scores import ScoreEvidence
 from offdiag.intervals.significance import mcnemar_chi_squared, mcnemar_mid_p, rows_to_settle
 from offdiag.intervals.units import Influence, Units, moments_of
@@ -25,13 +25,10 @@ from offdiag.metrics.kinds import ClassRatio, Metric, UserMetric
 from offdiag.metrics.masks import Overlap
 from offdiag.metrics.overall import accuracy, hamming_loss
 from offdiag.tally.sample import Sample
-from offdiag.tally.state import ROWS
 
 FEWEST_ROWS = 5
 # Fewer are likely to lack the rare cluster on which a model fails, and then the interval falls short.
 FEWEST_CLUSTERS = 20
-# Resamples are kept for the next metric while they hold fewer values than this.
-KEPT_VALUES = 5_000_000
 
 Question = tuple[Metric, int | None]
 
@@ -44,8 +41,10 @@ class Analysis:
         self._influences: dict[tuple[Metric, int | None, int], Influence] = {}
         self._contrasts: dict[Question, Contrast] = {}
         self._class_sums: dict[Metric, tuple[Array, Array]] = {}
-        self._replicates: dict[Question, Array] = {}
-        self._resamples: dict[str, list[Analysis]] = {}
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.sample, Analysis)
 
     @cached_property
     def labels(self) -> dict[int, LabelEvidence]:
@@ -117,7 +116,7 @@ class Analysis:
             if metric in (accuracy, hamming_loss) and contrast.first.proportion:
                 p_value = (mcnemar_chi_squared if classic else mcnemar_mid_p)(*map(int, self.discordant))
         if options.interval == "bootstrap":
-            low, high = self._percentiles(metric, index, level, centre=value if any(slack) else None)
+            low, high = self.bootstrap.limits(metric, index, level, centre=value if any(slack) else None)
             method = "bootstrap"
         else:
             if not paired:
@@ -231,26 +230,3 @@ class Analysis:
         both = zip(first.parts(), second.parts(), strict=True)
         parts = [(units, after - before) for (units, before), (_, after) in both]
         return self._contrasts.setdefault((metric, index), Contrast(first, second, *moments_of(parts)))
-
-    def _resampled(self, name: str) -> Iterable[Analysis]:
-        if name in self._resamples:
-            return self._resamples[name]
-        fresh = map(Analysis, resamples(self.sample, name))
-        values = sum(column.size for column in self.sample.raw(name).values.values()) + len(self.sample.classes)
-        return self._resamples.setdefault(name, list(fresh)) if values * RESAMPLES <= KEPT_VALUES else fresh
-
-    def _percentiles(self, metric: Metric, index: int | None, level: float, centre: float | None) -> Limits:
-        """The bootstrap's limits. Resampling adds to a biased estimate's bias, so they can be moved to a `centre`."""
-        every_class = isinstance(metric, ClassRatio) and self.sample.classes.real * RESAMPLES <= 10 * KEPT_VALUES
-        question = (metric, None if every_class else index)
-        if question not in self._replicates:
-            analyses = self._resampled("cells" if metric.needs == "labels" else ROWS)
-            answers = [one.class_values(metric) if every_class else one.value(metric, index) for one in analyses]
-            self._replicates[question] = np.array(answers)
-        values = self._replicates[question][:, index] if every_class else self._replicates[question]
-        values = values[np.isfinite(values)]
-        if not len(values):
-            return -math.inf, math.inf
-        shift = 0.0 if centre is None else centre - float(values.mean())
-        low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2]).tolist()
-        return low + shift, high + shift
