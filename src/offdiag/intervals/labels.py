@@ -23,6 +23,9 @@ from offdiag.tally.table import Table
 MANY_CELLS = 20_000
 # The delta method is the jackknife with this much of a row left out.
 SLIVER = 1e-4
+# The jackknife finds a class's bias of order 1/m, and misses that of order 1/m². Up to this many rows in a class, that
+# may be as large. Beyond, it shrinks in proportion.
+ROWS_TO_CORRECT = 10
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,10 @@ class LabelEvidence:
             )
         if metric.floor:
             influence.floor = float(metric.floor(sizes.counts, sizes.total))
+        if metric.of and metric.of[1] in ("macro", "custom") and not units.clustered:
+            # The step is about 1 / (classes * rows in a small class).
+            classes = float(sizes.total(sizes.counts.averaged))
+            influence.bias_doubt = min(1.0, ROWS_TO_CORRECT * classes * influence.step)
         if metric.of and units.plain and self.cells.sample.task.micro_is_accuracy:
             base, how = metric.of
             if how == "micro" and base.proportion:

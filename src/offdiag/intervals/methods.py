@@ -38,7 +38,8 @@ def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Li
         return around(value, 0, z * math.sqrt(variance)), method
     if influence.symmetric or not math.isfinite(bounds[0]):
         return around(value, bias, z * math.sqrt(variance + 2 * step * step)), method
-    centres = {value, value - bias, value - bias - influence.other_bias()}
+    corrected = value - bias - influence.other_bias()
+    centres = {corrected + influence.bias_doubt * (other - corrected) for other in (value, value - bias, corrected)}
     if not math.isfinite(bounds[1]):
         spans = [as_loss(max(0.0, centre - bounds[0]), variance, step, z) for centre in centres]
         return (bounds[0] + min(low for low, _ in spans), bounds[0] + max(high for _, high in spans)), method

@@ -142,8 +142,10 @@ class Influence:
     proportion: tuple[float, float, Callable[[float], float]] | None = None
     # The lowest value that the margins allow, which sets the scale for the upper limit.
     floor: float | None = None
-    # A change to the bias that the interval spans as well.
+    # What the design adds to the jackknife's bias.
     other_bias: Callable[[], float] = lambda: 0.0
+    # The share of the correction for bias that may be wrong. At 1 the interval spans the uncorrected value too.
+    bias_doubt: float = 1.0
     # How much further down and up the interval must reach, for errors that are not noise.
     slack: tuple[float, float] = (0.0, 0.0)
     # Whether its errors are even about the value, rather than shaped by the bounds.
