@@ -32,6 +32,9 @@ class Seen:
     every: frozenset[Label] = frozenset()
     orders: frozenset[tuple[Label, ...]] = frozenset()
 
+    def __or__(self, other: Seen) -> Seen:
+        return Seen(self.true | other.true, self.every | other.every, self.orders | other.orders)
+
     def plus(self, state: State, options: Options) -> Seen:
         """With this state's classes too."""
         layout = state.layout
@@ -133,7 +136,12 @@ def _metrics(options: Options) -> list[Metric]:
 
 def checked(state: State, options: Options) -> State:
     """The state, after making sure that it is no dead end."""
-    check_inputs(state, options)
-    if state.layout is not None and limits_classes(state.layout, options):
-        check_classes(Seen().plus(state, options), state.layout, options)
+    check_whole(state, Seen().plus(state, options), options)
     return state
+
+
+def check_whole(some: State, seen: Seen, options: Options) -> None:
+    """The same check, from `some` of the rows and the classes `seen` in them all."""
+    check_inputs(some, options)
+    if some.layout is not None and limits_classes(some.layout, options):
+        check_classes(seen, some.layout, options)

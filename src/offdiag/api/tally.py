@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import wraps
-from typing import Any, Generic, Literal, Self, TypeVar, cast
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar, cast
 
 from offdiag.api import dead_ends
 from offdiag.api.arguments import Given, among, given_options, one_model, options_of, several_models
@@ -37,7 +37,7 @@ from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
 from offdiag.tally.buffer import ENOUGH, PairBuffer
 from offdiag.tally.locks import new_lock
-from offdiag.tally.state import Accumulator, State, merge
+from offdiag.tally.state import Accumulator, State
 from offdiag.tally.text_classes import holds_text
 
 Output = TypeVar("Output", PerRow, PerModel)
@@ -70,6 +70,16 @@ def _as_text(counted: Counted) -> Counted:
     from offdiag.read.answers import counted_as_text
 
     return counted_as_text(counted)
+
+
+class _Parts(NamedTuple):
+    """A tally as it stands between two updates, without the work of merging its states."""
+
+    states: list[State]
+    options: Options
+    notes: Sequence[str]
+    seen: Seen
+    wordy: bool
 
 
 class _Counter(Generic[Output]):
@@ -252,20 +262,36 @@ class _Counter(Generic[Output]):
     @property
     def n(self) -> int:
         """The rows counted so far."""
-        return self._state().n
+        with self._lock:
+            self._flush()
+            return self._counted.n
+
+    def _parts(self) -> _Parts:
+        with self._lock:
+            self._flush()
+            return _Parts(self._counted.parts(), self._options, list(self._notes), self._seen, self._wordy)
+
+    def _parts_as_text(self) -> _Parts:
+        texts = _as_text(self._snapshot())
+        return _Parts([texts.state], texts.options, texts.notes, Seen().plus(texts.state, texts.options), wordy=True)
 
     def __add__(self, other: Self) -> Self:
         """A new tally of both tallies' rows, merged by label."""
         if type(other) is not type(self):
             return NotImplemented
-        ours: Counted = self._snapshot()
-        theirs: Counted = other._snapshot()
-        if self._wordy != other._wordy:
-            ours, theirs = _as_text(ours), _as_text(theirs)
-        as_saved(ours.options).require_same(as_saved(theirs.options))
-        state = dead_ends.checked(merge([ours.state, theirs.state]), ours.options)
+        ours: _Parts = self._parts()
+        theirs: _Parts = other._parts()
+        if ours.wordy != theirs.wordy:
+            ours, theirs = (ours, other._parts_as_text()) if ours.wordy else (self._parts_as_text(), theirs)
+        options = ours.options
+        as_saved(options).require_same(as_saved(theirs.options))
+        counted = Accumulator.joining(ours.states, theirs.states)
+        filled, seen = next((state for state in counted.parts() if state.layout), State()), ours.seen | theirs.seen
+        dead_ends.check_whole(filled, seen, options)
         reading = other._reading_defaults | self._reading_defaults
-        return object.__new__(type(self))._start(state, ours.options, [*ours.notes, *theirs.notes], reading)
+        total = object.__new__(type(self))._start(State(), options, [*ours.notes, *theirs.notes], reading)
+        total._counted, total._layout, total._seen, total._wordy = counted, filled.layout, seen, ours.wordy
+        return total
 
     def __radd__(self, other: int) -> Self:
         # sum() starts from 0.

@@ -200,17 +200,52 @@ class Accumulator:
         self._tiers: list[State] = []
         self._waiting: list[State] = []
 
+    @property
+    def n(self) -> int:
+        return sum(state.n for state in self._tiers + self._waiting)
+
     def add(self, state: State) -> None:
         """Take in a state, or raise and stay as before."""
         check_mergeable(self._tiers + self._waiting, state)
         self._waiting.append(state)
         if len(self._waiting) >= self.WAITING or sum(part.size for part in self._waiting) > 1 << 18:
-            tiers = [*self._tiers, merge(self._waiting)]
-            while len(tiers) > 1 and 2 * tiers[-1].size >= tiers[-2].size:
-                tiers[-2:] = [merge(tiers[-2:])]
-            self._tiers, self._waiting = tiers, []
+            self.parts()
+
+    def parts(self) -> list[State]:
+        """A few states that together hold all the rows, in order."""
+        if self._waiting:
+            self._tiers, self._waiting = _in_tiers([*self._tiers, merge(self._waiting)]), []
+        return list(self._tiers)
 
     def state(self) -> State:
         whole = merge(self._tiers + self._waiting)
         self._tiers, self._waiting = [whole], []
         return whole
+
+    @classmethod
+    def joining(cls, first: Sequence[State], second: Sequence[State]) -> Accumulator:
+        """Of the `parts` of two others. It shares their large states, which never change, and so need no copy."""
+        for state in second:
+            check_mergeable(first, state)
+        both = [*first, *second]
+        check_total(sum(state.n for state in both))
+        check_exact_size(sum(state.exact_scores for state in both))
+        joined = cls()
+        joined._tiers = _in_tiers(both)
+        return joined
+
+
+def _in_tiers(states: Iterable[State]) -> list[State]:
+    """Merges neighbours until few are left. A large state is copied only when one about as large has come beside it."""
+    tiers = list(states)
+    while pairs := [at for at in range(len(tiers) - 1) if _should_merge(tiers, at)]:
+        at = min(pairs, key=lambda at: tiers[at].size + tiers[at + 1].size)
+        tiers[at : at + 2] = [merge(tiers[at : at + 2])]
+    return tiers
+
+
+def _should_merge(tiers: list[State], at: int) -> bool:
+    """Whether this state and the next are close in size, or one of them lies between two larger ones."""
+    small, large = sorted((tiers[at].size, tiers[at + 1].size))
+    beyond = at - 1 if tiers[at].size == small else at + 2
+    return large <= 2 * small or (0 <= beyond < len(tiers) and tiers[beyond].size >= large)
