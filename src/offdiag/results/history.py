@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, overload
 
 from offdiag.errors import InputError, listed, quoted, suggestion
 from offdiag.intervals.estimate import Estimate
+from offdiag.lazy import cached_property
 from offdiag.results.base import SCHEMA, Record, Result
+from offdiag.results.best_epoch import BestEpoch, Contest, Epoch
 from offdiag.results.readings import as_named_in, columns
 
-Epoch = int | float
+__all__ = ["BestEpoch", "Entry", "Epoch", "History", "continued", "entries_of", "entry_dict", "held_out", "is_training"]
+
 VALIDATION_NAMES = ("validation", "valid", "val", "dev", "eval")
 
 
@@ -29,22 +34,6 @@ class Entry:
     losses: frozenset[str]
     # Set where several logs are read together.
     run: str | None = None
-
-
-@dataclass(frozen=True)
-class BestEpoch:
-    """The `epoch` with the best `estimate` of `metric` on `split`, and in `ties` those that cannot be told from it."""
-
-    metric: str
-    split: str
-    epoch: Epoch
-    estimate: Estimate
-    ties: tuple[Epoch, ...]
-
-    @property
-    def earliest(self) -> Epoch:
-        """The first epoch that cannot be told from the best."""
-        return min((self.epoch, *self.ties))
 
 
 class History(Result, Sequence[Record]):
@@ -104,14 +93,24 @@ class History(Result, Sequence[Record]):
 
     def best(self, metric: str | None = None, *, split: str | None = None, run: str | None = None) -> BestEpoch:
         """The best epoch, the earliest among equals. `metric`, `split` and `run` are as in `series`."""
+        question = metric, split, run
+        if not all(isinstance(name, str | None) for name in question):
+            return self._contest(*question).best
+        if question not in self._contests:
+            self._contests[question] = self._contest(*question)
+        return self._contests[question].best
+
+    @cached_property
+    def _contests(self) -> dict[tuple[str | None, ...], Contest]:
+        """By the arguments of `best`."""
+        return {}
+
+    def _contest(self, metric: str | None, split: str | None, run: str | None) -> Contest:
         metric, entries = self._series(metric, split, run)
-        sign = -1 if metric in entries[0].losses else 1
         defined = {x.epoch: x.metrics[metric] for x in entries if not math.isnan(x.metrics[metric].value)}
         if not defined:
             raise InputError(f"{metric} is undefined at every epoch: {entries[-1].metrics[metric].reason}.")
-        top = max(defined, key=lambda epoch: sign * defined[epoch].value)
-        ties = (epoch for epoch, x in defined.items() if epoch != top and not _apart(defined[top], x))
-        return BestEpoch(metric, entries[0].split, top, defined[top], tuple(ties))
+        return Contest.of(metric, entries[0].split, -1 if metric in entries[0].losses else 1, defined)
 
     def _series(self, metric: str | None, split: str | None, run: str | None) -> tuple[str, list[Entry]]:
         run = self._run(run)
@@ -143,6 +142,26 @@ class History(Result, Sequence[Record]):
 
 def entries_of(history: History) -> Sequence[Entry]:
     return history._entries
+
+
+def continued(history: History, entries: Sequence[Entry]) -> History:
+    """A copy of one run's history, with entries that each follow the last of their split and name no new metric.
+
+    It keeps what `best` has found, so a look after every epoch does not search them all again.
+    """
+    longer = copy(history)
+    for name in ("runs", "splits", "metrics", "notes"):
+        setattr(longer, name, getattr(history, name).copy())
+    # With the same entries, what either finds serves both.
+    longer._contests = history._contests.copy() if entries else history._contests
+    places = {split: at for at, split in enumerate(history.splits)}
+    for entry in entries:
+        at = bisect(longer._entries, (entry.epoch, places[entry.split]), key=lambda x: (x.epoch, places[x.split]))
+        longer._entries = longer._entries[:at] + (entry,) + longer._entries[at:]  # noqa: RUF005
+        for question, contest in longer._contests.items():
+            if contest.best.split == entry.split and contest.best.metric in entry.metrics:
+                longer._contests[question] = contest.plus(entry.epoch, entry.metrics[contest.best.metric])
+    return longer
 
 
 def is_training(split: str) -> bool:
@@ -178,10 +197,3 @@ def _known(noun: str, name: str, choices: Sequence[str | None]) -> str:
         hint = suggestion(name, choices) if any(choices) else ""
         raise InputError(f"The history has no {noun} {quoted(name)}. {hint}".rstrip())
     return name
-
-
-def _apart(one: Estimate, other: Estimate) -> bool:
-    """Whether the interval of the difference, built from the two that face each other, excludes 0."""
-    lower, upper = sorted((one, other), key=float)
-    reach = math.hypot(upper.value - upper.low, lower.high - lower.value)
-    return upper.value - lower.value > (0 if math.isnan(reach) else reach)

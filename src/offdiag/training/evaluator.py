@@ -28,7 +28,7 @@ from offdiag.api.types import (
 )
 from offdiag.errors import InputError, listed, option, quoted
 from offdiag.inputs.options import TaskName
-from offdiag.results.history import BestEpoch, Entry, Epoch, History, is_training
+from offdiag.results.history import BestEpoch, Entry, Epoch, History, continued, is_training
 from offdiag.results.readings import as_typed, by_main_name, flat, is_loss, readings
 from offdiag.results.report import Report
 from offdiag.training import ranks
@@ -252,11 +252,12 @@ class Evaluator:
     def history(self) -> History:
         """The epochs so far. Later ones do not change it."""
         with self._lock:
-            return History(self._run.entries, self._run.notes)
+            return continued(self._run.history(), ())
 
     def best(self, metric: str | None = None, *, split: str | None = None) -> BestEpoch:
         """The best epoch, and those tied with it. `metric` defaults to the first, and `split` to validation."""
-        return self.history.best(metric, split=split)
+        with self._lock:
+            return self._run.history().best(metric, split=split)
 
     def plot(self, metric: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw one `metric`, or the first few, against the epoch, on `ax` if given. Returns the axes."""
@@ -289,7 +290,8 @@ class Evaluator:
     def _record_again(self, reports: Mapping[str, Report], epoch: Epoch) -> None:
         """Record these splits, in place of what they have from `epoch` on."""
         with self._lock:
-            self._abandon({(split, known) for split, known in self._run.places if split in reports and known >= epoch})
+            if later := {place for split in reports for place in self._run.since(split, epoch)}:
+                self._abandon(later)
             self._record(reports, epoch)
 
     def _merges_ranks(self) -> bool:
@@ -311,7 +313,7 @@ class Evaluator:
 
     def _record(self, reports: Mapping[str, Report], epoch: Epoch | None) -> None:
         if epoch is None:
-            epoch = 1 + max((known for split in reports for known in self._run.splits.get(split, ())), default=0)
+            epoch = 1 + max(filter(math.isfinite, map(self._run.last, reports)), default=0)
         epoch = _checked_epoch(epoch)
         entries, replaced = [], set[Place]()
         for split, report in reports.items():
@@ -339,7 +341,7 @@ class Evaluator:
         """What earlier evaluators logged that a record of this split and epoch shows to be abandoned."""
         if self._any_order:
             return self._inherited & {(split, epoch)}
-        replaced = {place for place in self._inherited if place[0] == split and place[1] >= epoch}
+        replaced = self._inherited & self._run.since(split, epoch) if self._inherited else set()
         if replaced and is_training(split):
             # Training itself went back, so the later weights are gone, whichever rows they were scored on.
             replaced |= {place for place in self._inherited if place[1] > epoch}

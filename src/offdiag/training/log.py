@@ -17,7 +17,7 @@ from offdiag.api.signatures import public
 from offdiag.api.types import FilePath
 from offdiag.errors import InputError
 from offdiag.intervals.estimate import Estimate
-from offdiag.results.history import Entry, Epoch, History, entry_dict
+from offdiag.results.history import Entry, Epoch, History, continued, entry_dict
 from offdiag.results.notes import counted
 
 VERSION = 1
@@ -25,6 +25,8 @@ STANDARD_INPUT = "-"
 MARKER = "offdiag_history"
 _OPENING = f'{{"{MARKER}"'.encode()
 _NUMBER = (int, float)
+# With more new entries than this since the last look, making the history afresh is quicker.
+MOST_NEWER = 100
 # A split and an epoch, which together name one entry.
 Place = tuple[str, Epoch]
 
@@ -36,16 +38,58 @@ class Run:
         self.splits: dict[str, dict[Epoch, Entry]] = {}
         self.latest: Epoch | None = None
         self.superseded = self.torn = 0
+        self._forget()
+
+    def _forget(self) -> None:
+        """Drop all that is kept only to spare a search through every epoch."""
+        self._last: dict[str, Epoch] = {}
+        self._history: History | None = None
+        # The entries that `_history` lacks.
+        self._newer: list[Entry] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget()
+
+    def last(self, split: str) -> Epoch:
+        """The split's highest epoch, or minus infinity."""
+        if split not in self._last:
+            self._last[split] = max(self.splits.get(split, ()), default=-math.inf)
+        return self._last[split]
+
+    def since(self, split: str, epoch: Epoch) -> set[Place]:
+        """The split's entries from this epoch on."""
+        if epoch > self.last(split):
+            return set()
+        return {(split, known) for known in self.splits[split] if known >= epoch}
 
     def add(self, entry: Entry) -> None:
-        self.splits.setdefault(entry.split, {})[entry.epoch] = entry
-        self.latest = entry.epoch
+        epochs, last = self.splits.setdefault(entry.split, {}), self.last(entry.split)
+        follows = bool(epochs) and entry.epoch > last and entry.metrics.keys() <= epochs[last].metrics.keys()
+        if follows and self._history is not None and len(self._newer) < MOST_NEWER:
+            self._newer.append(entry)
+        else:
+            self._history, self._newer = None, []
+        epochs[entry.epoch] = entry
+        self.latest, self._last[entry.split] = entry.epoch, max(last, entry.epoch)
 
     def abandon(self, places: Iterable[Place]) -> None:
         """Leave out entries that belong to weights that are gone."""
         for split, epoch in places:
             if self.splits.get(split, {}).pop(epoch, None):
                 self.superseded += 1
+                self._forget()
+
+    def history(self) -> History:
+        """The run's own, which must not be changed or handed out."""
+        if self._history is None:
+            self._history = History(self.entries, self.notes)
+        elif self._newer:
+            self._history, self._newer = continued(self._history, self._newer), []
+        return self._history
 
     @property
     def places(self) -> set[Place]:
@@ -154,8 +198,7 @@ def _abandoned(record: dict[str, Any], entry: Entry, run: Run) -> list[Place]:
         places = _field(record, "abandons", list)
         return [(_field(place, "split", str), _field(place, "epoch", *_NUMBER)) for place in places]
     # Logs from before that key show a return to a checkpoint only by repeating an epoch.
-    epochs = run.splits.get(entry.split, {})
-    return [(entry.split, epoch) for epoch in epochs if epoch >= entry.epoch] if entry.epoch in epochs else []
+    return list(run.since(entry.split, entry.epoch)) if entry.epoch in run.splits.get(entry.split, ()) else []
 
 
 def _field(record: Any, name: str, *kinds: type) -> Any:
