@@ -125,3 +125,39 @@ def test_the_command_agrees_with_python(tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(out), expected)
     assert expected["answered"].sum() < handoff.apply(rows)["answered"].sum()
     assert "cannot take --logits" in command(new, "--apply", saved, "--logits", "prob_*").stderr
+
+
+def policy_at(threshold, tmp_path):
+    """For one column of probabilities."""
+    truth, _, proba = drawn(0, 2)
+    saved = json.loads(od.choose_threshold(truth, proba=proba[:, 1], **RULE).render("json"))
+    (tmp_path / "handoff.json").write_text(json.dumps(saved | {"threshold": threshold}))
+    return od.HandoffPolicy.load(tmp_path / "handoff.json")
+
+
+@pytest.mark.parametrize("others", [[], [0.123456789]])
+def test_a_tie_with_the_threshold_is_answered_whatever_the_other_rows_are(others, tmp_path):
+    assert policy_at(0.93, tmp_path).apply([0.93, 0.07, 0.08, *others])[:3].tolist() == [True, True, False]
+
+
+def test_half_precision_does_not_round_the_threshold(tmp_path):
+    # In half precision, 0.7501 is 0.75.
+    assert policy_at(0.7501, tmp_path).apply(np.float16([0.75, 0.25, 0.8])).tolist() == [False, False, True]
+
+
+def test_series_in_different_orders_are_refused(tmp_path):
+    p = pd.Series([0.99, 0.01, 0.98])
+    with pytest.raises(od.InputError, match="same index keys in a different order"):
+        policy_at(0.9, tmp_path).apply(p, y_pred=(p > 0.5).sort_values())
+
+
+def test_a_prediction_that_r_writes_as_na_is_handed_off(tmp_path):
+    (tmp_path / "new.csv").write_text("y_pred,proba\n1,0.99\nNA,0.99\n0,0.01\n")
+    assert policy_at(0.9, tmp_path).apply(tmp_path / "new.csv").tolist() == [True, False, True]
+
+
+def test_a_missing_prediction_is_not_the_class_called_none():
+    truth, _, proba = drawn(0)
+    classes = np.array(["None", "mild", "severe"])
+    handoff = od.choose_threshold(classes[truth], proba=proba, labels=classes, **RULE)
+    assert handoff.apply([[0.98, 0.01, 0.01]] * 2, y_pred=["None", None]).tolist() == [True, False]

@@ -55,6 +55,8 @@ def _from_log_odds(values: Array) -> Array:
 
 
 def _complement(proba: Array) -> Array:
-    """So that 0.07 for one class ties with 0.93 for the other, which 1 - 0.07 just misses."""
-    rounded = np.array_equal(proba.round(FEW_DECIMALS), proba)
-    return (1 - proba).round(FEW_DECIMALS) if rounded else 1 - proba
+    """So that 0.07 for one class ties with 0.93 for the other, which 1 - 0.07 just misses.
+
+    Each row is judged by itself, so that its answer does not depend on the rows that come with it.
+    """
+    return np.where(proba.round(FEW_DECIMALS) == proba, (1 - proba).round(FEW_DECIMALS), 1 - proba)

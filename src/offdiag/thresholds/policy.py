@@ -15,8 +15,9 @@ import numpy as np
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, called, listed, option, quoted, worded
 from offdiag.inputs.batch import ONLY_MODEL
-from offdiag.inputs.containers import as_list, library_of, named_columns, unwrap
+from offdiag.inputs.containers import as_list, check_indexes, library_of, named_columns, unwrap
 from offdiag.maps import ScoreMap
+from offdiag.read.cells import is_missing_number
 from offdiag.read.fields import described, one_column, spelt
 from offdiag.read.formats.paths import model_files
 from offdiag.read.new_scores import applied, refuse_lazy
@@ -27,7 +28,6 @@ from offdiag.thresholds.confidences import NO_CLASS, confidence_in
 
 ANSWERED = "answered"
 VERSION = 1
-_NO_PREDICTION = ("", "None", "nan", "<NA>")
 
 
 class UnchangedScores(ScoreMap):
@@ -63,6 +63,7 @@ class HandoffPolicy:
             table = scores.struct.unnest() if library == "polars" and hasattr(scores, "dtype") else scores
             with self._routed(table, y_pred, columns, labels, Reading()) as result:
                 return in_frame(table, result)
+        check_indexes({"scores": scores, "y_pred": y_pred})
         wanted = self._wanted(labels, any_order=y_pred is None)
         values = applied(scores, wanted, columns)
         predictions = None if y_pred is None else as_list(unwrap(y_pred, "y_pred"))
@@ -102,7 +103,8 @@ class HandoffPolicy:
 
     def _answered(self, values: Array, classes: tuple[Label, ...], predictions: list[Any] | None) -> Array:
         kind = self._scores.kind
-        values = values if values.dtype.kind == "f" else values.astype(float)
+        # The precision in which the threshold was chosen. Half precision would round the threshold itself.
+        values = values.astype(np.float32 if values.dtype.kind == "f" and values.itemsize <= 4 else float, copy=False)
         values = values.reshape(len(values)) if len(classes) < 2 else values
         if predictions is None and self._needs_predictions:
             raise InputError(
@@ -119,13 +121,17 @@ class HandoffPolicy:
         """The column of each predicted class. Beside a lone column, the other class is 1."""
         classes = classes if len(classes) > 1 else (*classes, self._scores.negative)
         exact = {str(label): at for at, label in enumerate(classes) if label is not None}
-        rough = dict.fromkeys(_NO_PREDICTION, NO_CLASS) | {spelt(text): at for text, at in exact.items()}
-        texts = list(map(str, predictions))
-        place_of = {text: exact.get(text, rough.get(spelt(text))) for text in dict.fromkeys(texts)}
+        rough = {spelt(text): at for text, at in exact.items()}
+        texts = list(map(_text_of, predictions))
+        place_of = {
+            text: exact.get(text, rough.get(spelt(text), NO_CLASS if is_missing_number(text) else None))
+            for text in dict.fromkeys(texts)
+        }
         if unknown := [text for text, at in place_of.items() if at is None]:
             raise InputError(
                 f"The predictions hold {listed(unknown)}, but the threshold was chosen for the classes "
-                f"{listed(classes)}. If another column holds the predictions, name it with {called('y_pred')}."
+                f"{listed(classes)}. Write each prediction as one of those, or leave it empty to give it a confidence "
+                f"of 0. If another column holds the predictions, name it with {called('y_pred')}."
             )
         return np.array([place_of[text] for text in texts], np.intp)
 
@@ -160,6 +166,12 @@ class HandoffPolicy:
         if unsound := [key for key in sound if not sound[key]]:
             raise InputError(f"{name} is damaged: its {unsound[0]!r} makes no sense. Choose the threshold again.")
         return cls(float(saved["threshold"]), scores, tuple(names), in_order, needs_predictions)
+
+
+def _text_of(prediction: Any) -> str:
+    """Empty where the prediction is missing, so that None is not taken for a class called "None"."""
+    text = str(prediction)
+    return text if isinstance(prediction, str) or text not in ("None", "nan", "<NA>") else ""
 
 
 def _saved_handoff(path: str | os.PathLike[str]) -> dict[str, Any]:
