@@ -96,6 +96,7 @@ def test_the_command_under_a_cell_gives_its_rows(visit, folder, gives_the_listed
     "line",
     [
         "compare @a/run.csv @b/run.csv --truth-file @gold.csv --truth gold --id key",
+        "compare @a/run.csv @b/run.csv @third.csv --truth-file @gold.csv --truth gold --id key",
         "compare @wide.parquet --truth gold --pred old --pred new --pred third",
         "check @third.csv --baseline @old.csv --truth-file @gold.csv --truth gold --id key --require accuracy>0",
     ],
@@ -216,3 +217,19 @@ def test_a_finding_leads_to_a_class_whose_long_name_it_cuts(visit):
     page = visit(od.diagnose(*muddled(names)))
     page.locator(".findings p .link").first.click()
     assert texts(page, "dialog h3") == [f"Class {names[1]}"]
+
+
+def test_a_file_named_like_a_place_does_not_stand_for_another_model(visit, folder, gives_the_listed_rows):
+    # Without its folder, the second file gives its model another name.
+    (folder / "a" / "b").mkdir()
+    (folder / "b" / "run.csv").rename(folder / "a" / "b" / "run.csv")
+    (folder / "third.csv").rename(folder / "2.csv")
+    line = "compare @a/run.csv @a/b/run.csv @2.csv --truth-file @gold.csv --truth gold --id key"
+    page = visit(Written(line, folder))
+    (folder / "a" / "run.csv").rename(folder / "run.csv")
+    (folder / "a" / "b" / "run.csv").rename(folder / "b" / "run.csv")
+    changes = page.locator('[data-widget="changes"] .link').all()
+    assert len(changes) == 4
+    for button in changes:
+        button.click()
+        gives_the_listed_rows(page)

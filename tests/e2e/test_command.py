@@ -214,6 +214,10 @@ def test_compare_takes_columns_of_one_file(offdiag):
         (["old/*.csv", "new/"], ["old", "new"]),
         (["p.csv", "p.json"], ["p.csv", "p.json"]),
         (["p.csv", "p.csv"], ["p 1", "p 2"]),
+        (["/own/a/run.csv", "/own/b/run.csv", "/own/third.csv"], ["a/run", "b/run", "third"]),
+        (["/own/p.csv", "/own/p.json", "/own/q.csv"], ["p.csv", "p.json", "q"]),
+        (["/own/a/x/y/p.csv", "/own/b/x/y/p.csv"], ["a/x/y/p", "b/x/y/p"]),
+        (["p.csv", "p.csv", "p 1.csv"], ["p 1 1", "p 2 2", "p 1 3"]),
     ],
 )
 def test_models_are_named_after_their_files(paths, names):

@@ -85,5 +85,8 @@ class Typed:
             # `rows` would take each of these shards for a model.
             return Commands(None, diagnose)
         # Without their folders, the files may give the models other names.
-        same = file_names(sources) == names
-        return Commands(rows, diagnose, {name: name if same else str(at) for at, name in enumerate(names, 1)})
+        retyped = file_names(sources)
+        # Their places then stand for them, unless `rows` would read a place as the name of a file such as 1.csv.
+        by_place = retyped != names and not any(map(str.isdigit, retyped))
+        words = [str(at) for at in range(1, len(names) + 1)] if by_place else retyped
+        return Commands(rows, diagnose, dict(zip(names, words, strict=True)))
