@@ -138,6 +138,11 @@ def test_a_steady_model_is_seldom_blamed_and_the_intervals_hold(name):
     assert min(holds) >= 0.92
 
 
+def test_many_steady_slices_are_seldom_called_worse():
+    named, each_by_itself = simulation.false_alarms("5 slices of 200 rows", 100)
+    assert named <= 0.05 < each_by_itself
+
+
 def test_a_collapse_in_a_rare_class_is_caught():
     assert simulation.shares("The same, as that class gets rarer", 100)[0] > 0.85
 
