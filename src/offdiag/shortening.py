@@ -30,6 +30,8 @@ def shortened(text: str, most: int) -> str:
 def told_apart(names: Iterable[str], most: int) -> list[str]:
     """Each name shortened. Those that would then look alike keep the part where they differ, or else stay whole."""
     whole = list(names)
+    if "".join(whole).isascii() and max(map(len, whole), default=0) <= most:
+        return whole
     alike = defaultdict(set)
     for name in whole:
         alike[shortened(name, most)].add(name)

@@ -52,9 +52,9 @@ class Estimate(float):
         p_value: float | None = None,
     ) -> Self:
         self = float.__new__(cls, value)
-        vars(self).update(
-            value=float(value), low=low, high=high, method=method, reason=reason, reliable=reliable, p_value=p_value
-        )
+        fields = self.__dict__
+        fields["value"], fields["low"], fields["high"], fields["method"] = float(value), low, high, method
+        fields["reason"], fields["reliable"], fields["p_value"] = reason, reliable, p_value
         return self
 
     def __setattr__(self, name: str, value: object) -> None:

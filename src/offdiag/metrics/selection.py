@@ -13,6 +13,7 @@ from offdiag.tally.binning import CALIBRATION_BINS
 from offdiag.tally.classes import Classes
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import binned_facets, facets_of
+from offdiag.tally.tasks import Task
 
 TABLE_METRICS = ("precision", "recall", "f1")
 
@@ -49,7 +50,7 @@ def obstacle(metric: Metric, sample: Sample) -> str | None:
         return "needs the classes, and only right or wrong is known"
     if layout.spans and (reason := _span_obstacle(metric)):
         return reason
-    if not isinstance(sample.task, metric.suits):
+    if metric.suits is not Task and not isinstance(sample.task, metric.suits):
         return f"does not apply to a {sample.classes.task} task"
     if isinstance(metric, Overlap):
         return overlap_obstacle(metric, layout, options)
@@ -107,7 +108,8 @@ def input_obstacle(metric: Metric, layout: Layout, options: Options) -> str | No
 
 def supported(name: str, sample: Sample) -> Metric:
     # A name that was saved with the options keeps the meaning that it had there.
-    metric = lookup(next((chosen for chosen in sample.options.metrics or () if chosen == name), name))
+    chosen = sample.options.metrics or ()
+    metric = lookup(chosen[chosen.index(name)] if name in chosen else name)
     if reason := obstacle(metric, sample):
         raise InputError(f"{name} {reason}.")
     return metric
@@ -142,9 +144,10 @@ def headline(sample: Sample) -> list[str]:
         return [name for name in sample.options.metrics if _is_one_number(lookup(name), sample.classes)]
     if not sample.predicts:
         return _available([*_score_metrics(sample), "average_precision_custom", "cost"], sample)
-    return _available(
-        [*OVERLAPS, *sample.task.headline_metrics, "invalid_rate", "f1_custom", "cost", *_score_metrics(sample)], sample
-    )
+    options, overlaps = sample.options, OVERLAPS if sample.layout.image_key else ()
+    by_option = {"invalid_rate": options.unknown, "f1_custom": options.class_weight, "cost": options.costs}
+    asked = [name for name, given in by_option.items() if given is not None]
+    return _available([*overlaps, *sample.task.headline_metrics, *asked, *_score_metrics(sample)], sample)
 
 
 def table_metrics(sample: Sample) -> list[str]:

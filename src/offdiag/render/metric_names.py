@@ -66,5 +66,7 @@ def _first_sentence(text: str) -> str:
 
 
 def _spelt(name: str) -> str:
-    words = " ".join(SPELLINGS.get(word, word) for word in name.split("_"))
-    return re.sub(r"^top(?=\d)", "top-", re.sub(r"\bf(?=\d)", "F", words))
+    words = [SPELLINGS.get(word, word) for word in name.split("_")]
+    words = [word.capitalize() if word[:1] == "f" and word[1:2].isdigit() else word for word in words]
+    text = " ".join(words)
+    return f"top-{text[3:]}" if text[:3] == "top" and text[3:4].isdigit() else text

@@ -33,10 +33,11 @@ def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
 def with_interval(estimate: Estimate, digits: int = 3, *, signed: bool = False) -> str:
     if estimate.method is None:
         return number(estimate.value, digits, signed=signed)
-    nearest = min(abs(estimate.low) or 1, abs(estimate.high) or 1)
     # An end that read as 0 would contradict the verdict beside it. A plain score's end may: nothing hangs on it.
-    if NOISE < nearest <= 0.5 * 10**-digits and (signed or estimate.low < 0):
-        digits = math.ceil(-math.log10(nearest))
+    if signed or estimate.low < 0:
+        nearest = min(abs(estimate.low) or 1, abs(estimate.high) or 1)
+        if NOISE < nearest <= 0.5 * 10**-digits:
+            digits = math.ceil(-math.log10(nearest))
     text = _pattern(digits, signed).format(estimate.value, estimate.low, estimate.high)
     return text if estimate.reliable else text + UNRELIABLE
 
@@ -72,6 +73,12 @@ def amount(value: float) -> str:
     if value.is_integer():
         return f"{value:,.0f}"
     return f"{value:,.{max(1, 2 - math.floor(math.log10(abs(value))))}f}"
+
+
+def amounts(values: list[float]) -> list[str]:
+    """`amount` of each, for values that are all integers or all floats."""
+    small_counts = values and isinstance(values[0], int) and max(values) <= 999
+    return list(map(str if small_counts else amount, values))
 
 
 def exact(value: float) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import repeat
 
 from offdiag.render.blocks import Advice, Block, Bullets, Grid, Paragraph, Ranked
 from offdiag.shortening import one_among, short_forms, shortened, told_apart, width
@@ -13,7 +12,7 @@ from offdiag.shortening import one_among, short_forms, shortened, told_apart, wi
 __all__ = ["LINE_WIDTH", "one_among", "printable", "short_forms", "shortened", "to_text", "told_apart", "width"]
 
 LINE_WIDTH = 100
-_WITHIN_INTERVAL = re.compile(r"(?<=,) (?=[+-]|0\.|[\d.]+%\])")
+_WITHIN_INTERVAL = re.compile(r", (?=[+-]|0\.|[\d.]+%\])")
 
 
 def printable(text: str) -> str:
@@ -24,7 +23,7 @@ def printable(text: str) -> str:
 
 
 def to_text(blocks: Sequence[Block]) -> str:
-    return "\n\n".join("\n".join(_lines(block)) for block in blocks)
+    return "\n\n".join(map("\n".join, map(_lines, blocks)))
 
 
 def _lines(block: Block) -> list[str]:
@@ -49,24 +48,29 @@ def _advice(rank: int, item: Advice) -> list[str]:
 def _wrapped(text: str, indent: str) -> list[str]:
     if len(text) <= LINE_WIDTH:
         return [text]
-    lines = [""]
     # An interval stays on one line.
-    for word in _WITHIN_INTERVAL.sub("\0", text).split(" "):
-        if lines[-1] and len(lines[-1]) + len(word) > LINE_WIDTH:
-            lines.append(indent)
-        lines[-1] += word.replace("\0", " ") + " "
-    return [line.rstrip() for line in lines]
+    words = _WITHIN_INTERVAL.sub(",\0", text).split(" ")
+    lines, line = [], ""
+    for word in words:
+        if line and len(line) + len(word) > LINE_WIDTH:
+            lines.append(line)
+            line = indent
+        line += word + " "
+    return [own.replace("\0", " ").rstrip() for own in (*lines, line)]
 
 
 def _grid(grid: Grid) -> list[str]:
-    columns = []
-    for at, cells in enumerate(zip(*([grid.header] if grid.headed else []), *grid.rows, strict=True)):
-        joined, pad = "".join(cells), str.ljust if at in grid.text_columns else str.rjust
-        if joined.isascii() and joined.isprintable():
-            widest = max(map(len, cells))
-            columns.append(list(map(pad, cells, repeat(widest))))
-        else:
-            safe = list(map(printable, cells))
-            widest = max(map(width, safe))
-            columns.append([pad(cell, widest + len(cell) - width(cell)) for cell in safe])
-    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    rows = [grid.header, *grid.rows] if grid.headed else grid.rows
+    columns = list(zip(*rows, strict=True))
+    joined = "".join(map("".join, rows))
+    if joined.isascii() and joined.isprintable():
+        # Each character is one place wide, so one pattern lays out every row.
+        fields = [f"%{'-' * (at in grid.text_columns)}{max(map(len, cells))}s" for at, cells in enumerate(columns)]
+        pattern = "  ".join(fields)
+        return [(pattern % tuple(row)).rstrip() for row in rows]
+    padded = []
+    for at, cells in enumerate(columns):
+        safe, pad = list(map(printable, cells)), str.ljust if at in grid.text_columns else str.rjust
+        widest = max(map(width, safe))
+        padded.append([pad(cell, widest + len(cell) - width(cell)) for cell in safe])
+    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]

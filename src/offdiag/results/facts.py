@@ -51,6 +51,18 @@ class Facts:
         self.stated_class = None if label is None else classes.names.get(label, str(label))
 
 
+def facts_of(report: Report) -> Facts:
+    """The same as `Facts(report)`, made once."""
+    if report._facts is None:
+        report._facts = Facts(report)
+    return report._facts
+
+
+def matrix_facts(report: Report) -> Facts:
+    """Those of its matrix, which differ from its own only for spans."""
+    return Facts(report.confusion) if report._sample.layout.spans else facts_of(report)
+
+
 def _all_rows(sample: Sample) -> str:
     rows = item_count(sample.state) if sample.layout.has_runs else sample.state.n
     return counted(rows, "weighted " * sample.layout.weighted + sample.task.row_noun)

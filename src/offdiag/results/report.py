@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from offdiag.arrays import Array, Label, sum_by
 from offdiag.errors import InputError, called, listed
@@ -41,6 +41,9 @@ from offdiag.tally.rollup import rollup_behind
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import State
 
+if TYPE_CHECKING:
+    from offdiag.results.facts import Facts
+
 RowSource = Callable[[], Iterable[Batch]]
 
 
@@ -73,6 +76,8 @@ class Report(Measured, Result):
     """
 
     _view = "report"
+    # Kept by `facts_of`.
+    _facts: Facts | None = None
 
     def __init__(
         self,

@@ -80,27 +80,32 @@ def slice_metrics(slices: SliceResults[Any], *, wide: bool = False) -> list[str]
     return names[: 4 if wide else 3]
 
 
-def class_table(report: Report, positions: list[int], metrics: Sequence[str]) -> MetricTable:
+def class_table(report: Report, positions: list[int], metrics: Sequence[str], **more: Any) -> MetricTable:
+    """`more` holds further fields of the table."""
     estimates = {name: report._analysis.class_estimates(lookup(name), positions) for name in metrics}
-    names, sizes = list(map(report._sample.classes.name, positions)), report.support[positions].tolist()
+    names, sizes = list(map(report._sample.classes.name, positions)), report.support.take(positions).tolist()
     # A judge's correction gives fractions of rows, which are no weights to the reader.
     weighted = report._sample.layout.weighted if report._sample.corrected else report._sample.cells.weighted
-    return MetricTable(names, sizes, weighted, estimates, counted="spans" if report.task == "spans" else "rows")
+    return MetricTable(names, sizes, weighted, estimates, counted="spans" if report.task == "spans" else "rows", **more)
 
 
-def full_class_table(report: Report, positions: list[int], metrics: Sequence[str]) -> MetricTable:
-    """With the averages, and with each class's errors where no matrix shows them."""
-    sample, table = report._sample, class_table(report, positions, metrics)
+def full_class_table(
+    report: Report, positions: list[int], metrics: Sequence[str], marks: Sequence[str] = ()
+) -> MetricTable:
+    """With the averages, and with each class's errors where no matrix shows them. `marks` go beside the classes."""
+    sample = report._sample
     averages = ["macro", "weighted"] if report.positive is None else []
     if sample.options.exclude or not sample.task.micro_is_accuracy:
         averages.append("micro")
     if sample.options.class_weight:
         averages.append("custom")
+    worse, thresholds = [*marks, *[""] * len(averages)] if marks else (), _thresholds(report, positions)
+    table = class_table(report, positions, metrics, averages=averages, worse=worse, thresholds=thresholds)
     for name, column in table.estimates.items():
-        column += [report[f"{name}_{how}"] for how in averages]
+        column += [report.estimate(f"{name}_{how}") for how in averages]
     if sample.predicts and sample.task.decides_each_label:
         _, table.counts["missed"], table.counts["false alarms"] = outcomes(report.confusion, positions).tolist()
-    return replace(table, thresholds=_thresholds(report, positions), averages=averages)
+    return table
 
 
 def _thresholds(report: Report, positions: list[int]) -> list[float]:

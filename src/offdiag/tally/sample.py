@@ -36,7 +36,7 @@ class Sample:
     # The tables as counted, once read. A resample supplies its own.
     counted: dict[str, Table] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def layout(self) -> Layout:
         assert self.state.layout is not None
         return self.state.layout
@@ -252,7 +252,15 @@ class Slices(Mapping[Any, State]):
 
     def __getitem__(self, key: Any) -> State:
         codes = self._codes[key]
-        return self._of({name: table.take(self._entries_of(name)[codes]) for name, table in self._state.tables.items()})
+        return self._of({name: table.take(self._entries_of(name)[codes]) for name, table in self._unsliced.items()})
+
+    @cached_property
+    def _unsliced(self) -> dict[str, Table]:
+        """The tables less the keys of `by`. Those are the same all through a slice, so its entries stay distinct."""
+        return {
+            name: Table({key: codes for key, codes in table.keys.items() if key not in self._columns}, table.values)
+            for name, table in self._state.tables.items()
+        }
 
     def without(self, key: Any) -> State:
         """The state of all the other rows."""
@@ -266,11 +274,13 @@ class Slices(Mapping[Any, State]):
             tables[name] = Table(keys, table.values).take(kept)
         return self._of(tables)
 
-    def _of(self, tables: dict[str, Table]) -> State:
+    @cached_property
+    def _layout(self) -> Layout:
         assert self._state.layout is not None
-        layout = replace(self._state.layout, by=())
-        whole = replace(self._state, slice_orders=frozenset(), tagging={})
-        return replace(whole, layout=layout, tables=tables, ids=None, dropped={}, assumptions=frozenset())
+        return replace(self._state.layout, by=())
+
+    def _of(self, tables: dict[str, Table]) -> State:
+        return State(self._layout, self._state.vocab, tables, self._state.sets, orders=self._state.orders)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._codes)

@@ -10,7 +10,7 @@ from offdiag.render.numbers import UNRELIABLE, amount, digits_for, number, perce
 from offdiag.render.text import one_among
 from offdiag.results import Estimate
 from offdiag.results.confusion import ABSENT
-from offdiag.results.facts import Facts
+from offdiag.results.facts import Facts, facts_of, matrix_facts
 from offdiag.results.report import Report
 from offdiag.results.tables import leading_metrics
 from offdiag.results.weak_points import CostliestConfusion, costliest_confusion, worst_of
@@ -21,14 +21,14 @@ MANY_CLASSES = 10
 
 
 def sentences(report: Report) -> list[str]:
-    facts = Facts(report)
+    facts = facts_of(report)
     quality = overlap_lines(report) or _quality(report, facts)
     return [*quality, *_worst_class(report, facts), *_costliest_confusion(report, facts)]
 
 
 def classes_named(report: Report) -> list[int]:
     """The positions of the classes that the sentences name."""
-    facts, worst = Facts(report), worst_of(report)
+    facts, worst = facts_of(report), worst_of(report)
     found = costliest_confusion(report.confusion) if facts.predicts and facts.class_count else None
     named = ([worst.position] if worst else []) + ([found.true, found.pred] if found else [])
     return [at for at in named if 0 <= at < facts.class_count]
@@ -85,7 +85,7 @@ def _costliest_confusion(report: Report, facts: Facts) -> list[str]:
     else:
         size = f"{percent(found.share)} of all errors"
     its = "Apart from the classes that are left out, its" if found.passes_over else "Its"
-    return [f"{its} costliest {_mistake(found, Facts(report.confusion))}: {size}."]
+    return [f"{its} costliest {_mistake(found, matrix_facts(report))}: {size}."]
 
 
 def _mistake(found: CostliestConfusion, matrix: Facts) -> str:

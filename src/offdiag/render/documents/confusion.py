@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from offdiag.render.blocks import Document, Grid, Paragraph
 from offdiag.render.documents.grids import MOST_LISTED, all_fitted
 from offdiag.render.documents.spans import MATRIX_KEY
-from offdiag.render.numbers import amount
+from offdiag.render.numbers import amount, amounts
 from offdiag.render.text import LINE_WIDTH, short_forms, width
 from offdiag.results.confusion import CORNER, Confusion
 from offdiag.results.facts import Facts
@@ -40,7 +42,8 @@ def matrix_grid(confusion: Confusion, facts: Facts, *, numbered: bool = False) -
     if numbered:
         header = [f"({at + 1})" for at in range(len(names))]
         names = [f"{mark} {name}" for mark, name in zip(header, names, strict=True)]
-    rows = [[name, *map(amount, row)] for name, row in zip(names, confusion.to_numpy().tolist(), strict=True)]
+    cells, size = amounts(confusion.to_numpy().ravel().tolist()), len(names)
+    rows = [[name, *cells[at * size : (at + 1) * size]] for at, name in enumerate(names)]
     return Grid(None, [CORNER, *header], rows, is_matrix=True)
 
 
@@ -48,9 +51,10 @@ def error_grids(confusion: Confusion, facts: Facts, most: int = 6) -> list[Grid]
     """The matrix if it fits, or else up to `most` confusions if there are any."""
     if facts.column_count <= MOST_IN_MATRIX:
         grid = matrix_grid(confusion, facts)
-        widest = max(len(cell) for row in grid.rows for cell in row[1:])
-        margin = max(map(width, grid.header))
-        if margin + sum(2 + max(widest, width(name)) for name in grid.header[1:]) <= LINE_WIDTH:
+        widest = max(map(len, chain.from_iterable([row[1:] for row in grid.rows])))
+        widths = list(map(width, grid.header))
+        margin = max(widths)
+        if margin + sum([2 + max(widest, own) for own in widths[1:]]) <= LINE_WIDTH:
             return [grid]
         if margin + 5 + facts.column_count * (2 + max(widest, 4)) <= LINE_WIDTH + 20:
             return [matrix_grid(confusion, facts, numbered=True)]

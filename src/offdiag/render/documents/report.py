@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 from offdiag.render.blocks import Block, Document, Grid, Paragraph
 from offdiag.render.documents import answers
@@ -18,7 +17,7 @@ from offdiag.render.documents.rollup import rollup_lines
 from offdiag.render.documents.runs import run_blocks
 from offdiag.render.documents.spans import error_grid
 from offdiag.render.numbers import digits_for, doubts, with_interval
-from offdiag.results.facts import Facts, summary
+from offdiag.results.facts import Facts, facts_of, matrix_facts, summary
 from offdiag.results.report import Report
 from offdiag.results.tables import class_metrics, full_class_table, gap_sections
 from offdiag.results.weak_points import class_marks, worst_of
@@ -26,7 +25,7 @@ from offdiag.results.worst import worst_classes
 
 
 def document(report: Report, all_classes: bool) -> Document:
-    facts, headline, body = Facts(report), report.headline, list[Block]()
+    facts, headline, body = facts_of(report), report.headline, list[Block]()
     if headline:
         digits = digits_for(headline.values())
         rows = [
@@ -44,7 +43,7 @@ def document(report: Report, all_classes: bool) -> Document:
     if facts.predicts and facts.has_class_matrix:
         # A long table of classes leaves less of the screen for the confusions.
         most = 5 if WORST_SHOWN < facts.class_count <= MOST_LISTED else 6
-        body += error_grids(report.confusion, Facts(report.confusion), most)
+        body += error_grids(report.confusion, matrix_facts(report), most)
     body += image_grids(report, all_classes)
     body += judge_grids(report.judge)
     body += answers.blocks(report.answers, all_classes)
@@ -72,9 +71,8 @@ def _class_grid(report: Report, facts: Facts, all_classes: bool) -> tuple[Grid, 
         if worst and worst.position not in chosen:
             chosen.append(worst.position)
             title = title.replace(" (", f", and the worst by {worst.metric} (", 1)
-    table = full_class_table(report, chosen, metrics)
-    table = replace(table, worse=[*class_marks(report, chosen), *[""] * len(table.averages)]) if worst else table
+    table = full_class_table(report, chosen, metrics, class_marks(report, chosen) if worst else ())
     rows = list(zip(*table.estimates.values(), strict=True))
-    digits = digits_for(x for row in rows[: len(chosen)] for x in row)
+    digits = digits_for([x for row in rows[: len(chosen)] for x in row])
     grid = metric_grid(title, facts.noun, table, digits=digits, spell=str if all_classes else fitted)
     return grid, doubts(x for averages in rows[len(chosen) :] for x in averages)

@@ -17,9 +17,9 @@ MOST_MODELS = 5
 def rollup_lines(reports: Mapping[str, Report]) -> list[str]:
     """`reports` holds each model by name; a lone one has the name ""."""
     first = next(iter(reports.values()))
-    merged, facts = merged_in(first), Facts(first)
-    if merged is None:
+    if (merged := merged_in(first)) is None:
         return []
+    facts = Facts(first)
     sizes = f"Rolled up from {counted(merged.classes, facts.noun, facts.plural)} to {counted(merged.groups, 'group')}."
     shares = [f"{_share(report)}{f' for {name}' * bool(name)}" for name, report in list(reports.items())[:MOST_MODELS]]
     more = f", and {len(reports) - MOST_MODELS:,} more in the JSON" * (len(reports) > MOST_MODELS)
