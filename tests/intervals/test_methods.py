@@ -11,7 +11,6 @@ from offdiag.intervals import labels
 from offdiag.intervals.significance import holm
 from offdiag.intervals.units import moments_of
 from offdiag.metrics import lookup
-from offdiag.tally import ranking
 from offdiag.tally.tasks import Task
 from tests.samples import close, multilabel, numbers, single_label
 
@@ -131,11 +130,10 @@ def test_the_shortcut_for_many_cells_agrees(monkeypatch, task):
     assert results[0] == close(results[1], 2e-5)
 
 
-@pytest.mark.parametrize("piece", [3, 1000])
-def test_the_two_ways_to_an_auc_variance_agree(monkeypatch, piece):
-    monkeypatch.setattr(ranking, "PIECE", piece)
+@pytest.mark.parametrize("shift", [0, -0.3, -2])
+def test_the_two_ways_to_an_auc_variance_agree(shift):
     rows = single_label(classes=2, ties=True)
-    influence = od.evaluate(rows.truth, proba=rows.proba[:, 1])._analysis._influence(lookup("roc_auc"), 1, 0)
+    influence = od.evaluate(rows.truth, scores=rows.proba[:, 1] + shift)._analysis._influence(lookup("roc_auc"), 1, 0)
     assert moments_of(influence.parts()) == close(influence.moments, 1e-14)
 
 

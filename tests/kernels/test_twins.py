@@ -104,15 +104,14 @@ def test_texts_that_share_a_slot_of_the_cache_stay_apart():
     assert (ours.tolist(), our_labels) == (theirs.tolist(), their_labels)
 
 
-@given(st.lists(st.tuples(SCORES, st.integers(0, 2))), REALS)
-def test_split_scores_and_placement_sums(rows, real):
+@given(st.lists(st.tuples(SCORES, st.integers(0, 2))), REALS, SCORES)
+def test_split_scores_and_placement_sums(rows, real, pivot):
     scores, hit = np.array([row[0] for row in rows], real), np.array([row[1] for row in rows], np.uint8)
-    ours, theirs = np.zeros((2, len(rows)), real)
-    front = compiled.split_scores(scores, hit, ours)
-    assert front == twins.split_scores(scores, hit, theirs)
+    ours, theirs = np.zeros((2, len(rows)), f"u{scores.itemsize}")
+    assert compiled.split_scores(scores, hit, pivot, ours) == twins.split_scores(scores, hit, pivot, theirs)
     assert ours.tolist() == theirs.tolist()
-    sides = np.sort(ours[:front]), np.sort(ours[front:])
-    assert compiled.placement_sums(*sides) == twins.placement_sums(*sides)
+    ours.sort()
+    assert compiled.placement_sums(ours, 3, 100) == twins.placement_sums(ours, 3, 100)
 
 
 @given(st.lists(st.sets(SCORES), min_size=1, max_size=4), st.integers(0, 600), REALS, st.data())
@@ -153,7 +152,7 @@ def test_unsorted_and_nan_scores_stay_in_bounds():
     compiled.place(odd[:, None], odd, np.array([0, 5]), slots)
     assert slots.min() >= 0
     assert slots.max() <= 10
-    assert compiled.placement_sums(odd, odd[:3].copy())[0] <= 15
+    assert compiled.split_scores(odd, np.ones(5, np.uint8), 2.5, np.empty(5, np.uint64)) == (2, 2)
 
 
 THREE, TWO = np.zeros(3, np.uint8), np.zeros(2, np.uint8)
@@ -168,7 +167,8 @@ THREE, TWO = np.zeros(3, np.uint8), np.zeros(2, np.uint8)
         ("split_errors", (THREE, THREE, 0, np.zeros(4, np.uint32), np.zeros(2, np.int64))),
         ("encode_fixed", (np.zeros((3, 0), np.uint8),)),
         ("encode_objects", (np.zeros(3),)),
-        ("split_scores", (np.zeros(3), THREE, np.zeros(2))),
+        ("split_scores", (np.zeros(3), THREE, 0, np.zeros(2, np.uint64))),
+        ("split_scores", (np.zeros(3), THREE, 0, np.zeros(3, np.uint32))),
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([0, 3]), np.zeros((1, 3), np.int32))),
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([-1, 1]), np.zeros((1, 3), np.int32))),
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([0, 1]), np.zeros((1, 2), np.int32))),

@@ -17,7 +17,8 @@ from offdiag.lazy import cached_property
 from offdiag.metrics.counts import averaged_step
 from offdiag.metrics.kinds import Average, Ranking
 from offdiag.tally.binning import edges_for
-from offdiag.tally.ranking import Slotted, placement_sums, slotted, sorted_sides
+from offdiag.tally.placements import Placements, placements
+from offdiag.tally.ranking import Slotted, slotted
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import Scored
 
@@ -147,15 +148,14 @@ class RankingEvidence:
         return Influence(judged.value, self.units, (0, 1), step, parts, slack=judged.slack, pairwise=metric.pairwise)
 
     @cached_property
-    def _placements(self) -> tuple[int, int, tuple[float, float, float]]:
+    def _placements(self) -> Placements:
         assert self.scored is not None
         assert isinstance(self.scored.truth, np.ndarray)
-        positives, negatives = sorted_sides(self.scored.values, self.scored.truth)
-        return len(positives), len(negatives), placement_sums(positives, negatives)
+        return placements(self.scored.values, self.scored.truth)
 
     def _plain_auc(self, metric: Ranking, index: int) -> Influence:
         """One unweighted column needs only its two sides sorted, not each row's place."""
-        p, n, (wins, positive_squares, negative_squares) = self._placements
+        p, n, wins, positive_squares, negative_squares = self._placements
         if not p or not n:
             return Influence(math.nan, self.units)
         value = wins / p / n

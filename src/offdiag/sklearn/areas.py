@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array, offsets_of, run_starts
+from offdiag.arrays import Array, offsets_of
 from offdiag.errors import InputError, listed, quoted
 from offdiag.inputs.coding import Coded
 from offdiag.inputs.scores import default_positive
@@ -18,7 +18,8 @@ from offdiag.sklearn.curves import one_column, precisions, rows_of, swept
 from offdiag.sklearn.exceptions import warn, warn_undefined
 from offdiag.sklearn.parameters import AVERAGES, expect, expect_choice, expect_label, within
 from offdiag.sklearn.per_class import require_known
-from offdiag.tally.ranking import Sweep, placement_sums, sorted_sides
+from offdiag.tally.placements import placements, reached_by_positives
+from offdiag.tally.ranking import Sweep
 
 # From one column of scores, which rows are positive, and the weights.
 Area = Callable[[Array, Array, Array | None], float]
@@ -104,16 +105,11 @@ def _as_ranked(scores: Array) -> Array:
     return scores.astype(np.float64)
 
 
-def _won_share(positives: Array, negatives: Array) -> float:
-    """The share of (positive, negative) pairs in which the positive scores higher. A tie counts as half."""
-    return placement_sums(positives, negatives)[0] / (len(positives) * len(negatives))
-
-
 def _roc_area(scores: Array, hit: Array, weights: Array | None, limit: float) -> float:
     if weights is None and limit == 1:
-        positives, negatives = sorted_sides(_as_ranked(scores), hit)
-        if len(positives) and len(negatives):
-            return _won_share(positives, negatives)
+        placed = placements(_as_ranked(scores), hit)
+        if placed.positives and placed.negatives:
+            return placed.wins / (placed.positives * placed.negatives)
     elif (points := swept(scores, hit, weights)).positives > 0 and points.negatives > 0:
         return _area_up_to(points, limit)
     warn_undefined("ROC AUC needs both positive and negative rows, and y_true lacks one kind, so it is NaN.")
@@ -138,22 +134,13 @@ def _area_up_to(points: Sweep, limit: float) -> float:
 
 def _precision_area(scores: Array, hit: Array, weights: Array | None) -> float:
     if weights is None:
-        positives, negatives = sorted_sides(_as_ranked(scores), hit)
-        if len(positives):
-            return _mean_precision(positives, negatives)
+        found, called = reached_by_positives(_as_ranked(scores), hit)
+        if len(found):
+            return float((-np.diff(found, append=0) * found / called).sum() / found[0])
     elif (points := swept(scores, hit, weights)).positives:
         return max(0.0, float((np.diff(points.tp, prepend=0) * precisions(points)).sum() / points.positives))
     warn("y_true has no positive rows, so average precision is given as 0.")
     return 0.0
-
-
-def _mean_precision(positives: Array, negatives: Array) -> float:
-    """From sorted scores, without listing the thresholds that only negatives have."""
-    # A stable sort merges two sorted runs in one pass, and puts positives first among ties.
-    places = (np.concatenate([positives, negatives]).argsort(kind="stable") < len(positives)).nonzero()[0]
-    starts = run_starts(positives)
-    found = (len(positives) - starts) / (len(positives) + len(negatives) - places[starts])
-    return float((found * np.diff(starts, append=len(positives))).sum() / len(positives))
 
 
 def _one_hot(columns: Array, width: int) -> Array:
@@ -199,6 +186,12 @@ def _score_columns(truth: Coded, classes: Array | None, width: int) -> Array:
     return at.take(truth.codes)
 
 
+def _won_share(positives: Array, negatives: Array) -> float:
+    """The share of (positive, negative) pairs in which the positive scores higher. A tie counts as half."""
+    both = np.concatenate([positives, negatives])
+    return placements(both, np.arange(len(both)) < len(positives)).wins / (len(positives) * len(negatives))
+
+
 def _pairwise(columns: Array, scores: Array, *, weighted: bool) -> Any:
     """Hand and Till's mean over the pairs of classes that have rows."""
     sizes = np.bincount(columns)
@@ -206,7 +199,7 @@ def _pairwise(columns: Array, scores: Array, *, weighted: bool) -> Any:
     order = columns.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")
     won = np.empty((len(present), len(present)))
     for at, column in enumerate(present):
-        groups = [np.sort(group) for group in np.split(_as_ranked(scores[order, column]), bounds)]
+        groups = np.split(_as_ranked(scores[order, column]), bounds)
         won[at] = [_won_share(groups[at], group) for group in groups]
     first, second = np.triu_indices(len(present), 1)
     rows = sizes[present[first]] + sizes[present[second]]

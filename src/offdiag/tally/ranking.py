@@ -11,9 +11,6 @@ from offdiag.kernels import kernel
 from offdiag.kernels.threads import row_blocks, spread_out
 from offdiag.lazy import cached_property
 
-# Positives in each range of scores. Fixed, so that sums round alike with any number of threads.
-PIECE = 1 << 18
-
 
 @dataclass(frozen=True)
 class Slotted:
@@ -61,33 +58,6 @@ def slotted(scores: Array, rows: Array, columns: Array, *, pooled: bool = False)
     for column, own in zip(ranked, positives, strict=True):
         column.slots[own] += column.size
     return ranked
-
-
-def sorted_sides(scores: Array, hit: Array) -> tuple[Array, Array]:
-    """The positives' scores and the negatives', each rising."""
-    both = np.empty(len(scores), scores.dtype)
-    front = kernel.split_scores(np.ascontiguousarray(scores), np.ascontiguousarray(hit).view(np.uint8), both)
-    spread_out(np.ndarray.sort, [both[:front], both[front:]], len(both))
-    return both[:front], both[front:]
-
-
-def placement_sums(positives: Array, negatives: Array) -> tuple[float, float, float]:
-    """The pairs that a positive wins; and the sums of squares of each positive's wins and each negative's losses."""
-    pivots = positives[PIECE::PIECE]
-    rows, columns = (np.array([0, *side.searchsorted(pivots), len(side)]).tolist() for side in (positives, negatives))
-    pieces = list(zip(rows, rows[1:], columns, columns[1:], strict=False))
-    found = spread_out(
-        lambda at: kernel.placement_sums(positives[at[0] : at[1]], negatives[at[2] : at[3]]),
-        pieces,
-        len(positives) + len(negatives),
-    )
-    wins = positive_squares = negative_squares = 0.0
-    for (start, stop, below, end), (own, own_positive, own_negative) in zip(pieces, found, strict=True):
-        above = len(positives) - stop
-        wins += own + (stop - start) * below
-        positive_squares += own_positive + below * (2 * own + (stop - start) * below)
-        negative_squares += own_negative + above * (2 * own + (end - below) * above)
-    return wins, positive_squares, negative_squares
 
 
 @dataclass(frozen=True)

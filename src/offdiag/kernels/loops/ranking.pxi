@@ -1,48 +1,50 @@
 # Placing scores among each other. twins/ranking.py says what each kernel does.
 
-def split_scores(const real[::1] scores, const uint8_t[::1] hit, real[::1] out):
-    cdef Py_ssize_t i, n = scores.shape[0], front = 0, back = n - 1
-    cdef bint flag
-    if hit.shape[0] != n or out.shape[0] != n:
+ctypedef fused score_key:
+    uint32_t
+    uint64_t
+
+
+def split_scores(const real[::1] scores, const uint8_t[::1] hit, double pivot, score_key[::1] keys):
+    cdef Py_ssize_t i, n = scores.shape[0], front = 0, lower_positives = 0
+    cdef score_key key, sign
+    cdef bint lower
+    cdef real score
+    if hit.shape[0] != n or keys.shape[0] != n or sizeof(real) != sizeof(score_key):
         raise ValueError("sizes do not match")
     with nogil:
         for i in range(n):
-            flag = hit[i] != 0
-            out[front] = out[back] = scores[i]
-            front += flag
-            back -= 1 - flag
-    return front
+            score = scores[i]
+            memcpy(&key, &score, min(sizeof(real), sizeof(score_key)))
+            # All ones for a negative score, whose size then counts downwards. -0.0 stays equal to 0.0.
+            sign = -(key >> (8 * sizeof(score_key) - 1))
+            key = (((key << 1) ^ sign) - sign) | (hit[i] == 0)
+            lower = score < pivot
+            # Written at both ends, which needs no branch. The wrong copy is soon overwritten.
+            keys[front] = keys[n - 1 - i + front] = key
+            front += lower
+            lower_positives += lower & (hit[i] != 0)
+    return front, lower_positives
 
 
-def placement_sums(const real[::1] positives, const real[::1] negatives):
-    cdef Py_ssize_t i = 0, j = 0, k, lower, i_end, j_end, p = positives.shape[0], n = negatives.shape[0]
-    cdef double wins = 0, positive_squares = 0, negative_squares = 0, below, above
-    cdef real score
+def placement_sums(const score_key[::1] keys, int64_t negatives_below, int64_t positives_above):
+    cdef Py_ssize_t i = 0, end, n = keys.shape[0]
+    cdef int64_t negatives, positives
+    cdef double wins = 0, positive_squares = 0, negative_squares = 0, beaten, beating
     with nogil:
-        while i < p:
-            score, j_end, lower = positives[i], j, LANES
-            # Counting the lower ones among the next few needs no branch, which would often be mispredicted.
-            while lower == LANES and j + LANES <= n:
-                lower = 0
-                for k in range(LANES):
-                    lower += negatives[j + k] < score
-                j += lower
-            while lower == LANES and j < n and negatives[j] < score:
-                j += 1
-            above = p - i
-            negative_squares += (j - j_end) * above * above
-            i_end, j_end = i + 1, j
-            if j < n and negatives[j] == score:
-                while i_end < p and positives[i_end] == score:
-                    i_end += 1
-                while j_end < n and negatives[j_end] == score:
-                    j_end += 1
-                above = p - (i + i_end) * 0.5
-                negative_squares += (j_end - j) * above * above
-            below = (j + j_end) * 0.5
-            wins += (i_end - i) * below
-            positive_squares += (i_end - i) * below * below
-            i, j = i_end, j_end
+        while i < n:
+            end, negatives = i + 1, keys[i] & 1
+            while end < n and (keys[end] ^ keys[i]) < 2:
+                negatives += keys[end] & 1
+                end += 1
+            positives = end - i - negatives
+            beaten, beating = negatives_below + 0.5 * negatives, positives_above - 0.5 * positives
+            wins += positives * beaten
+            positive_squares += positives * beaten * beaten
+            negative_squares += negatives * beating * beating
+            negatives_below += negatives
+            positives_above -= positives
+            i = end
     return wins, positive_squares, negative_squares
 
 

@@ -4,22 +4,36 @@ from __future__ import annotations
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, run_starts
 
 
-def split_scores(scores: Array, hit: Array, out: Array) -> int:
-    """Put the scores of the hits at the front of `out`, and the rest, reversed, behind. Gives the hits."""
-    chosen = hit != 0
-    front = int(np.count_nonzero(chosen))
-    out[:front], out[front:] = scores.compress(chosen), scores.compress(~chosen)[::-1]
-    return front
+def split_scores(scores: Array, hit: Array, pivot: float, keys: Array) -> tuple[int, int]:
+    """Fill `keys`, as wide as the scores: first the rows below the pivot, then the others in reverse.
+
+    Among scores of one sign, keys rise with the score, and a positive row comes first in a tie.
+    Gives the number of rows below the pivot, and of the positives among them.
+    """
+    sizes = scores.view(keys.dtype) << 1
+    np.negative(sizes, out=sizes, where=scores < 0)
+    sizes |= hit == 0
+    lower = scores < np.float64(pivot)
+    front = int(np.count_nonzero(lower))
+    keys[:front], keys[front:] = sizes.compress(lower), sizes.compress(~lower)[::-1]
+    return front, int(np.count_nonzero(lower & (hit != 0)))
 
 
-def placement_sums(positives: Array, negatives: Array) -> tuple[float, float, float]:
-    """From sorted scores: the pairs ranked rightly, and the sums of squares of each side's share of them."""
-    below = (negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")) / 2
-    above = len(positives) - (positives.searchsorted(negatives) + positives.searchsorted(negatives, "right")) / 2
-    return float(below.sum()), float(below @ below), float(above @ above)
+def placement_sums(keys: Array, negatives_below: int, positives_above: int) -> tuple[float, float, float]:
+    """From sorted keys: the pairs that their positives win, and the sums of squares of each side's pairs.
+
+    The counts are of the negatives before these keys, and of the positives from the first of them on.
+    """
+    starts = run_starts(keys >> 1)
+    negatives = np.add.reduceat(keys & 1, starts, dtype=float)
+    positives = np.diff(starts, append=len(keys)) - negatives
+    beaten = negatives_below + negatives.cumsum() - negatives / 2
+    beating = positives_above - positives.cumsum() + positives / 2
+    wins = positives * beaten
+    return float(wins.sum()), float(np.einsum("i,i", wins, beaten)), float(np.einsum("i,i", negatives, beating**2))
 
 
 def place(scores: Array, cuts: Array, offsets: Array, slots: Array) -> None:
