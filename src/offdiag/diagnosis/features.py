@@ -15,6 +15,7 @@ from offdiag.arrays import Array
 from offdiag.diagnosis import notations
 from offdiag.diagnosis.values import Values
 from offdiag.inputs import dates
+from offdiag.kernels.threads import row_blocks
 from offdiag.read import cells
 
 # Words are looked for in so many characters of a text.
@@ -146,8 +147,12 @@ class Ranges(Levelled):
 
     def _levels(self, values: Values) -> Array:
         numbers, levels = self.quantity.of(values), np.zeros(len(values), np.uint8)
-        for edge in self.edges:
-            levels += (numbers >= _like(edge, numbers)).view(np.uint8)
+        edges = [_like(edge, numbers) for edge in self.edges]
+        # A block at a time, so that it stays in the cache for all the edges.
+        for block in row_blocks(len(numbers), elements=1 << 16):
+            own, own_levels = numbers[block], levels[block]
+            for edge in edges:
+                own_levels += (own >= edge).view(np.uint8)
         if numbers.dtype.kind == "f" and (unknown := np.isnan(numbers)).any():
             stray = values.by_text([not cells.is_missing_number(text) for text in values.texts], False).astype(bool)
             # Nor is a number missing, in a column of dates.

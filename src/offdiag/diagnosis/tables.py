@@ -63,7 +63,8 @@ class TableCounter:
         return cls(alone, bundles if len(bundles) != 1 else [*bundles, []])
 
     def __call__(self, block: Block) -> Tables:
-        codes, sizes = [_codes(bundle, block) for bundle in self.bundles], list(map(_size, self.bundles))
+        sizes = list(map(_size, self.bundles))
+        codes = spread_out(partial(_codes, block=block), self.bundles, len(block.loss) * len(block.columns))
         if not block.amounts and block.loss.dtype == bool:
             rows = slice(None) if block.bearing is None else block.bearing
             count = partial(_right_and_wrong, [own[rows] for own in codes], sizes, block.loss[rows].view(np.uint8))

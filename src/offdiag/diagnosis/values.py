@@ -132,9 +132,10 @@ class Values:
 
 def _bits(numbers: Array) -> Array:
     """Folded in half, since whole numbers differ only in their first bits, which a product would lose."""
-    bits = numbers.astype(np.float64).view(np.uint64)
-    bits ^= bits >> np.uint64(32)
-    return bits
+    bits = numbers.astype(np.float64, copy=False).view(np.uint64)
+    folded = bits >> np.uint64(32)
+    folded ^= bits
+    return folded
 
 
 def spelt_number(number: float) -> str:

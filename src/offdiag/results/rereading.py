@@ -28,6 +28,7 @@ from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
 from offdiag.inputs.scores import ColumnByName
 from offdiag.inputs.unknown_cells import marks_of
+from offdiag.kernels.threads import spread_out
 from offdiag.results.report import RowSource
 from offdiag.tally.runs import shared_runs
 from offdiag.tally.sample import Sample
@@ -107,9 +108,10 @@ def reread(sample: Sample, source: RowSource | None, *, slices: bool = False) ->
         raise InputError(NOT_FOR_SPANS)
     pairs, exact = _counted_together(sample), _exact_scores(sample)
     start = rows_found = labels_found = scores_changed = 0
+    chunk = None
     for batch in source():
         for piece in _pieces(batch, sample, slices):
-            if chunk := _chunk(piece, sample, start):
+            if chunk := _chunk(piece, sample, start, chunk):
                 for pair in pairs:
                     answers = [chunk.truth, *(chunk.preds[model] for model in pair.models)]
                     labels_found += _checksum(answers, chunk.amounts.get("count"))
@@ -226,7 +228,7 @@ def _shown_in_place(batch: Batch, provenance: Provenance) -> dict[str, Any]:
     return {name: as_array(column)[provenance.rows] for name, column in shown.items()}
 
 
-def _chunk(cut: _Piece, sample: Sample, start: int) -> Chunk | None:
+def _chunk(cut: _Piece, sample: Sample, start: int, previous: Chunk | None = None) -> Chunk | None:
     piece, size, places = cut
     try:
         rows = read_rows(replace(piece, id=None, cluster=None), _settled(sample, piece), streaming=False)
@@ -236,13 +238,9 @@ def _chunk(cut: _Piece, sample: Sample, start: int) -> Chunk | None:
         rows = labelled_only(rows, size)
     if rows.layout is None:
         return None
-    classes = sample.classes
-    # A class that the result lacks gets a position that no cell has, which the checksum then finds.
-    absent = classes.position.get(None, len(classes)) if sample.options.unknown else len(classes)
-    meant = (classes.extracted.get(label, label) for label in rows.vocab["class"].tolist())
-    known = [classes.position.get(label, absent) for label in meant]
-    special = [len(classes)] * 2 if classes.lookup is None else classes.lookup[-2:].tolist()
-    lookup = np.array(known + special)
+    labels = rows.vocab["class"]
+    is_known = previous is not None and np.array_equal(labels, previous.rows.vocab["class"])
+    lookup = previous.lookup if previous and is_known else _class_positions(sample, labels)
 
     def answers(key: str) -> Answers:
         if rows.sets is not None:
@@ -262,6 +260,17 @@ def _chunk(cut: _Piece, sample: Sample, start: int) -> Chunk | None:
         lookup,
         places,
     )
+
+
+def _class_positions(sample: Sample, labels: Array) -> Array:
+    """Where each label stands among the classes, and then each of the two special codes."""
+    classes = sample.classes
+    # A class that the result lacks gets a position that no cell has, which the checksum then finds.
+    absent = classes.position.get(None, len(classes)) if sample.options.unknown else len(classes)
+    meant = (classes.extracted.get(label, label) for label in labels.tolist())
+    known = [classes.position.get(label, absent) for label in meant]
+    special = [len(classes)] * 2 if classes.lookup is None else classes.lookup[-2:].tolist()
+    return np.array(known + special)
 
 
 def _counted_together(sample: Sample) -> list[Sample]:
@@ -292,9 +301,14 @@ def _counted_scores(sample: Sample, names: list[str], part: slice) -> list[Answe
 def _difference(found: list[Answers], counted: list[Answers]) -> int:
     """One checksum less the other. Rows mostly come again in the same order, and comparing is faster than hashing."""
     truth_is_same = np.array_equal(_as_words(found[0]), _as_words(counted[0]))
-    if truth_is_same and all(map(np.array_equal, found[1:], counted[1:])):  # type: ignore[arg-type]
+    if truth_is_same and all(map(_are_equal, found[1:], counted[1:])):  # type: ignore[arg-type]
         return 0
     return _checksum(found) - _checksum(counted)
+
+
+def _are_equal(first: Array, second: Array) -> bool:
+    halves = [slice(len(first) // 2), slice(len(first) // 2, None)]
+    return all(spread_out(lambda half: np.array_equal(first[half], second[half]), halves, first.size))
 
 
 def _checksum(columns: list[Answers], counts: Array | None = None) -> int:
@@ -325,6 +339,7 @@ def _as_words(column: Answers) -> Array:
 def _mixed(words: Array) -> Array:
     odd = np.uint64(0x9E3779B97F4A7C15)
     for _ in range(2):
-        words = (words + odd) * odd
+        words = words + odd
+        words *= odd
         words ^= words >> np.uint64(32)
     return words
