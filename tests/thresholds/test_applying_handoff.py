@@ -161,3 +161,14 @@ def test_a_missing_prediction_is_not_the_class_called_none():
     classes = np.array(["None", "mild", "severe"])
     handoff = od.choose_threshold(classes[truth], proba=proba, labels=classes, **RULE)
     assert handoff.apply([[0.98, 0.01, 0.01]] * 2, y_pred=["None", None]).tolist() == [True, False]
+
+
+def test_a_bare_matrix_in_another_order_is_refused_beside_predictions():
+    rng = np.random.default_rng(0)
+    proba = rng.dirichlet([0.3] * 3, 400)
+    truth, pred = (proba.cumsum(axis=1) < rng.random((400, 1))).sum(axis=1), proba.argmax(axis=1)
+    handoff = od.choose_threshold(truth, proba=proba, goal="coverage", subject_to="accuracy >= 0.85")
+    with pytest.raises(od.InputError, match=r"largest in none of them.*labels"):
+        handoff.apply(proba[:, ::-1], y_pred=pred)
+    answered = handoff.apply(proba[:, ::-1], y_pred=pred, labels=[2, 1, 0])
+    assert (answered == (proba.max(axis=1) >= handoff.threshold)).all()

@@ -28,6 +28,8 @@ from offdiag.thresholds.confidences import NO_CLASS, confidence_in
 
 ANSWERED = "answered"
 VERSION = 1
+# Fewer predictions of a class cannot show that its column is another one.
+FEWEST_PREDICTIONS = 5
 
 
 class UnchangedScores(ScoreMap):
@@ -114,6 +116,8 @@ class HandoffPolicy:
         if predictions is not None and len(predictions) != len(values):
             raise InputError(f"y_pred has {len(predictions):,} rows, but the scores have {len(values):,}.")
         places = None if predictions is None or kind == "confidence" else self._places(predictions, classes)
+        if places is not None and values.ndim == 2 and not self._needs_predictions:
+            _check_column_order(values, places, classes)
         answered: Array = confidence_in(kind, values, places) >= self.threshold
         return answered
 
@@ -166,6 +170,19 @@ class HandoffPolicy:
         if unsound := [key for key in sound if not sound[key]]:
             raise InputError(f"{name} is damaged: its {unsound[0]!r} makes no sense. Choose the threshold again.")
         return cls(float(saved["threshold"]), scores, tuple(names), in_order, needs_predictions)
+
+
+def _check_column_order(values: Array, places: Array, classes: tuple[Label, ...]) -> None:
+    """For a model that predicts its likeliest class. If a predicted class never is, its column is another one."""
+    rows = np.flatnonzero(places != NO_CLASS)
+    is_likeliest = values[rows, places[rows]] == values.max(axis=1)[rows]
+    predicted, likeliest = (np.bincount(places[rows], chosen, len(classes)) for chosen in (None, is_likeliest))
+    for at in np.flatnonzero((predicted >= FEWEST_PREDICTIONS) & (likeliest == 0)):
+        raise InputError(
+            f"{quoted(classes[at])} is predicted in {predicted[at]:,} rows, but its column is the largest in none of "
+            f"them. So the columns are probably not in the order {listed(classes)}. Give their classes with "
+            f"{option('labels')}, or check that the predictions belong to these scores."
+        )
 
 
 def _text_of(prediction: Any) -> str:
