@@ -71,6 +71,8 @@ class Batch:
     # For rows that an engine has grouped: `counts` holds each group's size, `sample_weight` the sum
     # of its weights, and this the sum of their squares.
     weight_squares: Any = None
+    # Whether no two rows that count have the same labels, slices and cluster, so that none need grouping.
+    distinct: Any = False
     # With either of these, an id names an item, which comes once in each run and once for each model.
     run: Any = None
     model: Any = None

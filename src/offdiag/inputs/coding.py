@@ -13,7 +13,7 @@ import numpy as np
 
 from offdiag.arrays import Array, Label, object_array, sorted_distinct
 from offdiag.errors import InputError, quoted
-from offdiag.inputs.containers import as_array, library_of
+from offdiag.inputs.containers import Prepared, as_array, library_of
 from offdiag.kernels import kernel
 
 MISSING = -1
@@ -30,6 +30,19 @@ class Coded:
     codes: Array
     # A categorical's own order.
     order: tuple[Label, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Numbered(Prepared):
+    """A column one step short of its codes. The step takes a pass over the rows, so they may be reduced first."""
+
+    # Its codes are those of each number, and its last one is that of -1.
+    lookup: Coded
+    numbers: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.numbers),)
 
 
 class Unranked(tuple[Label, ...]):
@@ -103,7 +116,23 @@ def vocabulary(labels: Sequence[Label], what: str) -> Array:
 
 
 def encode(column: Any, what: str) -> Coded:
-    """Encode an unwrapped 1-D column. Libraries encode their own strings and categories."""
+    """Encode an unwrapped 1-D column."""
+    found = _encoded(column, what)
+    return found if isinstance(found, Coded) else replace(found.lookup, codes=found.lookup.codes.take(found.numbers))
+
+
+def numbered(column: Any, what: str) -> Numbered:
+    """Like `encode`, less its last step."""
+    found = _encoded(column, what)
+    if isinstance(found, Numbered):
+        return found
+    return Numbered(replace(found, codes=np.append(np.arange(len(found.values)), MISSING)), found.codes)
+
+
+def _encoded(column: Any, what: str) -> Coded | Numbered:
+    """Libraries encode their own strings and categories."""
+    if isinstance(column, Coded | Numbered):
+        return column
     library = library_of(column)
     if library == "pandas" and (coded := _encode_pandas(column, what)):
         return coded
@@ -158,7 +187,7 @@ def _encode_bytes(array: Array) -> tuple[Array, Array]:
     return kernel.encode_fixed(np.ascontiguousarray(array).view(np.uint8).reshape(len(array), array.itemsize))
 
 
-def _encode_objects(items: list[Any] | Array, what: str) -> Coded:
+def _encode_objects(items: list[Any] | Array, what: str) -> Numbered:
     try:
         codes, distinct = kernel.encode_objects(items)
     except TypeError:
@@ -167,22 +196,23 @@ def _encode_objects(items: list[Any] | Array, what: str) -> Coded:
     return _from_distinct(distinct, codes, what)
 
 
-def _from_distinct(distinct: list[Any], codes: Array, what: str, *, ordered: bool = False) -> Coded:
-    """Finish an encoding whose values are in any order and spelling. A code of -1 stays missing."""
+def _from_distinct(distinct: list[Any], codes: Array, what: str, *, ordered: bool = False) -> Numbered:
+    """From an encoding whose values are in any order and spelling. A code of -1 stays missing."""
     labels = [value if type(value) is str else plain_label(value, what) for value in distinct]
     present = [label for label in dict.fromkeys(labels) if label is not None]
     values = vocabulary(present, what)
     values = object_array(sorted(present)) if values.dtype == object else np.sort(values)
     position = {label: code for code, label in enumerate(values.tolist())}
     lookup = np.array([*(position.get(label, MISSING) for label in labels), MISSING], np.int32)
-    return Coded(values, lookup.take(codes), tuple(present) if ordered else None)
+    return Numbered(Coded(values, lookup, tuple(present) if ordered else None), codes)
 
 
-def _encode_pandas(column: Any, what: str) -> Coded | None:
+def _encode_pandas(column: Any, what: str) -> Numbered | None:
     if column.dtype.name == "category":
         categorical = getattr(column, "array", column)
-        coded = _from_distinct(categorical.categories.tolist(), categorical.codes, what, ordered=True)
-        return replace(coded, order=order_of(coded.order or (), ranked=categorical.ordered))
+        found = _from_distinct(categorical.categories.tolist(), categorical.codes, what, ordered=True)
+        order = order_of(found.lookup.order or (), ranked=categorical.ordered)
+        return replace(found, lookup=replace(found.lookup, order=order))
     if isinstance(column.dtype, np.dtype) or getattr(column.dtype, "storage", None) == "python":
         return None
     if hasattr(column.dtype, "pyarrow_dtype") and _is_unhashable(column.dtype.pyarrow_dtype):
@@ -191,7 +221,7 @@ def _encode_pandas(column: Any, what: str) -> Coded | None:
     return _from_distinct(distinct.tolist(), codes, what)
 
 
-def _encode_polars(column: Any, what: str) -> Coded | None:
+def _encode_polars(column: Any, what: str) -> Numbered | None:
     import polars as pl
 
     ordered = column.dtype == pl.Enum
@@ -207,14 +237,14 @@ def _encode_polars(column: Any, what: str) -> Coded | None:
     return _from_distinct(column.dtype.categories.to_list(), codes, what, ordered=ordered)
 
 
-def _encode_instants(column: Any, what: str) -> Coded:
+def _encode_instants(column: Any, what: str) -> Numbered:
     """Polars hands times with a zone to NumPy in UTC, and drops the mark that says so."""
     codes, firsts = _encode_bytes(moments := column.to_numpy())
     texts = [None if np.isnat(moment) else f"{_as_python_prints(moment)}+00:00" for moment in moments[firsts]]
     return _from_distinct(texts, codes, what)
 
 
-def _encode_arrow(column: Any, what: str) -> Coded | None:
+def _encode_arrow(column: Any, what: str) -> Numbered | None:
     import pyarrow as pa
 
     if pa.types.is_integer(column.type) and not column.null_count:

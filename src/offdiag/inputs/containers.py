@@ -14,6 +14,10 @@ from offdiag.errors import InputError, quoted
 NESTED = (list, tuple, set, frozenset, np.ndarray)
 
 
+class Prepared:
+    """A column of single labels that offdiag has already read. It needs no unwrapping."""
+
+
 def library_of(values: object) -> str:
     """The top-level package of the value's type, or of the data frame library that the type extends."""
     if type(values) is np.ndarray:
@@ -68,6 +72,8 @@ def unwrap(values: Any, what: str) -> Any:
     """A list, a NumPy array, a series, a sparse matrix or a dict of columns. A lone column loses its frame."""
     if type(values) is np.ndarray:
         return _without_column_axis(_in_numpy_types(values), what)
+    if isinstance(values, Prepared):
+        return values
     if isinstance(values, str | bytes | Set) or not (hasattr(values, "__iter__") or hasattr(values, "__array__")):
         hint = " To name a column, pass data= as well." if isinstance(values, str) else ""
         raise InputError(f"{what} must hold one value a row, in order, but it is {quoted(values)}.{hint}")

@@ -12,7 +12,7 @@ import numpy as np
 from offdiag.arrays import Array, offsets_of, sorted_distinct
 from offdiag.errors import InputError, RowError, option, quoted
 from offdiag.inputs.coding import MISSING, encode, plain_label
-from offdiag.inputs.containers import as_array, as_numbers, is_missing, is_row, is_sparse, library_of
+from offdiag.inputs.containers import Prepared, as_array, as_numbers, is_missing, is_row, is_sparse, library_of
 from offdiag.inputs.unknown_cells import is_marked, marks_empty_cells
 from offdiag.kernels.threads import row_blocks
 from offdiag.lazy import cached_property
@@ -103,6 +103,8 @@ class SetColumn:
 
 def holds_sets(column: Any) -> bool:
     """Whether an unwrapped column has a collection in each row."""
+    if isinstance(column, Prepared):
+        return False
     if isinstance(column, dict) or is_sparse(column) or getattr(column, "ndim", 1) > 1:
         return True
     library = library_of(column)
@@ -111,6 +113,9 @@ def holds_sets(column: Any) -> bool:
         return "list" in kind.partition("<")[0].partition("(")[0] or kind.startswith("array")
     if not isinstance(column, list) and column.dtype.kind != "O":
         return False
+    if library == "pandas" and column.dtype.name == "category":
+        # Iterating over the rows would first copy them all.
+        column = column.dtype.categories
     first = next((item for item in column if not (is_missing(item) or isinstance(item, float))), None)
     return is_row(first)
 

@@ -12,7 +12,7 @@ from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, RowError, called, listed, option
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.bin_rules import Rule, rules_by_column
-from offdiag.inputs.coding import Coded, encode, positions, union, vocabulary, widen
+from offdiag.inputs.coding import Coded, Numbered, encode, positions, union, vocabulary, widen
 from offdiag.inputs.containers import check_indexes, lone_column, one_or_several, row_count, unwrap
 from offdiag.inputs.label_checks import check_labels, classes_to_score, values_of
 from offdiag.inputs.label_sets import LabelSets, SetColumn
@@ -167,7 +167,9 @@ def _take_ids(groups: dict[str, Coded], batch: Batch) -> Array | None:
 
 def _group(given: Any, what: str, rule: Rule | None, options: Options) -> Coded:
     column = lone_column(given, what)
-    return encode(column, what) if rule is None else cut(column, what, rule, options.date_order)
+    if rule is None or isinstance(column, Numbered):
+        return encode(column, what)
+    return cut(column, what, rule, options.date_order)
 
 
 def _assemble(

@@ -41,7 +41,10 @@ cdef enum:
 
 cdef uint64_t MIXER = 0x9E3779B97F4A7C15ULL
 
+include "loops/builtins.pxi"
+include "loops/cells.pxi"
 include "loops/changes.pxi"
 include "loops/counting.pxi"
 include "loops/encoding.pxi"
+include "loops/images.pxi"
 include "loops/ranking.pxi"

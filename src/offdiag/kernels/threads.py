@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -39,10 +40,33 @@ def spread_out(work: Callable[[Piece], Result], pieces: Sequence[Piece], element
     threads = min(thread_count(), len(pieces)) if elements >= WORTH_A_THREAD else 1
     if threads <= 1:
         return [work(piece) for piece in pieces]
-    from concurrent.futures import ThreadPoolExecutor
+    from threading import Thread
 
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, pieces))
+    waiting = deque(enumerate(pieces))
+    results: dict[int, Result] = {}
+    failures: dict[int, BaseException] = {}
+
+    def take_pieces() -> None:
+        while not failures:
+            try:
+                at, piece = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[at] = work(piece)
+            except BaseException as failure:
+                failures[at] = failure
+
+    # The caller works too, which spares a thread and the wait for it to start.
+    others = [Thread(target=take_pieces) for _ in range(threads - 1)]
+    for thread in others:
+        thread.start()
+    take_pieces()
+    for thread in others:
+        thread.join()
+    if failures:
+        raise failures[min(failures)]
+    return [results[at] for at in range(len(pieces))]
 
 
 def row_blocks(rows: int, width: int = 1, elements: int = 1 << 20) -> list[slice]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from offdiag.arrays import Array
 from offdiag.errors import InputError, called
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import encode_integers, positions, vocabulary
-from offdiag.inputs.containers import as_array, library_of
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model
 from offdiag.inputs.options import Options
@@ -20,6 +19,7 @@ from offdiag.inputs.scores import default_positive
 from offdiag.tally.binning import binned
 from offdiag.tally.joint import compacted, joint_groups, joint_name
 from offdiag.tally.pairs import WORTH_A_KERNEL, count_pairs
+from offdiag.tally.reduction import distinct_rows, plain_integers
 from offdiag.tally.scored import Scored, binned_facets
 from offdiag.tally.state import ROWS, State, check_exact_size
 from offdiag.tally.table import Table, distinct_sets
@@ -34,15 +34,21 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
     if options.bins is None:
         for outputs in batch.models.values():
             check_exact_size(int(np.prod(getattr(outputs.scores, "shape", 0))) if outputs.kind else 0)
-    distinct = None
-    if columns := _integer_columns(batch, options, streaming=streaming):
-        # Reduced to their distinct pairs first, so that every later step has few rows to read.
-        name, distinct = next(iter(batch.models)), count_pairs(*columns)
-        if distinct:
-            batch = Batch(distinct[0], {name: Outputs(distinct[1])}, counts=distinct[2])
+    if (columns := _integer_columns(batch, options, streaming=streaming)) is not None:
+        name, pairs = next(iter(batch.models)), count_pairs(*columns)
         needs_reading = options.labels or options.ignore or options.bins or options.task == "multilabel"
-        if not needs_reading and options.threshold is None and (distinct or len(columns[0]) < WORTH_A_KERNEL):
-            return _plain_state(name, *(distinct or columns))
+        if not needs_reading and options.threshold is None and (pairs or len(columns[0]) < WORTH_A_KERNEL):
+            return _plain_state(name, *(pairs or columns))
+        if pairs:
+            batch = Batch(pairs[0], {name: Outputs(pairs[1])}, counts=pairs[2], distinct=True)
+    # After a fault the rows are read as they came, so that the message is about the first one and names its row.
+    with suppress(InputError):
+        if reduced := distinct_rows(batch, options, streaming=streaming):
+            return _count_rows(reduced, options, streaming=streaming)
+    return _count_rows(batch, options, streaming=streaming)
+
+
+def _count_rows(batch: Batch, options: Options, *, streaming: bool) -> State:
     rows = read_rows(batch, options, streaming=streaming)
     state = State(
         rows.layout, rows.vocab, ids=rows.ids, dropped=rows.dropped, orders=rows.orders, assumptions=rows.assumptions
@@ -56,7 +62,7 @@ def count(batch: Batch, options: Options, *, streaming: bool) -> State:
     tables = {}
     for pair in _pairs(rows.layout):
         cells = _cells_of(pair, keys, rows)
-        tables[of_model("cells", pair[-1])] = cells if distinct else cells.grouped()
+        tables[of_model("cells", pair[-1])] = cells if batch.distinct and len(batch.models) <= 2 else cells.grouped()
     if rows.scores and options.bins is None:
         tables[ROWS] = Table(keys, {**rows.amounts, **rows.scores})
     else:
@@ -87,7 +93,7 @@ def _integer_columns(batch: Batch, options: Options, *, streaming: bool) -> tupl
         return None
     if not (hasattr(batch.truth, "__array__") and hasattr(outputs.pred, "__array__")):
         return None
-    truth, pred = map(_integers, label_columns(batch, options, streaming=streaming).values())
+    truth, pred = map(plain_integers, label_columns(batch, options, streaming=streaming).values())
     if truth is None or pred is None or not 0 < len(truth) == len(pred):
         return None
     return (truth, pred) if np.promote_types(truth.dtype, pred.dtype).kind in "iub" else None
@@ -99,14 +105,6 @@ def _plain_state(name: str, truth: Array, pred: Array, counts: Array | None = No
     keys = {"truth": coded.codes[: len(truth)], of_model("pred", 0): coded.codes[len(truth) :]}
     cells = Table(keys, {}).grouped() if counts is None else Table(keys, {"count": counts})
     return State(Layout((ModelLayout(name),)), {"class": coded.values}, {of_model("cells", 0): cells})
-
-
-def _integers(column: Any) -> Array | None:
-    library = library_of(column)
-    if library in ("pandas", "polars", "pyarrow"):
-        kind = str(column.type if library == "pyarrow" else column.dtype).lower()
-        column = as_array(column) if kind.startswith(("int", "uint", "bool")) else None
-    return column if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "iub" else None
 
 
 def scored_rows(

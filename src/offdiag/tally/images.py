@@ -6,17 +6,68 @@ import numpy as np
 
 from offdiag.arrays import Array, offsets_of
 from offdiag.inputs.coding import encode_integers
-from offdiag.kernels.threads import row_blocks, spread_out
-from offdiag.tally.pairs import count_pairs
+from offdiag.kernels import COMPILED, kernel
+from offdiag.kernels.threads import row_blocks, spread_out, thread_count
+from offdiag.tally.pairs import MOST_DENSE_BITS, MOST_ROWS, count_pairs
+from offdiag.tally.ranges import Range, likely_ranges
 from offdiag.tally.table import Table
 
 # Smaller images are counted several at a time, since a call for each would cost more than its pixels do.
 PIXELS_WORTH_A_CALL = 4096
 PIXELS_A_BLOCK = 1 << 16
+# The dense table is searched after each image, so it may have at most this many cells for each pixel of one.
+MOST_CELLS_A_PIXEL = 64
+# The kernel lists about this many cells at a time.
+CELLS_A_CALL = 1 << 17
+# Masks that are not in the kernel's form are converted about this many pixels at a time.
+PIXELS_TO_CONVERT = 1 << 20
 
 
 def cells_by_image(truth: Array, pred: Array, sizes: Array) -> list[Array]:
     """The image, the truth, the prediction and the pixels of each non-empty cell, for flat masks of integers."""
+    pixels = len(truth) // len(sizes)
+    if sizes.max() <= MOST_ROWS and (COMPILED or pixels >= PIXELS_WORTH_A_CALL):
+        for [span] in likely_ranges([[truth, pred]]):
+            if span.bits > MOST_DENSE_BITS or 4**span.bits > MOST_CELLS_A_PIXEL * pixels:
+                break
+            if (cells := _dense(truth, pred, sizes, span)) is not None:
+                return cells
+    return _by_blocks(truth, pred, sizes)
+
+
+def _dense(truth: Array, pred: Array, sizes: Array, span: Range) -> list[Array] | None:
+    sizes = sizes.astype(np.int64)
+    starts, filled = offsets_of(sizes), np.empty(len(sizes), np.int64)
+    ready = all(side.dtype == span.kind and side.flags.c_contiguous for side in (truth, pred))
+    images_a_call = len(sizes) if ready else max(1, PIXELS_TO_CONVERT * len(sizes) // len(truth))
+    room = CELLS_A_CALL + min(4**span.bits, int(sizes.max()))
+
+    def count_part(part: slice) -> list[tuple[Array, Array]] | None:
+        first, last, found = part.start, min(part.stop, len(sizes)), []
+        cells, pixels = np.empty(room, np.int32), np.empty(room, np.int64)
+        while first < last:
+            images = slice(first, min(first + images_a_call, last))
+            true, said = (span.words(side[starts[first] : starts[images.stop]]) for side in (truth, pred))
+            done = kernel.count_images(
+                true, said, sizes[images], span.low_word, span.bits, cells, pixels, filled[images]
+            )
+            if done < 0:
+                return None
+            listed = filled[first : first + done].sum()
+            found.append((cells[:listed].copy(), pixels[:listed].copy()))
+            first += done
+        return found
+
+    parts = spread_out(count_part, row_blocks(len(sizes), elements=-(-len(sizes) // thread_count())), len(truth))
+    if None in parts:
+        return None
+    cells, pixels = map(np.concatenate, zip(*(found for part in parts for found in part or ()), strict=True))
+    true, said = span.restored(cells >> span.bits), span.restored(cells & ((1 << span.bits) - 1))
+    return [np.arange(len(sizes)).repeat(filled), true, said, pixels]
+
+
+def _by_blocks(truth: Array, pred: Array, sizes: Array) -> list[Array]:
+    """For labels that are too far apart for a dense table."""
     pixels, starts = len(truth) // len(sizes), offsets_of(sizes)
     blocks = row_blocks(len(sizes), pixels or 1, pixels if pixels >= PIXELS_WORTH_A_CALL else PIXELS_A_BLOCK)
 

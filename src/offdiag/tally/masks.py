@@ -42,6 +42,7 @@ def as_rows(batch: Batch) -> Batch:
         by={name: of_cells(column) for name, column in by.items()} or None,
         cluster=images,
         by_image=True,
+        distinct=True,
     )
 
 

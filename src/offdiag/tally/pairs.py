@@ -11,6 +11,7 @@ import numpy as np
 from offdiag.arrays import Array, run_starts
 from offdiag.kernels import COMPILED, kernel
 from offdiag.kernels.threads import row_blocks, spread_out, thread_count
+from offdiag.tally.ranges import Range, likely_ranges
 
 WORTH_A_KERNEL = 2048
 MOST_DENSE_BITS = 11
@@ -25,32 +26,21 @@ Pairs = tuple[Array, Array, Array]
 
 def count_pairs(first: Array, second: Array) -> Pairs | None:
     """The distinct pairs and their counts; None where the values are too few or too far apart to gain."""
-    kind = np.promote_types(first.dtype, second.dtype).newbyteorder("=")
-    if len(first) < WORTH_A_KERNEL or kind.kind not in "iub":
+    if len(first) < WORTH_A_KERNEL or np.promote_types(first.dtype, second.dtype).kind not in "iub":
         return None
     if len(first) > MOST_ROWS:
         head = count_pairs(first[:MOST_ROWS], second[:MOST_ROWS])
         tail = count_pairs(first[MOST_ROWS:], second[MOST_ROWS:])
         return head and tail and _summed(*(np.concatenate(parts) for parts in zip(head, tail, strict=True)))
-    # A sample nearly always shows the range, which saves a pass. The kernels say when it did not.
-    for stride in (max(1, len(first) // 1024) | 1, 1):
-        samples = first[::stride], second[::stride]
-        low, high = min(int(x.min()) for x in samples), max(int(x.max()) for x in samples)
-        # Starting at 0 costs little when the lowest value is near it, and a rare 0 then needs no second pass.
-        low = 0 if 0 < low <= (high - low) // 4 else low
-        bits = max(1, (high - low).bit_length())
-        if bits <= MOST_DENSE_BITS and 4**bits <= 8 * len(first):
-            counted = _dense(first, second, kind, low, bits)
-        elif high - low < min(MOST_SPARSE_CLASSES, 8 * len(first)):
-            counted = _sparse(first, second, kind, low, 1 << bits)
+    for [span] in likely_ranges([[first, second]]):
+        if span.bits <= MOST_DENSE_BITS and 4**span.bits <= 8 * len(first):
+            counted = _dense(first, second, span)
+        elif span.high - span.low < min(MOST_SPARSE_CLASSES, 8 * len(first)):
+            counted = _sparse(first, second, span)
         else:
             return None
         if counted is not None:
-            # The kernels give offsets from `low`. Unsigned words wrap around, which restores negative labels too.
-            word = np.dtype(f"u{kind.itemsize}")
-            start = word.type(low % 256**kind.itemsize)
-            rows, columns = (x.view(word) if x.itemsize == word.itemsize else x.astype(word) for x in counted[:2])
-            return (rows + start).view(kind), (columns + start).view(kind), counted[2]
+            return span.restored(counted[0]), span.restored(counted[1]), counted[2]
     return None
 
 
@@ -60,23 +50,19 @@ def _summed(first: Array, second: Array, counts: Array) -> Pairs:
     return first[order[starts]], second[order[starts]], np.add.reduceat(counts[order], starts)
 
 
-def _blocks(first: Array, second: Array, kind: np.dtype, rows: int) -> Iterator[tuple[Array, Array]]:
+def _blocks(first: Array, second: Array, span: Range, rows: int) -> Iterator[tuple[Array, Array]]:
     """The columns as contiguous unsigned words. Any conversion is done a block at a time."""
-    word = f"u{kind.itemsize}"
     for start in range(0, len(first), rows):
-        yield (
-            np.ascontiguousarray(first[start : start + rows], kind).view(word),
-            np.ascontiguousarray(second[start : start + rows], kind).view(word),
-        )
+        yield span.words(first[start : start + rows]), span.words(second[start : start + rows])
 
 
-def _dense(first: Array, second: Array, kind: np.dtype, low: int, bits: int) -> Pairs | None:
-    ready = COMPILED and all(x.dtype == kind and x.flags.c_contiguous for x in (first, second))
+def _dense(first: Array, second: Array, span: Range) -> Pairs | None:
+    ready, bits = COMPILED and all(x.dtype == span.kind and x.flags.c_contiguous for x in (first, second)), span.bits
 
     def count(part: slice) -> Array | None:
         table = np.zeros(4**bits, np.uint32)
-        blocks = _blocks(first[part], second[part], kind, len(first) if ready else max(BLOCK, len(table)))
-        return table if all(kernel.count_dense(*x, low % 256**kind.itemsize, bits, table) for x in blocks) else None
+        blocks = _blocks(first[part], second[part], span, len(first) if ready else max(BLOCK, len(table)))
+        return table if all(kernel.count_dense(*x, span.low_word, bits, table) for x in blocks) else None
 
     threads = min(thread_count(), len(first) // ROWS_FOR_A_THREAD) if len(first) >= ROWS_FOR_A_THREAD else 1
     tables = spread_out(count, row_blocks(len(first), elements=-(-len(first) // threads)), len(first))
@@ -87,11 +73,11 @@ def _dense(first: Array, second: Array, kind: np.dtype, low: int, bits: int) -> 
     return cells >> bits, cells & ((1 << bits) - 1), table[cells].astype(np.int64)
 
 
-def _sparse(first: Array, second: Array, kind: np.dtype, low: int, size: int) -> Pairs | None:
+def _sparse(first: Array, second: Array, span: Range) -> Pairs | None:
     """Most rows are right, so the diagonal is counted in place and only the errors are sorted."""
-    diagonal, errors, found = np.zeros(size, np.uint32), np.empty(len(first), np.int64), 0
-    for block in _blocks(first, second, kind, 16 * BLOCK):
-        more = kernel.split_errors(*block, low % 256**kind.itemsize, diagonal, errors[found:])
+    diagonal, errors, found = np.zeros(1 << span.bits, np.uint32), np.empty(len(first), np.int64), 0
+    for block in _blocks(first, second, span, 16 * BLOCK):
+        more = kernel.split_errors(*block, span.low_word, diagonal, errors[found:])
         if more < 0:
             return None
         found += more

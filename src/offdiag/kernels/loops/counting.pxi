@@ -12,6 +12,18 @@ cdef inline word find_cells(const word* truth, const word* pred, Py_ssize_t n, w
     return seen
 
 
+cdef inline void add_ones(const uint32_t* cells, Py_ssize_t n, uint32_t* table) noexcept nogil:
+    """Four at a time, since the loop itself would cost as much as the additions."""
+    cdef Py_ssize_t i
+    for i in range(n // 4):
+        table[cells[4 * i]] += 1
+        table[cells[4 * i + 1]] += 1
+        table[cells[4 * i + 2]] += 1
+        table[cells[4 * i + 3]] += 1
+    for i in range(n // 4 * 4, n):
+        table[cells[i]] += 1
+
+
 def count_dense(const word[::1] truth, const word[::1] pred, uint64_t low, int bits, uint32_t[::1] table):
     cdef Py_ssize_t i, start = 0, rows, n = truth.shape[0]
     if pred.shape[0] != n or not 0 <= bits <= 15 or table.shape[0] != (<Py_ssize_t>1) << (2 * bits):
@@ -27,14 +39,15 @@ def count_dense(const word[::1] truth, const word[::1] pred, uint64_t low, int b
             if <uint64_t>find_cells(&truth[start], &pred[start], rows, <word>low, bits, cells) >> bits:
                 break
             if large:
+                read_ahead(&truth[start], rows * sizeof(word))
+                read_ahead(&pred[start], rows * sizeof(word))
                 for i in range(rows):
                     cell = cells[i]
                     low_bytes[cell] += 1
                     if low_bytes[cell] == 0:
                         table[cell] += 256
             else:
-                for i in range(rows):
-                    table[cells[i]] += 1
+                add_ones(cells, rows, &table[0])
             start += rows
         for i in range(low_bytes.shape[0]):
             table[i] += low_bytes[i]
