@@ -95,6 +95,7 @@ nav:
           - Evaluate while you train: training.md
           - Cross-validate an estimator: estimators.md
           - Evaluate in batches: tally.md
+          - Evaluate tensors on a GPU: gpu.md
           - Use data frames, Spark or Dask: engines.md
   - Concepts:
       - Glossary: glossary.md

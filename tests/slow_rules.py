@@ -17,6 +17,7 @@ FILES = [
     "e2e/test_layout.py",
     "e2e/test_old_pytest.py",
     # PyTorch.
+    "read/device/test_*.py",
     "training/test_example.py",
     "training/test_lightning.py",
     "training/test_ranks.py",

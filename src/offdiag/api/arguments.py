@@ -15,6 +15,7 @@ from offdiag.inputs.marks import marks_beside_labels
 from offdiag.inputs.options import Options
 from offdiag.metrics import lookup
 from offdiag.read import Counted, Reading, files_by_model
+from offdiag.read.device import uses_device
 from offdiag.read.entry import FILES, STACK, count_input, run_form
 
 # The options that a caller set, by name.
@@ -57,7 +58,16 @@ def options_of(given: Given) -> Options:
 def count_whole(batch: Batch, given: Given, *, needs_scores: bool = False) -> Counted:
     """Count rows that no others will follow."""
     options, reading = options_of(given), Reading(**among(READING, given))
-    return count_input(batch, given.get("data"), options, reading, streaming=False, needs_scores=needs_scores)
+
+    def count(rows: Batch) -> Counted:
+        return count_input(rows, given.get("data"), options, reading, streaming=False, needs_scores=needs_scores)
+
+    if "data" not in given and uses_device(batch):
+        from offdiag.read.device.held import hold
+
+        if held := hold(batch, options, streaming=False, needs_scores=needs_scores):
+            return held.count(count, options)
+    return count(batch)
 
 
 def one_model(given: Given) -> Batch:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from functools import wraps
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Self, TypeVar, cast
 
 from offdiag.api import dead_ends
 from offdiag.api.arguments import Given, among, given_options, one_model, options_of, several_models
@@ -26,12 +26,13 @@ from offdiag.api.types import (
     PerRow,
 )
 from offdiag.errors import InputError
-from offdiag.inputs.batch import ONLY_MODEL
+from offdiag.inputs.batch import ONLY_MODEL, Batch
 from offdiag.inputs.bin_rules import refuse_quantiles
 from offdiag.inputs.layout import Layout, ModelLayout
 from offdiag.inputs.options import Options, TaskName
 from offdiag.metrics import as_saved
 from offdiag.read import Counted, Reading, count_rows
+from offdiag.read.device import uses_device
 from offdiag.read.entry import count_input
 from offdiag.results.comparison import Comparison
 from offdiag.results.report import Report
@@ -39,6 +40,10 @@ from offdiag.tally.buffer import ENOUGH, PairBuffer
 from offdiag.tally.locks import new_lock
 from offdiag.tally.state import Accumulator, State
 from offdiag.tally.text_classes import holds_text
+
+if TYPE_CHECKING:
+    from offdiag.api.backlog import Backlog
+    from offdiag.read.device.held import Held
 
 Output = TypeVar("Output", PerRow, PerModel)
 # One model's labels and nothing else, which is all that the buffer can hold.
@@ -54,6 +59,7 @@ def _buffered(update: Decorated) -> Decorated:
         if buffer is not None and not options:
             with self._lock:
                 if buffer.take(y_true, y_pred):
+                    self._calls += 1
                     if buffer.rows >= ENOUGH:
                         self._flush()
                     return self
@@ -127,6 +133,8 @@ class _Counter(Generic[Output]):
         # What the reader said of the batches, each note once.
         self._notes = dict.fromkeys(notes)
         self._reading_defaults = reading
+        self._calls = 0
+        self._backlog: Backlog | None = None
         return self
 
     def _hold(self, state: State, options: Options) -> None:
@@ -177,7 +185,8 @@ class _Counter(Generic[Output]):
         Returns
         -------
         Self
-            This tally. A batch that is refused leaves it as it was.
+            This tally. A batch that is refused leaves it as it was. A batch on a GPU may be refused only later, when
+            the tally is next read.
 
         Examples
         --------
@@ -185,26 +194,54 @@ class _Counter(Generic[Output]):
         3
         """
         given = given_options(locals())
-        found = self._count(self._reading_defaults | given)
         plain = given.keys() == {"y_true", "y_pred"} and not self._reading_defaults
+        given = self._reading_defaults | given
         with self._lock:
+            self._calls = number = self._calls + 1
+        batch = several_models(given) if self._several else one_model(given)
+        reading = Reading(**among(READING, given))
+        if "data" not in given and uses_device(batch) and self._leave_on_device(batch, reading, number):
+            return self
+        found = self._count(batch, given.get("data"), reading)
+        with self._lock:
+            if self._backlog is not None:
+                # Rows and images keep the order in which they came.
+                self._backlog.count()
             self._add_in_one_type(found)
             if self._buffer is None and plain and not self._wordy and _holds_plain_integers(found.state):
                 self._open_buffer(PairBuffer())
         return self
 
-    def _count(self, given: Given) -> Counted:
-        batch = several_models(given) if self._several else one_model(given)
-        reading = Reading(**among(READING, given))
+    def _leave_on_device(self, batch: Batch, reading: Reading, number: int) -> bool:
+        """Whether the batch was taken without going to the host."""
+        from offdiag.api.backlog import Backlog
+        from offdiag.read.device.held import hold
+
+        if (held := hold(batch, self._options, streaming=True)) is None:
+            return False
+        with self._lock:
+            if self._layout is None:
+                # The first rows are checked in their own call, so that wrong options show at once.
+                self._take_held(held, reading)
+            else:
+                self._backlog = self._backlog or Backlog(self._take_held)
+                self._backlog.add(number, held, reading)
+        return True
+
+    def _take_held(self, held: Held, reading: Reading) -> None:
+        self._add_in_one_type(held.count(lambda batch: self._count(batch, None, reading), self._options))
+
+    def _count(self, batch: Batch, data: Any, reading: Reading) -> Counted:
         with self._lock:
             options, wordy = self._options, self._wordy
-        return count_input(batch, given.get("data"), options, reading, streaming=True, options_are_text=wordy)
+        return count_input(batch, data, options, reading, streaming=True, options_are_text=wordy)
 
     def _add_in_one_type(self, found: Counted) -> None:
         if self._wordy:
             self._add(_as_text(found))
         elif self._options.unknown and holds_text(found.state):
-            before = self._snapshot()
+            self._flush()
+            before = Counted(self._counted.state(), self._options)
             texts = _as_text(before)
             self._hold(texts.state, texts.options)
             try:
@@ -250,25 +287,33 @@ class _Counter(Generic[Output]):
             self._counted.add(count_rows(batch, None, self._options, Reading(), streaming=True).state)
             self._buffer.rows = 0
 
+    def _catch_up(self, *, refusing: bool = True) -> None:
+        """Count every batch that waits."""
+        if self._backlog is not None:
+            self._backlog.count()
+            if refusing:
+                self._backlog.raise_refusals()
+        self._flush()
+
     def _state(self) -> State:
         return self._snapshot().state
 
     def _snapshot(self) -> Counted:
         """All that has been counted, as it stands between two updates."""
         with self._lock:
-            self._flush()
+            self._catch_up()
             return Counted(self._counted.state(), self._options, list(self._notes))
 
     @property
     def n(self) -> int:
         """The rows counted so far."""
         with self._lock:
-            self._flush()
+            self._catch_up()
             return self._counted.n
 
     def _parts(self) -> _Parts:
         with self._lock:
-            self._flush()
+            self._catch_up()
             return _Parts(self._counted.parts(), self._options, list(self._notes), self._seen, self._wordy)
 
     def _parts_as_text(self) -> _Parts:
@@ -318,7 +363,10 @@ class _Counter(Generic[Output]):
         self._start(state, options, pickled["notes"], pickled["reading"])
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.n:,} rows)"
+        with self._lock:
+            # A debugger would swallow a refusal, which is raised only once.
+            self._catch_up(refusing=False)
+            return f"{type(self).__name__}({self._counted.n:,} rows)"
 
     def save(self, path: FilePath) -> None:
         """Write the counts to `path` in a versioned format, whole or not at all. The file holds no pickle."""

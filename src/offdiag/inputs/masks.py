@@ -29,6 +29,8 @@ def holds_masks(batch: Batch) -> bool:
 
 def laid_flat(batch: Batch, options: Options, *, streaming: bool, needs_scores: bool = False) -> Batch:
     """The batch with its masks as one class for each pixel. Weights, slices, clusters and ids may stay per image."""
+    if batch.masks is not None:
+        return batch
     if batch.repeats_ids or batch.judge is not None:
         raise InputError(f"Masks go with none of {option('run')}, {option('model')} and {option('judge')}.")
     labels = {"y_true": batch.truth} | {batch.called("y_pred", name): x.pred for name, x in batch.models.items()}
@@ -42,7 +44,7 @@ def laid_flat(batch: Batch, options: Options, *, streaming: bool, needs_scores: 
     for name, outputs in batch.models.items():
         own, what = options.for_model(name), batch.called(outputs.kind or "", name)
         outputs = replace(outputs, pred=flat[batch.called("y_pred", name)])
-        if what in scored and (keeps or not _can_spare_scores(outputs, scored[what], own)):
+        if what in scored and (keeps or not can_spare_scores(outputs, scored[what], own)):
             outputs = replace(outputs, scores=shapes.laid_end_to_end(scored[what], scored[what][0].shape[-1]))
         elif what in scored and outputs.kind and outputs.pred is None:
             classes = channel_classes(as_array(flat["y_true"]), scored[what][0].shape[-1], own, what)
@@ -79,7 +81,7 @@ def _read(
         most = max(own[0].ndim for own in stacks.values())
         for what in [what for what in masks if masks[what][0].ndim == most]:
             channels |= {stack.shape[axis] for stack in masks[what]} - {1}
-            masks[what] = [_labelled(stack, axis, what, options) for stack in masks[what]]
+            masks[what] = [labelled(stack, axis, what, options) for stack in masks[what]]
     fewest = min(own[0].ndim for own in stacks.values())
     masks = {what: shapes.without_lone_channel(own, fewest) for what, own in masks.items()}
     _check_same_shapes(masks)
@@ -98,7 +100,7 @@ def _read(
     return masks, scored, tuple(range(max(channels, default=0)))
 
 
-def _labelled(stack: Array, axis: int, what: str, options: Options) -> Array:
+def labelled(stack: Array, axis: int, what: str, options: Options) -> Array:
     """Channel k of one-hot masks is the k-th of `labels`, if those are given."""
     numbers, channels = shapes.class_numbers(stack, axis, what), stack.shape[axis]
     if channels > 1 and numbers.dtype.kind == "f" and options.missing == "error":
@@ -131,7 +133,7 @@ def _binary(stacks: Stacks) -> bool:
     return all(stack.dtype.kind in "biuf" and stack.max(initial=0) <= 1 for stack in stacks)
 
 
-def _can_spare_scores(outputs: Outputs, scores: Stacks, options: Options) -> bool:
+def can_spare_scores(outputs: Outputs, scores: Stacks, options: Options) -> bool:
     """Not where they only rank, nor where the options are wrong in a way that reading them will explain."""
     if outputs.pred is not None:
         return options.threshold is None

@@ -35,6 +35,9 @@ class PairBuffer:
             try:
                 truth, pred = truth.numpy(), pred.numpy()
             except (AttributeError, TypeError, RuntimeError):
+                if any(getattr(column, "is_cuda", None) is True for column in (truth, pred)):
+                    # Those are counted where they are.
+                    return False
                 truth, pred = _on_host(truth), _on_host(pred)
         stop = kernel.append_pairs(truth, pred, self._pairs, self.rows)
         if stop <= self.rows:
@@ -54,7 +57,7 @@ class PairBuffer:
 
 
 def _on_host(column: Any) -> Array:
-    """An array or a tensor on any device as an array, and anything else as one that will not be taken."""
+    """An array or a tensor as an array, and anything else as one that will not be taken."""
     try:
         return column if type(column) is np.ndarray else column.numpy(force=True)
     except (AttributeError, TypeError):

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from threading import RLock
 from weakref import WeakSet
 
 _guard = RLock()
 _alive: WeakSet[RLock] = WeakSet()
 _held_for_fork: list[RLock] = []
+# Work that the child could not do. It runs once every lock is held.
+before_fork: list[Callable[[], None]] = []
 
 
 def new_lock() -> RLock:
@@ -24,6 +27,8 @@ def _hold_all() -> None:
     for lock in list(_alive):
         lock.acquire()
         _held_for_fork.append(lock)
+    for finish in before_fork:
+        finish()
 
 
 def _release_all() -> None:

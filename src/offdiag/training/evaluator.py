@@ -303,6 +303,12 @@ class Evaluator:
         return bool(self._distributed)
 
     def _open_reports(self) -> dict[str, Report]:
+        for split, tally in self._open.items():
+            try:
+                # Reading it brings up any batch that was refused on a GPU.
+                _ = tally.n
+            except InputError as error:
+                raise InputError(f"In {split!r}: {error}") from None
         tallies: dict[str, Tally] = {}
         for shard in ranks.gathered(self._open) if self._merges_ranks() else [self._open]:
             for split, tally in shard.items():
