@@ -102,7 +102,7 @@ class RankingEvidence:
             rows = rows[0], max(1.0, min(rows[1], positives * negatives / squares[0]))
         ranked = metric.formula(mass[0], mass[1], self._row_weight)
         grown = [(m / max(m - 1, 1)) ** power if metric.pairwise else 1.0 for m in rows]
-        slopes = np.concatenate([ranked.negative_slopes * grown[0], ranked.positive_slopes * grown[1]])
+        slopes = np.concatenate([side * factor for side, factor in zip(ranked.slopes(), grown, strict=True)])
         slack = metric.slack(mass[0], mass[1]) if self.scored is None else (0.0, 0.0)
         return Judged(ranked.value, slopes, positives, rows, slack)
 

@@ -117,8 +117,8 @@ class Ranked:
     """A ranking metric's value, and how it changes for each unit of weight that leaves a slot."""
 
     value: float
-    negative_slopes: Array
-    positive_slopes: Array
+    # Gives the slopes of the negative and the positive side. A resample needs only the value.
+    slopes: Callable[[], tuple[Array, Array]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -15,6 +15,11 @@ from offdiag.tally.tasks import OneLabel, SeveralLabels
 BOTH = "it needs both positive and negative rows"
 
 
+def _weighted_sum(weights: Array, values: Array) -> float:
+    """Unlike `@`, this wakes no threads, which on a busy machine take far longer than the sum."""
+    return float(np.einsum("i,i", weights, values))
+
+
 def _auc_slack(negatives: Array, positives: Array) -> tuple[float, float]:
     tied = float(negatives @ positives / (negatives.sum() * positives.sum())) / 2
     return tied, tied
@@ -25,9 +30,13 @@ def roc_auc(negatives: Array, positives: Array, row_weight: float) -> Ranked:
     """Area under the ROC curve: the chance that a positive row scores above a negative one."""
     negative_total, positive_total = negatives.sum(), positives.sum()
     beats = (negatives.cumsum() - negatives / 2) / negative_total
-    beaten_by = 1 - (positives.cumsum() - positives / 2) / positive_total
-    value = float(positives @ beats / positive_total)
-    return Ranked(value, (value - beaten_by) / negative_total, (value - beats) / positive_total)
+    value = _weighted_sum(positives, beats) / float(positive_total)
+
+    def slopes() -> tuple[Array, Array]:
+        beaten_by = 1 - (positives.cumsum() - positives / 2) / positive_total
+        return (value - beaten_by) / negative_total, (value - beats) / positive_total
+
+    return Ranked(value, slopes)
 
 
 def _from_top(mass: Array) -> Array:
@@ -46,13 +55,17 @@ def average_precision(negatives: Array, positives: Array, row_weight: float) -> 
     """The mean precision at each positive row's score: the step-wise area under the precision-recall curve."""
     hits, flagged = _from_top(positives), _from_top(positives + negatives)
     total, precisions = hits[0], share(hits, flagged)
-    value = float(positives @ precisions / total)
-    # A row that leaves a slot changes the precision there and in every slot below.
-    remaining = np.maximum(flagged - row_weight, flagged / 2)
-    rise, fall = share(precisions, remaining), share(1 - precisions, remaining)
-    own = precisions - row_weight * fall
-    rest = max(total - row_weight, total / 2)
-    return Ranked(value, (positives * rise).cumsum() / total, (value - own - (positives * fall).cumsum()) / rest)
+    value = _weighted_sum(positives, precisions) / float(total)
+
+    def slopes() -> tuple[Array, Array]:
+        # A row that leaves a slot changes the precision there and in every slot below.
+        remaining = np.maximum(flagged - row_weight, flagged / 2)
+        rise, fall = share(precisions, remaining), share(1 - precisions, remaining)
+        own = precisions - row_weight * fall
+        rest = max(total - row_weight, total / 2)
+        return (positives * rise).cumsum() / total, (value - own - (positives * fall).cumsum()) / rest
+
+    return Ranked(value, slopes)
 
 
 @declare(ScoreMean, needs="log_loss", aliases=("logloss",), high=math.inf, higher_is_better=False)
