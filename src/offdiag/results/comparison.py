@@ -152,8 +152,8 @@ class Comparison(Result):
     def slices(self) -> SliceResults[Comparison]:
         """A comparison for each slice. `.worse` names those where some model really is worse than the baseline."""
 
-        def test(parts: list[Comparison]) -> list[Shortfall] | None:
-            tested = [own.slices._test([part[name] for part in parts]) for name, own in self.differences.items()]
+        def test(_: object) -> list[Shortfall] | None:
+            tested = [own.slices._shortfalls for own in self.differences.values()]
             return [min(found, key=lambda x: x.p_value) for found in zip(*filter(None, tested), strict=True)] or None
 
         by_model = {name: own.slices for name, own in self.differences.items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -186,8 +187,8 @@ class Difference(Measured):
     def slices(self) -> SliceResults[Difference]:
         """The difference in each slice. `.worse` names those where this model really is worse than the baseline."""
 
-        def test(parts: list[Difference]) -> list[Shortfall] | None:
-            metric = slice_metric(self)
+        def test(parts: Iterable[Difference]) -> list[Shortfall] | None:
+            metric, parts = slice_metric(self), list(parts)
             estimates = [part[metric] for part in parts]
             if all(x.p_value is None or math.isnan(x.p_value) for x in estimates):
                 return None

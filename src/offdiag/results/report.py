@@ -30,7 +30,7 @@ from offdiag.results.readings import flat, readings
 from offdiag.results.rollup import GroupOptions, checked_changes, rolled_up
 from offdiag.results.runs import Runs, runs_behind
 from offdiag.results.slice_notes import worse_notes
-from offdiag.results.slices import SliceResults, each_view, periods_in, slice_name, slice_values
+from offdiag.results.slices import SliceResults, each_view, in_passing, periods_in, slice_name, slice_values
 from offdiag.results.span_confusion import SpanConfusion
 from offdiag.results.span_errors import SpanErrors, span_errors
 from offdiag.results.sureness import sureness_notes
@@ -186,15 +186,15 @@ class Report(Measured, Result):
         build = partial(Report, options=sample.options, model=sample.models[0], classes=sample.classes)
         return SliceResults(sample.state, build, self._shortfalls, self.level, whole=self)
 
-    def _shortfalls(self, parts: list[Report]) -> list[worse.Shortfall] | None:
-        sample, samples = self._sample, [part._sample for part in parts]
+    def _shortfalls(self, _: object) -> list[worse.Shortfall] | None:
+        sample, parts = self._sample, self.slices._states
         name = worse.followed_metric(sample)
         if not sample.predicts and (name is None or selection.supported(name, sample).needs == "labels"):
             return None
         if name is None:
-            return worse.class_by_class(sample, samples)
+            return worse.class_by_class(sample, parts)
         if worse.is_plain_accuracy(name, sample):
-            return worse.on_accuracy(samples, name)
+            return worse.on_accuracy(sample, parts, name)
         return worse.on_metric(self.slices._groups(name))
 
     @cached_property
@@ -340,7 +340,7 @@ class Report(Measured, Result):
                 "worse_on": worse_on.get(key),
                 "metrics": {name: part[name].to_dict() for name in names},
             }
-            for key, part in slices.items()
+            for key, part in in_passing(slices)
         ]
 
     def to_records(self) -> list[Record]:
@@ -352,7 +352,7 @@ class Report(Measured, Result):
         records = [record(name, self[name], self.n) for name in overall]
         for at, (name, support) in enumerate(zip(self.names, self.support.tolist(), strict=True)):
             records += [record(metric, estimates[at], support, name) for metric, estimates in by_class.items()]
-        for key, part in self.slices.items():
+        for key, part in in_passing(self.slices):
             records += [record(name, part[name], part.n, part=slice_name(key)) for name in sliced]
         return records
 

@@ -21,7 +21,8 @@ from offdiag.results.readings import columns, readings
 from offdiag.results.slice_names import UnknownSliceError, slice_name, slice_values
 from offdiag.results.worse import Shortfall
 from offdiag.tally.runs import needs_one_run
-from offdiag.tally.sample import Slices, sliced_by
+from offdiag.tally.sample import sliced_by
+from offdiag.tally.slice_totals import SliceTotals
 from offdiag.tally.state import State
 from offdiag.tally.verdicts import needs_every_label
 
@@ -37,6 +38,7 @@ __all__ = [
     "each_model",
     "each_view",
     "holding",
+    "in_passing",
     "is_tested",
     "periods_in",
     "shortfalls",
@@ -59,7 +61,7 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         self,
         state: State,
         build: Callable[[State], Part],
-        test: Callable[[list[Part]], list[Shortfall] | None],
+        test: Callable[[Iterable[Part]], list[Shortfall] | None],
         level: float,
         by_model: Mapping[str, SliceResults[Any]] | None = None,
         whole: Report | None = None,
@@ -70,7 +72,7 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         # `shared` takes a slice's key, and gives its part where another result builds it anyway.
         assert state.layout is not None
         self.columns = state.layout.by
-        self._states, self._build, self._test = Slices(state), build, test
+        self._states, self._build, self._test = SliceTotals(state), build, test
         self._level, self._by_model = level, by_model
         self._built: dict[Any, Part] = {}
         self._state, self._whole, self._shared = state, whole, shared
@@ -101,7 +103,7 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
 
     @cached_property
     def _shortfalls(self) -> list[Shortfall] | None:
-        return self._test(list(self.values())) if self else None
+        return self._test(self.values()) if self else None
 
     @cached_property
     def worse(self) -> dict[Any, float]:
@@ -244,11 +246,13 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         """
         rows = [(model, own, key) for model, own in each_model(self) for key in own]
         models = {"model": [model for model, _, _ in rows]} if self._by_model else {}
+        parts = (part for _, own in each_model(self) for _, part in in_passing(own))
+        measured = [(part.n, columns(readings(part))) for part in parts]
         facts: dict[str, list[Any]] = {
-            "n": [own[key].n for _, own, key in rows],
+            "n": [n for n, _ in measured],
             "worse": [key in own.worse if is_tested(own) else None for _, own, key in rows],
         }
-        numbers = [columns(readings(own[key])) for _, own, key in rows]
+        numbers = [row for _, row in measured]
         for name in dict.fromkeys(name for row in numbers for name in row):
             facts[unused_name(name, models | facts)] = [row.get(name) for row in numbers]
         keys: dict[str, list[Any]] = {}
@@ -260,6 +264,13 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
                 # Beside a missing key, plain columns turn integers into floats, which rounds the large ones.
                 frame[name] = import_module("pandas").array(values)
         return frame
+
+
+def in_passing(slices: SliceResults[Part]) -> Iterator[tuple[Any, Part]]:
+    """As `items`, but a part is not kept. With many classes, thousands of them would fill the memory."""
+    for key in slices:
+        is_kept = key in slices._built or slices._shared is not None
+        yield key, slices[key] if is_kept else slices._build(slices._states[key])
 
 
 def bins_in(slices: SliceResults[Any]) -> Bins | None:

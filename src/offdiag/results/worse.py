@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from offdiag.metrics import lookup, main_name, selection
 from offdiag.results.groups import OTHER_ROWS, Groups
 from offdiag.tally.runs import each_run
 from offdiag.tally.sample import Sample
+from offdiag.tally.slice_totals import SliceTotals
 from offdiag.tally.table import Table, number_rows, stacked
 from offdiag.tally.tasks import FALSE_ALARM, MISS
 
@@ -69,18 +70,25 @@ def on_metric(groups: Groups) -> list[Shortfall] | None:
     return found
 
 
-def on_accuracy(parts: Sequence[Sample], name: str) -> list[Shortfall]:
-    rows = _rows(parts)
+def accuracies(whole: Sample, parts: SliceTotals) -> Array:
+    """Each slice's, where it `is_plain_accuracy` and there are no runs."""
+    rows = _rows(whole, parts)
+    slices, right = rows.keys["slice"], ~rows.keys["wrong"]
+    return np.bincount(slices, rows.mass * right) / np.bincount(slices, rows.mass)
+
+
+def on_accuracy(whole: Sample, parts: SliceTotals, name: str) -> list[Shortfall]:
+    rows = _rows(whole, parts)
     p_values = _errors(rows, np.zeros(len(rows), np.intp), rows.keys["wrong"]).by_slice()
     return [Shortfall(min(1.0, 2 * p), name) for p in p_values.tolist()]
 
 
-def class_by_class(whole: Sample, parts: Sequence[Sample]) -> list[Shortfall]:
+def class_by_class(whole: Sample, parts: SliceTotals) -> list[Shortfall]:
     """Rows are set only against rows of the same true class, so a slice's mix of classes plays no part.
 
     Half of the allowed false alarms go to all the classes together, and half are shared among the single classes.
     """
-    rows = _rows(parts)
+    rows = _rows(whole, parts)
     together = _errors(rows, _kinds(whole, rows), rows.keys["wrong"]).by_slice()
     found = [Shortfall(min(1.0, 2 * p), "accuracy") for p in together.tolist()]
     touches = whole.task.touches(rows.keys["truth"], rows.keys["pred"])
@@ -96,21 +104,21 @@ def class_by_class(whole: Sample, parts: Sequence[Sample]) -> list[Shortfall]:
     return found
 
 
-def _rows(parts: Sequence[Sample]) -> Table:
+def _rows(whole: Sample, parts: SliceTotals) -> Table:
     """Every slice's cells, as they were counted."""
-    tables = []
-    for at, part in enumerate(parts):
-        cells = _cells_by_run(part) if part.layout.has_runs else part.raw("cells")
-        pred = cells.keys[of_model("pred", part.models[0])]
-        keys = {name: codes for name, codes in cells.keys.items() if name in ("truth", "cluster", "run")}
-        keys |= {"slice": np.full(len(cells), at), "pred": pred, "wrong": pred != cells.keys["truth"]}
-        tables.append(Table(keys, cells.amounts))
-    return stacked(tables)
+    cells = stacked(list(_cells_by_run(whole, parts))) if whole.layout.has_runs else parts.cells(whole)
+    pred = cells.keys[of_model("pred", whole.models[0])]
+    keys = {name: codes for name, codes in cells.keys.items() if name in ("truth", "cluster", "run", "slice")}
+    return Table(keys | {"pred": pred, "wrong": pred != cells.keys["truth"]}, cells.amounts)
 
 
-def _cells_by_run(sample: Sample) -> Table:
-    runs = (replace(sample, state=run, counted={}).raw("cells") for run in each_run(sample.state, sample.models[0]))
-    return stacked([Table({**x.keys, "run": np.full(len(x), at)}, x.values) for at, x in enumerate(runs)])
+def _cells_by_run(whole: Sample, parts: SliceTotals) -> Iterator[Table]:
+    for place, part in enumerate(parts.values()):
+        for at, run in enumerate(each_run(part, whole.models[0])):
+            cells = replace(whole, state=run, counted={}).raw("cells")
+            yield Table(
+                {**cells.keys, "run": np.full(len(cells), at), "slice": np.full(len(cells), place)}, cells.values
+            )
 
 
 def _errors(rows: Table, kinds: Array, wrong: Array) -> Errors:

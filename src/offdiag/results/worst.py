@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from offdiag.arrays import Array, Label, largest
 from offdiag.metrics import lookup
 from offdiag.results.confusion import Confusion
 from offdiag.results.lookup import Measured
-from offdiag.results.slices import SliceResults
+from offdiag.results.slices import SliceResults, in_passing
 from offdiag.results.span_confusion import sample_behind
+from offdiag.results.worse import accuracies, is_plain_accuracy
 
 
 def has_direction(metric: str) -> bool:
@@ -66,8 +67,19 @@ def worst_slices(
     slices: Mapping[Any, Measured], metric: str, most: int, first: Container[Any], label: Label = None
 ) -> list[Any]:
     """Those in `first` lead: small slices lie at the extremes by chance, and must not crowd out the really worse."""
-    merit = {key: part.estimate(metric, label).value * direction(metric) for key, part in slices.items()}
-    return sorted(slices, key=lambda key: (key not in first, np.nan_to_num(merit[key], nan=np.inf)))[:most]
+    keys, merits = list(slices), np.nan_to_num(_values(slices, metric, label) * direction(metric), nan=np.inf)
+    order = np.lexsort((merits, [key not in first for key in keys]))
+    return [keys[at] for at in order[:most].tolist()]
+
+
+def _values(slices: Mapping[Any, Measured], metric: str, label: Label) -> Array:
+    parts: Iterable[tuple[Any, Measured]] = slices.items()
+    if isinstance(slices, SliceResults):
+        whole = slices._whole._sample if slices._whole is not None and label is None else None
+        if whole and whole.predicts and not whole.layout.has_runs and is_plain_accuracy(metric, whole):
+            return accuracies(whole, slices._states)
+        parts = in_passing(slices)
+    return np.array([part.estimate(metric, label).value for _, part in parts])
 
 
 def latest_periods(slices: SliceResults[Any], most: int) -> list[Any]:

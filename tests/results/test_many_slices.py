@@ -1,0 +1,48 @@
+"""What is found for all slices at once equals what each slice's own rows give."""
+
+import numpy as np
+import pytest
+
+import offdiag as od
+from offdiag.results.worst import worst_slices
+
+RANDOM = np.random.default_rng(0)
+TRUTH, BY = RANDOM.integers(0, 4, 1800), RANDOM.integers(0, 90, 1800)
+PRED = np.where(RANDOM.random(1800) < 0.5, TRUTH, RANDOM.integers(0, 4, 1800))
+WEIGHTS = RANDOM.random(1800) + 0.5
+
+
+def accuracy(rows, weights=WEIGHTS):
+    return np.average(TRUTH[rows] == PRED[rows], weights=weights[rows])
+
+
+def test_the_worst_slices_are_those_with_the_lowest_weighted_accuracy():
+    # As text, their natural order is not that of their codes.
+    slices = od.evaluate(TRUTH, PRED, by=[f"s{x}" for x in BY], sample_weight=WEIGHTS).slices
+    lowest = sorted(range(90), key=lambda key: accuracy(key == BY))
+    assert worst_slices(slices, "accuracy", 6, [f"s{lowest[-1]}"]) == [f"s{x}" for x in lowest[-1:] + lowest[:5]]
+
+
+def test_printing_and_saving_keep_only_the_slices_shown():
+    report = od.evaluate(TRUTH, PRED, by=BY, sample_weight=WEIGHTS)
+    str(report), report.to_records(), report.slices.to_frame()
+    saved = report.to_dict()["slices"]
+    assert len(report.slices._built) < 30
+    assert [x["metrics"]["accuracy"]["value"] for x in saved] == pytest.approx([accuracy(x == BY) for x in range(90)])
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS])
+def test_a_gap_among_many_slices_is_to_the_other_rows(weights):
+    gaps = od.evaluate(TRUTH, PRED, by=BY, sample_weight=weights).slices.gaps("accuracy")
+    weights = np.ones(1800) if weights is None else weights
+    expected = [accuracy(key == BY, weights) - accuracy(key != BY, weights) for key in range(90)]
+    assert [gaps[key].value for key in range(90)] == pytest.approx(expected)
+
+
+def test_light_rows_are_not_lost_beside_a_heavy_row_of_their_cell():
+    truth, by = np.append(TRUTH, [4, 4]), np.append(BY, [0, 1])
+    weights = np.append(WEIGHTS, [1, 1e-20])
+    report = od.evaluate(truth, np.append(PRED, [4, 4]), by=by, sample_weight=weights)
+    rest = od.evaluate(truth[by != 0], np.append(PRED, [4, 4])[by != 0], sample_weight=weights[by != 0])
+    own = report.slices[0]["balanced_accuracy"].value
+    assert report.slices.gaps("balanced_accuracy")[0].value == pytest.approx(own - rest["balanced_accuracy"].value)
