@@ -102,8 +102,30 @@ class Scored:
         """The rows whose truth is known for one column."""
         if self._unknown is None:
             return slice(None)
-        rows, columns = self._unknown
-        return np.delete(np.arange(len(self.values)), rows[columns == column])
+        return np.delete(np.arange(len(self.values)), self._unknown_by_column[column])
+
+    @cached_property
+    def _unknown_by_column(self) -> list[Array]:
+        assert self._unknown is not None
+        return self._by_column(*self._unknown)
+
+    def is_hit(self, column: int) -> Array:
+        """Whether each row belongs to one column's class."""
+        if not isinstance(self.truth, LabelSets):
+            return self.truth.astype(bool) if self.values.ndim == 1 else self.truth == column
+        hit = np.zeros(len(self.values), bool)
+        hit[self._hits_by_column[column]] = True
+        return hit
+
+    @cached_property
+    def _hits_by_column(self) -> list[Array]:
+        return self._by_column(*self.hits)
+
+    def _by_column(self, rows: Array, columns: Array) -> list[Array]:
+        """One sort, so that going through all the columns does not read every cell for each of them."""
+        width = self.ranked.shape[1]
+        order = np.argsort(columns.astype(np.min_scalar_type(width)), kind="stable")
+        return np.split(rows[order], np.bincount(columns, minlength=width).cumsum()[:-1])
 
     def known(self, block: slice) -> Array:
         """Whether the truth of each cell of these rows is known."""

@@ -45,12 +45,23 @@ class Goal:
 
     def best(self, points: Points) -> tuple[int, bool]:
         """The best point, the first among equals, and whether it meets the constraints. If none does, the nearest."""
-        shortfall = self.shortfall(points)
+        at, met = self.best_of_each(replace(points, tp=points.tp[None], fp=points.fp[None]))
+        return int(at[0]), bool(met[0])
+
+    def best_of_each(self, sweeps: Points) -> tuple[Array, Array]:
+        """`best` for each row of points."""
+        points, shape = replace(sweeps, tp=sweeps.tp.ravel(), fp=sweeps.fp.ravel()), sweeps.tp.shape
         direction = 1 if self.name == YOUDEN or lookup(self.name).higher_is_better else -1
-        merit = self.matrix.values(self.name, points) * direction
-        merit = np.where(shortfall <= shortfall.min(), np.nan_to_num(merit, nan=-1e300), -np.inf)
-        at = int((merit >= merit.max() - 1e-13 * max(1.0, abs(merit.max()))).argmax())
-        return at, not shortfall[at]
+        merit = self.matrix.values(self.name, points).reshape(shape) * direction
+        if not np.isfinite(merit).all():
+            merit = np.nan_to_num(merit, nan=-1e300)
+        least = np.zeros((len(merit), 1))
+        if self.constraints:
+            shortfall = self.shortfall(points).reshape(shape)
+            least = shortfall.min(axis=1, keepdims=True)
+            merit = np.where(shortfall <= least, merit, -np.inf)
+        top = merit.max(axis=1, keepdims=True)
+        return (merit >= top - 1e-13 * np.maximum(1.0, np.abs(top))).argmax(axis=1), least[:, 0] == 0
 
 
 def constraints_of(subject_to: str | Sequence[str] | None) -> tuple[Rule, ...]:
