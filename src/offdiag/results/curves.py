@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from offdiag.arrays import Array, Label, share
+from offdiag.arrays import Array, Label, share, sorted_distinct
 from offdiag.errors import InputError, listed
 from offdiag.inputs.layout import of_model
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.limits import agresti_coull, quantile
 from offdiag.intervals.units import Units
+from offdiag.kernels.threads import spread_out
 from offdiag.metrics import lookup
 from offdiag.results.base import Displayed, Library, data_frame
 from offdiag.results.lookup import Measured, obstacle
@@ -23,6 +24,10 @@ from offdiag.tally.table import Table
 
 CURVES = ("roc", "pr", "threshold", "reliability", "coverage")
 AREAS = {"roc": "roc_auc", "pr": "average_precision"}
+# A chart follows the positives, and the negatives, in at least this many steps: far more than it has pixels.
+SKETCH_STEPS = 10_000
+
+Sweeper = Callable[[Array, Array, Table], Sweep]
 
 
 class Curve(Displayed, Mapping[str, Array]):
@@ -87,7 +92,7 @@ def ranking_charts(report: Measured, index: int, *kinds: str) -> Iterator[Rankin
     analysis, counts = report._analysis, report._analysis.cells.counts
     recall, specificity, precision = (analysis.value(lookup(x), index) for x in ("recall", "specificity", "precision"))
     predicted = {"roc": (1 - specificity, recall), "pr": (recall, precision)} if report._sample.predicts else {}
-    for kind, curve in zip(kinds, ranking_curves(analysis, index, *kinds), strict=True):
+    for kind, curve in zip(kinds, ranking_curves(analysis, index, *kinds, sweeper=sketched), strict=True):
         x, y, _ = curve.values()
         area = analysis.estimate(lookup(AREAS[kind]), index)
         yield RankingChart(x, y, area, predicted.get(kind), share(counts.support, counts.known)[index])
@@ -107,8 +112,7 @@ def class_scores(analysis: Analysis, index: int) -> tuple[Array, Array, Table]:
         table = table.take(table.keys["column"] == column)
         floors = np.append(0 if own.kind == "proba" else -np.inf, edges_for(sample.options.bins or 0, own.kind))
         return floors[table.keys[of_model("step", model)]], table.keys["hit"] > 0, table
-    hit = np.zeros(len(scored.values), bool)
-    hit[scored.hits[0][scored.hits[1] == column]] = True
+    hit = scored.is_hit(column)
     if scored.known_labels is None:
         return scored.ranked[:, column], hit, sample.rows
     known = scored.known_rows(column)
@@ -119,13 +123,32 @@ def swept(scores: Array, hit: Array, table: Table) -> Sweep:
     return sweep(scores, hit, table.mass if table.values.keys() & {"count", "weight"} else None)
 
 
-def ranking_curves(analysis: Analysis, index: int, *kinds: str) -> list[Curve]:
+def sketched(scores: Array, hit: Array, table: Table) -> Sweep:
+    """Enough of the sweep to draw it. Each point is exact, but a long one keeps only some of its thresholds."""
+    if len(scores) <= 10 * SKETCH_STEPS or table.values.keys() & {"count", "weight"}:
+        return swept(scores, hit, table)
+    sides = scores.compress(hit), scores.compress(~hit)
+    spread_out(np.ndarray.sort, sides, len(scores))
+    thresholds = sorted_distinct(np.concatenate([_spaced(side) for side in sides]))[::-1]
+    tp, fp = ((len(side) - side.searchsorted(thresholds)).astype(float) for side in sides)
+    return Sweep(thresholds, tp, fp)
+
+
+def _spaced(rising: Array) -> Array:
+    """Scores at even steps of rank, and all of the highest, where one row moves the precision far."""
+    changes = rising[1:] != rising[:-1]
+    if np.count_nonzero(changes) <= SKETCH_STEPS:
+        return np.append(rising[:1], rising[1:][changes])
+    return np.append(rising[:: len(rising) // SKETCH_STEPS], rising[-SKETCH_STEPS:])
+
+
+def ranking_curves(analysis: Analysis, index: int, *kinds: str, sweeper: Sweeper = swept) -> list[Curve]:
     """Curves of the class at `index` against the rest, from one sort of its scores."""
     scores, hit, table = class_scores(analysis, index)
     if not hit.any() or ("roc" in kinds and hit.all()):
         name = analysis.sample.classes.name(index)
         raise InputError(f"Class {name} needs both positive and negative rows for a curve.")
-    points = swept(scores, hit, table)
+    points = sweeper(scores, hit, table)
     return [_ranking(points, kind) for kind in kinds]
 
 
@@ -186,13 +209,18 @@ def bin_shares(reliability: Curve, bins: int) -> tuple[Array, Array]:
     return centres, reliability["rows"] / reliability["rows"].sum()
 
 
-def _coverage(analysis: Analysis) -> Curve:
+def coverage_chart(report: Measured) -> Curve:
+    """Enough of the coverage curve to draw it."""
+    return _coverage(report._analysis, sketched)
+
+
+def _coverage(analysis: Analysis, sweeper: Sweeper = swept) -> Curve:
     model = analysis.sample.models[-1]
     evidence = analysis.scores[model]
     stated, right, units = evidence.calibration
     if analysis.sample.classes.positive_label is not None and analysis.sample.layout.models[model].kind != "confidence":
         # These speak for the positive class; the curve needs the likelier one.
         stated, right = np.maximum(stated, 1 - stated), right == (stated >= 0.5)
-    points = swept(stated, right, units.table)
+    points = sweeper(stated, right, units.table)
     kept = points.tp + points.fp
     return Curve(kept=kept / kept[-1], accuracy=points.tp / kept, threshold=points.thresholds)

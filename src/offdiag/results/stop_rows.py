@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offdiag.arrays import Array, object_array
+from offdiag.arrays import Array, largest, object_array
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.scores import log_odds
 from offdiag.results.decisions import score_column_of
@@ -42,19 +42,26 @@ def extreme_rows(report: Report, indexes: Sequence[int], limit: int) -> dict[int
         for index in indexes:
             scores, hit, known = _scored(sample, chunk, index)
             for place, (positive, flagged) in enumerate(OUTCOMES):
-                rows = np.flatnonzero(known & (hit == positive))
-                rows = rows[_furthest(scores[rows], flagged, limit)]
-                columns = label_columns_of(sample, chunk, rows, {}) | {"score": rounded(scores[rows].astype(float))}
-                found = Extremes(scores[rows], object_array(list(as_records(columns, chunk, rows))))
-                if (index, place) in held:
-                    found = Extremes(*map(np.concatenate, zip(held[index, place], found, strict=True)))
-                kept = _furthest(found.scores, flagged, limit)
-                held[index, place] = Extremes(found.scores[kept], found.records[kept])
+                before = held.get((index, place), Extremes(scores[:0], object_array([])))
+                wanted = known & (hit == positive)
+                if len(before.scores) == limit:
+                    # Records are slow to make, so only rows that beat the last one held get one.
+                    wanted &= scores > before.scores[-1] if flagged else scores < before.scores[-1]
+                rows = np.flatnonzero(wanted)
+                both = np.concatenate([before.scores, scores[rows]])
+                kept = largest(both.astype(float) * (1 if flagged else -1), limit)
+                is_new = kept >= len(before.scores)
+                records = np.empty(len(kept), object)
+                records[~is_new] = before.records[kept[~is_new]]
+                if is_new.any():
+                    records[is_new] = _records(sample, chunk, rows[kept[is_new] - len(before.scores)], scores)
+                held[index, place] = Extremes(both[kept], records)
     return {index: [held[index, place] for place in range(len(OUTCOMES))] for index in indexes}
 
 
-def _furthest(scores: Array, highest: bool, limit: int) -> Array:
-    return np.argsort(-scores.astype(float) if highest else scores, kind="stable")[:limit]
+def _records(sample: Sample, chunk: Chunk, rows: Array, scores: Array) -> Array:
+    columns = label_columns_of(sample, chunk, rows, {}) | {"score": rounded(scores[rows].astype(float))}
+    return object_array(list(as_records(columns, chunk, rows)))
 
 
 def _scored(sample: Sample, chunk: Chunk, index: int) -> tuple[Array, Array, Array]:

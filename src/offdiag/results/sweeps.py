@@ -19,7 +19,7 @@ from offdiag.intervals.estimate import Estimate
 from offdiag.metrics import lookup
 from offdiag.metrics.kinds import UserMetric
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo
-from offdiag.results.curves import class_scores, ranking_curves, swept
+from offdiag.results.curves import class_scores, ranking_curves, sketched
 from offdiag.results.facts import DEFAULT_THRESHOLDS, own_model
 from offdiag.results.lookup import answer, obstacle, require
 from offdiag.results.report import Report
@@ -87,7 +87,7 @@ def slider_stops(report: Report, index: int, steps: int) -> Stops | None:
     if not len(scores):
         return None
     steps = COARSE if len(sample.state.vocab.get("cluster", ())) > MANY_CLUSTERS else steps
-    cuts, in_force = _round_cuts(sample, swept(scores, hit, table), steps), cut_in_force(report, index)
+    cuts, in_force = _round_cuts(sample, sketched(scores, hit, table), steps), cut_in_force(report, index)
     # With binned scores, counts are known only at the edges of the bins.
     if in_force is not None and sample.options.bins is None:
         cuts.append(in_force)

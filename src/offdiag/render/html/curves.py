@@ -8,7 +8,7 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.render.html.tables import figure, shown
-from offdiag.results.curves import ranking_charts
+from offdiag.results.curves import coverage_chart, ranking_charts
 from offdiag.results.facts import Facts
 from offdiag.results.lookup import obstacle
 from offdiag.results.report import Report
@@ -42,7 +42,7 @@ def curves(report: Report) -> Data | None:
         data["reliability"] = np.column_stack([bins[name] for name in columns]).round(4).tolist()
         data["of_positive"] = facts.stated_class is not None or report.task == "multilabel"
     if calibrated and report.task != "multilabel":
-        coverage = report.curve("coverage")
+        coverage = coverage_chart(report)
         data["coverage"] = _thinned(coverage["kept"], coverage["accuracy"])
     return data
 
