@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from offdiag.arrays import Label
@@ -79,9 +80,14 @@ def extractor(how: str, spellings: Mapping[str, Label]) -> Extractor:
         return words.named_in
     pattern = re.compile(how)
 
+    # Answers differ, but what is captured from them mostly repeats.
+    @lru_cache(maxsize=1 << 16)
+    def class_of(text: str) -> Label:
+        return spellings[text] if text in spellings else words.spelt_by(text)
+
     def by_pattern(answer: str) -> Label:
         captured = (text for match in pattern.finditer(answer) for text in match.groups() or [match[0]] if text)
-        return _only({spellings.get(text, words.spelt_by(text)) for text in captured} - {None})
+        return _only(set(map(class_of, captured)) - {None})
 
     return by_pattern
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from contextvars import copy_context
 from dataclasses import replace
 from itertools import combinations
 
@@ -11,15 +12,20 @@ import numpy as np
 
 from offdiag.inputs.layout import model_of, of_model
 from offdiag.intervals.designs import analysis_of
+from offdiag.intervals.draws import MOST_VALUES
 from offdiag.intervals.limits import quantile
 from offdiag.intervals.many_pairs import PairTest, tests_among
 from offdiag.intervals.ranks import PairTests
 from offdiag.intervals.significance import two_sided
+from offdiag.kernels.threads import spread_out
 from offdiag.metrics.kinds import Metric
 from offdiag.tally.joint import MOST_PAIRED, lines_up_by_cluster
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS
 from offdiag.tally.table import Table
+
+# With more, the draws of one judged pair can fill so much memory that pairs go one at a time.
+FEW_CLASSES = 10
 
 
 def pair_tests(sample: Sample, metric: Metric, index: int | None, values: list[float]) -> PairTests:
@@ -36,8 +42,7 @@ def pair_tests(sample: Sample, metric: Metric, index: int | None, values: list[f
     elif not all(sample.state.shared_table(name, group) for name in names for group in groups):
         return _through_bounds(sample, metric, index, values)
     elif layout.judged:
-        merit = dict(zip(models, values, strict=True))
-        found = (_judged_test(_counted_together(sample, metric, pair), metric, index, merit) for pair in groups)
+        found = _judged_tests(sample, metric, index, dict(zip(models, values, strict=True)))
     else:
         sides = (_each_model(_counted_together(sample, metric, group), names) for group in groups)
         found = (test for samples in sides for test in tests_among(samples, metric, index, far_tails=far_tails))
@@ -79,6 +84,19 @@ def _each_model(together: Sample, names: list[str]) -> list[Sample]:
     """A sample for each model. All keep every model's columns, so that their changes fall on the same entries."""
     counted = {name: together.raw(name) for name in names}
     return [replace(together, models=(model,), counted=counted) for model in together.models]
+
+
+def _judged_tests(sample: Sample, metric: Metric, index: int | None, values: dict[int, float]) -> list[PairTest]:
+    """Each pair has strata and seeded draws of its own. Drawing is nearly all the work, so threads share it."""
+    pairs, context = list(combinations(sample.models, 2)), copy_context()
+
+    def test(pair: tuple[int, int]) -> PairTest:
+        # The context says whether an error is worded for Python or for the command.
+        return context.copy().run(_judged_test, _counted_together(sample, metric, pair), metric, index, values)
+
+    # A user's function may not be safe to call from several threads.
+    in_threads = metric.built_in and sample.classes.real <= FEW_CLASSES
+    return spread_out(test, pairs, len(pairs) * MOST_VALUES if in_threads else 0)
 
 
 def _judged_test(pair: Sample, metric: Metric, index: int | None, values: dict[int, float]) -> PairTest:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -37,8 +38,14 @@ def joint_name(name: str, group: tuple[int, ...]) -> str:
     return f"{PREFIX}{name}." + (f"{group[0]}.{group[1]}" if len(group) == 2 else "all")
 
 
-def models_in(table: Table) -> set[int]:
-    return {model for model in map(model_of, table.keys) if model is not None}
+def models_in(table: Table) -> frozenset[int]:
+    return _models_among(tuple(table.keys))
+
+
+@lru_cache(maxsize=4096)
+def _models_among(keys: tuple[str, ...]) -> frozenset[int]:
+    """Remembered, since a ranking asks about every table for each pair of models."""
+    return frozenset(model for model in map(model_of, keys) if model is not None)
 
 
 def compacted(tables: Mapping[str, Table]) -> dict[str, Table]:
