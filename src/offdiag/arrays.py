@@ -16,6 +16,11 @@ def object_array(values: Sequence[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
+def for_kernel(values: Array) -> Array:
+    """In the form that kernels take: 64-bit floats or integers, side by side in memory."""
+    return np.ascontiguousarray(values, np.float64 if values.dtype.kind == "f" else np.int64)
+
+
 def run_starts(ordered: Array) -> Array:
     """Where each run of equal values begins."""
     first = np.ones(len(ordered), bool)

@@ -132,9 +132,7 @@ def test_slot_sums(slots):
         totals, out = np.ones(6), np.ones(len(slots))
         kernel.add_by_slot(slots, np.arange(len(slots), dtype=float), totals)
         kernel.add_from_slot(slots, totals, out)
-        results.append(
-            (totals.tolist(), out.tolist(), kernel.pair_sums(slots, slots[::-1].copy(), out, totals, -2 * totals))
-        )
+        results.append((totals.tolist(), out.tolist()))
     assert results[0] == results[1]
 
 
@@ -172,7 +170,6 @@ THREE, TWO = np.zeros(3, np.uint8), np.zeros(2, np.uint8)
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([0, 3]), np.zeros((1, 3), np.int32))),
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([-1, 1]), np.zeros((1, 3), np.int32))),
         ("place", (np.zeros((3, 1)), np.zeros(2), np.array([0, 1]), np.zeros((1, 2), np.int32))),
-        ("pair_sums", (np.array([0], np.int32), np.array([2], np.int32), np.zeros(1), np.zeros(2), np.zeros(2))),
         ("change_sums", (np.zeros(3), np.zeros(2), 0, 0, 1)),
         ("add_by_slot", (np.array([-1], np.int32), np.zeros(1), np.zeros(2))),
         ("count_levels", (THREE, THREE, THREE + 2, np.zeros((2, 9, 9), np.int64))),

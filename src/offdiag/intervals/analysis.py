@@ -39,6 +39,7 @@ class Analysis:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         self._influences: dict[tuple[Metric, int | None, int], Influence] = {}
+        self._estimates: dict[Metric, Estimate] = {}
         self._contrasts: dict[Question, Contrast] = {}
         self._class_sums: dict[Metric, tuple[Array, Array]] = {}
 
@@ -66,6 +67,8 @@ class Analysis:
             return self._influences[metric, index, model]
         if isinstance(metric, ClassRatio):
             return self._of_labels(metric, index, model)
+        if metric.needs == "labels" and (influence := self.labels[model].usual_influence(metric)):
+            return self._influences.setdefault((metric, index, model), influence)
         with np.errstate(divide="ignore", invalid="ignore"):
             if isinstance(metric, UserMetric):
                 influence = user_metric_influence(metric, self.sample, model)
@@ -94,6 +97,14 @@ class Analysis:
         return np.array([self.value(metric, index) for index in range(self.sample.classes.real)])
 
     def estimate(self, metric: Metric, index: int | None = None, level: float | None = None) -> Estimate:
+        if index is not None or level is not None:
+            return self._estimate(metric, index, level)
+        # A report shows these in several places.
+        if metric not in self._estimates:
+            self._estimates[metric] = self._estimate(metric, None, None)
+        return self._estimates[metric]
+
+    def _estimate(self, metric: Metric, index: int | None, level: float | None) -> Estimate:
         options, paired = self.sample.options, len(self.sample.models) > 1
         level, p_value = level or options.level, math.nan if paired else None
         if metric.needs == "labels" and not self.sample.predicts:
@@ -149,8 +160,9 @@ class Analysis:
         if not (quick and isinstance(metric, ClassRatio) and (counted := evidence.proportions(metric))):
             return [self.estimate(metric, index) for index in indexes]
         z, classic, estimates = quantile(options.level), options.interval == "classic", []
-        columns = (column.take(indexes).tolist() for column in (evidence.class_values(metric), *counted))
-        for value, hits, trials in zip(*columns, strict=True):
+        values, (successes, all_trials) = evidence.class_values(metric), counted
+        for index in indexes:
+            value, hits, trials = values.item(index), successes.item(index), all_trials.item(index)
             if trials > 0:
                 limits, method = proportion_limits(hits / trials, trials, metric.from_proportion, z, classic=classic)
                 estimates.append(Estimate(value, *limits, method))
@@ -167,7 +179,7 @@ class Analysis:
 
     @cached_property
     def small_classes(self) -> str | None:
-        if not self.small.any():
+        if not np.count_nonzero(self.small):
             return None
         return f"it averages over classes with fewer than {FEWEST_ROWS} rows ({self._named(self.small)})"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,13 +11,15 @@ import numpy as np
 
 from offdiag.arrays import Array
 from offdiag.intervals.leave_one_out import ClassChanges, LeaveOneOut, Moves
-from offdiag.intervals.units import BIAS_IS_NOISE, Influence, Parts, Units, mean_influence
+from offdiag.intervals.units import BIAS_IS_NOISE, Influence, Parts, Units, mean_influence, moments_of
+from offdiag.intervals.usual import MOST_ROWS, USUAL, jackknifed, usual_place
 from offdiag.kernels import kernel
 from offdiag.lazy import cached_property
 from offdiag.metrics.averages import class_rows, pooled
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Sizes
 from offdiag.metrics.kinds import CellMean, CellRatio, ClassRatio, Metric, Summed
+from offdiag.metrics.overall import accuracy
 from offdiag.tally.table import Table
 
 # Above this many unweighted cells, `Moves` takes the place of the exact jackknife.
@@ -75,14 +78,7 @@ class LabelEvidence:
         if isinstance(metric, Summed):
             return self._summed(metric)
         if isinstance(metric, CellMean):
-            values = metric.formula(self.cells)
-            low, high = metric.bounds(self.cells) if metric.bounds else (metric.low, metric.high)
-            reach = high - low if np.isfinite(high - low) else max(float(np.ptp(values)), 1.0)
-            if self.cells.sample.task.decides_each_label and not metric.higher_is_better:
-                # A row gets few of many labels wrong, so the whole range would far overstate its reach.
-                reach = max(float(np.abs(values).max()), reach / len(self.cells.sample.classes))
-            known = self.cells.known_labels if metric.over_labels else None
-            return mean_influence(values, self.units.counted_by(known), (low, high), reach)
+            return self._cell_mean(metric)
         assert isinstance(metric, CellRatio)
         value, after, leverage = metric.formula(self.cells, self.units.row_weight * self.scale)
         step = min(1.0, self.units.row_share * leverage)
@@ -90,57 +86,127 @@ class LabelEvidence:
         bounds, units = (metric.low, metric.high), self.units
         return Influence(value, units, bounds, step, lambda: [(units, units.pooled(changes()))])
 
+    def _cell_mean(self, metric: CellMean) -> Influence:
+        values = metric.formula(self.cells)
+        low, high = metric.bounds(self.cells) if metric.bounds else (metric.low, metric.high)
+        reach = high - low if np.isfinite(high - low) else max(float(np.ptp(values)), 1.0)
+        if self.cells.sample.task.decides_each_label and not metric.higher_is_better:
+            # A row gets few of many labels wrong, so the whole range would far overstate its reach.
+            reach = max(float(np.abs(values).max()), reach / len(self.cells.sample.classes))
+        known = self.cells.known_labels if metric.over_labels else None
+        return mean_influence(values, self.units.counted_by(known), (low, high), reach)
+
     def _changes(self, metric: Metric, value: float, after: Array) -> Array:
         changes = np.where(np.isfinite(after), np.minimum(np.maximum(after, metric.low), metric.high) - value, 0)
         return changes if self.scale == 1 else changes / self.divisor
 
+    @cached_property
+    def _is_plain_matrix(self) -> bool:
+        """Whether the rows have one label each and no weights, and are few enough for exact products."""
+        sample = self.cells.sample
+        plain = self.units.plain and sample.task.has_class_matrix and self.cells.runs == 1
+        return plain and len(sample.classes) <= MANY_CELLS and self.units.size < MOST_ROWS
+
+    @cached_property
+    def _usual(self) -> list[tuple[float, ...]] | None:
+        if not self._is_plain_matrix or self._moves:
+            return None
+        return jackknifed(self.cells, with_changes=self.cells.sample.options.interval == "auto")
+
+    def usual_influence(self, metric: Metric) -> Influence | None:
+        """That of accuracy, or of a metric that the kernel works out with the others. Else None."""
+        if metric is accuracy and self._is_plain_matrix:
+            return self._accuracy()
+        if not isinstance(metric, Summed) or (place := usual_place(metric)) is None or not self._usual:
+            return None
+        value, step, floor, total, squares = self._usual[place]
+        if not math.isfinite(value):
+            return Influence(math.nan, self.units)
+        influence = self._summed_influence(metric, value, step)
+        influence.floor = floor if metric.floor else None
+        if self.cells.sample.options.interval == "auto":
+            influence.shortcut = partial(self.units.summarise, total, squares)
+        return influence
+
+    def _accuracy(self) -> Influence:
+        """From the diagonal, with no pass over the cells."""
+        rows = self.units.size
+        value = float(np.add.reduce(self.cells.counts.tp)) / rows
+
+        def parts() -> Parts:
+            return self._cell_mean(accuracy).parts()
+
+        return Influence(value, self.units, (0.0, 1.0), 1 / rows, parts, proportion=(value, rows, float))
+
+    def _after(self, metric: Summed) -> Array:
+        """The metric's value once each unit has left, or after each of the moves."""
+        left_out = self._moves.leave_one_out if self._moves else self.leave_one_out
+        with np.errstate(all="ignore"):
+            return metric.formula(left_out.stack, left_out.total)  # type: ignore[no-any-return]
+
+    def _parts(self, metric: Summed, value: float) -> Parts:
+        changes = self._changes(metric, value, self._after(metric))
+        return [(self.units, self._moves.by_cell(changes) if self._moves else changes)]
+
+    def _moved(self, metrics: Sequence[Summed]) -> list[tuple[float, float]]:
+        """The sums of each metric's changes and of their squares, from one pass over many cells."""
+        assert self._moves is not None
+        with np.errstate(all="ignore"):
+            values = [float(metric.formula(self._sizes.counts, self._sizes.total)) for metric in metrics]
+            changes = [self._changes(x, value, self._after(x)) for x, value in zip(metrics, values, strict=True)]
+            return self._moves.sums(np.array(changes))
+
+    @cached_property
+    def _usual_moved(self) -> list[tuple[float, float]]:
+        return self._moved(USUAL)
+
+    def _moments(self, metric: Summed, value: float) -> tuple[float, float]:
+        units, place = self.units, usual_place(metric)
+        if self._moves and self.cells.sample.task.has_class_matrix:
+            return units.summarise(*(self._moved([metric])[0] if place is None else self._usual_moved[place]))
+        if self._moves or self.scale != 1 or units.stratified:
+            return moments_of(self._parts(metric, value))
+        sums = kernel.change_sums(self._after(metric), units.multiplicity, value, metric.low, metric.high)
+        return units.summarise(*sums)
+
     def _summed(self, metric: Summed) -> Influence:
-        sizes, moves = self._sizes, self._moves
+        sizes = self._sizes
         value = float(metric.formula(sizes.counts, sizes.total))
         # Sentences with no span at all, true or predicted, are no failure.
         if not math.isfinite(value) or (self.cells.sample.layout.spans and not sizes.counts.averaged.any()):
             return Influence(math.nan, self.units)
-
-        def after() -> Array:
-            left_out = moves.leave_one_out if moves else self.leave_one_out
-            with np.errstate(all="ignore"):
-                return metric.formula(left_out.stack, left_out.total)  # type: ignore[no-any-return]
-
-        def parts() -> Parts:
-            changes = self._changes(metric, value, after())
-            return [(self.units, moves.by_cell(changes) if moves else changes)]
-
-        units, bounds = self.units, (metric.low, metric.high)
-        influence = Influence(value, units, bounds, metric.step(sizes), parts)
-        if moves and self.cells.sample.task.has_class_matrix:
-            influence.shortcut = lambda: units.summarise(*moves.sums(self._changes(metric, value, after())))
-        elif not moves and self.scale == 1 and not units.stratified:
-            influence.shortcut = lambda: units.summarise(
-                *kernel.change_sums(after(), units.multiplicity, value, *bounds)
-            )
+        influence = self._summed_influence(metric, value, metric.step(sizes))
         if metric.floor:
             influence.floor = float(metric.floor(sizes.counts, sizes.total))
-        if metric.of and metric.of[1] in ("macro", "custom") and not units.clustered:
-            # The step is about 1 / (classes * rows in a small class).
-            classes = float(sizes.total(sizes.counts.averaged))
-            influence.bias_doubt = min(1.0, ROWS_TO_CORRECT * classes * influence.step)
-        if metric.of and units.plain and self.cells.sample.task.micro_is_accuracy:
+        if metric.of and self.units.plain and self.cells.sample.task.micro_is_accuracy:
             base, how = metric.of
             if how == "micro" and base.proportion:
                 k = pooled(sizes.counts, sizes.total)
                 # With every class in, micro precision, recall and F1 are accuracy, and share its interval.
                 if k.support == k.predicted == sizes.counts.n and base.formula(k) == (k.tp, k.support):
                     influence.proportion = value, float(sizes.counts.n), float
-            if how in ("macro", "custom"):
-                influence.other_bias = lambda: self._fixed_size_bias(metric, value)
         return influence
+
+    def _summed_influence(self, metric: Summed, value: float, step: float) -> Influence:
+        units, parts, moments = self.units, partial(self._parts, metric, value), partial(self._moments, metric, value)
+        influence = Influence(value, units, (metric.low, metric.high), step, parts, moments)
+        if metric.of and metric.of[1] in ("macro", "custom") and not units.clustered:
+            # The step is about 1 / (classes * rows in a small class).
+            influence.bias_doubt = min(1.0, ROWS_TO_CORRECT * self._averaged_classes * step)
+            if units.plain and self.cells.sample.task.micro_is_accuracy:
+                influence.other_bias = partial(self._fixed_size_bias, metric, value)
+        return influence
+
+    @cached_property
+    def _averaged_classes(self) -> int:
+        return int(np.count_nonzero(self.cells.counts.averaged))
 
     @cached_property
     def _even_classes(self) -> tuple[LeaveOneOut, float] | None:
         """If all classes have equally many rows: a jackknife that takes one row from each class, and that number."""
-        support, table = self.cells.counts.support, self.cells.table
-        rows = float(support.max())
-        if rows < 2 or self.units.size > BIAS_IS_NOISE or ((support != rows) & (support > 0)).any():
+        k, table = self.cells.counts, self.cells.table
+        rows = k.support.item(k.support.argmax())
+        if rows < 2 or self.units.size > BIAS_IS_NOISE or rows * np.count_nonzero(k.support) != k.n:
             return None
         return LeaveOneOut.of(self.cells, Units(Table({"cluster": self.cells.truth}, table.values)), 1 / rows), rows
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offdiag.arrays import Array, share
+from offdiag.arrays import Array, for_kernel, share
 from offdiag.intervals.units import Units
 from offdiag.kernels import kernel
+from offdiag.kernels.twins.matrix import CROSSED_LANES
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Counts
@@ -225,9 +226,31 @@ class Moves:
         second[hits] = 3 * size
         return first, second
 
-    def sums(self, changes: Array) -> tuple[float, float]:
-        """From the change for each move, the sum over rows of their changes, and of the squares. One label a row."""
-        return kernel.pair_sums(*self._made, self.cells.table.mass, changes, changes - changes[-1])
+    def sums(self, changes: Array) -> list[tuple[float, float]]:
+        """For each row of `changes`, which has a metric's change for each move: the sum over rows of their changes,
+        and of the squares. One label a row.
+
+        The margins say how often each move is made. Only the product of a wrong row's two moves needs the cells.
+        """
+        merged, cells = self.leave_one_out, self.cells
+        k, size = merged.counts, len(merged.counts.tp)
+        moves = changes[:, :-1].copy()
+        moves[:, 2 * size :] -= changes[:, -1:]
+        made = (np.array([k.tp, k.fn, k.fp]) * merged.copies).ravel()
+        totals, squares = np.einsum("mi,i->m", moves, made), np.einsum("mi,mi,i->m", moves, moves, made)
+        misses, alarms = moves[:, size : 2 * size], moves[:, 2 * size :]
+        crossing = np.flatnonzero(alarms.any(axis=1))
+        columns = (
+            for_kernel(cells.truth),
+            for_kernel(cells.pred),
+            for_kernel(cells.table.count),
+            for_kernel(self._kinds[0]),
+        )
+        for start in range(0, len(crossing), CROSSED_LANES):
+            chosen, tables = crossing[start : start + CROSSED_LANES], np.zeros((2, size, CROSSED_LANES))
+            tables[:, :, : len(chosen)] = misses[chosen].T, alarms[chosen].T
+            squares[chosen] += 2 * kernel.crossed_sums(*columns, tables[0], tables[1])[: len(chosen)]
+        return list(zip(totals.tolist(), squares.tolist(), strict=True))
 
     def by_cell(self, changes: Array) -> Array:
         """From the change for each move, the change when one row leaves each cell."""

@@ -77,19 +77,23 @@ def class_rows(base: ClassRatio, counts: Counts, squares: Counts) -> Array:
         return effective_rows(whole, whole)
     rows = effective_rows(whole, base.formula(squares)[1])
     # The class's own rows may weigh far more or less than the others, which show in the whole only as errors.
-    alike = _furthest_move(base, counts, whole / rows, whole / rows)
     own_weight, other_weight = share(squares.support, counts.support), share(squares.negatives, counts.negatives)
-    real = _furthest_move(base, counts, own_weight, other_weight)
+    even = whole / rows
+    alike, real = _furthest_move(base, counts, np.array([even, own_weight]), np.array([even, other_weight]))
     factor = np.where((alike > 0) & (real > 0), share(alike, real), 1)
     return np.maximum(1, rows * np.maximum(factor / MARGIN, np.minimum(factor, 1)))  # type: ignore[no-any-return]
 
 
 def _furthest_move(base: ClassRatio, k: Counts, own: Array, other: Array) -> Array:
     """How far each value can move when one row's prediction changes, given the weight of a row of each side."""
-    found, lost = np.minimum(own, k.fn), np.minimum(own, k.tp)
-    shifts = [(found, found), (-lost, -lost), (0, np.minimum(other, k.tn)), (0, -np.minimum(other, k.fp))]
-    after = [base.values(replace(k, tp=k.tp + hit, predicted=k.snapped(k.predicted + said))) for hit, said in shifts]
-    return np.nan_to_num(np.abs(after - base.values(k))).max(axis=0)  # type: ignore[no-any-return]
+    found, lost, still = np.minimum(own, k.fn), np.minimum(own, k.tp), np.zeros(own.shape)
+    # Each way in which a prediction can change, stacked so that one call of the formula serves for all.
+    hits = np.array([found, -lost, still, still])
+    said = np.array([found, -lost, np.minimum(other, k.tn), -np.minimum(other, k.fp)])
+    support = k.support + np.zeros(hits.shape)
+    after = base.values(replace(k, tp=k.tp + hits, support=support, predicted=k.snapped(k.predicted + said)))
+    # A value that is undefined before or after has not moved.
+    return np.fmax.reduce(np.abs(after - base.values(k)), initial=0)  # type: ignore[no-any-return]
 
 
 def _micro(base: ClassRatio, k: Counts, total: Total) -> Array:

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array, sum_by
+from offdiag.arrays import Array, for_kernel, sum_by
 from offdiag.errors import InputError, called, listed, option
 from offdiag.inputs.label_sets import LabelSets
 from offdiag.inputs.options import costs_of_errors
+from offdiag.kernels import kernel
 from offdiag.lazy import cached_property
 from offdiag.metrics.counts import Counts
 from offdiag.tally.sample import Sample
@@ -27,15 +28,15 @@ class Cells:
     # How many runs the table adds up. The counts are then their mean.
     runs: int = 1
 
-    @property
+    @cached_property
     def table(self) -> Table:
         return self.sample.cells
 
-    @property
+    @cached_property
     def truth(self) -> Array:
         return self.table.keys["truth"]
 
-    @property
+    @cached_property
     def pred(self) -> Array:
         return self.sample.pred(self.model)
 
@@ -77,7 +78,7 @@ class Cells:
 
     @cached_property
     def counts(self) -> Counts:
-        return self._margins(self.table.mass)
+        return self._margins(self.table.mass if self.table.weighted else self.table.count)
 
     @cached_property
     def squares(self) -> Counts:
@@ -86,17 +87,18 @@ class Cells:
     @cached_property
     def row_counts(self) -> Counts:
         """The counts without any weights."""
-        return self._margins(self.table.count.astype(float)) if self.table.weighted else self.counts
+        return self._margins(self.table.count) if self.table.weighted else self.counts
 
     def _margins(self, amounts: Array) -> Counts:
         classes, size = self.sample.classes, len(self.sample.classes)
         if self.sample.task.has_class_matrix:
             # The sums of the matrix's rows and columns are quicker to find than its touches.
-            hits = self.right.nonzero()[0]
-            tp = np.bincount(self.truth[hits], amounts[hits], size).astype(float, copy=False)
-            support, predicted = np.bincount(self.truth, amounts, size), np.bincount(self.pred, amounts, size)
-            n = support.sum()
+            tp, support, predicted = kernel.margins(
+                for_kernel(self.truth), for_kernel(self.pred), for_kernel(amounts), size
+            )
+            n = np.add.reduce(support)
         else:
+            amounts = amounts.astype(float, copy=False)
             tp, fn, fp = _by_outcome(self.touches.outcome, self.touches.label, amounts[self.touches.cell], size)
             support, predicted, n = tp + fn, tp + fp, amounts.sum()
         if self.runs > 1:

@@ -6,15 +6,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from offdiag.arrays import Array, Label, largest, sum_by
+from offdiag.arrays import Array, Label, for_kernel, largest, sum_by
 from offdiag.errors import InputError, option
 from offdiag.inputs.layout import of_model
+from offdiag.kernels import kernel
 from offdiag.lazy import cached_property
 from offdiag.metrics.cells import Cells
 from offdiag.results.base import Displayed, Library, data_frame, unused_name
 from offdiag.tally.classes import NO_PREDICTION as NO_PREDICTION
 
 MOST_DENSE_CELLS = 100_000_000
+# Up to this many of the commonest errors are picked in one pass, without a sort.
+FEW_ERRORS = 100
 # As a position: the true class of a false alarm, and the predicted class of a miss, where labels are decided apart.
 ABSENT = -1
 CORNER = "true \\ predicted"
@@ -137,7 +140,10 @@ class Confusion(Displayed):
 
     def _commonest(self, count: int) -> list[tuple[int, int, float]]:
         rows, columns, amounts = self._entries
-        chosen = largest(amounts * (rows != columns), count)
+        if 0 < count <= FEW_ERRORS:
+            chosen = kernel.largest_errors(for_kernel(rows), for_kernel(columns), for_kernel(amounts), count)
+        else:
+            chosen = largest(amounts * (rows != columns), count)
         found = zip(rows[chosen].tolist(), columns[chosen].tolist(), amounts[chosen].tolist(), strict=True)
         return [(true, pred, amount) for true, pred, amount in found if true != pred]
 

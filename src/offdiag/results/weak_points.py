@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, for_kernel
 from offdiag.intervals.estimate import Estimate
+from offdiag.kernels import kernel
 from offdiag.metrics import lookup, selection
 from offdiag.results.confusion import ABSENT, Confusion
 from offdiag.results.lookup import Measured
@@ -69,19 +70,20 @@ def worst_class(report: Measured) -> WorstClass | None:
         return None
     metric = lookup(name)
     values, rows = analysis.class_values(metric), analysis.cells.row_counts.support[:size]
-    positions = np.flatnonzero(~np.isnan(values) & (rows > 0) & sample.classes.included[:size])
+    positions = (~np.isnan(values) & (rows > 0) & sample.classes.included[:size]).nonzero()[0]
     values, rows = values[positions], rows[positions]
-    if len(positions) < 2 or np.ptp(values) < 1e-12:
+    if len(positions) < 2 or (best := values[values.argmax()]) - values[values.argmin()] < 1e-12:
         return None
     low, high = _plausible_range(values, rows)
     # However sure its value is, the best class is not the worst.
-    worst = int(np.argmin(np.where(values < values.max(), high, np.inf)))
-    others = positions[[at for at in np.argsort(low, kind="stable").tolist() if at != worst]]
+    high[values >= best] = np.inf
+    worst, rising = high.argmin(), low.argsort(kind="stable")
+    others = positions[rising[rising != worst]]
     position, typical = int(positions[worst]), int(others[len(others) // 2])
     estimate, usual = analysis.class_estimates(metric, [position, typical])
     widened = analysis.estimate(metric, position, 1 - (1 - sample.options.level) / len(positions))
     may_be_chance = sample.options.interval is not None and not widened.high < usual.low
-    as_low = int((values <= values[worst]).sum()) - 1
+    as_low = int(np.count_nonzero(values <= values[worst])) - 1
     return WorstClass(position, name, estimate, len(positions), as_low, widened.high, may_be_chance)
 
 
@@ -100,7 +102,7 @@ def _ranking_metric(report: Measured) -> str | None:
 
 def _plausible_range(values: Array, rows: Array) -> tuple[Array, Array]:
     """Wilson's limits, for all classes at once. They only rank the classes, and are never shown."""
-    pull, values = BENEFIT_OF_DOUBT**2 / rows, values.clip(0, 1)
+    pull, values = BENEFIT_OF_DOUBT**2 / rows, np.minimum(np.maximum(values, 0), 1)
     middle, reach = values + pull / 2, np.sqrt(pull * values * (1 - values) + pull**2 / 4)
     return (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
 
@@ -108,30 +110,23 @@ def _plausible_range(values: Array, rows: Array) -> tuple[Array, Array]:
 def costliest_confusion(confusion: Confusion) -> CostliestConfusion | None:
     """Every error costs 1, unless `costs` prices it. None if no error among the included classes costs anything."""
     true, pred, amounts = confusion._entries
-    wrong = true != pred
-    if isinstance(confusion, SpanConfusion):
-        # A wrong boundary falls in two cells, and counts here under its true type.
-        wrong &= true != len(confusion._classes) - 2
-    true, pred, amounts = true[wrong], pred[wrong], amounts[wrong]
-    priced = bool(confusion._sample.options.costs)
+    priced, spans = bool(confusion._sample.options.costs), isinstance(confusion, SpanConfusion)
+    if priced or spans:
+        wrong = true != pred
+        if spans:
+            # A wrong boundary falls in two cells, and counts here under its true type.
+            wrong &= true != len(confusion._classes) - 2
+        true, pred, amounts = true[wrong], pred[wrong], amounts[wrong]
     costs = amounts * _prices(confusion, true, pred) if priced else amounts
     classes = sample_behind(confusion).classes
-    left_out = np.flatnonzero(~classes.included[: classes.real])
-    eligible = np.where(np.isin(true, left_out) | np.isin(pred, left_out), 0, costs)
-    if eligible.max(initial=0) <= 0:
+    at, highest, total = kernel.costliest_error(
+        for_kernel(true), for_kernel(pred), for_kernel(costs), classes.included[: classes.real]
+    )
+    if at < 0:
         return None
-    # The cells come in no set order, so a tie goes to the first in the matrix.
-    tied = np.flatnonzero(eligible == eligible.max())
-    at = tied[np.lexsort((pred[tied], true[tied]))[0]]
-    share = float(costs[at] / costs[costs > 0].sum())
+    cost, all_errors = costs.item(at), amounts.sum().item() if priced else total
     return CostliestConfusion(
-        int(true[at]),
-        int(pred[at]),
-        amounts[at].item(),
-        share,
-        amounts.sum().item(),
-        priced,
-        passes_over=bool(costs.max() > costs[at]),
+        true.item(at), pred.item(at), amounts.item(at), cost / total, all_errors, priced, passes_over=highest > cost
     )
 
 

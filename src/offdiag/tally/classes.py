@@ -79,7 +79,7 @@ class Classes:
         return label
 
     def name(self, index: int) -> str:
-        label = self.label(index)
+        label = self.labels.item(index)
         return NO_PREDICTION if label is None else self.names.get(label, str(label))
 
     def short_name(self, index: int) -> str:
@@ -145,7 +145,8 @@ def classes_of(state: State, options: Options) -> Classes:
     extracted = _extracted(state, unknown, labels, options)
     if lookup is not None and extracted:
         lookup[list(extracted)] = list(extracted.values())
-    unknown = np.setdiff1d(unknown, list(extracted)).astype(int)
+    if extracted:
+        unknown = np.setdiff1d(unknown, list(extracted)).astype(int)
     seen[MISSING] |= len(unknown) > 0
     if seen[NEGATIVE] and lookup is not None:
         lookup[NEGATIVE] = negative_class(labels, positive, options)
@@ -163,7 +164,7 @@ def classes_of(state: State, options: Options) -> Classes:
             included[classes.position[label]] = False
     for label in options.exclude:
         included[_excluded(classes, label)] = False
-    if not included.any():
+    if not np.count_nonzero(included):
         raise InputError("No class is left to evaluate: each is excluded or ignored, or no row has a label.")
     return classes
 
@@ -190,7 +191,8 @@ def _labels_and_lookup(state: State, layout: Layout, options: Options, seen: Arr
     plain = not (options.labels or options.names or state.orders or scored or options.positive is not None)
     if plain and not is_text(values):
         # Numbers are already in order, which saves a loop over what may be millions of classes.
-        return values[occurs], None if occurs.all() and not seen[MISSING] else np.cumsum(seen, dtype=np.int32) - 1
+        gapless = np.count_nonzero(occurs) == len(occurs) and not seen[MISSING]
+        return values[occurs], None if gapless else np.cumsum(seen, dtype=np.int32) - 1
     labels = vocabulary(_ordered(values[occurs].tolist(), scored, state, options), "The labels, with the options,")
     position = {label: at for at, label in enumerate(labels.tolist())}
     return labels, np.array([*(position.get(label, 0) for label in values.tolist()), 0, 0], np.int32)
@@ -208,9 +210,11 @@ def _seen(state: State, layout: Layout) -> Array:
     for at, model in enumerate(layout.models):
         cells = state.table("cells", at)
         assert cells is not None
-        seen[_labelled(cells.keys["truth"], layout)] = True
+        true = cells.occurring("truth", len(seen))
+        # Beside a judge, a negative code marks a row with no true label.
+        seen[: -2 if layout.judged else None] |= true[: -2 if layout.judged else None]
         if model.predictions != "absent":
-            seen[cells.keys[of_model("pred", at)]] = True
+            seen |= cells.occurring(of_model("pred", at), len(seen))
     return seen
 
 

@@ -12,11 +12,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from offdiag.arrays import Label
+from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, listed, option, quoted
 from offdiag.inputs.assumptions import CLASSES_UNCHECKED, LISTED_NUMBERS, NEVER_JOINED
 from offdiag.inputs.coding import is_text
-from offdiag.inputs.layout import Layout
+from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import PADDING, mark_strength
 from offdiag.tally.column_misreadings import check_doubtful_columns
@@ -32,6 +32,9 @@ from offdiag.tally.verdicts import labelled_part
 MOST_CLASSES_MATCHED = 50_000
 _UNLABELLED = "Beside a judge, such a row takes None or NaN, or in a file an empty cell"
 
+# Whether each class code occurs in the truth, and in one model's predictions. The negative codes come last.
+Occurring = tuple[Array, Array]
+
 
 def check_classes(state: State, options: Options) -> list[str]:
     """Raises on a likely misreading, and gives notes on a possible one. `labels` settles those about labels."""
@@ -44,24 +47,33 @@ def check_classes(state: State, options: Options) -> list[str]:
     if options.labels is not None:
         return []
     each_model, notes = [Sides.of(state, at) for at in range(len(state.layout.models))], []
+    occurs = [_occurring(state, at) for at in range(len(each_model))]
     if state.sets is None:
-        notes += _check_no_marks(each_model, state.layout, options)
+        notes += _check_no_marks(each_model, occurs, state.layout, options)
         values = state.vocab["class"]
         if is_text(values) and NEVER_JOINED not in state.assumptions:
             check_not_joined(set((values[each_model[0].truth] if options.unknown else values).tolist()))
-    for sides, model in zip(each_model, state.layout.models, strict=True):
+    for sides, own, model in zip(each_model, occurs, state.layout.models, strict=True):
         if model.predictions == "given":
-            notes += _check_predictions(sides, state, options)
+            notes += _check_predictions(sides, own, state, options)
     return list(dict.fromkeys(notes))
 
 
-def _check_predictions(sides: Sides, state: State, options: Options) -> list[str]:
-    occurs = np.zeros((2, len(sides.values) + 2), bool)
-    for side, codes in zip(occurs, (sides.truth, sides.pred), strict=True):
-        side[codes if state.sets is None else state.sets.take(codes).members] = True
-    in_truth, in_pred = occurs[:, :-2]
+def _occurring(state: State, model: int) -> Occurring:
+    cells, size = state.table("cells", model), len(state.vocab["class"]) + 2
+    assert cells is not None
+    if state.sets is None:
+        return cells.occurring("truth", size), cells.occurring(of_model("pred", model), size)
+    in_truth, in_pred = np.zeros((2, size), bool)
+    for side, key in ((in_truth, "truth"), (in_pred, of_model("pred", model))):
+        side[state.sets.take(cells.keys[key]).members] = True
+    return in_truth, in_pred
+
+
+def _check_predictions(sides: Sides, occurs: Occurring, state: State, options: Options) -> list[str]:
+    in_truth, in_pred = occurs[0][:-2], occurs[1][:-2]
     textual = is_text(sides.values)
-    if len(sides.values) > MOST_CLASSES_MATCHED or not (textual or (in_pred > in_truth).any()):
+    if len(sides.values) > MOST_CLASSES_MATCHED or not (textual or np.count_nonzero(in_pred > in_truth)):
         return []
     true, said = (set(sides.values[side].tolist()) - set(options.ignore) for side in (in_truth, in_pred))
     if not true or not said:
@@ -78,22 +90,23 @@ def _check_predictions(sides: Sides, state: State, options: Options) -> list[str
     return notes
 
 
-def _check_no_marks(each_model: Sequence[Sides], layout: Layout, options: Options) -> list[str]:
+def _check_no_marks(
+    each_model: Sequence[Sides], occurs: Sequence[Occurring], layout: Layout, options: Options
+) -> list[str]:
     """Refuse a true value that is spelt like "no label", unless a model predicts or scores it as a class."""
     values = each_model[0].values
     if len(values) > MOST_CLASSES_MATCHED:
         return []
-    is_true, is_said = np.zeros((2, len(values) + 2), bool)
-    is_true[each_model[0].truth] = True
-    for sides in each_model:
-        is_said[sides.pred] = True
+    is_true, is_said = occurs[0]
+    for _, said in occurs[1:]:
+        is_said = is_said | said
     known = {*options.exclude, options.positive, *dict(options.names or ())}
     known.update(label for model in layout.models for label in model.columns)
     labels = values.tolist()
     # One column of scores predicts the other class without naming it.
     if len(labels) <= 2 and any(len(model.columns) == 1 for model in layout.models):
         return []
-    suspects = (is_true & ~is_said).nonzero()[0].tolist()
+    suspects = (is_true > is_said).nonzero()[0].tolist()
     suspects += [code for code, label in enumerate(labels) if label in PADDING and is_true[code] and is_said[code]]
     classes = [label for label in labels if label not in options.ignore] if options.ignore else labels
     notes = []

@@ -52,6 +52,9 @@ class State:
         if name == ROWS:
             return self.tables.get(ROWS)
         # Its own comes first, which spares a search through every other model's.
+        own = self.tables.get(of_model(name, model))
+        if own is not None and of_model("pred", model) in own.keys:
+            return own
         keys = chain([of_model(name, model)], (key for key in self.tables if key.startswith(f"{name}@")))
         holders = (self.tables[key] for key in keys if key in self.tables)
         return next((table for table in holders if model in models_in(table)), None)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from offdiag.arrays import Array, run_starts, sum_by
+from offdiag.arrays import Array, for_kernel, run_starts, sum_by
 from offdiag.inputs.label_sets import LabelSets
+from offdiag.kernels import kernel
 from offdiag.lazy import cached_property
 from offdiag.tally.pairs import count_pairs
 
@@ -52,6 +53,16 @@ class Table:
     def amounts(self) -> dict[str, Array]:
         """The values that say how many rows there are and what they weigh."""
         return {name: column for name, column in self.values.items() if name in ("count", "weight", "square")}
+
+    def occurring(self, key: str, size: int) -> Array:
+        """Whether each of so many codes occurs in a key. Negative codes count from the end."""
+        if (key, size) not in self._occurring:
+            self._occurring[key, size] = kernel.occurring(for_kernel(self.keys[key]), size)
+        return self._occurring[key, size]
+
+    @cached_property
+    def _occurring(self) -> dict[tuple[str, int], Array]:
+        return {}
 
     def take(self, entries: Array | slice) -> Table:
         return Table(

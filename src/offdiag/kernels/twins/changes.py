@@ -11,11 +11,3 @@ def change_sums(after: Array, amounts: Array, value: float, low: float, high: fl
     """The weighted sum of the changes from `value`, and of their squares. One that is not finite counts as 0."""
     changes = np.where(np.isfinite(after), after.clip(low, high) - value, 0)
     return float(np.einsum("i,i", amounts, changes)), float(np.einsum("i,i,i", amounts, changes, changes))
-
-
-def pair_sums(
-    first: Array, second: Array, amounts: Array, first_table: Array, second_table: Array
-) -> tuple[float, float]:
-    """Each row's value is the sum of its two table entries. Gives the weighted sum of those, and of their squares."""
-    values = first_table.take(first) + second_table.take(second)
-    return float(np.einsum("i,i", amounts, values)), float(np.einsum("i,i,i", amounts, values, values))
