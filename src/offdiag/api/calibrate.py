@@ -13,7 +13,7 @@ from offdiag.calibration.fitting import fit
 from offdiag.errors import InputError, called
 from offdiag.inputs.options import TaskName
 from offdiag.results.report import Report
-from offdiag.tally.sample import sliced_by
+from offdiag.tally.slices import sliced_by
 
 
 @public

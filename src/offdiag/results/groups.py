@@ -21,7 +21,7 @@ from offdiag.metrics.masks import Overlap
 from offdiag.results.lookup import Measured, answer
 from offdiag.results.slice_names import slice_name
 from offdiag.tally.sample import Sample
-from offdiag.tally.slice_totals import SliceTotals
+from offdiag.tally.slices import Slices
 from offdiag.tally.state import State
 from offdiag.tally.table import Table
 
@@ -104,11 +104,11 @@ class Groups:
         return replace(state, tables={key: x for key, x in state.tables.items() if scored or key.startswith("cells")})
 
     @cached_property
-    def _slices(self) -> SliceTotals:
-        return SliceTotals(self._needed)
+    def _slices(self) -> Slices:
+        return Slices(self._needed)
 
     @cached_property
-    def _unclustered(self) -> SliceTotals:
+    def _unclustered(self) -> Slices:
         """Clusters change no value, and without them there is far less to add up."""
         if isinstance(self.metric, Overlap) and self.metric.per_image:
             return self._slices
@@ -116,7 +116,7 @@ class Groups:
         for name, table in self._needed.tables.items():
             bare = Table({key: codes for key, codes in table.keys.items() if key != "cluster"}, table.values)
             tables[name] = bare.grouped() if name.startswith("cells") else bare
-        return SliceTotals(replace(self._needed, tables=tables))
+        return Slices(replace(self._needed, tables=tables))
 
     def _sliver_share(self, key: Any) -> float | None:
         """The slice's share of the rows behind the metric, if it is one of many and a sliver of the whole."""

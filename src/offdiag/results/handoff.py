@@ -24,7 +24,7 @@ from offdiag.results.report import Report
 from offdiag.results.slice_names import slice_name, slice_values
 from offdiag.results.threshold import Assurance
 from offdiag.tally.classes import Classes
-from offdiag.tally.sample import Slices
+from offdiag.tally.slices import Slices
 from offdiag.tally.table import Table
 
 COVERAGE = "coverage"

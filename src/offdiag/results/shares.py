@@ -23,7 +23,7 @@ from offdiag.results.judge_notes import IN_NO_CLASS, verdict_notes
 from offdiag.results.notes import dropped_notes
 from offdiag.results.slice_names import slice_name, slice_values
 from offdiag.tally.classes import Classes, classes_of
-from offdiag.tally.sample import Slices
+from offdiag.tally.slices import Slices
 from offdiag.tally.state import State
 from offdiag.tally.strata import NO_CLASS
 from offdiag.tally.table import Table

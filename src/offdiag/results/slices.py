@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -21,8 +22,7 @@ from offdiag.results.readings import columns, readings
 from offdiag.results.slice_names import UnknownSliceError, slice_name, slice_values
 from offdiag.results.worse import Shortfall
 from offdiag.tally.runs import needs_one_run
-from offdiag.tally.sample import sliced_by
-from offdiag.tally.slice_totals import SliceTotals
+from offdiag.tally.slices import Slices, sliced_by
 from offdiag.tally.state import State
 from offdiag.tally.verdicts import needs_every_label
 
@@ -72,7 +72,7 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         # `shared` takes a slice's key, and gives its part where another result builds it anyway.
         assert state.layout is not None
         self.columns = state.layout.by
-        self._states, self._build, self._test = SliceTotals(state), build, test
+        self._states, self._build, self._test = Slices(state), build, test
         self._level, self._by_model = level, by_model
         self._built: dict[Any, Part] = {}
         self._state, self._whole, self._shared = state, whole, shared
@@ -113,7 +113,11 @@ class SliceResults(Displayed, Mapping[Any, Part], Generic[Part]):
         on the recall of any one class. It is also empty where no test can run, as with scores that only rank.
         """
         share = 1 - SHARE_OF_ALARMS if periods_in(self) else 1
-        adjusted = dict(zip(self, holm([x.p_value / share for x in self._shortfalls or ()]), strict=False))
+        p_values = {key: x.p_value / share for key, x in zip(self, self._shortfalls or (), strict=False)}
+        # The correction only raises a p-value, so the large ones need no place in its order.
+        small = {key: p_value for key, p_value in p_values.items() if p_value < 1 - self._level}
+        tests = sum(not math.isnan(p_value) for p_value in p_values.values())
+        adjusted = dict(zip(small, holm(list(small.values()), tests), strict=True))
         flagged = [key for key, p_value in adjusted.items() if p_value < 1 - self._level]
         return {key: adjusted[key] for key in sorted(flagged, key=adjusted.__getitem__)}
 
@@ -304,5 +308,5 @@ def each_view(slices: SliceResults[Any]) -> list[SliceResults[Any]]:
 
 def shortfalls(slices: SliceResults[Any]) -> dict[Any, Shortfall]:
     """The evidence against each slice that is really worse."""
-    found = dict(zip(slices, slices._shortfalls or (), strict=False))
+    found = dict(zip(slices, slices._shortfalls or (), strict=False)) if slices.worse else {}
     return {key: found[key] for key in slices.worse}

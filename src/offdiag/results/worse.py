@@ -15,7 +15,7 @@ from offdiag.metrics import lookup, main_name, selection
 from offdiag.results.groups import OTHER_ROWS, Groups
 from offdiag.tally.runs import each_run
 from offdiag.tally.sample import Sample
-from offdiag.tally.slice_totals import SliceTotals
+from offdiag.tally.slices import Slices
 from offdiag.tally.table import Table, number_rows, stacked
 from offdiag.tally.tasks import FALSE_ALARM, MISS
 
@@ -70,27 +70,32 @@ def on_metric(groups: Groups) -> list[Shortfall] | None:
     return found
 
 
-def accuracies(whole: Sample, parts: SliceTotals) -> Array:
+def accuracies(whole: Sample, parts: Slices) -> Array:
     """Each slice's, where it `is_plain_accuracy` and there are no runs."""
     rows = _rows(whole, parts)
     slices, right = rows.keys["slice"], ~rows.keys["wrong"]
     return np.bincount(slices, rows.mass * right) / np.bincount(slices, rows.mass)
 
 
-def on_accuracy(whole: Sample, parts: SliceTotals, name: str) -> list[Shortfall]:
+def on_accuracy(whole: Sample, parts: Slices, name: str) -> list[Shortfall]:
     rows = _rows(whole, parts)
     p_values = _errors(rows, np.zeros(len(rows), np.intp), rows.keys["wrong"]).by_slice()
-    return [Shortfall(min(1.0, 2 * p), name) for p in p_values.tolist()]
+    return _both_ways(p_values, name)
 
 
-def class_by_class(whole: Sample, parts: SliceTotals) -> list[Shortfall]:
+def _both_ways(one_sided: Array, metric: str) -> list[Shortfall]:
+    none = Shortfall(1.0, metric)
+    return [Shortfall(2 * p, metric) if p < 0.5 else none for p in one_sided.tolist()]
+
+
+def class_by_class(whole: Sample, parts: Slices) -> list[Shortfall]:
     """Rows are set only against rows of the same true class, so a slice's mix of classes plays no part.
 
     Half of the allowed false alarms go to all the classes together, and half are shared among the single classes.
     """
     rows = _rows(whole, parts)
     together = _errors(rows, _kinds(whole, rows), rows.keys["wrong"]).by_slice()
-    found = [Shortfall(min(1.0, 2 * p), "accuracy") for p in together.tolist()]
+    found = _both_ways(together, "accuracy")
     touches = whole.task.touches(rows.keys["truth"], rows.keys["pred"])
     true = (touches.outcome != FALSE_ALARM) & whole.classes.included[touches.label]
     if not true.any():
@@ -104,7 +109,7 @@ def class_by_class(whole: Sample, parts: SliceTotals) -> list[Shortfall]:
     return found
 
 
-def _rows(whole: Sample, parts: SliceTotals) -> Table:
+def _rows(whole: Sample, parts: Slices) -> Table:
     """Every slice's cells, as they were counted."""
     cells = stacked(list(_cells_by_run(whole, parts))) if whole.layout.has_runs else parts.cells(whole)
     pred = cells.keys[of_model("pred", whole.models[0])]
@@ -112,7 +117,7 @@ def _rows(whole: Sample, parts: SliceTotals) -> Table:
     return Table(keys | {"pred": pred, "wrong": pred != cells.keys["truth"]}, cells.amounts)
 
 
-def _cells_by_run(whole: Sample, parts: SliceTotals) -> Iterator[Table]:
+def _cells_by_run(whole: Sample, parts: Slices) -> Iterator[Table]:
     for place, part in enumerate(parts.values()):
         for at, run in enumerate(each_run(part, whole.models[0])):
             cells = replace(whole, state=run, counted={}).raw("cells")

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array, Label, run_starts, share
+from offdiag.arrays import Array, Label, share
 from offdiag.errors import InputError, called, listed, option
-from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model, slice_key
+from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model
 from offdiag.inputs.options import Options
-from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
-from offdiag.tally.classes import Classes, agreed_order
+from offdiag.tally.classes import Classes
 from offdiag.tally.counting import scored_rows
 from offdiag.tally.outcomes import Outcomes, outcomes_of
 from offdiag.tally.runs import shared_runs
 from offdiag.tally.scored import Scored, facets_of
 from offdiag.tally.state import ROWS, State, vocabulary_of
 from offdiag.tally.strata import Strata
-from offdiag.tally.table import Table, number_rows
+from offdiag.tally.table import Table
 from offdiag.tally.tasks import Task, task_of
 from offdiag.tally.verdicts import needs_correction, strata_of, uneven_labelling
 
@@ -193,97 +190,3 @@ class Sample:
                 f"Give each true class one above 0, or drop its rows with {option('ignore')}."
             )
         return np.nan_to_num(shares)
-
-
-def _places(state: State, column: int) -> dict[Label, int]:
-    """Where each value of a column of `by` stands among its categories, if it has any."""
-    order = agreed_order(frozenset(order for at, order in state.slice_orders if at == column))
-    return {value: place for place, value in enumerate(order)}
-
-
-def sliced_by(state: State, columns: Sequence[int]) -> State:
-    """The state that counting would have given with only these columns of `by`, in this order."""
-    assert state.layout is not None
-    renamed = {slice_key(old): slice_key(new) for new, old in enumerate(columns)}
-
-    def kept(arrays: Mapping[str, Array]) -> dict[str, Array]:
-        return {renamed.get(key, key): x for key, x in arrays.items() if key in renamed or not key.startswith("by.")}
-
-    tables = {name: Table(kept(table.keys), table.values) for name, table in state.tables.items()}
-    return replace(
-        state,
-        layout=replace(state.layout, by=tuple(state.layout.by[at] for at in columns)),
-        vocab=kept(state.vocab),
-        tables={name: table if name == ROWS else table.grouped() for name, table in tables.items()},
-        slice_orders=frozenset((columns.index(at), order) for at, order in state.slice_orders if at in columns),
-    )
-
-
-class Slices(Mapping[Any, State]):
-    """The state of each slice, in natural order or a categorical's. A key is a value, or a tuple of several."""
-
-    def __init__(self, state: State) -> None:
-        assert state.layout is not None
-        self._state = state
-        self._columns = [slice_key(at) for at in range(len(state.layout.by))]
-        self._entries: dict[str, dict[tuple[int, ...], Array]] = {}
-        cells = next(name for name in state.tables if name.startswith("cells"))
-        values = [[*state.vocab[column].tolist(), None] for column in self._columns]
-        found = {
-            tuple(own[code] for own, code in zip(values, codes, strict=True)): codes
-            for codes in (self._entries_of(cells) if self._columns else ())
-        }
-        places = [_places(state, at) for at in range(len(self._columns))]
-
-        def place(key: tuple[Label, ...]) -> list[Any]:
-            return [(x is None, own.get(x, len(own)), natural_key(x)) for x, own in zip(key, places, strict=True)]
-
-        order = sorted(found, key=place)
-        self._codes = {key if len(key) > 1 else key[0]: found[key] for key in order}
-
-    def _entries_of(self, name: str) -> dict[tuple[int, ...], Array]:
-        if name not in self._entries:
-            columns = [self._state.tables[name].keys[column] for column in self._columns]
-            groups, examples = number_rows(columns)
-            order = np.argsort(groups.astype(np.min_scalar_type(len(examples))), kind="stable")
-            codes = zip(*(column[examples].tolist() for column in columns), strict=True)
-            self._entries[name] = dict(zip(codes, np.split(order, run_starts(groups[order])[1:]), strict=True))
-        return self._entries[name]
-
-    def __getitem__(self, key: Any) -> State:
-        codes = self._codes[key]
-        return self._of({name: table.take(self._entries_of(name)[codes]) for name, table in self._unsliced.items()})
-
-    @cached_property
-    def _unsliced(self) -> dict[str, Table]:
-        """The tables less the keys of `by`. Those are the same all through a slice, so its entries stay distinct."""
-        return {
-            name: Table({key: codes for key, codes in table.keys.items() if key not in self._columns}, table.values)
-            for name, table in self._state.tables.items()
-        }
-
-    def without(self, key: Any) -> State:
-        """The state of all the other rows."""
-        tables = {}
-        for name, table in self._state.tables.items():
-            kept = np.ones(len(table), bool)
-            kept[self._entries_of(name)[self._codes[key]]] = False
-            keys = {
-                column: codes for column, codes in table.keys.items() if name != ROWS or column not in self._columns
-            }
-            tables[name] = Table(keys, table.values).take(kept)
-        return self._of(tables)
-
-    @cached_property
-    def _layout(self) -> Layout:
-        assert self._state.layout is not None
-        return replace(self._state.layout, by=())
-
-    def _of(self, tables: dict[str, Table]) -> State:
-        return State(self._layout, self._state.vocab, tables, self._state.sets, orders=self._state.orders)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._codes)
-
-    def __len__(self) -> int:
-        return len(self._codes)
