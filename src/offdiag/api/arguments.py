@@ -21,8 +21,8 @@ from offdiag.read.entry import FILES, STACK, count_input, run_form
 # The options that a caller set, by name.
 Given = dict[str, Any]
 _DEFAULTS = {option.name: option.default for option in (*COLUMNS, *SETTINGS, *READING)}
-# Built once, since building it is a twentieth of a small call.
-_DEFAULT_OPTIONS = Options()
+# Built once, since building them is a twentieth of a small call.
+_DEFAULT_OPTIONS, _DEFAULT_READING = Options(), Reading()
 _SHARED_BY_MODELS = ("sample_weight", "counts", "by", "cluster", "id", "show", "run", "model", "judge")
 
 
@@ -57,7 +57,8 @@ def options_of(given: Given) -> Options:
 
 def count_whole(batch: Batch, given: Given, *, needs_scores: bool = False) -> Counted:
     """Count rows that no others will follow."""
-    options, reading = options_of(given), Reading(**among(READING, given))
+    options, how_to_read = options_of(given), among(READING, given)
+    reading = Reading(**how_to_read) if how_to_read else _DEFAULT_READING
 
     def count(rows: Batch) -> Counted:
         return count_input(rows, given.get("data"), options, reading, streaming=False, needs_scores=needs_scores)

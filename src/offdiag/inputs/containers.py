@@ -209,7 +209,7 @@ def check_indexes(columns: Mapping[str, Any]) -> None:
     indexed = [
         (what, values.index)
         for what, values in columns.items()
-        if library_of(values) == "pandas" and hasattr(values, "index")
+        if values is not None and library_of(values) == "pandas" and hasattr(values, "index")
     ]
     for at, (what, index) in enumerate(indexed):
         for earlier, other in indexed[:at]:
