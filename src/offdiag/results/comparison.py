@@ -200,13 +200,24 @@ class Comparison(Result):
         )
 
     def to_dict(self) -> dict[str, Any]:
+        # The workings of every model in every slice would fill gigabytes, so each slice drops its own in turn.
+        rankings, in_slices, models = [], {}, {}
+        for key, part in self._slice_parts.items():
+            rankings.append({"slice": slice_name(key)} | part.ranking.to_dict())
+            in_slices[key] = {name: own._slice_entry(part[name]) for name, own in self.differences.items()}
+            for result in (*part.reports.values(), *part.differences.values()):
+                result._drop_workings()
+        for name, report in self.reports.items():
+            models[name] = report.to_dict()
+            for result in (report, *report.slices._built.values()):
+                result._drop_workings()
         return {
             "schema": SCHEMA,
             "baseline": self.baseline,
             "ranking": self.ranking.to_dict()
             | {"disagreements": disagreements(self.ranking, self.baseline, self.differences)}
-            | {"slices": [{"slice": slice_name(key)} | x.ranking.to_dict() for key, x in self._slice_parts.items()]},
-            "models": {name: report.to_dict() for name, report in self.reports.items()},
+            | {"slices": rankings},
+            "models": models,
             "differences": {
                 name: {metric: own[metric].to_dict() for metric in own} for name, own in self.differences.items()
             },
@@ -226,7 +237,7 @@ class Comparison(Result):
                 name: [
                     {"slice": slice_name(key), "n": part.n, "worse": key in own.slices.worse}
                     | {"worse_on": own.slices.worse_on.get(key)}
-                    | {"differences": {metric: estimate.to_dict() for metric, estimate in part.headline.items()}}
+                    | {"differences": in_slices[key][name]}
                     for key, part in own.slices.items()
                 ]
                 for name, own in self.differences.items()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class Difference(Measured):
         super().__init__(sample)
         self.name, self._comparison = name, comparison
         self.baseline_report, self.report = comparison.reports[comparison.baseline], comparison.reports[name]
+        self._estimates: dict[str, Estimate] = {}
         if isinstance(self._analysis, RunsAnalysis):
             self._analysis.reuse(self.baseline_report._analysis, self.report._analysis)
 
@@ -172,6 +173,7 @@ class Difference(Measured):
 
         return changed_rows(self, change, label, limit)
 
+    @cached_property
     def _class_losses(self) -> list[Shortfall]:
         """The evidence that recall fell in the classes where it likeliest did, allowing for the number of classes."""
         classes, recall = self._sample.classes, lookup("recall")
@@ -183,22 +185,39 @@ class Difference(Measured):
             found.append(Shortfall(min(1.0, p_value * int(np.count_nonzero(rows))), "recall", classes.short_name(at)))
         return found
 
+    def _kept(self, metric: str) -> Estimate:
+        """An estimate that outlasts its workings."""
+        if metric not in self._estimates:
+            self._estimates[metric] = self[metric]
+        return self._estimates[metric]
+
+    @property
+    def _slices_test_classes(self) -> bool:
+        return not followed_metric(self._sample) and slice_metric(self) == "accuracy"
+
+    def _slice_entry(self, part: Difference) -> dict[str, Any]:
+        """One slice's differences, for the JSON. It also settles all that the test for worse slices asks of it."""
+        part._kept(slice_metric(self))
+        if self._slices_test_classes and self._sample.predicts and self._sample.options.interval:
+            _ = part._class_losses
+        return {metric: estimate.to_dict() for metric, estimate in part.headline.items()}
+
     @cached_property
     def slices(self) -> SliceResults[Difference]:
         """The difference in each slice. `.worse` names those where this model really is worse than the baseline."""
 
         def test(parts: Iterable[Difference]) -> list[Shortfall] | None:
             metric, parts = slice_metric(self), list(parts)
-            estimates = [part[metric] for part in parts]
+            estimates = [part._kept(metric) for part in parts]
             if all(x.p_value is None or math.isnan(x.p_value) for x in estimates):
                 return None
             p_values = [1.0 if x.p_value is None or x * direction(metric) >= 0 else x.p_value for x in estimates]
             found = [Shortfall(p, metric) for p in p_values]
-            if followed_metric(self._sample) or metric != "accuracy":
+            if not self._slices_test_classes:
                 return found
             # Accuracy hides a collapse in a rare class.
             return [
-                min(x, *part._class_losses(), key=lambda x: x.p_value) for x, part in zip(found, parts, strict=True)
+                min(x, *part._class_losses, key=lambda x: x.p_value) for x, part in zip(found, parts, strict=True)
             ]
 
         whole = self._comparison

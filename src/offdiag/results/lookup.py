@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from offdiag.arrays import Label
@@ -25,6 +26,13 @@ class Measured:
 
     def __init__(self, sample: Sample) -> None:
         self._sample, self._analysis = sample, analysis_of(sample)
+
+    def _drop_workings(self) -> None:
+        """Frees the arrays behind the estimates so far. They are worked out again if they are needed."""
+        # A judge's draws and the bootstrap are too slow to repeat, and runs share their workings between results.
+        if type(self._analysis) is Analysis and self._sample.options.interval != "bootstrap":
+            self._sample = replace(self._sample, counted={})
+            self._analysis = Analysis(self._sample)
 
     def __getitem__(self, key: str | tuple[str, Label]) -> Estimate:
         """`result["f1_macro"]`, or `result["recall", "cat"]` for one class."""
