@@ -1,4 +1,4 @@
-"""What a page takes from a long input by a short cut, beside the plain way."""
+"""The short cuts that keep long inputs quick and small, beside the plain way."""
 
 import numpy as np
 import pytest
@@ -41,3 +41,28 @@ def test_a_sliders_rows_are_the_furthest_of_all_the_chunks(decimals):
         expected = rows[np.argsort(-proba[rows] if flagged else proba[rows], kind="stable")[:50]]
         assert [record["row"] for record in found.records] == expected.tolist()
         assert found.scores.tolist() == proba[expected].tolist()
+
+
+@pytest.mark.parametrize(("rows", "decimals"), [(3, 12), (40, 1), (2000, 2), (2000, 12)])
+@pytest.mark.parametrize("metric", ["average_precision", "log_loss", "brier", "ece"])
+def test_plain_rows_give_what_rows_of_weight_one_give(rows, decimals, metric):
+    truth, proba = scored(rows, decimals)
+    truth[:2] = 0, 1
+    plain = od.evaluate(truth, proba=proba)[metric]
+    general = od.evaluate(truth, proba=proba, sample_weight=np.ones(rows))[metric]
+    assert (plain.value, plain.low, plain.high) == pytest.approx((general.value, general.low, general.high), abs=1e-10)
+
+
+@pytest.mark.parametrize("options", [{}, {"interval": None}, {"metrics": ["f1_macro"]}])
+def test_a_comparison_answers_alike_after_its_json_drops_the_workings(options):
+    random = np.random.default_rng(0)
+    truth, by = random.integers(3, size=900), np.arange(900) % 3
+    right = {"old": 0.9, "new": np.where(by == 1, 0.4, 0.9), "newer": 0.85}
+    models = {name: np.where(random.random(900) < own, truth, 0) for name, own in right.items()}
+    fresh, written = (od.compare(truth, models, by=by, **options) for _ in range(2))
+    first = written.to_dict()
+    assert str(written) == str(fresh)
+    assert written.to_dict() == first
+    for entry, part in zip(first["slices"]["new"], fresh["new"].slices.values(), strict=True):
+        assert entry["differences"] == {name: x.to_dict() for name, x in part.headline.items()}
+    assert [entry["worse"] for entry in first["slices"]["new"]] == [False, "interval" not in options, False]

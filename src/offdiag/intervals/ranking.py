@@ -10,12 +10,14 @@ import numpy as np
 
 from offdiag.arrays import Array, run_starts, share
 from offdiag.inputs.layout import of_model
+from offdiag.intervals.plain_precision import plain_average_precision
 from offdiag.intervals.units import Influence, Parts, Units
 from offdiag.kernels import kernel
 from offdiag.kernels.threads import row_blocks, spread_out
 from offdiag.lazy import cached_property
 from offdiag.metrics.counts import averaged_step
 from offdiag.metrics.kinds import Average, Ranking
+from offdiag.metrics.scores import average_precision
 from offdiag.tally.binning import edges_for
 from offdiag.tally.placements import Placements, placements
 from offdiag.tally.ranking import Slotted, slotted
@@ -135,9 +137,16 @@ class RankingEvidence:
         scored, units = self.scored, self.units
         if index not in self._column_of:
             return Influence(math.nan, units)
-        if metric.pairwise and scored and scored.values.ndim == 1 and units.plain and not units.table.amounts:
-            return self._plain_auc(metric, index)
+        if scored and scored.values.ndim == 1 and units.plain and not units.table.amounts:
+            if metric.pairwise:
+                return self._plain_auc(metric, index)
+            if metric is average_precision and self._column_of[index] == 0:
+                parts = partial(self._each_rows_change, metric, index)
+                return plain_average_precision(scored.values, scored.is_hit(0), units, parts)
         return self._single(metric, [self._ranking_of(index)])
+
+    def _each_rows_change(self, metric: Ranking, index: int) -> Parts:
+        return self._single(metric, [self._ranking_of(index)]).parts()
 
     def _single(self, metric: Ranking, rankings: list[Slotted]) -> Influence:
         judged = self._judge(metric, rankings, self.units, 0.5) if rankings else None
@@ -161,7 +170,7 @@ class RankingEvidence:
         value = wins / p / n
         spreads = positive_squares / n**2 / p - value**2, negative_squares / p**2 / n - value**2
         variance = max(0.0, spreads[0]) / max(p - 1, 1) + max(0.0, spreads[1]) / max(n - 1, 1)
-        parts = lambda: self._single(metric, [self._ranking_of(index)]).parts()  # noqa: E731
+        parts = partial(self._each_rows_change, metric, index)
         return Influence(value, self.units, (0, 1), _auc_step((n, p)), parts, lambda: (0.0, variance), pairwise=True)
 
     def of_average(self, metric: Ranking, how: Average) -> Influence:
