@@ -1,12 +1,17 @@
 """The short cuts that keep long inputs quick and small, beside the plain way."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 
 import offdiag as od
+from offdiag.intervals.share_tests import Share
+from offdiag.intervals.units import Units
 from offdiag.results import curves
 from offdiag.results.stop_rows import OUTCOMES, extreme_rows
+from offdiag.tally.table import Table
 
 
 def scored(rows, decimals):
@@ -66,3 +71,11 @@ def test_a_comparison_answers_alike_after_its_json_drops_the_workings(options):
     for entry, part in zip(first["slices"]["new"], fresh["new"].slices.values(), strict=True):
         assert entry["differences"] == {name: x.to_dict() for name, x in part.headline.items()}
     assert [entry["worse"] for entry in first["slices"]["new"]] == [False, "interval" not in options, False]
+
+
+@pytest.mark.parametrize("chosen", [0, 0.1, 1])
+def test_a_share_of_single_rows_is_that_of_entries_that_count_one(chosen):
+    part, whole = np.random.default_rng(0).random((2, 500)) < [[0.3], [chosen]]
+    keys = {"truth": np.zeros(500, int)}
+    single, counted = (Share.of(Units(Table(keys, x)), part, whole) for x in ({}, {"count": np.ones(500, int)}))
+    assert astuple(single) == pytest.approx(astuple(counted))

@@ -34,6 +34,8 @@ class Share:
     @classmethod
     def of(cls, units: Units, part: Array, whole: Array) -> Share:
         """`part` and `whole` are what one row of each entry adds to them."""
+        if units.plain and not units.table.amounts and part.dtype == whole.dtype == bool:
+            return cls._of_single_rows(part, whole)
         table, bearing = units.table, np.logical_or(whole, part)
         # Picking entries out pays only where they are few.
         at: Any = np.flatnonzero(bearing) if np.count_nonzero(bearing) < len(bearing) / 4 else slice(None)
@@ -55,6 +57,16 @@ class Share:
             count, scatter = bottom**2 / float(square @ whole**2), float(square @ surplus**2)
         rows, trials = int(table.count[at].sum(where=whole > 0)), bottom**2 / float(square @ whole)
         return cls(top, bottom, rows, trials, count, scatter / bottom**2, units.clustered)
+
+    @classmethod
+    def _of_single_rows(cls, part: Array, whole: Array) -> Share:
+        """Where each entry is one row that adds 0 or 1, three counts say it all."""
+        top, bottom, both = (int(np.count_nonzero(rows)) for rows in (part, whole, part & whole))
+        if not bottom:
+            return cls(float(top), 0.0, 0, 0.0, 0.0, 0.0, False)
+        rate = top / bottom
+        scatter = both * (1 - rate) ** 2 + (bottom - both) * rate**2 + (top - both)
+        return cls(float(top), float(bottom), bottom, float(bottom), float(bottom), scatter / bottom**2, False)
 
     @property
     def value(self) -> float:

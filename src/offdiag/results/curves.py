@@ -177,10 +177,8 @@ def _reliability(analysis: Analysis, bins: int) -> Curve:
         return _with_limits(analysis, found.units, stated, found.observed, found.effective_labels(), labels)
     stated, right, units = evidence.calibration
     where, table = confidence_bins(stated, bins), units.table
-    mass, stated_sum, hits, square, rows = (
-        np.bincount(where, amounts, bins)
-        for amounts in (table.mass, table.mass * stated, table.mass * right, table.square, table.count)
-    )
+    mass, square, rows = (np.bincount(where, amounts, bins) for amounts in (table.mass, table.square, table.count))
+    stated_sum, hits = (np.bincount(where, table.mass * each, bins) for each in (stated, right))
     observed, effective = share(hits, mass), share(mass * mass, square)
     if units.clustered:
         # Rows of a cluster move together, so each bin counts as the fewer independent rows that would vary as much.
