@@ -44,11 +44,16 @@ def item_count(state: State) -> int:
 
 def one_run(state: State, code: int) -> State:
     """The state of one run's rows. It keeps its clusters, so that they line up with the other runs'."""
+    return _of_entries(state, {name: np.flatnonzero(table.keys["run"] == code) for name, table in state.tables.items()})
+
+
+def _of_entries(state: State, entries: dict[str, Array]) -> State:
+    """`entries` are those of one run, in each table."""
     assert state.layout is not None
     tables = {}
     for name, table in state.tables.items():
         others = Table({key: codes for key, codes in table.keys.items() if key not in ("run", "item")}, table.values)
-        tables[name] = others.take(table.keys["run"] == code)
+        tables[name] = others.take(entries[name])
     models = tuple(replace(model, runs=()) for model in state.layout.models)
     return replace(state, layout=replace(state.layout, models=models, has_runs=False), tables=tables)
 
@@ -79,8 +84,16 @@ def _of_model(state: State, model: int) -> State:
 
 def each_run(state: State, model: int) -> list[State]:
     """The state of each of a model's runs, for that model alone."""
-    own = _of_model(state, model)
-    return [one_run(own, code) for code in runs_of(state, model).values()]
+    own, codes = _of_model(state, model), runs_of(state, model).values()
+    by_run = {name: _entries_by_run(table.keys["run"], max(codes) + 1) for name, table in own.tables.items()}
+    return [_of_entries(own, {name: entries[code] for name, entries in by_run.items()}) for code in codes]
+
+
+def _entries_by_run(runs: Array, count: int) -> list[Array]:
+    """One sort, in place of a pass over all the runs for each of them."""
+    sizes = np.bincount(runs, minlength=count)
+    order = np.argsort(runs.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    return np.split(order, sizes.cumsum()[:-1])
 
 
 def keyed_by_item(state: State, model: int) -> State:
