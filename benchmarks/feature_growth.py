@@ -162,9 +162,11 @@ def masks(images):
 
 
 # The name, what builds the work at a size, and the full size.
-JOBS = [
+LONG_JOBS = [
     ("Thresholds for {:,} labels on 10,000 rows", label_thresholds, 1000),
     ("A binary HTML page on {:,} scores", page, 10_000_000),
+]
+JOBS = [
     ("A threshold with a guarantee, {:,} rows", guaranteed_threshold, 500_000),
     ("A hand-off, {:,} rows", handoff, 500_000),
     ("A ranking, {:,} pairs of models", ranking, 4950),
@@ -201,5 +203,7 @@ SMALLEST = 20
 
 
 def cases(scale):
-    for name, build, size in JOBS:
-        yield growth(name, build, max(SMALLEST, int(size * scale)))
+    # There are many jobs, so each has few rounds. A long one is timed once.
+    for jobs, rounds, budget in ((LONG_JOBS, 0, 0), (JOBS, 1, 0.3)):
+        for name, build, size in jobs:
+            yield growth(name, build, max(SMALLEST, int(size * scale)), rounds=rounds, budget=budget)

@@ -50,6 +50,9 @@ class Case:
     memory: Callable[[Any], int] | None = None
     # How many calls one run makes, where times are given for each.
     calls: int = 1
+    # After the first run: the fewest rounds, and the seconds after which no more are begun.
+    rounds: int = 3
+    budget: float = BUDGET
 
 
 def one_read(*arrays: Any, most: float | None = None) -> Yardstick:
@@ -107,7 +110,7 @@ def measure(case: Case) -> tuple[list[str], bool]:
         if isinstance(peer, Peer) and peer.agrees and not peer.agrees(answers[0], theirs):
             raise AssertionError(f"{case.name}: offdiag and {peer.name} disagree")
     spent, rounds = 0.0, 0
-    while rounds < 3 or (spent < BUDGET and rounds < MOST_ROUNDS):
+    while rounds < case.rounds or (spent < case.budget and rounds < MOST_ROUNDS):
         for at, run in enumerate(runs):
             if at == 0 or best[at] < (SLOW if rounds < 3 else BUDGET):
                 seconds = _timed(run)[0]
