@@ -172,5 +172,25 @@ def test_each_images_cells_equal_a_plain_count(kinds, rare, monkeypatch):
     truth = np.concatenate([drawn(0, 5, 400).repeat(50), drawn(1, 5)])
     truth, pred = truth.astype(kinds[0]), with_value(np.roll(truth, 7), 1, rare).astype(kinds[1])
     expected, pixels = np.unique(np.c_[np.arange(len(sizes)).repeat(sizes), truth, pred], axis=0, return_counts=True)
-    found = np.column_stack(cells_by_image(truth, pred, sizes))
+    found = np.column_stack(cells_by_image([truth, pred], sizes))
     assert sorted(found.tolist()) == np.c_[expected, pixels].tolist()
+
+
+@pytest.mark.parametrize("step", [1, 2**40])
+@pytest.mark.parametrize("images", [1, 6])
+def test_the_masks_of_several_models_are_counted_together(step, images):
+    sides, sizes = [side * step for side in (TRUTH, PRED, OTHER)], np.full(images, ROWS // images)
+    expected, pixels = np.unique(np.column_stack([np.arange(images).repeat(sizes), *sides]), axis=0, return_counts=True)
+    assert np.array_equal(np.column_stack(cells_by_image(sides, sizes)), np.c_[expected, pixels])
+
+
+@pytest.mark.parametrize("classes", [[0, 1, 2, 3], [0, 1, 3, 4], [-1, 0, 1, 2], [1, 2, 3, 4]])
+@pytest.mark.parametrize("stray", [None, -2, 2, 5])
+def test_plain_integers_keep_their_classes(classes, stray):
+    truth, pred = np.array(classes)[TRUTH], np.array(classes)[PRED]
+    pred = pred if stray is None else with_value(pred, 1, stray)
+    state = counting.count(Batch(truth, {"model": Outputs(pred)}), Options(), streaming=False)
+    table, labels = state.table("cells", 0), state.vocab["class"]
+    pairs, rows = np.unique(np.c_[truth, pred], axis=0, return_counts=True)
+    assert np.array_equal(labels, np.unique(pairs))
+    assert np.array_equal(np.c_[*(labels[key] for key in table.keys.values()), table.count], np.c_[pairs, rows])

@@ -178,7 +178,11 @@ def encode_integers(array: Array) -> Coded:
         return Coded(np.arange(high - low + 1) + low, (array != low).view(np.int8))
     codes = np.subtract(array, low, dtype=np.int64, casting="unsafe")
     present = np.zeros(high - low + 1, bool)
-    present[codes] = True
+    # Where the rows are many for each value, a sample usually holds every value, which spares the slowest pass.
+    stride = len(codes) // (16 * len(present)) | 1
+    present[codes[::stride]] = True
+    if stride > 1 and not present.all():
+        present[codes] = True
     values = present.nonzero()[0] + low
     return Coded(values, codes if len(values) == len(present) else (present.cumsum() - 1).take(codes))
 

@@ -130,7 +130,9 @@ def _check_same_shapes(masks: Mapping[str, Stacks]) -> None:
 
 
 def _binary(stacks: Stacks) -> bool:
-    return all(stack.dtype.kind in "biuf" and stack.max(initial=0) <= 1 for stack in stacks)
+    # A few images nearly always show a third class, if there is one, which spares a pass over all of them.
+    samples = [stack[:: len(stack) // 4 + 1] for stack in stacks if len(stack) > 8]
+    return all(stack.dtype.kind in "biuf" and stack.max(initial=0) <= 1 for stack in (*samples, *stacks))
 
 
 def can_spare_scores(outputs: Outputs, scores: Stacks, options: Options) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, run_starts
 from offdiag.errors import InputError, called
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import encode_integers, positions, vocabulary
@@ -101,10 +101,21 @@ def _integer_columns(batch: Batch, options: Options, *, streaming: bool) -> tupl
 
 def _plain_state(name: str, truth: Array, pred: Array, counts: Array | None = None) -> State:
     """The state of integer labels that no option checks or drops. With `counts`, their pairs are distinct."""
-    coded = encode_integers(np.concatenate([truth, pred]))
-    keys = {"truth": coded.codes[: len(truth)], of_model("pred", 0): coded.codes[len(truth) :]}
+    if counts is not None and _are_their_own_codes(truth, pred):
+        classes = np.arange(truth[-1] + 1)
+    else:
+        coded = encode_integers(np.concatenate([truth, pred]))
+        classes, truth, pred = coded.values, coded.codes[: len(truth)], coded.codes[len(truth) :]
+    keys = {"truth": truth, of_model("pred", 0): pred}
     cells = Table(keys, {}).grouped() if counts is None else Table(keys, {"count": counts})
-    return State(Layout((ModelLayout(name),)), {"class": coded.values}, {of_model("cells", 0): cells})
+    return State(Layout((ModelLayout(name),)), {"class": classes}, {of_model("cells", 0): cells})
+
+
+def _are_their_own_codes(truth: Array, pred: Array) -> bool:
+    """Whether the truth runs through 0, 1, 2... in order, and every prediction is one of those."""
+    if truth.dtype != np.int64 or truth[0] != 0 or pred.view(np.uint64).max() > truth[-1]:
+        return False
+    return np.array_equal(truth[run_starts(truth)], np.arange(min(truth[-1] + 1, len(truth))))
 
 
 def scored_rows(

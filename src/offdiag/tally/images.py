@@ -1,6 +1,8 @@
-"""Counts the cells of each image in two sets of masks, without making a column as long as the pixels."""
+"""Counts the cells of each image in masks, without making a column as long as the pixels."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,13 +10,14 @@ from offdiag.arrays import Array, offsets_of
 from offdiag.inputs.coding import encode_integers
 from offdiag.kernels import COMPILED, kernel
 from offdiag.kernels.threads import row_blocks, spread_out, thread_count
-from offdiag.tally.pairs import MOST_DENSE_BITS, MOST_ROWS, count_pairs
+from offdiag.tally.cells import count_cells
+from offdiag.tally.pairs import MOST_DENSE_BITS, MOST_ROWS
 from offdiag.tally.ranges import Range, likely_ranges
-from offdiag.tally.table import Table
+from offdiag.tally.table import number_rows
 
-# Smaller images are counted several at a time, since a call for each would cost more than its pixels do.
+# Without the compiled kernel, a call for each smaller image would cost more than its pixels do.
 PIXELS_WORTH_A_CALL = 4096
-PIXELS_A_BLOCK = 1 << 16
+PIXELS_A_BLOCK = 1 << 18
 # The dense table is searched after each image, so it may have at most this many cells for each pixel of one.
 MOST_CELLS_A_PIXEL = 64
 # The kernel lists about this many cells at a time.
@@ -23,16 +26,16 @@ CELLS_A_CALL = 1 << 17
 PIXELS_TO_CONVERT = 1 << 20
 
 
-def cells_by_image(truth: Array, pred: Array, sizes: Array) -> list[Array]:
-    """The image, the truth, the prediction and the pixels of each non-empty cell, for flat masks of integers."""
-    pixels = len(truth) // len(sizes)
-    if sizes.max() <= MOST_ROWS and (COMPILED or pixels >= PIXELS_WORTH_A_CALL):
-        for [span] in likely_ranges([[truth, pred]]):
+def cells_by_image(sides: Sequence[Array], sizes: Array) -> list[Array]:
+    """The image, each side's label and the pixels of each non-empty cell. The sides are flat masks of integers."""
+    pixels = len(sides[0]) // len(sizes)
+    if len(sides) == 2 and sizes.max() <= MOST_ROWS and (COMPILED or pixels >= PIXELS_WORTH_A_CALL):
+        for [span] in likely_ranges([sides]):
             if span.bits > MOST_DENSE_BITS or 4**span.bits > MOST_CELLS_A_PIXEL * pixels:
                 break
-            if (cells := _dense(truth, pred, sizes, span)) is not None:
+            if (cells := _dense(sides[0], sides[1], sizes, span)) is not None:
                 return cells
-    return _by_blocks(truth, pred, sizes)
+    return _by_blocks(sides, sizes)
 
 
 def _dense(truth: Array, pred: Array, sizes: Array, span: Range) -> list[Array] | None:
@@ -66,25 +69,24 @@ def _dense(truth: Array, pred: Array, sizes: Array, span: Range) -> list[Array] 
     return [np.arange(len(sizes)).repeat(filled), true, said, pixels]
 
 
-def _by_blocks(truth: Array, pred: Array, sizes: Array) -> list[Array]:
-    """For labels that are too far apart for a dense table."""
-    pixels, starts = len(truth) // len(sizes), offsets_of(sizes)
-    blocks = row_blocks(len(sizes), pixels or 1, pixels if pixels >= PIXELS_WORTH_A_CALL else PIXELS_A_BLOCK)
+def _by_blocks(sides: Sequence[Array], sizes: Array) -> list[Array]:
+    """For several models, and for labels that are too far apart for a dense table."""
+    starts = offsets_of(sizes)
 
-    def count_block(block: slice) -> tuple[Array, ...]:
+    def count_block(block: slice) -> list[Array]:
         own = slice(starts[block.start], starts[min(block.stop, len(sizes))])
-        images, *cells = _cells(truth[own], pred[own], sizes[block])
-        return images + block.start, *cells
+        images, *cells = _cells([side[own] for side in sides], sizes[block])
+        return [images + block.start, *cells]
 
-    # Threads gain only where the kernel, and not Python, takes most of each call.
-    parts = spread_out(count_block, blocks, truth.size if pixels >= PIXELS_A_BLOCK else 0)
+    blocks = row_blocks(len(sizes), len(sides[0]) // len(sizes), PIXELS_A_BLOCK)
+    parts = spread_out(count_block, blocks, len(sides[0]))
     return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
-def _cells(truth: Array, pred: Array, sizes: Array) -> tuple[Array, ...]:
-    if len(sizes) == 1 and (pairs := count_pairs(truth, pred)):
-        return np.zeros(len(pairs[0]), np.intp), *pairs
-    true, said = encode_integers(truth), encode_integers(pred)
-    images = np.arange(len(sizes)).repeat(sizes)
-    cells = Table({"image": images, "truth": true.codes, "pred": said.codes}, {}).grouped()
-    return cells.keys["image"], true.values[cells.keys["truth"]], said.values[cells.keys["pred"]], cells.count
+def _cells(sides: list[Array], sizes: Array) -> list[Array]:
+    # One image may be a whole volume, so its number is not written out for each pixel.
+    images = np.broadcast_to(np.int32(0), sizes[0]) if len(sizes) == 1 else np.arange(len(sizes)).repeat(sizes)
+    if (cells := count_cells([images, *sides], None, None)) is not None:
+        return [*cells.keys.values(), cells.count]
+    groups, examples = number_rows([images, *(encode_integers(side).codes for side in sides)])
+    return [*(column[examples] for column in (images, *sides)), np.bincount(groups)]

@@ -23,20 +23,21 @@ from offdiag.tally.table import Table
 def as_rows(batch: Batch) -> Batch:
     """Flat masks as plain rows: one for each cell of each image where that can be done, or else one for each pixel."""
     assert batch.masks is not None
-    sizes, by, (outputs, *others) = batch.masks.sizes, one_or_several(batch.by), batch.models.values()
+    sizes, by, models = batch.masks.sizes, one_or_several(batch.by), batch.models.values()
+    sides = [batch.truth, *(outputs.pred for outputs in models)]
     columns = [column for column in (batch.sample_weight, *by.values()) if column is not None]
-    plain = batch.by_image and not others and all(x is None for x in (outputs.scores, batch.counts, batch.id))
-    plain = plain and sizes.all() and _are_integers(batch.truth, outputs.pred, int(sizes.sum()))
+    plain = batch.by_image and all(x is None for x in (batch.counts, batch.id, *(own.scores for own in models)))
+    plain = plain and sizes.all() and _are_integers(sides, int(sizes.sum()))
     if not (plain and all(for_each_image(column, sizes) for column in columns)):
         return replace(by_pixel(replace(batch, show=None)), masks=None)
-    images, truth, pred, pixels = cells_by_image(batch.truth, outputs.pred, sizes)
+    images, truth, *preds, pixels = cells_by_image(sides, sizes)
 
     def of_cells(column: Any) -> Any:
         return None if column is None else of_images(column, images)
 
     return Batch(
         truth,
-        dict.fromkeys(batch.models, Outputs(pred)),
+        dict(zip(batch.models, map(Outputs, preds), strict=True)),
         of_cells(batch.sample_weight),
         counts=pixels,
         by={name: of_cells(column) for name, column in by.items()} or None,
@@ -46,9 +47,9 @@ def as_rows(batch: Batch) -> Batch:
     )
 
 
-def _are_integers(truth: Any, pred: Any, pixels: int) -> bool:
-    flat = pixels > 0 and all(isinstance(side, np.ndarray) and side.shape == (pixels,) for side in (truth, pred))
-    return flat and np.result_type(truth, pred).kind in "iub"
+def _are_integers(sides: list[Any], pixels: int) -> bool:
+    flat = pixels > 0 and all(isinstance(side, np.ndarray) and side.shape == (pixels,) for side in sides)
+    return flat and np.result_type(*sides).kind in "iub"
 
 
 def with_images(state: State, masks: Masks) -> State:

@@ -70,7 +70,9 @@ def _dense(first: Array, second: Array, span: Range) -> Pairs | None:
         return None
     table: Array = reduce(operator.iadd, fitted)
     cells = (table != 0).nonzero()[0]
-    return cells >> bits, cells & ((1 << bits) - 1), table[cells].astype(np.int64)
+    counts, rows = table.take(cells).astype(np.int64), cells >> bits
+    cells &= (1 << bits) - 1
+    return rows, cells, counts
 
 
 def _sparse(first: Array, second: Array, span: Range) -> Pairs | None:
