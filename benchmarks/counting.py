@@ -40,6 +40,17 @@ def masks_in_runs(pixels):
     return truth, np.roll(truth, 5)
 
 
+def masks_of_objects(pixels):
+    """Three discs on a background in each image, as in photographs, predicted a few pixels out of place."""
+    random = np.random.default_rng(0)
+    truth = np.zeros((pixels // (IMAGE[0] * IMAGE[1]), *IMAGE), np.uint8)
+    down, across = np.ogrid[: IMAGE[0], : IMAGE[1]]
+    for image in truth:
+        for row, column, radius, label in random.integers((0, 0, 20, 1), (*IMAGE, 70, 21), (3, 4)).tolist():
+            image[(down - row) ** 2 < radius**2 - (across - column) ** 2] = label
+    return truth, np.roll(truth, (3, 5), axis=(1, 2))
+
+
 def noisy_masks(pixels):
     """No runs at all, with 80% of the predictions copied from the truth."""
     random = np.random.default_rng(0)
@@ -50,7 +61,7 @@ def noisy_masks(pixels):
 def mask_cases(scale):
     for kind, usual_images in (("uint8", 2000), ("int64", 400)):
         pixels = int(usual_images * scale) * IMAGE[0] * IMAGE[1]
-        for name, build in (("in runs", masks_in_runs), ("noisy", noisy_masks)):
+        for name, build in (("objects", masks_of_objects), ("in runs", masks_in_runs), ("noisy", noisy_masks)):
             sides = [side.astype(kind, copy=False).reshape(-1, *IMAGE) for side in build(pixels)]
             yield Case(
                 f"Report, {pixels:,} pixels of {kind} masks, {name}",

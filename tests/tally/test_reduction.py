@@ -12,7 +12,7 @@ import pytest
 import offdiag as od
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.options import Options
-from offdiag.tally import cells, counting
+from offdiag.tally import cells, counting, reduction
 from offdiag.tally.cells import count_cells
 from offdiag.tally.images import cells_by_image
 from offdiag.tally.reduction import distinct_rows
@@ -60,6 +60,11 @@ CALLS = {
     "bins": {"by": WEIGHTS, "by_bins": [0.5, 1.5]},
     "judge": {"y_true": np.where(SLICES == 0, TRUTH, np.nan), "judge": OTHER},
 }
+
+
+@pytest.fixture(autouse=True)
+def short_batches_are_reduced(monkeypatch):
+    monkeypatch.setattr(reduction, "WORTH_REDUCING", ROWS)
 
 
 def evaluated(call):
@@ -129,6 +134,7 @@ def test_a_column_that_can_be_read_only_once_is_left_alone():
 @pytest.mark.parametrize("spread", [1, 1000])
 def test_cells_equal_a_plain_loop(spread, monkeypatch):
     monkeypatch.setattr(cells, "BLOCK", 100)
+    monkeypatch.setattr(cells, "ENTRIES_A_MERGE", 200)
     monkeypatch.setattr(cells, "ROWS_FOR_A_PART", 700)
     columns = [(TRUTH - 2).astype(">i2"), PRED > 1, (drawn(13, 4) * spread).astype(np.uint64) + 2**63]
     columns.append(drawn(14, 2 * spread).astype(np.int32))

@@ -26,6 +26,9 @@ MOST_DENSE_CELLS = 1 << 22
 ROWS_FOR_A_PART = 1 << 19
 # A column that is not in the kernels' form is converted this many rows at a time.
 BLOCK = 1 << 18
+# Sorted tables are cut into ranges of about this many entries, at cells found in a sample of one in SAMPLE_STEP.
+ENTRIES_A_MERGE = 1 << 16
+SAMPLE_STEP = 64
 IN_ONE_PIECE: Final = ("C_CONTIGUOUS", "ALIGNED")
 
 
@@ -159,4 +162,17 @@ def _sorted_block(block: _Block) -> Table | None:
 
 
 def _merged(tables: list[Table]) -> Table:
-    return tables[0] if len(tables) == 1 else stacked(tables).grouped()
+    """Sorted tables as one. They are merged a range of cells at a time, which keeps the working arrays small."""
+    if len(tables) == 1:
+        return tables[0]
+    columns = [table.keys["cell"] for table in tables]
+    sample = np.sort(np.concatenate([cells[::SAMPLE_STEP] for cells in columns]))
+    step = max(1, ENTRIES_A_MERGE // SAMPLE_STEP)
+    ends = [np.r_[0, cells.searchsorted(sample[step::step]), len(cells)] for cells in columns]
+
+    def merge_range(at: int) -> Table:
+        return stacked(
+            [table.take(slice(*own[at : at + 2])) for table, own in zip(tables, ends, strict=True)]
+        ).grouped()
+
+    return stacked(spread_out(merge_range, range(len(ends[0]) - 1), sum(map(len, columns))))

@@ -19,9 +19,9 @@ from offdiag.inputs.options import Options
 from offdiag.inputs.rows import label_columns
 from offdiag.inputs.slice_bins import cut
 from offdiag.tally.cells import count_cells
-from offdiag.tally.pairs import WORTH_A_KERNEL
 from offdiag.tally.ranges import sampled_range
 
+WORTH_REDUCING = 16_384
 # Integers that are further apart than this, such as hashes, are numbered first, so that several keys fit in a cell.
 MOST_KEY_BITS = 24
 
@@ -31,7 +31,7 @@ def distinct_rows(batch: Batch, options: Options, *, streaming: bool) -> Batch |
 
     An `InputError` from this, or from reading what it gives, may not be the first fault, and names no true row.
     """
-    if (size := length_hint(batch.truth)) < WORTH_A_KERNEL or options.task == "multilabel":
+    if (size := length_hint(batch.truth)) < WORTH_REDUCING or options.task == "multilabel":
         return None
     if not (_may_repeat(batch) and _can_be_read_twice(batch)):
         return None
@@ -75,9 +75,9 @@ def distinct_rows(batch: Batch, options: Options, *, streaming: bool) -> Batch |
 
 def _may_repeat(batch: Batch) -> bool:
     """Scores, ids and runs set every row apart, and an engine's groups are reduced already."""
-    if any(outputs.scores is not None for outputs in batch.models.values()):
-        return False
-    return not (batch.marked or batch.distinct or batch.repeats_ids) and batch.id is batch.weight_squares is None
+    apart = (batch.id, batch.run, batch.model, *(outputs.scores for outputs in batch.models.values()))
+    is_reduced = batch.distinct or batch.weight_squares is not None
+    return not (batch.marked or is_reduced) and all(column is None for column in apart)
 
 
 def _can_be_read_twice(batch: Batch) -> bool:
