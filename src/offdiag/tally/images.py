@@ -9,7 +9,7 @@ import numpy as np
 from offdiag.arrays import Array, offsets_of
 from offdiag.inputs.coding import encode_integers
 from offdiag.kernels import COMPILED, kernel
-from offdiag.kernels.threads import row_blocks, spread_out, thread_count
+from offdiag.kernels.threads import row_blocks, spread_out
 from offdiag.tally.cells import count_cells
 from offdiag.tally.pairs import MOST_DENSE_BITS, MOST_ROWS
 from offdiag.tally.ranges import Range, likely_ranges
@@ -18,6 +18,7 @@ from offdiag.tally.table import number_rows
 # Without the compiled kernel, a call for each smaller image would cost more than its pixels do.
 PIXELS_WORTH_A_CALL = 4096
 PIXELS_A_BLOCK = 1 << 18
+PIXELS_A_PART = 1 << 22
 # The dense table is searched after each image, so it may have at most this many cells for each pixel of one.
 MOST_CELLS_A_PIXEL = 64
 # The kernel lists about this many cells at a time.
@@ -61,7 +62,7 @@ def _dense(truth: Array, pred: Array, sizes: Array, span: Range) -> list[Array] 
             first += done
         return found
 
-    parts = spread_out(count_part, row_blocks(len(sizes), elements=-(-len(sizes) // thread_count())), len(truth))
+    parts = spread_out(count_part, row_blocks(len(sizes), len(truth) // len(sizes), PIXELS_A_PART), len(truth))
     if None in parts:
         return None
     cells, pixels = map(np.concatenate, zip(*(found for part in parts for found in part or ()), strict=True))

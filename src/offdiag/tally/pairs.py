@@ -14,6 +14,7 @@ from offdiag.kernels.threads import row_blocks, spread_out, thread_count
 from offdiag.tally.ranges import Range, likely_ranges
 
 WORTH_A_KERNEL = 2048
+SMALL_TABLE_BITS = 7
 MOST_DENSE_BITS = 11
 MOST_SPARSE_CLASSES = 1 << 26
 # The kernels count in 32 bits, so longer columns go through in parts.
@@ -64,8 +65,10 @@ def _dense(first: Array, second: Array, span: Range) -> Pairs | None:
         blocks = _blocks(first[part], second[part], span, len(first) if ready else max(BLOCK, len(table)))
         return table if all(kernel.count_dense(*x, span.low_word, bits, table) for x in blocks) else None
 
-    threads = min(thread_count(), len(first) // ROWS_FOR_A_THREAD) if len(first) >= ROWS_FOR_A_THREAD else 1
-    tables = spread_out(count, row_blocks(len(first), elements=-(-len(first) // threads)), len(first))
+    # Small tables cost nothing to add up, so there are more parts, and a thread that starts late takes fewer.
+    most_parts = thread_count() * (4 if bits <= SMALL_TABLE_BITS else 1) if len(first) >= ROWS_FOR_A_THREAD else 1
+    parts = min(most_parts, max(1, len(first) // ROWS_FOR_A_THREAD))
+    tables = spread_out(count, row_blocks(len(first), elements=-(-len(first) // parts)), len(first))
     if len(fitted := [table for table in tables if table is not None]) < len(tables):
         return None
     table: Array = reduce(operator.iadd, fitted)

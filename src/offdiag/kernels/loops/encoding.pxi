@@ -1,5 +1,8 @@
 # Numbering the distinct labels. twins/encoding.py says what each kernel does.
 
+cimport cython
+
+
 cdef inline uint64_t hash_bytes(const uint8_t* item, Py_ssize_t width) noexcept nogil:
     cdef uint64_t chunk, h = 0
     cdef Py_ssize_t at = 0
@@ -55,6 +58,7 @@ def encode_fixed(const uint8_t[:, ::1] items):
     return codes_array, firsts_array[:found].copy()
 
 
+@cython.final
 cdef class ObjectCodes:
     """A dict behind two caches: by address for rows that share their label objects, and by content for text."""
 
@@ -90,6 +94,14 @@ cdef class ObjectCodes:
         cdef Py_ssize_t at = (<uint64_t><uintptr_t>address * MIXER) >> (64 - CACHE_BITS)
         if self.cached[at] == address:
             return self.cached_codes[at]
+        return self.code_after_miss(address, at)
+
+    cdef int32_t code_after_miss(self, PyObject* address, Py_ssize_t at) except -1:
+        # Two labels that share a place would keep evicting each other, so the second takes the one beside it.
+        if self.cached[at] != NULL:
+            at ^= 1
+            if self.cached[at] == address:
+                return self.cached_codes[at]
         # An object that only its own row holds will not be met again.
         cdef bint shared = reference_count(address) > 1
         item = <object>address
