@@ -1,8 +1,12 @@
 """Intervals that hold the truth without being much wider than the estimate's own spread."""
 
+from statistics import NormalDist
+
 import numpy as np
+import pytest
 
 import offdiag as od
+from offdiag.intervals.folded import likely_bias
 
 
 def held_and_width(estimates, truth):
@@ -22,3 +26,51 @@ def test_a_macro_average_of_many_classes_is_centred_on_its_corrected_value():
     assert np.mean([0.5 - each.value for each in estimates]) > 0.5 * np.std([each.value for each in estimates])
     assert held >= 0.93
     assert width <= 1.15
+
+
+def calibration_runs(gap_sizes, runs=600, rows=2000):
+    """Ten bins, each with one stated probability. Their true gaps are so many standard errors, in turn up and down."""
+    random, stated = np.random.default_rng(0), np.linspace(0.05, 0.95, 10)
+    gaps = np.array(gap_sizes) * (-1) ** np.arange(10) * np.sqrt(stated * (1 - stated) * 10 / rows)
+    estimates = []
+    for _ in range(runs):
+        where = random.integers(10, size=rows)
+        truth = random.random(rows) < (stated + gaps)[where]
+        estimates.append(od.evaluate(truth, proba=stated[where])["ece"])
+    return held_and_width(estimates, np.abs(gaps).mean())
+
+
+# Equal gaps are the hardest case for the upper limit, and a single one for the lower.
+@pytest.mark.parametrize(
+    ("gap_sizes", "widest"), [([0] * 10, 1.5), ([1.3] * 10, 1.55), ([2.5] * 10, 1.25), ([0] * 5 + [8] + [0] * 4, 2.4)]
+)
+def test_calibration_error_holds_however_the_gaps_are_spread(gap_sizes, widest):
+    held, width = calibration_runs(gap_sizes)
+    assert held >= 0.93
+    assert width <= widest
+
+
+@pytest.mark.parametrize("size", [0, 0.5, 1, 2, 4])
+def test_the_bias_taken_off_a_gap_is_on_average_at_least_its_true_bias(size):
+    gaps = size + np.random.default_rng(0).normal(size=400_000)
+    taken, true_bias = likely_bias(gaps, np.ones(len(gaps))) / len(gaps), np.abs(gaps).mean() - size
+    assert taken >= true_bias - 0.005
+    assert size > 0 or taken == pytest.approx(true_bias, abs=0.005)
+
+
+@pytest.mark.parametrize(("loss", "chance", "widest"), [(3, 0.05, 1.25), (8, 0.01, 1.5), (7, 0.004, 2)])
+def test_log_loss_holds_where_a_rare_row_loses_much(loss, chance, widest):
+    random, truth, estimates = np.random.default_rng(0), np.arange(300) % 2, []
+    for _ in range(600):
+        given = np.exp(-np.where(random.random(300) < chance, loss, random.exponential(0.3, 300)))
+        estimates.append(od.evaluate(truth, proba=np.where(truth, given, 1 - given))["log_loss"])
+    held, width = held_and_width(estimates, chance * loss + (1 - chance) * 0.3)
+    assert held >= 0.93
+    assert width <= widest
+
+
+@pytest.mark.parametrize("apart", [1, 3, 4])
+def test_the_upper_limit_of_roc_auc_is_seldom_below_the_truth(apart):
+    random, truth = np.random.default_rng(0), np.arange(100) % 2
+    highs = [od.evaluate(truth, scores=random.normal(size=100) + apart * truth)["roc_auc"].high for _ in range(800)]
+    assert np.mean(np.array(highs) < NormalDist().cdf(apart / 2**0.5)) <= 0.04

@@ -57,12 +57,26 @@ def as_proportion(value: float, variance: float, step: float, bounds: Limits, z:
     return floor + width * low, floor + width * high
 
 
+def arcsine_upper(value: float, variance: float, step: float, z: float) -> float:
+    """An upper limit for a value near 1, with half a bad row added. A step is a risk of less, and no hope of more."""
+    share = min(value, 1.0) - step * (value - 0.5)
+    if not 0 < share < 1:
+        return 1.0
+    rise = z * math.sqrt((variance + step * step / 2) / (4 * share * (1 - share)))
+    return math.sin(min(math.asin(math.sqrt(share)) + rise, math.pi / 2)) ** 2
+
+
 def as_loss(value: float, variance: float, step: float, z: float) -> Limits:
     """For the mean of a loss with a long upper tail: even in the logarithm, and open to one more bad row."""
     low = value * math.exp(-z * math.sqrt(variance) / value) if value > 0 else 0.0
     rise = z * math.sqrt(variance + step * step) / (value + step)
     # Only Student's t on a few clusters takes it past 2. From there it grows in a straight line.
     return low, (value + step) * math.exp(min(rise, 2)) * max(1, rise - 1)
+
+
+def step_already_seen(variance: float, step: float) -> float:
+    """`as_loss` adds a bad row to both the mean and the variance. The mean needs it only as far as none were seen."""
+    return step * variance / (variance + step * step) if variance else 0.0
 
 
 def around(value: float, bias: float, half: float) -> Limits:

@@ -6,7 +6,18 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from offdiag.intervals.limits import Limits, agresti_coull, around, as_loss, as_proportion, quantile, wilson
+from offdiag.intervals.folded import upper_limit
+from offdiag.intervals.limits import (
+    Limits,
+    agresti_coull,
+    arcsine_upper,
+    around,
+    as_loss,
+    as_proportion,
+    quantile,
+    step_already_seen,
+    wilson,
+)
 from offdiag.intervals.retraining import with_runs
 from offdiag.intervals.significance import two_sided
 from offdiag.intervals.units import Influence
@@ -37,15 +48,23 @@ def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Li
     if classic:
         return around(value, 0, z * math.sqrt(variance)), method
     if influence.symmetric or not math.isfinite(bounds[0]):
-        return around(value, bias, z * math.sqrt(variance + 2 * step * step)), method
+        half = z * math.sqrt(variance + 2 * step * step)
+        low, high = around(value, bias, half)
+        if influence.summed_errors:
+            high += upper_limit(value, half / quantile(level), influence.summed_errors, level) - (value + half)
+        return (low, high), method
     corrected = value - bias - influence.other_bias()
     centres = {corrected + influence.bias_doubt * (other - corrected) for other in (value, value - bias, corrected)}
     if not math.isfinite(bounds[1]):
         spans = [as_loss(max(0.0, centre - bounds[0]), variance, step, z) for centre in centres]
-        return (bounds[0] + min(low for low, _ in spans), bounds[0] + max(high for _, high in spans)), method
+        high = max(high for _, high in spans) - step_already_seen(variance, step)
+        return (bounds[0] + min(low for low, _ in spans), bounds[0] + high), method
     above = bounds if influence.floor is None else (influence.floor, bounds[1])
     low = as_proportion(min(centres), variance, step, bounds, z)[0]
-    return (low, as_proportion(max(centres), variance, step, above, z)[1]), method
+    high = as_proportion(max(centres), variance, step, above, z)[1]
+    if influence.pairwise and value > 0.5:
+        high = min(high, arcsine_upper(max(centres), variance, step, z))
+    return (low, high), method
 
 
 @dataclass(frozen=True)
@@ -59,7 +78,8 @@ class Contrast:
 
     @property
     def slack(self) -> Limits:
-        return self.second.slack[0] + self.first.slack[1], self.second.slack[1] + self.first.slack[0]
+        first, second = (own.shared_slack or own.slack for own in (self.first, self.second))
+        return second[0] + first[1], second[1] + first[0]
 
     @property
     def noise(self) -> tuple[float, float, float | None]:

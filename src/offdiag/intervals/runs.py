@@ -98,7 +98,7 @@ class ModelRuns:
             by_part = zip(*(own.parts() for own in each), strict=True)
             return [(self._drawn(part[0][0]), np.mean([x for _, x in part], axis=0)) for part in by_part]
 
-        down, up = np.mean([own.slack for own in each], axis=0).tolist()
+        down, up = np.mean([own.shared_slack or own.slack for own in each], axis=0).tolist()
         floors = [own.floor for own in each if own.floor is not None]
         return Influence(
             float(values.mean()),

@@ -9,6 +9,7 @@ import numpy as np
 
 from offdiag.arrays import Array, share
 from offdiag.inputs.layout import of_model
+from offdiag.intervals.folded import likely_bias, worst_bias
 from offdiag.intervals.label_calibration import BinnedLabels
 from offdiag.intervals.ranking import RankingEvidence
 from offdiag.intervals.units import Influence, Units, mean_influence
@@ -17,9 +18,6 @@ from offdiag.metrics.kinds import Calibration, Metric, Ranking, RankingAverage, 
 from offdiag.tally.binning import CALIBRATION_BINS, confidence_bins
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import Scored
-
-# A bin whose gap is within this many standard errors of 0 may owe all of it to noise.
-NEAR_ZERO = 3.0
 
 
 @dataclass(frozen=True)
@@ -95,9 +93,11 @@ class ScoreEvidence:
         each_label = self.sample.task.decides_each_label
         influence, bin_gaps, errors = self.binned_labels(bins).error() if each_label else self._gaps_of_rows(bins)
         # Noise in a bin's gap counts as error whichever way it falls, so the estimate is too high.
-        doubtful = np.abs(bin_gaps) <= NEAR_ZERO * errors
-        influence.slack = math.sqrt(2 / math.pi) * float(errors[doubtful].sum()), 0.0
+        influence.slack = influence.shared_slack = worst_bias(bin_gaps, errors), 0.0
         influence.symmetric = True
+        if self.sample.options.interval == "auto":
+            influence.slack = likely_bias(bin_gaps, errors), 0.0
+            influence.summed_errors = float(errors.sum())
         return influence
 
     def _gaps_of_rows(self, bins: int) -> tuple[Influence, Array, Array]:
