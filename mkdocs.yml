@@ -102,7 +102,7 @@ nav:
       - How to read a report: report.md
       - Scores and probabilities: scores.md
       - How intervals are made: intervals.md
-      - Coverage: coverage.md
+      - How often intervals hold: coverage.md
       - How weak segments are found: segments.md
       - How offdiag is built: architecture.md
   - Reference:

@@ -1,13 +1,11 @@
-"""Prints the coverage tables as Markdown. Exits 1 if a figure misses its floor."""
+"""Prints the coverage tables as Markdown. Exits 1 if a figure misses its floor or its target."""
 
 import argparse
-import math
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-import numpy as np
-
-from benchmarks.coverage import gates, masks, spans
+from benchmarks.coverage import gates, masks, page, spans, width
+from benchmarks.coverage.figures import figures, grid
 from benchmarks.coverage.worlds import World
 from offdiag import InputError
 from offdiag.kernels.threads import thread_count
@@ -73,7 +71,7 @@ TABLES = {
     "level80": ("At level 0.8", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.8}, 77),
     "level99": ("At level 0.99", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.99}, 98),
 }
-OWN_TABLES = {"gates": gates.tables, "spans": spans.tables, "masks": masks.tables}
+OWN_TABLES = {"gates": gates.tables, "spans": spans.tables, "masks": masks.tables, "width": width.tables}
 
 # With 500 runs a figure's standard error is 1. The floor lies three of those below 94, which sound intervals reach.
 QUICK_RUNS, QUICK_FLOOR = 500, 91
@@ -85,7 +83,7 @@ QUICK_TABLES = [
 
 
 def coverage(world, metrics, paired, options, runs):
-    """For each metric that applies, the percentage of intervals that hold the population's value."""
+    """For each metric that applies, its `Figure`."""
 
     def result(drawn, **more):
         return world.difference(drawn, **more)["new"] if paired else world.report(drawn, **more)
@@ -98,48 +96,57 @@ def coverage(world, metrics, paired, options, runs):
         except InputError:
             continue
         truths[metric] = population[metric].value
-    held = {metric: [] for metric in truths}
-    for drawn in world.draws(runs):
-        sample = result(drawn, **options)
-        for metric, truth in truths.items():
-            if not math.isnan((estimate := sample[metric]).value):
-                held[metric].append(estimate.low <= truth <= estimate.high)
-    return {metric: 100 * np.mean(outcomes) for metric, outcomes in held.items()}
+    samples = (result(drawn, **options) for drawn in world.draws(runs))
+    return figures(samples, truths, options.get("level", 0.95))
 
 
-def table(pool, runs, title, worlds, metrics, paired, options, floor):
-    columns = list(pool.map(partial(coverage, metrics=metrics, paired=paired, options=options, runs=runs), worlds))
-    print(
-        f"### {title}\n\n| {runs:,} runs | {' | '.join(world.name for world in worlds)} |\n|---|{'--:|' * len(worlds)}"
-    )
-    for metric in metrics:
-        cells = [f"{column[metric]:.1f}" if metric in column else "" for column in columns]
-        print(f"| {metric if isinstance(metric, str) else metric[0] + ', one class'} | {' | '.join(cells)} |")
-    print(flush=True)
-    return min(min(column.values()) for column in columns) >= floor
+def table(pool, key, runs, title, worlds, metrics, paired, options, floor):
+    """Starts the work, and returns a function that waits for the `Table`."""
+    columns = pool.map(partial(coverage, metrics=metrics, paired=paired, options=options, runs=runs), worlds)
+    return partial(grid, key, title, runs, worlds, columns, floor, order=metrics)
 
 
-def named_table(pool, key, runs):
+def named_tables(pool, key, runs):
     if key in OWN_TABLES:
         return OWN_TABLES[key](pool, runs)
-    return table(pool, runs // 10 if key == "bootstrap" else runs, *TABLES[key])
+    return [table(pool, key, runs // 10 if key == "bootstrap" else runs, *TABLES[key])]
 
 
-def main():
+def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)
-    parser.add_argument("tables", nargs="*", help=f"any of {', '.join([*TABLES, *OWN_TABLES])}")
+    names = [*TABLES, *OWN_TABLES]
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(names)}")
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--runs", type=int, default=2000)
     length.add_argument("--quick", action="store_true", help="two small tables instead, which CI runs")
+    parser.add_argument("--write", action="store_true", help="also put the tables into docs/coverage.md")
     arguments = parser.parse_args()
-    if arguments.quick and arguments.tables:
-        parser.error("--quick has its own tables")
-    with ProcessPoolExecutor(thread_count()) as pool:
+    if arguments.quick and (arguments.tables or arguments.write):
+        parser.error("--quick has its own tables, which are not in the docs")
+    if unknown := [name for name in arguments.tables if name not in names]:
+        parser.error(f"there is no table {unknown[0]!r}; choose from {', '.join(names)}")
+    arguments.tables = arguments.tables or names
+    return arguments
+
+
+def main():
+    arguments, misses = parse_arguments(), []
+    pool = ProcessPoolExecutor(thread_count())
+    try:
+        # Every table is started before any is awaited, so that no core is idle between them.
         if arguments.quick:
-            met = [table(pool, QUICK_RUNS, *design) for design in QUICK_TABLES]
+            started = [table(pool, "quick", QUICK_RUNS, *design) for design in QUICK_TABLES]
         else:
-            met = [named_table(pool, key, arguments.runs) for key in arguments.tables or [*TABLES, *OWN_TABLES]]
-    raise SystemExit(not all(met))
+            started = [each for key in arguments.tables for each in named_tables(pool, key, arguments.runs)]
+        for wait in started:
+            done = wait()
+            print(f"### {done.title}\n\n{done.text}\n", flush=True)
+            misses += [f"Missed in {done.title}: {miss}" for miss in done.misses]
+            if arguments.write:
+                page.write(done)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    raise SystemExit("\n".join(misses) or 0)
 
 
 if __name__ == "__main__":

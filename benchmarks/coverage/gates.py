@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import norm
 
 import offdiag as od
+from benchmarks.coverage.figures import Table, figure, markdown
 from benchmarks.coverage.worlds import World
 
 MOST_FALSE_ALARMS = 3
@@ -20,6 +21,12 @@ GATES = [
     (World("50 clusters of 20", 1000, 4, 0.8, cluster_size=20), "delta(f1_macro) >= 0", 0.5),
     (World("1,000 rows, binary scores", 1000, 2, 1.0, scored=True), "delta(roc_auc) >= 0", 0.9),
 ]
+SLICED = [
+    World("plain", 2000, 4, 0.8),
+    World("weights", 2000, 4, 0.8, weighted=True),
+    World("clusters of 10", 2000, 4, 0.8, cluster_size=10),
+]
+TUNED_ROWS = [40, 200, 2000]
 
 
 def failures(world, rule, runs):
@@ -40,38 +47,45 @@ def flagged_slices(world, runs):
 
 
 def tuned(rows, runs):
-    """How far Youden's J is overstated before and after the correction, and how often its interval holds."""
-    random, truth, outcomes = np.random.default_rng(0), np.arange(rows) % 2, []
+    """How far Youden's J is overstated before and after the correction, and the `Figure` of its interval."""
+    random, truth, overstated, errors = np.random.default_rng(0), np.arange(rows) % 2, [], []
     for _ in range(runs):
         choice = od.choose_threshold(truth, scores=random.normal(size=rows) + 1.5 * truth, metrics="recall")
         real, expected = norm.cdf(choice.threshold) - norm.cdf(choice.threshold - 1.5), choice.expected("youden")
-        outcomes.append(
-            [
-                choice.cuts[0].measured["youden"].value - real,
-                expected.value - real,
-                expected.low <= real <= expected.high,
-            ]
-        )
-    return np.mean(outcomes, axis=0)
+        overstated.append([choice.cuts[0].measured["youden"].value - real, expected.value - real])
+        # Each run has its own threshold, and so its own true value.
+        errors.append([expected.value - real, expected.low - real, expected.high - real])
+    return *np.mean(overstated, axis=0), figure(errors, 0)
+
+
+def gates_table(outcomes):
+    outcomes = list(outcomes)
+    header = ["Test set", "Rule", "Fails an equal model", "A worse model's accuracy", "Fails it"]
+    rows = [
+        [world.name, f"`{rule}`", f"{false_alarms:.1f}%", f"{change:+.1f} points", f"{power:.0f}%"]
+        for (world, rule, _), (false_alarms, power, change) in zip(GATES, outcomes, strict=True)
+    ]
+    misses = [f"{row[1]} on {row[0]}" for row, own in zip(rows, outcomes, strict=True) if own[0] > MOST_FALSE_ALARMS]
+    return Table("gates", "Gates", markdown(header, rows, text_columns=2), misses)
+
+
+def slices_table(shares):
+    rows = [[world.name, f"{share:.1f}%"] for world, share in zip(SLICED, shares, strict=True)]
+    return Table("slices", "Slices", markdown(["20 equal slices of 100 rows", "Any is flagged"], rows))
+
+
+def thresholds_table(outcomes):
+    header = ["Rows", "Youden's J overstated by", "After the correction", "Coverage (width)"]
+    rows = [
+        [f"{size:,}", f"{before:.3f}", f"{after:.3f}", str(found)]
+        for size, (before, after, found) in zip(TUNED_ROWS, outcomes, strict=True)
+    ]
+    return Table("thresholds", "Tuned thresholds", markdown(header, rows, text_columns=0))
 
 
 def tables(pool, runs):
-    print("### Gates\n\n| Test set | Rule | Fails an equal model | A worse model's accuracy | Fails it |")
-    print("|---|---|--:|--:|--:|")
-    rows = list(pool.map(partial(gate_row, runs=runs), GATES))
-    for (world, rule, _), (false_alarms, power, change) in zip(GATES, rows, strict=True):
-        print(f"| {world.name} | `{rule}` | {false_alarms:.1f}% | {change:+.1f} points | {power:.0f}% |")
-    worlds = [
-        World("plain", 2000, 4, 0.8),
-        World("weights", 2000, 4, 0.8, weighted=True),
-        World("clusters of 10", 2000, 4, 0.8, cluster_size=10),
+    return [
+        partial(gates_table, pool.map(partial(gate_row, runs=runs), GATES)),
+        partial(slices_table, pool.map(partial(flagged_slices, runs=runs // 2), SLICED)),
+        partial(thresholds_table, pool.map(partial(tuned, runs=runs // 2), TUNED_ROWS)),
     ]
-    print("\n### Slices\n\n| 20 equal slices of 100 rows | Any is flagged |\n|---|--:|")
-    for world, share in zip(worlds, pool.map(partial(flagged_slices, runs=runs // 2), worlds), strict=True):
-        print(f"| {world.name} | {share:.1f}% |")
-    print("\n### Tuned thresholds\n\n| Rows | Youden's J overstated by | After the correction | Coverage |")
-    print("|--:|--:|--:|--:|")
-    sizes = [40, 200, 2000]
-    for size, (before, after, held) in zip(sizes, pool.map(partial(tuned, runs=runs // 2), sizes), strict=True):
-        print(f"| {size:,} | {before:.3f} | {after:.3f} | {100 * held:.1f} |")
-    return max(row[0] for row in rows) <= MOST_FALSE_ALARMS

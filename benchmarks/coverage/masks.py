@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 import offdiag as od
+from benchmarks.coverage.figures import figures, grid
 
 METRICS = ["iou_pooled", "iou_per_image", "dice_pooled", "dice_per_image", "accuracy", ("iou", 1)]
 SIDE = 16
@@ -61,26 +62,16 @@ SCENES = [
 
 
 def coverage(scene, paired, runs, population=60_000):
-    """For each metric, the percentage of intervals that hold the population's value."""
+    """Each metric's `Figure`."""
     random = np.random.default_rng(0)
     whole = scene.result(random, population, paired, interval=None)
-    truths, held = {metric: whole[metric].value for metric in METRICS}, {metric: [] for metric in METRICS}
-    for _ in range(runs):
-        sample = scene.result(random, scene.images, paired)
-        for metric, truth in truths.items():
-            held[metric].append(sample[metric].low <= truth <= sample[metric].high)
-    return {metric: 100 * np.mean(outcomes) for metric, outcomes in held.items()}
+    samples = (scene.result(random, scene.images, paired) for _ in range(runs))
+    return figures(samples, {metric: whole[metric].value for metric in METRICS})
 
 
 def tables(pool, runs):
-    lowest = 100
-    for paired, title in ((False, "Masks, by images"), (True, "Differences between two models on masks")):
-        columns = list(pool.map(partial(coverage, paired=paired, runs=runs), SCENES))
-        names = " | ".join(scene.name for scene in SCENES)
-        print(f"### {title}\n\n| {runs:,} runs | {names} |\n|---|{'--:|' * len(SCENES)}")
-        for metric in METRICS:
-            cells = " | ".join(f"{column[metric]:.1f}" for column in columns)
-            print(f"| {metric if isinstance(metric, str) else metric[0] + ', one class'} | {cells} |")
-        print(flush=True)
-        lowest = min(lowest, *(min(column.values()) for column in columns))
-    return lowest >= FLOOR
+    designs = [("masks", "Masks, by images", False), ("paired masks", "Differences between two models on masks", True)]
+    return [
+        partial(grid, key, title, runs, SCENES, pool.map(partial(coverage, paired=paired, runs=runs), SCENES), FLOOR)
+        for key, title, paired in designs
+    ]

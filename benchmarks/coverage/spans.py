@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 import offdiag as od
+from benchmarks.coverage.figures import figures, grid
 
 FLOOR = 93
 POPULATION = 200_000
@@ -78,17 +79,11 @@ def true_values(world, sentences):
 
 
 def coverage(world, runs, population=POPULATION):
-    """For each metric, the percentage of intervals that hold the population's value."""
-    random, truths = np.random.default_rng(1), true_values(world, population)
-    samples = [estimates(world.draw(random)) for _ in range(runs)]
-    return {x: 100 * np.mean([own[x].low <= truth <= own[x].high for own in samples]) for x, truth in truths.items()}
+    """Each metric's `Figure`."""
+    random = np.random.default_rng(1)
+    return figures((estimates(world.draw(random)) for _ in range(runs)), true_values(world, population))
 
 
 def tables(pool, runs):
-    columns = list(pool.map(partial(coverage, runs=runs), WORLDS))
-    print(f"### Spans\n\n| {runs:,} runs | {' | '.join(world.name for world in WORLDS)} |\n|---|{'--:|' * len(WORLDS)}")
-    for metric in columns[0]:
-        cells = " | ".join(f"{column[metric]:.1f}" for column in columns)
-        print(f"| {metric if isinstance(metric, str) else metric[0] + ', one type'} | {cells} |")
-    print(flush=True)
-    return min(min(column.values()) for column in columns) >= FLOOR
+    columns = pool.map(partial(coverage, runs=runs), WORLDS)
+    return [partial(grid, "spans", "Spans", runs, WORLDS, columns, FLOOR, one="type")]

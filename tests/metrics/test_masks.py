@@ -90,7 +90,8 @@ def test_the_classic_interval_and_the_bootstrap_follow_the_spread_of_the_images(
 
 @pytest.mark.parametrize("paired", [False, True])
 def test_intervals_hold_on_twenty_skewed_images(paired):
-    assert min(simulation.coverage(simulation.SKEWED, paired, runs=150, population=10_000).values()) >= 92
+    found = simulation.coverage(simulation.SKEWED, paired, runs=150, population=10_000)
+    assert min(figure.coverage for figure in found.values()) >= 92
 
 
 @pytest.mark.parametrize("cluster", [None, PATIENTS])
