@@ -74,3 +74,12 @@ def test_the_upper_limit_of_roc_auc_is_seldom_below_the_truth(apart):
     random, truth = np.random.default_rng(0), np.arange(100) % 2
     highs = [od.evaluate(truth, scores=random.normal(size=100) + apart * truth)["roc_auc"].high for _ in range(800)]
     assert np.mean(np.array(highs) < NormalDist().cdf(apart / 2**0.5)) <= 0.04
+
+
+def test_a_calibration_error_of_zero_by_luck_leaves_room_above():
+    stated = np.linspace(0.05, 0.95, 10).repeat(20)
+    truth = np.tile(np.arange(20), 10) < (stated * 20).round()
+    estimate = od.evaluate(truth, proba=stated)["ece"]
+    assert estimate.value == pytest.approx(0, abs=1e-9)
+    # A bin of 20 rows cannot show a gap of less than one row.
+    assert estimate.high > 1 / 20

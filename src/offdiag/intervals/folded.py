@@ -40,12 +40,14 @@ def upper_limit(value: float, error: float, summed_errors: float, level: float) 
     Noise adds least to a true sum that is spread over the gaps so that all have one size, so that case is tested.
     """
     z = quantile(level)
+    # A value well below what noise alone gives is luck. Taken as evidence, it would close the interval to a point.
+    seen = max(value, NOISE_SIZE * summed_errors - error * math.sqrt(1 - NOISE_SIZE**2))
 
     def chance_of_a_miss(total: float) -> float:
         size = total / summed_errors
         mean = size * math.erf(size / math.sqrt(2)) + NOISE_SIZE * math.exp(-size * size / 2)
         spread = error * math.sqrt(1 - (mean - size) * (mean + size))
-        as_small = _below((value - mean * summed_errors) / spread)
+        as_small = _below((seen - mean * summed_errors) / spread)
         # There the lower limit takes off more than the bias and seldom misses, which leaves more risk to this one.
         surplus = NOISE_SIZE * math.exp(-size * size / 2 / (1 + BELL * BELL)) - (mean - size)
         too_high = _below(-(z + surplus * summed_errors / error) / BELL_NOISE)
