@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Role = Literal["truth", "label", "pred", "proba", "logits", "scores", "confidence", "id"]
@@ -54,7 +55,13 @@ class Name:
 
 
 def words(name: str) -> tuple[str, ...]:
-    text = unicodedata.normalize("NFKC", name[:200])
+    return _words(name[:200])
+
+
+# Finding a header asks about the same few cells again and again, in each shard.
+@lru_cache(maxsize=4096)
+def _words(name: str) -> tuple[str, ...]:
+    text = unicodedata.normalize("NFKC", name)
     for chinese, english in _CHINESE.items():
         text = text.replace(chinese, f" {english} ")
     return tuple(word.casefold() for word in _BREAKS.split(text) if word)

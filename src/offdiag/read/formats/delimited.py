@@ -14,21 +14,34 @@ import duckdb
 
 from offdiag.errors import InputError
 from offdiag.read.formats.dialect import NO_SEPARATOR, SEPARATORS, Dialect, find_dialect
-from offdiag.read.formats.file import Asked, File
-from offdiag.read.formats.header import Header, Row, check_units, find_header, is_blank, records
+from offdiag.read.formats.file import Asked, File, Layout
+from offdiag.read.formats.header import (
+    STRONG_HEADER,
+    Header,
+    Row,
+    check_units,
+    find_header,
+    header_weight,
+    is_blank,
+    records,
+)
 from offdiag.read.formats.matrix import read_matrix
-from offdiag.read.formats.text import TextFile
+from offdiag.read.formats.text import TextFile, is_blank_text
 from offdiag.read.formats.tidy import csv_scan, tidy_copy
 from offdiag.read.formats.totals import check_totals, is_footnote
 from offdiag.read.source import HEAD_ROWS
 from offdiag.read.workspace import Workspace
 
 _HEAD_LETTERS = 2**20
+_MOST_BLANK_IN_HEAD = 100
 _LINES_WORTH_FINDING = 2_000_000
 
 
 def read_delimited(text: TextFile, asked: Asked, space: Workspace) -> File:
-    name, (lines, complete) = text.name, _first_lines(text)
+    name, (lines, complete) = text.name, first_lines(text)
+    if not complete and (blank := _blank_lines_above(text, lines)):
+        text = replace(text, skipped=blank)
+        lines, complete = first_lines(text)
     dialect = find_dialect(lines, asked.reading.separator, asked.names)
     head = _first_rows(dialect, name, lines, complete)
     # Headings on lines of their own can outnumber the rows of a small matrix, and hide what parts its cells.
@@ -39,15 +52,50 @@ def read_delimited(text: TextFile, asked: Asked, space: Workspace) -> File:
     else:
         with closing(text.lines()) as all_lines:
             matrix = read_matrix(name, head, dialect.rows(name, all_lines), "line", asked, space)
-    file = matrix or _table(text, dialect, lines, complete, head, asked, space).taking("header")
-    return file.taking("separator")
+    if matrix:
+        return matrix.taking("separator")
+    header = find_header(name, head, asked.names, asked.reading.header)
+    file = _table(text, dialect, lines, complete, head, header, space).taking("header", "separator")
+    is_utf8 = text.encoding == "utf-8" and asked.reading.encoding is None
+    if is_utf8 and file.columns[0].head and _is_sure_header(lines[0], head[0][1], header, dialect, asked):
+        return replace(file, layout=Layout(lines[0], dialect.separator, text.path.suffix, text.gzipped))
+    return file
+
+
+def _blank_lines_above(text: TextFile, first: list[str]) -> int:
+    """How many lines stand above the table, if so many are blank that they would crowd it out of the `first`."""
+    if not all(map(is_blank_text, first[text.skipped : text.skipped + _MOST_BLANK_IN_HEAD])):
+        return 0
+    blanks, count, line = set[str](), 0, ""
+    with closing(text.lines()) as lines:
+        for line in lines:
+            if line not in blanks and not is_blank_text(line):
+                break
+            blanks.add(line)
+            count += 1
+    # Above a single column, a comma may be a label.
+    marks = {mark for blank in blanks for mark in blank if not mark.isspace()}
+    return count if marks <= set(line) else 0
+
+
+def _is_sure_header(line: str, row: list[str], header: Header, dialect: Dialect, asked: Asked) -> bool:
+    """Whether a file's first line shows the separator and the columns by itself."""
+    if not header.present or header.last_line != 1 or len(row) != len(header.names) or len(row) < 2:
+        return False
+    separators = {each for each in SEPARATORS if each in line and each != " "}
+    return separators == {dialect.separator} and header_weight(row, asked.names) >= STRONG_HEADER
 
 
 def _table(
-    text: TextFile, dialect: Dialect, lines: list[str], complete: bool, head: list[Row], asked: Asked, space: Workspace
+    text: TextFile,
+    dialect: Dialect,
+    lines: list[str],
+    complete: bool,
+    head: list[Row],
+    header: Header,
+    space: Workspace,
 ) -> File:
     name = text.name
-    header = find_header(name, head, asked.names, asked.reading.header)
     first_records = [row for _, row in records(name, head, header)]
 
     def place(row: int) -> str:
@@ -103,7 +151,7 @@ def _regular_rows(text: TextFile, width: int) -> str:
     return f"{filled} AND if({broken} OR {padded}, {stop}, true)"
 
 
-def _first_lines(text: TextFile) -> tuple[list[str], bool]:
+def first_lines(text: TextFile) -> tuple[list[str], bool]:
     """And whether they are all there is."""
     lines, letters = [], 0
     with closing(text.lines()) as stream:

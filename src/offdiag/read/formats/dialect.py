@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
-from itertools import chain, tee
+from itertools import chain, islice, takewhile, tee
 
 from offdiag.errors import InputError, quoted
 from offdiag.read import cells
@@ -36,7 +36,9 @@ class Dialect:
             text = (line.strip().removeprefix("# ").replace("\t", " ") + "\n" for line in text)
         # A copy of a tee looks ahead without using up the lines.
         [lines], number = tee(text, 1), 1
-        for line in lines:
+        # Blank lines at the top are no rows, and there may be a million.
+        number += sum(1 for _ in takewhile("\n".__eq__, copy(lines)))
+        for line in islice(lines, number - 1, None):
             if line[:1] in "`s|" and MARKUP.fullmatch(line):
                 row, spanned = [], 1
             elif '"' not in line or self._has_stray_quote(line, copy(lines)):

@@ -46,6 +46,16 @@ class Scan:
         return f"{self.before}[{', '.join(self.paths)}]{self.after}" if self.paths else self.before
 
 
+@dataclass(frozen=True)
+class Layout:
+    """Of UTF-8 text whose first line is a header beyond doubt."""
+
+    header_line: str
+    separator: str
+    suffix: str
+    gzipped: bool
+
+
 @dataclass(frozen=True, eq=False)
 class File(Dataset):
     scan: Scan
@@ -62,6 +72,8 @@ class File(Dataset):
     orders: Callable[[str], Iterable[tuple[Label, ...]]] = lambda _: ()
     # Whether it is a saved confusion matrix. Its rows are then the cells: the truth, the prediction and the amount.
     is_matrix: bool = False
+    # Set where the next shards, if they start with the same line, may be read in the same way.
+    layout: Layout | None = None
 
     def taking(self, *options: str) -> Self:
         return replace(self, options=self.options.union(options))

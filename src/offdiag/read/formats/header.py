@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from offdiag.errors import InputError, listed, option
 from offdiag.read import cells
@@ -70,6 +71,14 @@ def header_weight(row: list[str], wanted: Collection[str]) -> int:
         elif name.role not in (None, "label", "id") and len(name.rest) == 1:
             weight += 1
     return weight
+
+
+def has_rival(header: list[str], below: list[list[str]], wanted: Collection[str]) -> bool:
+    """False only if no row below could be taken for the header, or make this one look like a record."""
+    found = {*chain(*below[:_HEADER_WITHIN]), *set(header).intersection(chain(*below))}
+    # A decimal number names no column unless the user says so.
+    names = [cell for cell in found if cell in wanted or not cell.replace(".", "", 1).isdigit()]
+    return len(names) > 200 or header_weight(names, wanted) >= STRONG_HEADER
 
 
 def find_header(name: str, head: Sequence[Row], wanted: Collection[str], stated: bool | None) -> Header:
@@ -219,14 +228,14 @@ def records(name: str, rows: Iterable[Row], header: Header) -> Iterator[Row]:
     """The data rows, each as wide as the header. Any other row is blank, or an error."""
     width = len(header.names)
     least = max((at + 1 for at, each in enumerate(header.names) if each), default=width)
-    blanks: list[Row] = []
+    blanks: list[int] = []
     for line, row in rows:
         if line <= header.last_line:
             continue
         if is_blank(row):
             # In a file of one column, a blank line amid the others is an empty cell.
             if width == 1:
-                blanks.append((line, [""]))
+                blanks.append(line)
             continue
         if len(row) != width:
             if len(row) < least or not is_blank(row[width:]):
@@ -241,7 +250,7 @@ def records(name: str, rows: Iterable[Row], header: Header) -> Iterator[Row]:
                 raise InputError(message)
             row = (row + [""] * width)[:width]
         if blanks:
-            yield from blanks
+            yield from ((blank, [""]) for blank in blanks)
             blanks.clear()
         yield line, row
 

@@ -52,7 +52,8 @@ def read_json(text: TextFile, asked: Asked, space: Workspace) -> File:
     copy = TextFile(text.name, space.new_file(), gzipped=False)
     with copy.path.open("w", encoding="utf-8", errors="replace") as stream:
         stream.writelines(json.dumps(_record(record), ensure_ascii=False) + "\n" for record in records)
-    file = _file(copy, list(map(json.loads, islice(copy.lines(), HEAD_ROWS))), "newline_delimited", space)
+    head = list(map(json.loads, islice(copy.lines(), HEAD_ROWS)))
+    file = _file(copy, head, "newline_delimited", space, complete=len(head) < HEAD_ROWS)
     file = file.with_classes(lists)
     return file if key is None else file.noting(f"records {quoted(key)}").taking("records")
 
@@ -235,7 +236,8 @@ def _flattened(name: str, record: dict[str, Any], path: Keys = ()) -> Iterator[t
             yield (*path, key), value
 
 
-def _file(text: TextFile, head: list[Any], form: str, space: Workspace) -> File:
+def _file(text: TextFile, head: list[Any], form: str, space: Workspace, *, complete: bool = False) -> File:
+    """`complete` says that the `head` holds all the records."""
     objects = Scan(
         "FROM read_json_objects(",
         (space.path_literal(text.path),),
@@ -247,7 +249,7 @@ def _file(text: TextFile, head: list[Any], form: str, space: Workspace) -> File:
     if not paths:
         raise InputError(f"{text.name} is empty.")
     # A key may first appear anywhere, and may hold keys of its own.
-    while len(paths) <= MAX_COLUMNS:
+    while not complete and len(paths) <= MAX_COLUMNS:
         examples = [dict(_flattened(text.name, _record(x))) for x in _examples(text.name, objects, rows, space)]
         known = set(paths)
         late = [row for row in examples if not known.issuperset(row)]

@@ -27,6 +27,7 @@ from offdiag.read.formats.matrix import typed_matrix
 from offdiag.read.formats.npy import read_npy, read_npz
 from offdiag.read.formats.parquet import named_folders, read_parquet
 from offdiag.read.formats.paths import PIPE_COPIES, STANDARD_INPUT, Shard, Shards, stamp_of
+from offdiag.read.formats.small_shards import laid_out_like
 from offdiag.read.formats.stacking import stacked
 from offdiag.read.formats.text import GZIP, TextFile
 from offdiag.read.logs.recognising import check_is_table
@@ -46,22 +47,40 @@ _FORMATS = "offdiag reads CSV and other text, gzip, JSON, JSON Lines, ARFF, Parq
 
 
 def open_file(shards: Shards, asked: Asked, space: Workspace) -> File:
-    opened, unparsed = {}, named_folders(shard.folders for shard in shards.each)
-    # A worker that was given no rows leaves an empty shard.
-    filled = [each for each in shards.each if each.stamp is None or each.stamp[0]] or shards.each[:1]
-    # The largest says whether they are matrices, since a last shard with a row or two can look like one.
-    largest = max(range(len(filled)), key=lambda at: (filled[at].stamp or [0])[0])
-    for at in dict.fromkeys([largest, *range(len(filled))]):
-        with reading_errors(filled[at].name):
-            opened[at] = _open(filled[at], unparsed, asked, space)
-        asked = replace(asked, may_be_matrix=opened[at].is_matrix)
-    files = [opened[at] for at in range(len(filled))]
+    files = list(_files(shards, asked, space))
     with reading_errors(files[0].name):
         file = files[0] if len(shards.each) == 1 else stacked(files, len(shards.each), space)
         if not file.columns[0].head:
             raise InputError(f"{file.name} has a header but no rows.")
         tidied = file.tidied
         return replace(file, scan=Scan("FROM " + space.view(file.scan.sql, tidied and (lambda: tidied().scan.sql))))
+
+
+def _files(shards: Shards, asked: Asked, space: Workspace) -> Iterator[File]:
+    """The shards in order. Small ones that are laid out alike come as one file."""
+    unparsed = named_folders(shard.folders for shard in shards.each)
+
+    def opened(shard: Shard) -> File:
+        with reading_errors(shard.name):
+            return _open(shard, unparsed, asked, space)
+
+    # A worker that was given no rows leaves an empty shard.
+    filled = [each for each in shards.each if each.stamp is None or each.stamp[0]] or shards.each[:1]
+    # The largest says whether they are matrices, since a last shard with a row or two can look like one.
+    largest = max(filled, key=lambda shard: (shard.stamp or [0])[0])
+    file = largest_file = opened(largest)
+    at = 0
+    while at < len(filled):
+        asked = replace(asked, may_be_matrix=asked.may_be_matrix and file.is_matrix)
+        file = largest_file if filled[at] is largest else opened(filled[at])
+        yield file
+        at += 1
+        if file.layout and at < len(filled):
+            with reading_errors(filled[at].name):
+                rest = (filled[later] for later in range(at, len(filled)))
+                alike, count = laid_out_like(file, rest, opened, asked, space)
+            yield from filter(None, [alike])
+            at += count
 
 
 @contextmanager

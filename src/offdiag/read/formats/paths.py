@@ -5,10 +5,12 @@ from __future__ import annotations
 import glob
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from offdiag.errors import InputError, quoted
 from offdiag.read import files_by_model
 
 STANDARD_INPUT = "-"
+_NUMBER = re.compile(r"(\d+)")
 # A pipe can be read only once, so it is copied. Its copy lasts as long as this, or else for one reading.
 PIPE_COPIES: ContextVar[ExitStack | None] = ContextVar("pipe_copies", default=None)
 
@@ -95,22 +98,29 @@ def model_files(data: Any, models: Iterable[str], truth_file: Any) -> ModelFiles
 
 def stamp_of(path: Path) -> tuple[int, int] | None:
     """What shows that a file has changed; None if it is no ordinary file."""
-    if str(path) == STANDARD_INPUT or not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on odd names
+    try:
+        status = None if str(path) == STANDARD_INPUT else path.stat()
+    except (OSError, ValueError):
         return None
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+    return (status.st_size, status.st_mtime_ns) if status and stat.S_ISREG(status.st_mode) else None
 
 
 def _shards(data: Any) -> Shards:
-    paths = expand(data)
-    # Absolute, so that the rows can still be shown after a change of the working folder.
-    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - Path.resolve would follow links
-    root = os.path.commonpath([*map(_given_folder, [data] if is_path(data) else data), *(x.parent for x in whole)])
+    names = _expanded(data)
+    # A folder is worked on once, however many files it holds.
+    folders = {folder: os.path.abspath(folder) for folder in map(_folder_of, names)}  # noqa: PTH100 - keeps links
+    root = os.path.commonpath([*map(_given_folder, [data] if is_path(data) else data), *folders.values()])
+    below_root = {folder: Path(whole).relative_to(root).parts for folder, whole in folders.items()}
     shards = []
-    for path, absolute in zip(paths, whole, strict=True):
-        name, place = ("standard input", path) if str(path) == STANDARD_INPUT else (str(path), path.absolute())
-        shards.append(Shard(name, place, absolute.parent.relative_to(root).parts, stamp_of(place)))
+    for name in names:
+        # Absolute, so that the rows can still be shown after a change of the working folder.
+        shown, place = ("standard input", Path(name)) if name == STANDARD_INPUT else (name, Path(name).absolute())
+        shards.append(Shard(shown, place, below_root[_folder_of(name)], stamp_of(place)))
     return Shards(shards)
+
+
+def _folder_of(name: str) -> str:
+    return name[: name.rfind(os.sep) + 1]
 
 
 def _given_folder(given: Any) -> str:
@@ -123,23 +133,29 @@ def _given_folder(given: Any) -> str:
 
 def expand(data: Any) -> list[Path]:
     """Every file meant by one path or several, each once, in natural order within a glob or folder."""
+    return list(map(Path, _expanded(data)))
+
+
+def _expanded(data: Any) -> list[str]:
+    """Paths stay text here, since thousands of Path objects are slow to make."""
     given = list(data) if isinstance(data, list | tuple) else [data]
     if not all(map(is_path, given)):
         raise InputError(f"A path, or a list of paths, is needed in place of {quoted(data)}.")
     files = [file for each in given for file in _expand_one(os.fspath(each))]
     if not files:
         raise InputError("No file was given.")
-    seen = set()
+    seen, real_path = set(), cache(os.path.realpath)
     for file in files:
-        if (real := os.path.realpath(file)) in seen:
+        folder, name = os.path.split(real_path(file) if os.path.islink(file) else file)  # noqa: PTH114
+        if (real := (real_path(folder), name)) in seen:
             raise InputError(f"{file} is given twice, so its rows would count twice.")
         seen.add(real)
     return files
 
 
-def _expand_one(text: str) -> list[Path]:
+def _expand_one(text: str) -> list[str]:
     if text == STANDARD_INPUT:
-        return [Path(text)]
+        return [text]
     if "://" in text:
         raise InputError(f"{text} is an address, and only local files are read. Download it first.")
     if not text or "\0" in text:
@@ -148,22 +164,30 @@ def _expand_one(text: str) -> list[Path]:
     matches = [text] if os.path.lexists(text) else glob.glob(text, recursive=True)  # noqa: PTH207
     if not matches:
         raise InputError(f"No file matches {text}." if "*" in text else f"There is no file {text}.")
-    files = {file for match in matches for file in _files_in(Path(match))}
+    files = {file for match in matches for file in _files_in(str(Path(match)))}
     if not files:
         raise InputError(f"{text} holds no files.")
     return sorted(files, key=_natural)
 
 
-def _files_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    # Spark leaves _SUCCESS and .crc files beside its shards.
-    return [
-        file
-        for file in path.rglob("*")
-        if file.is_file() and not any(part[0] in "._" for part in file.relative_to(path).parts)
-    ]
+def _files_in(path: str) -> Iterator[str]:
+    if not os.path.isdir(path):  # noqa: PTH112
+        yield path
+        return
+    try:
+        with os.scandir(path) as found:
+            # Spark leaves _SUCCESS and .crc files beside its shards.
+            entries = [entry for entry in found if entry.name[0] not in "._"]
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False) or entry.is_file():
+            inner = entry.name if path == "." else entry.path
+            yield from _files_in(inner) if entry.is_dir() else [inner]
 
 
-def _natural(path: Path) -> list[tuple[int, str]]:
-    return [(len(run), run) if run.isdigit() else (-1, run) for run in re.split(r"(\d+)", str(path))]
+def _natural(path: str) -> list[Any]:
+    """Sorts "part2" before "part10". Text and numbers alternate."""
+    runs: list[Any] = _NUMBER.split(path)
+    runs[1::2] = [(len(run), run) for run in runs[1::2]]
+    return runs

@@ -6,7 +6,7 @@ import codecs
 import gzip
 import io
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import repeat
 from pathlib import Path
@@ -15,9 +15,13 @@ from typing import IO, cast
 from offdiag.errors import InputError, option
 
 MAX_LINE_BYTES = 8 * 2**20
+# A spreadsheet may save all of its million empty rows.
+MAX_BLANK_LINES = 2_000_000
 GUESSED_FROM_BYTES = 4 * 2**20
 GZIP = b"\x1f\x8b"
 _TAIL = 2**20
+_BLOCK = 2**14
+_MOST_HELD = 2**23
 # Left to choose among every code page, charset-normalizer takes short Western text for exotic ones.
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 # Almost any bytes decode as these. Real text in them has a zero byte in each line's end.
@@ -81,22 +85,46 @@ class TextFile:
                     f"{option('encoding')}, such as cp1252 or gbk."
                 ) from None
 
+    def _blocks(self) -> Generator[str]:
+        """The text in runs of whole lines, unless a line is too long."""
+        blank_lines, held = 0, []
+        with self.text() as stream:
+            while block := stream.read(_BLOCK):
+                held.append(block + stream.readline(MAX_LINE_BYTES + 1))
+                if is_blank_text(held[-1]):
+                    blank_lines += held[-1].count("\n")
+                    if blank_lines > MAX_BLANK_LINES:
+                        raise InputError(
+                            f"{self.name} has long runs of lines that are blank or hold only separators, above the "
+                            f"limit of {MAX_BLANK_LINES:,} such lines. Delete them."
+                        )
+                    # Parsing them is slow, so they wait until it is known whether there are too many.
+                    if sum(map(len, held)) < _MOST_HELD:
+                        continue
+                yield from held
+                held.clear()
+        yield from held
+
     def lines(self) -> Generator[str]:
         """Skipped lines are blank, so that the others keep their numbers."""
-        with self.text() as stream:
-            yield from repeat("\n", self.skipped)
-            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), ""), self.skipped + 1):
-                if len(line) > MAX_LINE_BYTES:
+        number = self.skipped
+        yield from repeat("\n", self.skipped)
+        with closing(self._blocks()) as blocks:
+            for block in blocks:
+                lines = io.StringIO(block).readlines()
+                number, last = number + len(lines), lines[-1]
+                if len(last) > MAX_LINE_BYTES:
+                    yield from (line.removeprefix("\ufeff") for line in lines[:-1])
                     raise InputError(
                         f"Line {number:,} of {self.name} is longer than the limit of {MAX_LINE_BYTES >> 20} MB."
                     )
-                yield line.removeprefix("\ufeff")
+                yield from (line.removeprefix("\ufeff") for line in lines) if "\ufeff" in block else lines
 
     def first_line(self, comment: str = "") -> str:
         """The start of the first line that holds something, and does not begin with the `comment` mark."""
-        with self.text() as stream:
-            lines = (line.strip("\ufeff \t\n") for line in iter(lambda: stream.readline(_TAIL), ""))
-            return next((line for line in lines if line[:1] not in ("", comment)), "")
+        with closing(self._blocks()) as blocks:
+            lines = (line.strip("\ufeff \t") for block in blocks for line in block.lstrip("\n").split("\n"))
+            return next((line[:_TAIL] for line in lines if line[:1] not in ("", comment)), "")
 
     def may_hold(self, marks: str) -> set[str]:
         """Those of these ASCII characters that are in the file. All of them if it is too slow to look."""
@@ -126,6 +154,11 @@ class TextFile:
         return (
             f"read as {self.encoding}" + (f", a guess that {option('encoding')} overrides" if self.guessed else ""),
         )
+
+
+def is_blank_text(text: str) -> bool:
+    """Whether it holds only spaces, separators and quotes."""
+    return not text.lstrip('\n ,\t;|"')
 
 
 def _codec(encoding: str) -> str:

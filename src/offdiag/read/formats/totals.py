@@ -30,8 +30,27 @@ def check_totals(name: str, head: list[list[str]], tail: list[list[str]], scan: 
             return
 
 
+def may_end_in_totals(rows: list[list[str]]) -> bool:
+    """False where `check_totals` would find nothing to look into."""
+    *above, last = rows
+    return is_footnote(last) or bool(_TOTAL.fullmatch(_first_word(last))) or len(_possible_sums(last, above)) > 1
+
+
+def _first_word(row: list[str]) -> str:
+    return next((cell.strip() for cell in row if cell.strip()), "")
+
+
+def _possible_sums(row: list[str], above: list[list[str]]) -> dict[int, float]:
+    """A sum is far larger than any of its terms. The first rows rule out nearly every file."""
+    return {
+        at: total
+        for at, total in enumerate(map(cells.number, row if len(above) > 3 else ()))
+        if total and 0 < total < 1e300 and all(3 * (cells.number(each[at]) or 0) < total for each in above)
+    }
+
+
 def _check_word(which: str, row: list[str], scan: Scan, space: Workspace) -> None:
-    word = next((cell.strip() for cell in row if cell.strip()), "")
+    word = _first_word(row)
     if len(row) > 1 and _TOTAL.fullmatch(word):
         holds_word = " OR ".join(f"trim(c{at}) = {literal(word)}" for at in range(len(row)))
         if space.value(f"SELECT count(*) FROM ({scan.sql}) WHERE {holds_word}") == 1:
@@ -40,10 +59,8 @@ def _check_word(which: str, row: list[str], scan: Scan, space: Workspace) -> Non
 
 def _check_sums(which: str, row: list[str], above: list[list[str]], scan: Scan, space: Workspace) -> None:
     tests = []
-    for at, total in enumerate(map(cells.number, row if len(above) > 3 else ())):
-        # A sum is far larger than any of its terms. The first rows rule out nearly every file.
-        if total and 0 < total < 1e300 and all(3 * (cells.number(each[at]) or 0) < total for each in above):
-            value = f"try_cast(replace(c{at}, ',', '.') AS DOUBLE)"
-            tests.append(f"abs(sum({value}) - {2 * total}) < 0.01 AND count_if(3 * {value} >= {total}) = 1")
+    for at, total in _possible_sums(row, above).items():
+        value = f"try_cast(replace(c{at}, ',', '.') AS DOUBLE)"
+        tests.append(f"abs(sum({value}) - {2 * total}) < 0.01 AND count_if(3 * {value} >= {total}) = 1")
     if len(tests) > 1 and sum(map(bool, space.run(f"SELECT {', '.join(tests)} FROM ({scan.sql})")[0])) > 1:
         raise InputError(f"{which}, {listed(row)}, holds the sums of the rows above: delete it.")
