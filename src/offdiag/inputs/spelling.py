@@ -90,6 +90,12 @@ def parts(text: str, separator: str) -> list[str]:
     return [part.strip() for part in text.split(separator) if part.strip()]
 
 
+def _has_parts(text: str, separator: str) -> bool:
+    """Whether it has two or more. Its ends usually show that."""
+    ends = text[0] + text[-1]
+    return (separator not in ends and ends == ends.strip()) or len(parts(text, separator)) > 1
+
+
 def is_printed_list(text: str) -> bool:
     return bool(_PRINTED_LIST.fullmatch(text))
 
@@ -98,6 +104,7 @@ def is_printed_list(text: str) -> bool:
 class Joined:
     """The texts that hold a separator, and what speaks for their being lists of labels."""
 
+    # In no order.
     texts: list[str]
     # Those whose parts are classes too, and those whose parts merely all recur.
     of_classes: list[str]
@@ -105,20 +112,23 @@ class Joined:
 
     @classmethod
     def among(cls, texts: Set[str], separator: str) -> Joined:
-        split = {text: parts(text, separator) for text in texts if separator in text}
-        split = {text: own for text, own in split.items() if len(own) > 1}
+        joined = [text for text in texts if separator in text and _has_parts(text, separator)]
         # `1,0` may be a decimal.
-        if not split or (separator == "," and all(own[1:] in (["0"], ["00"]) for own in split.values())):
+        if not joined or (separator == "," and all(parts(text, ",")[1:] in (["0"], ["00"]) for text in joined)):
             return cls([], [], [])
+        # Commas and spaces also occur inside names, so they need more proof.
+        if separator not in ";|":
+            # The first part rules out nearly all free text, which is slow to split.
+            likely = (x for x in joined if not (first := x.partition(separator)[0].strip()) or first in texts)
+            return cls(joined, sorted(text for text in likely if texts >= set(parts(text, separator))), [])
+        split = {text: parts(text, separator) for text in joined}
         uses = Counter(part for text in texts for part in set(split.get(text, [text])))
         recurring = sorted(text for text, own in split.items() if all(uses[part] > 1 for part in own))
-        # Commas and spaces also occur inside names, so they need more proof.
-        punctuated = separator in ";|"
-        of_classes = [text for text in recurring if (any if punctuated else all)(x in texts for x in split[text])]
+        of_classes = [text for text in recurring if any(part in texts for part in split[text])]
         # In classes such as `red|small`, each part keeps its place. In lists it does not.
         places = {(part, at) for own in split.values() for at, part in enumerate(own)}
         moving = len(places) > len({part for part, _ in places})
-        return cls(sorted(split), of_classes, recurring if punctuated and moving else [])
+        return cls(joined, of_classes, recurring if moving else [])
 
     @property
     def mostly_of_classes(self) -> bool:

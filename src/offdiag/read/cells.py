@@ -45,6 +45,8 @@ def plain(cell: str) -> str:
 
 def as_text(value: Any) -> str:
     """A typed value as a text file would hold it."""
+    if type(value) is str:
+        return value
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple | set | frozenset):
         return json.dumps(list(value), default=as_text, ensure_ascii=False)

@@ -38,11 +38,16 @@ class Spelling:
     @classmethod
     def of_texts(cls, texts: Iterable[str], *, ignore_case: bool = False) -> Spelling:
         """Integers or booleans if every text is one, else text."""
-        filled = {text for text in texts if not _is_empty(text) and not cells.is_missing_number(text)}
-        booleans = {text for text in filled if text.lower() in cells.BOOLEANS}
-        numeric = bool(filled) and all(cells.number(text) is not None for text in filled - booleans)
-        wholes = {cells.whole(text) for text in filled - booleans} if numeric else {None}
-        if None in wholes or (booleans and not wholes <= {0, 1}):
+        has_booleans, wholes = False, set()
+        for text in texts:
+            if text.lower() in cells.BOOLEANS:
+                has_booleans = True
+            elif not _is_empty(text) and not cells.is_missing_number(text):
+                if cells.number(text) is None:
+                    return cls(ignore_case=ignore_case)
+                wholes.add(cells.whole(text))
+        numeric = has_booleans or bool(wholes)
+        if not numeric or None in wholes or (has_booleans and not wholes <= {0, 1}):
             return cls(True, str, numeric, ignore_case)
         return cls(True, int if wholes else bool, numeric, ignore_case)
 
@@ -140,6 +145,12 @@ class LabelReader:
             return ""
         return cells.items(text)[0] if self.form == "wrapped" else cells.items(text)
 
+    def all_texts(self, distinct: list[Any]) -> list[Any]:
+        """`texts` of each cell. Free answers are all distinct, so plain text takes the short way."""
+        if self.form == "plain" and self.spelling.parsed:
+            return [cells.plain(cell) if type(cell) is str else self.texts(cell) for cell in distinct]
+        return list(map(self.texts, distinct))
+
     def _text(self, value: Any) -> str:
         return cells.plain(cells.as_text(value)) if self.spelling.parsed else str(value)
 
@@ -150,7 +161,7 @@ class LabelReader:
         label = self.spelling.label
         meanings: list[Any] = [
             list(map(label, text)) if isinstance(text, list) else None if text is None else label(text)
-            for text in map(self.texts, distinct)
+            for text in self.all_texts(distinct)
         ]
         # Integers and booleans count fastest in an array of their own type.
         numeric = all(isinstance(meaning, int) for meaning in meanings)
@@ -171,6 +182,13 @@ class Vocabulary:
     notes: Sequence[str] = ()
     # Whether the labels sort in another way than they were written, which unnamed score columns may follow.
     order_unclear: bool = False
+    # The distinct texts in each column that has a reader.
+    texts: Mapping[str, set[str]] = field(default_factory=dict)
+
+    def text_classes(self, name: str) -> set[str]:
+        """The classes in a column, where they are text."""
+        labels = map(self.readers[name].spelling.label, self.texts[name])
+        return {str(label) for label in labels if label is not None}
 
     def check_unnamed_scores(self) -> None:
         if self.order_unclear:
@@ -215,14 +233,14 @@ def settle_labels(
         readers, notes = _readers_of_text(distinct, truth, options, reading)
     else:
         readers = dict.fromkeys(distinct, LabelReader(spelling, "joined" if separator else "plain", separator or ""))
-    texts = {name: set(_flat(map(readers[name].texts, found))) - {None} for name, found in distinct.items()}
+    texts = {name: set(_flat(readers[name].all_texts(found))) - {None} for name, found in distinct.items()}
     if untyped:
         spelling = Spelling.of_texts(set().union(declared, *texts.values()), ignore_case=reading.ignore_case)
     as_written = sorted(texts.get(truth or "", set()))
     reordered = reading.ignore_case and as_written != sorted(as_written, key=folded)
     reordered = reordered or (bool(separator) and not untyped and as_written != sorted(as_written, key=natural_key))
     readers = {name: replace(each, spelling=spelling) for name, each in readers.items()}
-    return Vocabulary(spelling, readers, notes, order_unclear=reordered and options.labels is None)
+    return Vocabulary(spelling, readers, notes, order_unclear=reordered and options.labels is None, texts=texts)
 
 
 def slice_reader(column: Any) -> LabelReader:
@@ -231,7 +249,7 @@ def slice_reader(column: Any) -> LabelReader:
 
 
 def _flat(values: Iterable[Any]) -> Iterable[Any]:
-    return (item for value in values for item in (value if isinstance(value, list | tuple) else [value]))
+    return (item for value in values for item in (value if isinstance(value, (list, tuple)) else (value,)))
 
 
 def _holds_text(distinct: Iterable[Any]) -> bool:
@@ -255,7 +273,7 @@ def _readers_of_text(
     listed_cells: dict[str, tuple[set[str], Sequence[Sequence[Any]]]] = {}
     sizes: set[int] = set()
     for name, found in distinct.items():
-        texts = [text for text in map(reader.texts, found) if isinstance(text, str)]
+        texts = [text for text in reader.all_texts(found) if isinstance(text, str)]
         filled = [text for text in texts if not cells.is_missing_number(text)]
         lists = [cell for cell in found if isinstance(cell, tuple)]
         if lists or (filled and all(map(cells.is_list, filled))):

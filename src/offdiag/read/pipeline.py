@@ -151,7 +151,7 @@ class Pipeline:
         true = truth if isinstance(truth, str) and truth in columns else None
         found = settle_labels(columns, true, self.request.options, reading, untyped=untyped)
         if untyped and true and not self.plan.batch.marked and found.spelling and found.spelling.kind is str:
-            texts = {alias: set(map(str, self._classes_in(found, alias))) for alias in columns}
+            texts = {alias: found.text_classes(alias) for alias in columns}
             said = {self._lone_labels[x].name: texts[x] for x in label_fields(self._named)[1:] if x in list(columns)}
             check_text_labels((self._lone_labels[true].name, texts[true]), said, self.request.options)
             if len(self.source.datasets) > 1 and self.source.encoding_guessed:

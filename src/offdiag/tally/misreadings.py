@@ -73,14 +73,18 @@ def _occurring(state: State, model: int) -> Occurring:
 def _check_predictions(sides: Sides, occurs: Occurring, state: State, options: Options) -> list[str]:
     in_truth, in_pred = occurs[0][:-2], occurs[1][:-2]
     textual = is_text(sides.values)
-    if len(sides.values) > MOST_CLASSES_MATCHED or not (textual or np.count_nonzero(in_pred > in_truth)):
+    many = len(sides.values) > MOST_CLASSES_MATCHED
+    may_be_wordy = textual and state.sets is None and not options.unknown
+    if (many and not may_be_wordy) or not (textual or np.count_nonzero(in_pred > in_truth)):
         return []
     true, said = (set(sides.values[side].tolist()) - set(options.ignore) for side in (in_truth, in_pred))
     if not true or not said:
         return []
-    notes = check_spelling(true, said & true if options.unknown else said) if textual else []
-    if textual and state.sets is None and not options.unknown:
+    notes = check_spelling(true, said & true if options.unknown else said) if textual and not many else []
+    if may_be_wordy:
         check_not_free_text(sides, true, said - true)
+    if many:
+        return []
     if state.layout is not None and state.layout.image_key and not textual:
         return notes + check_numbering_of_masks(sides, true, said)
     if said - true:

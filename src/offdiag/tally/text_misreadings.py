@@ -12,6 +12,8 @@ from offdiag.tally.sides import Sides
 
 FEW_CLASSES = 200
 MOST_COMPOUND_NAMES = 4
+# The search for wordy answers stops after so many, and then the error gives no count.
+_ENOUGH_WORDY = 1_000
 
 
 def check_not_free_text(sides: Sides, true: set[Label], strays: set[Label]) -> None:
@@ -32,9 +34,12 @@ def check_not_free_text(sides: Sides, true: set[Label], strays: set[Label]) -> N
         bracketed = own in by_words and bool(set(str(stray)) & set("()[]") - signs)
         if (held and (punctuated or bracketed or len(own) > longest + 1)) or (closed and len(own) > longest + 2):
             wordy.append(stray)
+        if len(wordy) > _ENOUGH_WORDY:
+            break
     if wordy or (holding and sides.far_better(holding, suspected=False)):
+        examples = wordy[:2] if len(wordy) > _ENOUGH_WORDY else wordy or holding
         raise InputError(
-            f"The predictions hold free text, such as {listed(wordy or holding, 2)}, and each would count as a class. "
+            f"The predictions hold free text, such as {listed(examples, 2)}, and each would count as a class. "
             f"Pass {option('extract', 'words')} to find the class in each answer, or {option('unknown', 'wrong')} to "
             "count these as misses. "
             f"If they are classes, list all in {option('labels')}."

@@ -119,3 +119,10 @@ def test_shards_may_differ_in_format_and_in_the_case_of_their_names(read, write,
     pd.DataFrame({"y_true": [1, 0], "y_pred": [1, 0], "n": [1, 2]}).to_parquet(tmp_path / "a.parquet")
     shards = [tmp_path / "a.parquet", write("N;Y_Pred;Y_True\n4;1;0\n", "b.csv")]
     assert read(shards, counts="n").cells == {(1, 1): 1, (0, 0): 2, (0, 1): 4}
+
+
+def test_free_text_is_refused_however_many_answers_differ(read, monkeypatch):
+    monkeypatch.setattr("offdiag.tally.misreadings.MOST_CLASSES_MATCHED", 100)
+    rows = "".join(f"{pet},For item {at} I say: {pet}\n" for at, pet in enumerate(["cat", "dog"] * 600))
+    with pytest.raises(InputError, match=r"free text, such as 'For item 0 I say: cat', '[^']*', and each"):
+        read("y_true,y_pred\n" + rows)
