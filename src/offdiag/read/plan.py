@@ -105,7 +105,11 @@ def named_extras(inputs: Inputs, given: Batch) -> Batch:
 
 def make_plan(inputs: Inputs, given: Batch, extras: Batch, finder: RoleFinder, options: Options) -> Plan:
     """`given` holds the names that the user gave."""
-    roles = {name: finder.find(name, dataset, given.models[name]) for name, dataset in inputs.models.items()}
+    roles = {}
+    for name, dataset in inputs.models.items():
+        roles[name] = finder.find(name, dataset, given.models[name])
+        if len(inputs.models) > 2:
+            finder.survey_namesakes()
     truth, *other_truths = {tuple(columns_of(each.truth)): each.truth for each in roles.values()}.values()
     models = {name: Outputs(each.pred, each.scores.field, each.scores.kind) for name, each in roles.items()}
     if (

@@ -216,9 +216,7 @@ class Difference(Measured):
             if not self._slices_test_classes:
                 return found
             # Accuracy hides a collapse in a rare class.
-            return [
-                min(x, *part._class_losses, key=lambda x: x.p_value) for x, part in zip(found, parts, strict=True)
-            ]
+            return [min(x, *part._class_losses, key=lambda x: x.p_value) for x, part in zip(found, parts, strict=True)]
 
         whole = self._comparison
         return SliceResults(

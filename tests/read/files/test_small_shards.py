@@ -46,7 +46,8 @@ def folder(write):
     def folder(odd):
         # The last is the largest, which is always opened by itself.
         contents = [HEADER + ROWS] * 3 + [odd] + [HEADER + ROWS] * 2 + [HEADER + ROWS * 20]
-        return [write(content, f"parts/{at}.csv") for at, content in enumerate(contents)][0].parent
+        paths = [write(content, f"parts/{at}.csv") for at, content in enumerate(contents)]
+        return paths[0].parent
 
     return folder
 

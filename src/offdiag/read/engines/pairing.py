@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, product
 from typing import Any
 
@@ -18,12 +18,18 @@ from offdiag.read.workspace import Workspace
 
 # So many of a file's most varied columns are searched for keys out of order.
 _COLUMNS_FOR_ORDER = 3
+_FEW_FILES = 4
+_SMALL_CELLS = 1_000_000
 
 
 def id_sql(cell: str) -> str:
     """An id is text, in which spaces around it and the `.0` that pandas adds do not count."""
-    text = f"trim({cell}::VARCHAR)"
-    return f"nullif(if(ends_with({text}, '.0'), regexp_replace({text}, '^(-?[0-9]+)[.]0$', '\\1'), {text}), '')"
+    raw, text = f"{cell}::VARCHAR", f"trim({cell}::VARCHAR)"
+    cleaned = f"nullif(if(ends_with({text}, '.0'), regexp_replace({text}, '^(-?[0-9]+)[.]0$', '\\1'), {text}), '')"
+    # Nearly every id is clean, which is quicker to see than to make so. Outside ASCII there are other spaces.
+    is_ascii = f"strlen({raw}) = length({raw})"
+    is_clean = f"{is_ascii} AND {raw} >= '!' AND NOT ends_with({raw}, ' ') AND NOT ends_with({raw}, '.0')"
+    return f"if({is_clean}, {raw}, {cleaned})"
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,10 @@ class Pairing:
     first_repeats: bool = False
     # Whether the last file holds the true labels of only some ids, as it may beside a judge.
     last_is_sparse: bool = False
+    # Whether each id is known to have its own hash, and every file the same hashes. Those join faster than text.
+    hashes_match: bool = False
+    # If set, a table for each file with its rows numbered, and in the order of the first file.
+    lined_up: Sequence[str] = ()
 
     @cached_property
     def _homes(self) -> dict[Column, tuple[int, int]]:
@@ -57,24 +67,43 @@ class Pairing:
 
     def joined(self, *, ordered: bool, numbered: bool = False) -> str:
         """A FROM clause with a row for each example; if `ordered`, in the order of the first file."""
+        if self.lined_up:
+            return " POSITIONAL JOIN ".join(f"{table} t{at}" for at, table in enumerate(self.lined_up))
         by_id = bool(self.ids) and len(self.files) > 1
         first = self.rows_of(0, numbered=numbered or (ordered and by_id))
         others = {at: self.rows_of(at, numbered=numbered) for at in range(1, len(self.files))}
         if not by_id:
             return " POSITIONAL JOIN ".join([first, *others.values()])
         keys = [id_sql(self.cell(column)) for column in self.ids]
+        keys = [f"hash({key})" for key in keys] if self.hashes_match else keys
         joins = "".join(
             f"{' LEFT' * self._is_sparse(at)} JOIN {rows} ON {keys[at]} = {keys[0]}" for at, rows in others.items()
         )
         return first + joins + (" ORDER BY t0.n" if ordered else "")
 
+    def in_tables(self, space: Workspace) -> Pairing:
+        """Many small files are lined up one by one, since DuckDB is slow to plan a join of them all."""
+        if len(self.files) <= _FEW_FILES or (self.ids and not self.hashes_match):
+            return self
+        rows = _SMALL_CELLS // max(len(file.columns) for file in self.files)
+        if space.value(f"SELECT count(*) > {rows} FROM (SELECT 1 FROM {self.rows_of(0)} LIMIT {rows + 1})"):
+            return self
+        tables = [space.new_name() for _ in self.files]
+        for at, table in enumerate(tables):
+            query = f"SELECT t{at}.* FROM {self.rows_of(at, numbered=True)}"
+            if at and self.ids:
+                own, first = (id_sql(self.cell(self.ids[each])) for each in (at, 0))
+                query += f" JOIN {tables[0]} t0 ON {own} = {first} ORDER BY t0.n"
+            space.run(f"CREATE TABLE {table} AS {query}")
+        return replace(self, lined_up=tables)
+
     def _is_sparse(self, at: int) -> bool:
         return self.last_is_sparse and at == len(self.files) - 1
 
-    def check(self, space: Workspace) -> None:
+    def checked(self, space: Workspace) -> Pairing:
         """Every row must have exactly one partner in every other file."""
         if self.ids and self._ids_match(space):
-            return
+            return replace(self, hashes_match=True)
         for column in self.ids[1:] if self.first_repeats else self.ids:
             self._check_unique(column, space)
         for at in range(1, len(self.files)):
@@ -82,6 +111,7 @@ class Pairing:
                 self._check_same_order(at, space)
             elif not self.partial:
                 self._check_same_ids(at, space)
+        return self
 
     def _ids_match(self, space: Workspace) -> bool:
         """A quick test by hashes, which spares sound files the joins that find examples."""
@@ -212,9 +242,7 @@ def pair(
     else:
         ids = [] if len(files) == 1 or row_order else _found_ids(files, named)
     told = row_order or given is not None
-    pairing = Pairing(files, ids, told, partial, first_repeats, last_is_sparse)
-    pairing.check(space)
-    return pairing
+    return Pairing(files, ids, told, partial, first_repeats, last_is_sparse).checked(space).in_tables(space)
 
 
 def _found_ids(files: Sequence[File], named: set[str]) -> list[Column]:

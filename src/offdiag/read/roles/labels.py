@@ -124,6 +124,12 @@ class RoleFinder:
         side, other = (truth, pred) if doubtful == "y_true" else (pred, truth)
         return Roles(truth, pred, scores, doubtful, _may_be_feature(side, other))
 
+    def survey_namesakes(self) -> None:
+        """Each survey reads every model's file, so columns named like those surveyed so far are done in one."""
+        columns = self._inputs.source.columns
+        names = {column.name for column in columns if column.surveyed is not None}
+        self.survey.labels([column for column in columns if column.name in names and not holds_vectors(column)])
+
     def _marks(self, dataset: Dataset, given: Outputs) -> Roles:
         """The marks stand in for the truth as well, which counting then disregards."""
         marks = one_column(given.pred, [dataset], "correct")
