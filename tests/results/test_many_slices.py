@@ -46,3 +46,10 @@ def test_light_rows_are_not_lost_beside_a_heavy_row_of_their_cell():
     rest = od.evaluate(truth[by != 0], np.append(PRED, [4, 4])[by != 0], sample_weight=weights[by != 0])
     own = report.slices[0]["balanced_accuracy"].value
     assert report.slices.gaps("balanced_accuracy")[0].value == pytest.approx(own - rest["balanced_accuracy"].value)
+
+
+def test_the_worse_class_is_named_rightly_when_an_earlier_class_has_no_rows():
+    truth = np.where(np.arange(1800) % 30 == 0, 3, 1)
+    by = np.arange(1800) // 600
+    pred = np.where((truth == 3) & (by == 2) | (truth == 1) & (np.arange(1800) % 5 == 1), 0, truth)
+    assert od.evaluate(truth, pred, by=by).slices.worse_on == {2: "recall of class 3"}

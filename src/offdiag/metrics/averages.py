@@ -101,4 +101,7 @@ def _micro(base: ClassRatio, k: Counts, total: Total) -> Array:
 
 
 def _micro_step(base: ClassRatio, sizes: Sizes) -> float:
-    return float(1 / class_rows(base, pooled(sizes.counts, sizes.total), pooled(sizes.squares, sizes.total)))
+    counts = pooled(sizes.counts, sizes.total)
+    if sizes.squares is sizes.counts:
+        return 1 / max(1.0, float(base.formula(counts)[1]))
+    return float(1 / class_rows(base, counts, pooled(sizes.squares, sizes.total)))

@@ -94,14 +94,19 @@ def class_by_class(whole: Sample, parts: Slices) -> list[Shortfall]:
     Half of the allowed false alarms go to all the classes together, and half are shared among the single classes.
     """
     rows = _rows(whole, parts)
-    together = _errors(rows, _kinds(whole, rows), rows.keys["wrong"]).by_slice()
-    found = _both_ways(together, "accuracy")
-    touches = whole.task.touches(rows.keys["truth"], rows.keys["pred"])
-    true = (touches.outcome != FALSE_ALARM) & whole.classes.included[touches.label]
-    if not true.any():
-        return found
-    each = _errors(rows.take(touches.cell[true]), touches.label[true], touches.outcome[true] == MISS)
-    slices, labels = each.pairs
+    together = _errors(rows, _kinds(whole, rows), rows.keys["wrong"])
+    found = _both_ways(together.by_slice(), "accuracy")
+    if whole.task.has_class_matrix and whole.classes.included[rows.keys["truth"]].all():
+        # The kinds are the classes that have rows, so the same sums serve.
+        each, (slices, kinds) = together, together.pairs
+        labels = np.bincount(rows.keys["truth"]).nonzero()[0][kinds]
+    else:
+        touches = whole.task.touches(rows.keys["truth"], rows.keys["pred"])
+        true = (touches.outcome != FALSE_ALARM) & whole.classes.included[touches.label]
+        if not true.any():
+            return found
+        each = _errors(rows.take(touches.cell[true]), touches.label[true], touches.outcome[true] == MISS)
+        slices, labels = each.pairs
     p_values = 2 * each.by_pair() * np.bincount(slices, each.testable).clip(1)[slices]
     for at in np.flatnonzero(p_values < 1).tolist():
         if p_values[at] < found[slices[at]].p_value:
