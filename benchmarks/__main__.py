@@ -7,7 +7,7 @@ from benchmarks.harness import HEADER, measure
 from offdiag.kernels import COMPILED
 
 GROUPS = ["labels", "scores", "command", "comparison", "diagnosis", "suspects", "spans"]
-GROUPS += ["calibration", "dropin", "scaling", "device", "growth", "feature_growth", "counting"]
+GROUPS += ["calibration", "dropin", "scaling", "device", "growth", "feature_growth", "counting", "file_growth"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("groups", nargs="*", default=GROUPS, metavar="GROUP", help=f"any of {', '.join(GROUPS)}")
