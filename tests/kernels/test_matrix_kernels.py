@@ -52,6 +52,28 @@ def test_usual_metrics():
         assert ours[defined] == pytest.approx(theirs[defined], abs=1e-12)
 
 
+@pytest.mark.parametrize("low", [0, -3, -(2**63), 2**63 - 70])
+def test_narrow_pairs(low):
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        truth, pred = low + random.integers(random.choice([1, 2, 9, 64, 66]), size=(2, random.integers(1, 200)))
+        ours, theirs = compiled.narrow_pairs(truth, pred), twins.narrow_pairs(truth, pred)
+        assert (ours is None) == (theirs is None)
+        assert [x.tolist() for x in ours or ()] == [x.tolist() for x in theirs or ()]
+    assert compiled.narrow_pairs(np.array([-(2**63)]), np.array([2**63 - 1])) is None
+
+
+def test_surely_worst():
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        size = random.integers(8)
+        values, rows = random.choice([np.nan, 0, 0.3, 0.5, 1], size), random.choice([0.0, 1, 2, 50], size)
+        arguments = values, rows, random.random(size) < 0.9, 2
+        ours, theirs = compiled.surely_worst(*arguments), twins.surely_worst(*arguments)
+        assert (ours and ours[:3]) == (theirs and theirs[:3])
+        assert ours is None or ours[3] == pytest.approx(theirs[3], abs=1e-15)
+
+
 ONE, TWO, BEYOND, BELOW = np.array([0]), np.array([0, 0]), np.array([1]), np.array([-2])
 REAL, TABLE, YES = np.ones(1), np.zeros((1, 8)), np.ones(1, bool)
 
@@ -59,6 +81,9 @@ REAL, TABLE, YES = np.ones(1), np.zeros((1, 8)), np.ones(1, bool)
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [
+        ("narrow_pairs", (ONE, TWO)),
+        ("narrow_pairs", (ONE[:0], ONE[:0])),
+        ("surely_worst", (np.ones(2), REAL, YES, 2)),
         ("occurring", (BEYOND, 1)),
         ("occurring", (BELOW, 1)),
         ("margins", (BEYOND, ONE, ONE, 1)),

@@ -14,7 +14,7 @@ from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.images import holding_clusters, overlap_influence, pooled_form, with_room_for_a_failure
 from offdiag.intervals.labels import LabelEvidence
 from offdiag.intervals.limits import clopper_pearson, quantile
-from offdiag.intervals.methods import Contrast, own_limits, proportion_limits
+from offdiag.intervals.methods import Contrast, own_limits, proportion_method
 from offdiag.intervals.scores import ScoreEvidence
 from offdiag.intervals.significance import mcnemar_chi_squared, mcnemar_mid_p, rows_to_settle
 from offdiag.intervals.units import Influence, Units, moments_of
@@ -92,7 +92,7 @@ class Analysis:
 
     def class_values(self, metric: Metric) -> Array:
         if isinstance(metric, ClassRatio) and self.sample.predicts:
-            *first, last = (evidence.class_values(metric) for evidence in self.labels.values())
+            *first, last = [evidence.class_values(metric) for evidence in self.labels.values()]
             return (last - first[0] if first else last)[: self.sample.classes.real]
         return np.array([self.value(metric, index) for index in range(self.sample.classes.real)])
 
@@ -110,16 +110,16 @@ class Analysis:
         if metric.needs == "labels" and not self.sample.predicts:
             reason = f"these scores only rank, so there are no predictions until {option('threshold')} is given"
             return Estimate(math.nan, reason=reason, p_value=p_value)
-        influences = [self._influence(metric, index, model) for model in self.sample.models]
-        value = influences[-1].value - (influences[0].value if paired else 0)
+        first = self._influence(metric, index, self.sample.models[0])
+        value = self._influence(metric, index, self.sample.models[-1]).value - first.value if paired else first.value
         if math.isnan(value):
             return Estimate(math.nan, reason=metric.undefined, p_value=p_value)
-        bounds = influences[0].bounds
+        bounds = first.bounds
         if not paired and not bounds[0] - 1e-9 <= value <= bounds[1] + 1e-9:
             raise InputError(f"{metric.name} gave {value:.6g}, outside its range {bounds}. Correct range=.")
         if options.interval is None:
             return Estimate(value, p_value=p_value)
-        slack, classic = influences[0].slack, options.interval == "classic"
+        slack, classic = first.slack, options.interval == "classic"
         if paired:
             contrast = self._contrast(metric, index)
             (low, high), method, p_value = contrast.limits(level, classic=classic)
@@ -131,12 +131,12 @@ class Analysis:
             method = "bootstrap"
         else:
             if not paired:
-                (low, high), method = own_limits(influences[0], level, classic=classic)
+                (low, high), method = own_limits(first, level, classic=classic)
             value = min(max(value, bounds[0]), bounds[1])
             low, high = min(low, value), max(high, value)
         low, high = max(bounds[0], low - slack[0]), min(bounds[1], high + slack[1])
         doubt = self.small_classes if metric.class_average else None
-        if (units := influences[0].units).clustered:
+        if (units := first.units).clustered:
             doubt = self._few_clusters(metric, index, int(units.size)) or doubt
             low, high = bounds if units.size < 2 else (low, high)
         if not high > low and bounds[1] > bounds[0]:
@@ -161,11 +161,12 @@ class Analysis:
             return [self.estimate(metric, index) for index in indexes]
         z, classic, estimates = quantile(options.level), options.interval == "classic", []
         values, (successes, all_trials) = evidence.class_values(metric), counted
+        (limits, method), to_metric = proportion_method(classic=classic), metric.from_proportion
         for index in indexes:
             value, hits, trials = values.item(index), successes.item(index), all_trials.item(index)
             if trials > 0:
-                limits, method = proportion_limits(hits / trials, trials, metric.from_proportion, z, classic=classic)
-                estimates.append(Estimate(value, *limits, method))
+                low, high = limits(hits / trials, trials, z)
+                estimates.append(Estimate(value, to_metric(low), to_metric(high), method))
             else:
                 estimates.append(Estimate(math.nan, reason=metric.undefined))
         return estimates
@@ -205,7 +206,7 @@ class Analysis:
 
     def _named(self, chosen: Array) -> str:
         indexes = chosen.nonzero()[0]
-        names = ", ".join(self.sample.classes.short_name(at) for at in indexes[:3].tolist())
+        names = ", ".join(map(self.sample.classes.short_name, indexes[:3].tolist()))
         return names + (f" and {len(indexes) - 3:,} more" if len(indexes) > 3 else "")
 
     @cached_property

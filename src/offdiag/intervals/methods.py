@@ -23,11 +23,16 @@ from offdiag.intervals.significance import two_sided
 from offdiag.intervals.units import Influence
 
 
+def proportion_method(*, classic: bool) -> tuple[Callable[[float, float, float], Limits], str]:
+    return (wilson, "wilson") if classic else (agresti_coull, "agresti-coull")
+
+
 def proportion_limits(
     proportion: float, trials: float, to_metric: Callable[[float], float], z: float, *, classic: bool
 ) -> tuple[Limits, str]:
-    low, high = (wilson if classic else agresti_coull)(proportion, trials, z)
-    return (to_metric(low), to_metric(high)), "wilson" if classic else "agresti-coull"
+    limits, method = proportion_method(classic=classic)
+    low, high = limits(proportion, trials, z)
+    return (to_metric(low), to_metric(high)), method
 
 
 def _method(influence: Influence, *, classic: bool) -> str:
@@ -43,7 +48,9 @@ def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Li
     if units.size < 2:
         return bounds, method
     (bias, variance), step = influence.moments, influence.step * units.step_factor
-    variance, freedom = with_runs(variance, step, units.freedom, influence.runs)
+    freedom: float | None = units.freedom
+    if influence.runs is not None:
+        variance, freedom = with_runs(variance, step, freedom, influence.runs)
     z = quantile(level, freedom)
     if classic:
         return around(value, 0, z * math.sqrt(variance)), method

@@ -60,6 +60,9 @@ class ClassRatio(Metric):
 
     def values(self, counts: Counts) -> Array:
         part, whole = self.formula(counts)
+        if type(whole) is np.ndarray and whole.size and whole.item(whole.argmin()) > 0:
+            # A plain division costs a fraction of a masked one.
+            return np.divide(part, whole, dtype=float)
         return np.divide(part, whole, out=np.full(np.shape(whole), np.nan), where=whole > 0)  # type: ignore[no-any-return]
 
 

@@ -93,6 +93,8 @@ def as_saved(options: Options) -> Options:
 
 
 def lookup(name: str) -> Metric:
+    if type(name) is str and name in _found:
+        return _found[name]
     metric = find(name) if isinstance(name, str) else None
     if metric is None and isinstance(name, SavedName):
         raise InputError(

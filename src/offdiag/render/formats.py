@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from offdiag.errors import InputError, listed
@@ -26,8 +28,13 @@ IMAGES = (".png", ".svg", ".pdf")
 
 
 def document_of(result: Displayed, all_classes: bool = False) -> Document:
-    document: Document = import_module(f"offdiag.render.documents.{view_of(result)}").document(result, all_classes)
+    document: Document = _writer(view_of(result)).document(result, all_classes)
     return document
+
+
+@cache
+def _writer(view: str) -> ModuleType:
+    return import_module(f"offdiag.render.documents.{view}")
 
 
 def text(result: Displayed, all_classes: bool = False) -> str:

@@ -49,14 +49,15 @@ def _wrapped(text: str, indent: str) -> list[str]:
     if len(text) <= LINE_WIDTH:
         return [text]
     # An interval stays on one line.
-    words = _WITHIN_INTERVAL.sub(",\0", text).split(" ")
-    lines, line = [], ""
-    for word in words:
-        if line and len(line) + len(word) > LINE_WIDTH:
-            lines.append(line)
-            line = indent
-        line += word + " "
-    return [own.replace("\0", " ").rstrip() for own in (*lines, line)]
+    rest, lines, start = _WITHIN_INTERVAL.sub(",\0", text), [], 0
+    while len(rest) > LINE_WIDTH:
+        # The last space that fits, or else the first, since a word is never split.
+        end = max(rest.rfind(" ", start, LINE_WIDTH + 1), rest.find(" ", start))
+        if end < 0:
+            break
+        lines.append(rest[:end])
+        rest, start = indent + rest[end + 1 :], len(indent)
+    return [line.replace("\0", " ").rstrip() for line in (*lines, rest)]
 
 
 def _grid(grid: Grid) -> list[str]:

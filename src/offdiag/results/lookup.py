@@ -75,7 +75,7 @@ class Measured:
     @cached_property
     def headline(self) -> dict[str, Estimate]:
         """The single numbers that the printed result leads with."""
-        return {name: self[name] for name in selection.headline(self._sample)}
+        return {name: self.estimate(name) for name in selection.headline(self._sample)}
 
 
 def obstacle(result: Measured, metric: str) -> str | None:

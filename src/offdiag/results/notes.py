@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from offdiag.arrays import Array
 from offdiag.errors import listed
 from offdiag.inputs.assumptions import ONE_HOT
@@ -91,15 +93,17 @@ def model_notes(analysis: Analysis) -> Iterator[str]:
             name = classes.short_name(commonest)
             yield f"Accuracy is {better} better than always guessing class {name} ({guess:.1%} of rows)."
     kinds = "Types" if sample.layout.spans else "Classes"
-    if predicts and (never := (counts.predicted == 0) & (counts.supported > 0)).any():
+    # Most reports have every class on both sides, which spares them the next two searches.
+    gaps = predicts and np.count_nonzero(counts.support * counts.predicted) < len(classes)
+    if gaps and (never := (counts.predicted == 0) & (counts.supported > 0)).any():
         names = named(classes, never)
         yield f"{kinds} never predicted: {names}. Precision there is undefined, and counts as 0 in averages."
     scored = any(sample.layout.models[at].columns for at in sample.models)
-    if predicts and (phantom := (counts.support == 0) & (counts.averaged > 0)).any():
+    if gaps and (phantom := (counts.support == 0) & (counts.averaged > 0)).any():
         ranking = " Ranking averages leave such classes out." if scored else ""
         yield f"{kinds} never in the truth: {named(classes, phantom)}. Recall there counts as 0 in averages.{ranking}"
     if (scored or sample.task.decides_each_label) and (unseen := classes.included & (counts.averaged == 0)).any():
         yield f"Classes in no row, and so left out of the averages: {named(classes, unseen)}."
-    if sample.options.interval and (small := analysis.small & (counts.support > 0)).any():
+    if sample.options.interval and np.count_nonzero(small := analysis.small & (counts.support > 0)):
         unit = "true labels" if sample.corrected else "spans" if sample.layout.spans else "rows"
         yield f"{kinds} too small to judge, with under {FEWEST_ROWS} {unit}: {named(classes, small)}."

@@ -10,6 +10,7 @@ from offdiag.arrays import Array, for_kernel
 from offdiag.intervals.estimate import Estimate
 from offdiag.kernels import kernel
 from offdiag.metrics import lookup, selection
+from offdiag.metrics.kinds import Metric
 from offdiag.results.confusion import ABSENT, Confusion
 from offdiag.results.lookup import Measured
 from offdiag.results.span_confusion import SpanConfusion, sample_behind
@@ -70,21 +71,15 @@ def worst_class(report: Measured) -> WorstClass | None:
         return None
     metric = lookup(name)
     values, rows = analysis.class_values(metric), analysis.cells.row_counts.support[:size]
-    positions = (~np.isnan(values) & (rows > 0) & sample.classes.included[:size]).nonzero()[0]
-    values, rows = values[positions], rows[positions]
-    if len(positions) < 2 or (best := values[values.argmax()]) - values[values.argmin()] < 1e-12:
+    found = kernel.surely_worst(for_kernel(values), rows, sample.classes.included[:size], BENEFIT_OF_DOUBT)
+    if found is None:
         return None
-    low, high = _plausible_range(values, rows)
-    # However sure its value is, the best class is not the worst.
-    high[values >= best] = np.inf
-    worst, rising = high.argmin(), low.argsort(kind="stable")
-    others = positions[rising[rising != worst]]
-    position, typical = int(positions[worst]), int(others[len(others) // 2])
+    position, among, as_low, lows = found
+    typical = lows.argsort(kind="stable").item((among - 1) // 2)
     estimate, usual = analysis.class_estimates(metric, [position, typical])
-    widened = analysis.estimate(metric, position, 1 - (1 - sample.options.level) / len(positions))
+    widened = analysis.estimate(metric, position, 1 - (1 - sample.options.level) / among)
     may_be_chance = sample.options.interval is not None and not widened.high < usual.low
-    as_low = int(np.count_nonzero(values <= values[worst])) - 1
-    return WorstClass(position, name, estimate, len(positions), as_low, widened.high, may_be_chance)
+    return WorstClass(position, name, estimate, among, as_low, widened.high, may_be_chance)
 
 
 def _ranking_metric(report: Measured) -> str | None:
@@ -93,18 +88,16 @@ def _ranking_metric(report: Measured) -> str | None:
     if not sample.predicts and sample.classes.task == "binary":
         # Scores rank one class against the other, so neither is the worse.
         return None
-    columns = {name: lookup(name) for name in selection.table_metrics(sample)}
-    shares = [name for name, x in columns.items() if (x.low, x.high) == (0, 1) and x.has_direction]
-    usable = [name for name in shares if columns[name].higher_is_better]
-    usable = [name for name in usable if sample.predicts or columns[name].needs != "labels"]
-    return next((name for name in ("iou_pooled", "recall", *usable) if name in usable), None)
+    usable = [name for name in selection.table_metrics(sample) if _ranks_classes(lookup(name), sample.predicts)]
+    for name in ("iou_pooled", "recall"):
+        if name in usable:
+            return name
+    return usable[0] if usable else None
 
 
-def _plausible_range(values: Array, rows: Array) -> tuple[Array, Array]:
-    """Wilson's limits, for all classes at once. They only rank the classes, and are never shown."""
-    pull, values = BENEFIT_OF_DOUBT**2 / rows, np.minimum(np.maximum(values, 0), 1)
-    middle, reach = values + pull / 2, np.sqrt(pull * values * (1 - values) + pull**2 / 4)
-    return (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
+def _ranks_classes(metric: Metric, predicts: bool) -> bool:
+    is_score = (metric.low, metric.high) == (0, 1) and metric.has_direction and metric.higher_is_better
+    return is_score and (predicts or metric.needs != "labels")
 
 
 def costliest_confusion(confusion: Confusion) -> CostliestConfusion | None:

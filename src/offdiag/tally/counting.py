@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from offdiag.arrays import Array, run_starts
+from offdiag.arrays import Array, for_kernel, run_starts
 from offdiag.errors import InputError, called
 from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.coding import encode_integers, positions, vocabulary
@@ -16,6 +16,7 @@ from offdiag.inputs.layout import Layout, ModelLayout, model_of, of_model
 from offdiag.inputs.options import Options
 from offdiag.inputs.rows import GROUPS, Rows, label_columns, read_rows
 from offdiag.inputs.scores import default_positive
+from offdiag.kernels import kernel
 from offdiag.tally.binning import binned
 from offdiag.tally.joint import compacted, joint_groups, joint_name
 from offdiag.tally.pairs import WORTH_A_KERNEL, count_pairs
@@ -101,7 +102,10 @@ def _integer_columns(batch: Batch, options: Options, *, streaming: bool) -> tupl
 
 def _plain_state(name: str, truth: Array, pred: Array, counts: Array | None = None) -> State:
     """The state of integer labels that no option checks or drops. With `counts`, their pairs are distinct."""
-    if counts is not None and _are_their_own_codes(truth, pred):
+    signed = counts is None and truth.dtype.kind == pred.dtype.kind == "i"
+    if signed and (pairs := kernel.narrow_pairs(for_kernel(truth), for_kernel(pred))):
+        classes, truth, pred, counts = pairs
+    elif counts is not None and _are_their_own_codes(truth, pred):
         classes = np.arange(truth[-1] + 1)
     else:
         coded = encode_integers(np.concatenate([truth, pred]))
