@@ -66,8 +66,8 @@ def judged_ranking(pairs):
     return printed(od.compare, human, models, judge=verdicts)
 
 
-def comparison_json(models):
-    truth, predictions = several_models(models, rows=10_000, classes=20)
+def comparison_json(rivals):
+    truth, predictions = several_models(1 + rivals, rows=10_000, classes=20)
     return lambda: od.compare(truth, predictions, by=np.arange(len(truth)) % 3).render("json")
 
 
@@ -151,8 +151,8 @@ def periods(days):
     return printed(od.evaluate, *data.labels(len(when), 3), by=when, by_bins="day")
 
 
-def unpaired(sets=2, classes=5):
-    rows = {f"set{at}": data.labels(max(2000, 50 * classes), classes, seed=at) for at in range(sets)}
+def unpaired(rivals=1, classes=5):
+    rows = {f"set{at}": data.labels(max(2000, 50 * classes), classes, seed=at) for at in range(1 + rivals)}
     return lambda: str(od.compare_unpaired({name: od.evaluate(*own) for name, own in rows.items()}))
 
 
@@ -170,8 +170,8 @@ JOBS = [
     ("A threshold with a guarantee, {:,} rows", guaranteed_threshold, 500_000),
     ("A hand-off, {:,} rows", handoff, 500_000),
     ("A ranking, {:,} pairs of models", ranking, 4950),
-    ("A judged ranking, {:,} pairs of models", judged_ranking, 45),
-    ("JSON for {:,} models with slices", comparison_json, 20),
+    ("A judged ranking, {:,} pairs of models", judged_ranking, 100),
+    ("JSON with slices, {:,} models against a baseline", comparison_json, 20),
     ("{:,} runs", of_runs, 50),
     ("5 runs of {:,} rows", lambda rows: of_runs(rows=rows), 50_000),
     ("A judge, {:,} rows", judged, 1_000_000),
@@ -194,7 +194,7 @@ JOBS = [
     ("suspects, {:,} classes", lambda classes: suspects(classes=classes), 1000),
     ("Gaps between {:,} groups", gaps, 300),
     ("{:,} periods", periods, 300),
-    ("An unpaired comparison of {:,} sets", unpaired, 20),
+    ("An unpaired comparison, {:,} sets against a baseline", unpaired, 20),
     ("An unpaired comparison, {:,} classes", lambda classes: unpaired(classes=classes), 1000),
     ("Masks, {:,} images", masks, 5000),
 ]
