@@ -4,6 +4,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
+from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
 import offdiag as od
@@ -79,3 +80,12 @@ def test_a_share_of_single_rows_is_that_of_entries_that_count_one(chosen):
     keys = {"truth": np.zeros(500, int)}
     single, counted = (Share.of(Units(Table(keys, x)), part, whole) for x in ({}, {"count": np.ones(500, int)}))
     assert astuple(single) == pytest.approx(astuple(counted))
+
+
+def test_calibration_is_summed_over_every_block():
+    truth, proba = scored(300_000, 12)
+    report = od.evaluate(truth, proba=proba, metrics=["ece"])
+    curve = report.curve("reliability", bins=15)
+    observed, stated = calibration_curve(truth, proba, n_bins=15)
+    assert (curve.observed, curve.stated) == (pytest.approx(observed), pytest.approx(stated))
+    assert report["ece"].value == pytest.approx(curve.rows @ np.abs(observed - stated) / len(truth))

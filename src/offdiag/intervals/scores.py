@@ -13,6 +13,7 @@ from offdiag.intervals.folded import likely_bias, worst_bias
 from offdiag.intervals.label_calibration import BinnedLabels
 from offdiag.intervals.ranking import RankingEvidence
 from offdiag.intervals.units import Influence, Units, mean_influence
+from offdiag.kernels.threads import row_blocks
 from offdiag.lazy import cached_property
 from offdiag.metrics.kinds import Calibration, Metric, Ranking, RankingAverage, ScoreMean, TopLabels
 from offdiag.tally.binning import CALIBRATION_BINS, confidence_bins
@@ -103,13 +104,25 @@ class ScoreEvidence:
     def _gaps_of_rows(self, bins: int) -> tuple[Influence, Array, Array]:
         """As `BinnedLabels.error`, where a row states one probability."""
         stated, right, units = self.calibration
-        where, gaps, table = confidence_bins(stated, bins), right - stated, units.table
-        total = table.mass.sum()
-        bin_gaps = np.bincount(where, table.mass * gaps, bins) / total
-        influence = mean_influence(gaps * np.where(bin_gaps < 0, -1, 1)[where], units, (0, 1), 1.0)
-        spread = np.maximum(*(np.bincount(where, table.square * x, bins) for x in (gaps * gaps, stated * (1 - stated))))
-        errors = np.sqrt(spread) / total
+        where, gaps, table = self.bins_of_rows(bins), right - stated, units.table
+        total, sums, blocks = table.mass.sum(), np.zeros((3, bins)), row_blocks(len(gaps), 8)
+        # A block at a time, so that no product is as long as the input.
+        for at in blocks:
+            own, square = gaps[at], table.square[at]
+            terms = table.mass[at] * own, square * (own * own), square * (stated[at] * (1 - stated[at]))
+            sums += [np.bincount(where[at], term, bins) for term in terms]
+        bin_gaps, errors = sums[0] / total, np.sqrt(sums[1:].max(axis=0)) / total
         if units.clustered:
             within = np.bincount(units.cluster * bins + where, table.mass * gaps, len(units.removed) * bins)
             errors = np.maximum(errors, np.sqrt((within.reshape(-1, bins) ** 2).sum(axis=0)) / total)
-        return influence, bin_gaps, errors
+        for at in blocks:
+            gaps[at] *= np.where(bin_gaps < 0, -1, 1)[where[at]]
+        return mean_influence(gaps, units, (0, 1), 1.0), bin_gaps, errors
+
+    def bins_of_rows(self, bins: int) -> Array:
+        """The bin of each entry's stated probability, in the narrowest integers."""
+        stated = self.calibration[0]
+        where = np.empty(len(stated), np.min_scalar_type(-bins))
+        for at in row_blocks(len(stated), 8):
+            where[at] = confidence_bins(stated[at], bins)
+        return where

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offdiag.arrays import Array, share
+from offdiag.kernels.threads import row_blocks
 from offdiag.lazy import cached_property
 from offdiag.tally.table import Table, number_rows
 
@@ -33,6 +34,11 @@ class Units:
     @cached_property
     def plain(self) -> bool:
         return not (self.table.weighted or self.clustered)
+
+    @property
+    def single_rows(self) -> bool:
+        """Whether each entry is one row, drawn by itself and with no weight."""
+        return self.plain and self.whole and self.strata is None and not self.table.amounts
 
     @property
     def stratified(self) -> bool:
@@ -175,5 +181,11 @@ def mean_influence(values: Array, units: Units, bounds: tuple[float, float], rea
         weight = units.row_weight
         return [(units, units.pooled((mean - values) * share(weight, total - weight * (not units.clustered))))]
 
+    def of_single_rows() -> tuple[float, float]:
+        """The changes add up to nothing, and their squares are summed a block at a time."""
+        squares = sum(float(np.square(mean - values[block]).sum()) for block in row_blocks(len(values), 8))
+        return units.summarise(0.0, squares / max(total - 1, 1) ** 2)
+
     proportion = (mean, total, float) if values.dtype == bool and units.plain else None
-    return Influence(mean, units, bounds, units.row_share * reach, parts, proportion=proportion)
+    shortcut = of_single_rows if units.single_rows else None
+    return Influence(mean, units, bounds, units.row_share * reach, parts, shortcut, proportion)

@@ -14,7 +14,7 @@ from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate
 from offdiag.intervals.limits import agresti_coull, quantile
 from offdiag.intervals.units import Units
-from offdiag.kernels.threads import spread_out
+from offdiag.kernels.threads import row_blocks, spread_out
 from offdiag.metrics import lookup
 from offdiag.results.base import Displayed, Library, data_frame
 from offdiag.results.lookup import Measured, obstacle
@@ -176,9 +176,12 @@ def _reliability(analysis: Analysis, bins: int) -> Curve:
         )
         return _with_limits(analysis, found.units, stated, found.observed, found.effective_labels(), labels)
     stated, right, units = evidence.calibration
-    where, table = confidence_bins(stated, bins), units.table
-    mass, square, rows = (np.bincount(where, amounts, bins) for amounts in (table.mass, table.square, table.count))
-    stated_sum, hits = (np.bincount(where, table.mass * each, bins) for each in (stated, right))
+    where, table, sums = evidence.bins_of_rows(bins), units.table, np.zeros((5, bins))
+    for at in row_blocks(len(where), 8):
+        own = Table({"bin": where}, table.amounts).take(at)
+        terms = own.mass, own.mass * stated[at], own.mass * right[at], own.square, own.count
+        sums += [np.bincount(where[at], term, bins) for term in terms]
+    mass, stated_sum, hits, square, rows = sums
     observed, effective = share(hits, mass), share(mass * mass, square)
     if units.clustered:
         # Rows of a cluster move together, so each bin counts as the fewer independent rows that would vary as much.
