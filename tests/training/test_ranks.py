@@ -55,6 +55,23 @@ def test_one_process_needs_no_sampler_and_an_unknown_one_is_refused():
         od.unpadded(data.DataLoader(range(2), sampler=data.WeightedRandomSampler([1, 1], 4)))
 
 
+def refuse_on_one_rank(rank):
+    """Rank 1 has a bad batch on its GPU. Both ranks must hear of it, or one would wait for the other."""
+
+    class OnDevice(torch.Tensor):
+        is_cuda = True
+
+    evaluator, tally = od.Evaluator("accuracy", labels=[0, 1], distributed=True), od.Tally(labels=[0, 1])
+    endings = [(evaluator, lambda: evaluator.end_epoch()["validation"]), (tally, lambda: od.merge_ranks(tally))]
+    for counter, finish in endings:
+        for last in (1, 1 + rank):
+            labels = torch.tensor([0, last]).as_subclass(OnDevice)
+            counter.update(labels, labels)
+        with pytest.raises(od.InputError, match=r"^On rank 1: .*Batch 2,"):
+            finish()
+        assert finish().n == 6
+
+
 def one_rank(rank, port, folder):
     store = torch.distributed.TCPStore("127.0.0.1", port, timeout=timedelta(seconds=90))
     torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
@@ -81,6 +98,7 @@ def one_rank(rank, port, folder):
             log.write("\n")
     with pytest.raises(od.InputError, match="its own log="):
         evaluator.evaluate(y, logits=logits)
+    refuse_on_one_rank(rank)
     torch.distributed.destroy_process_group()
 
 

@@ -18,6 +18,8 @@ from offdiag.tally.locks import before_fork
 MOST_BATCHES = 256
 MOST_BYTES = 256 << 20
 FEWEST_BATCHES = 4
+# Only batches up to this size are joined, since counting takes about 30 bytes of the device's memory for each row.
+MOST_ROWS_TO_JOIN = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -43,20 +45,21 @@ class Backlog:
         _backlogs.add(self)
 
     def add(self, number: int, held: Held, reading: Reading) -> None:
-        self._waiting.append(Waiting(number, held, reading))
-        self._bytes += bytes_in(held.tensors)
+        """Room is made first, so that a caller who sees this fail may send the batch again."""
         batches = len(self._waiting)
         if batches >= MOST_BATCHES or (batches >= FEWEST_BATCHES and self._bytes >= MOST_BYTES):
             self.count()
+        self._waiting.append(Waiting(number, held, reading))
+        self._bytes += bytes_in(held.tensors)
 
     def count(self) -> None:
-        """Wait for the device, and count every batch in order. Refusals are kept for `raise_refusals`."""
-        # A signal handler may look at the tally in the middle of this.
+        """Wait for the device, and count every batch in order. Refusals are kept for `require_all_counted`."""
         if self._counting or not self._waiting:
             return
+        # A signal most often comes during this wait. Its handler can then count the batches itself.
+        wait_for(tensor for batch in list(self._waiting) for tensor in batch.held.tensors)
         self._counting = True
         try:
-            wait_for(tensor for batch in self._waiting for tensor in batch.held.tensors)
             while self._waiting:
                 self._count_next()
             self._bytes = 0
@@ -86,10 +89,13 @@ class Backlog:
                 self._refused.append(batch.number)
             self._waiting.popleft()
 
-    def raise_refusals(self) -> None:
-        """Each refusal is raised once, as it would have been by its own call."""
+    def require_all_counted(self, notes: dict[str, None]) -> None:
+        """Each refusal is raised once, as by its own call. It stays in `notes`, since a debugger may swallow it."""
+        if self._counting:
+            raise RuntimeError("A signal came while the tally was counting its GPU batches. Read it after the handler.")
         if not self._refused:
             return
+        notes[f"These batches on a GPU were refused, and are left out: {listed(self._refused)}."] = None
         (first, *later), reason = self._refused, self._first_reason
         self._refused, self._first_reason = [], ""
         also = f" Also refused: {listed(later)}." if later else ""
@@ -102,7 +108,8 @@ class Backlog:
 def _can_join(first: Waiting, other: Waiting) -> bool:
     if not (isinstance(first.held, HeldLabels) and isinstance(other.held, HeldLabels)):
         return False
-    return first.held.form == other.held.form and first.reading == other.reading
+    small = len(other.held.tensors[0]) <= MOST_ROWS_TO_JOIN
+    return small and first.held.form == other.held.form and first.reading == other.reading
 
 
 _backlogs: WeakSet[Backlog] = WeakSet()

@@ -292,7 +292,7 @@ class _Counter(Generic[Output]):
         if self._backlog is not None:
             self._backlog.count()
             if refusing:
-                self._backlog.raise_refusals()
+                self._backlog.require_all_counted(self._notes)
         self._flush()
 
     def _state(self) -> State:

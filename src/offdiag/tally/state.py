@@ -210,15 +210,20 @@ class Accumulator:
     def add(self, state: State) -> None:
         """Take in a state, or raise and stay as before."""
         check_mergeable(self._tiers + self._waiting, state)
-        self._waiting.append(state)
-        if len(self._waiting) >= self.WAITING or sum(part.size for part in self._waiting) > 1 << 18:
-            self.parts()
+        waiting = [*self._waiting, state]
+        if len(waiting) >= self.WAITING or sum(part.size for part in waiting) > 1 << 18:
+            self._merge_into_tiers(waiting)
+        else:
+            self._waiting = waiting
 
     def parts(self) -> list[State]:
         """A few states that together hold all the rows, in order."""
         if self._waiting:
-            self._tiers, self._waiting = _in_tiers([*self._tiers, merge(self._waiting)]), []
+            self._merge_into_tiers(self._waiting)
         return list(self._tiers)
+
+    def _merge_into_tiers(self, waiting: list[State]) -> None:
+        self._tiers, self._waiting = _in_tiers([*self._tiers, merge(waiting)]), []
 
     def state(self) -> State:
         whole = merge(self._tiers + self._waiting)

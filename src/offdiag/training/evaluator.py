@@ -302,13 +302,22 @@ class Evaluator:
             )
         return bool(self._distributed)
 
-    def _open_reports(self) -> dict[str, Report]:
+    def _raise_refusals(self) -> None:
+        """Reading a tally brings up any batch that was refused on a GPU."""
+        refusals = []
         for split, tally in self._open.items():
             try:
-                # Reading it brings up any batch that was refused on a GPU.
                 _ = tally.n
             except InputError as error:
-                raise InputError(f"In {split!r}: {error}") from None
+                refusals.append(f"In {split!r}: {error}")
+        if refusals:
+            raise InputError("\n".join(refusals))
+
+    def _open_reports(self) -> dict[str, Report]:
+        if self._merges_ranks():
+            ranks.on_every_rank(self._raise_refusals)
+        else:
+            self._raise_refusals()
         tallies: dict[str, Tally] = {}
         for shard in ranks.gathered(self._open) if self._merges_ranks() else [self._open]:
             for split, tally in shard.items():

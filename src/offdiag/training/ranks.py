@@ -43,16 +43,19 @@ def gathered(value: Value, group: Any = None) -> list[Value]:
     return values
 
 
-def on_first_rank(action: Callable[[], None]) -> None:
-    """Its refusal is raised on every rank, so that the others do not wait for a rank that has stopped."""
+def on_every_rank(action: Callable[[], object], group: Any = None) -> None:
+    """Any rank's refusal is raised on all, so that the others do not wait for a rank that has stopped."""
     refusal = None
-    if rank() == 0:
-        try:
-            action()
-        except InputError as error:
-            refusal = str(error)
-    if refusal := gathered(refusal)[0]:
-        raise InputError(refusal)
+    try:
+        action()
+    except InputError as error:
+        refusal = f"On rank {rank()}: {error}" if rank() else str(error)
+    if refusals := [found for found in gathered(refusal, group) if found]:
+        raise InputError("\n".join(refusals))
+
+
+def on_first_rank(action: Callable[[], None]) -> None:
+    on_every_rank(action if rank() == 0 else lambda: None)
 
 
 @public
@@ -76,6 +79,8 @@ def merge_ranks(tally: AnyTally, group: ProcessGroup | None = None) -> AnyTally:
     >>> od.merge_ranks(od.Tally().update([0, 1], [0, 1]))
     Tally(2 rows)
     """
+    # Reading it brings up any batch that was refused on a GPU.
+    on_every_rank(lambda: tally.n, group)
     return spelt(reduce(add, gathered(tally, group)), tally._options.metrics)
 
 

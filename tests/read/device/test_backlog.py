@@ -3,6 +3,7 @@
 import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from copy import deepcopy
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 
 import offdiag as od
 from offdiag.api import backlog
+from offdiag.read.device import held
+from offdiag.tally import state
 from tests.read.device.pretend import (
     OnDevice,
     crossed,
@@ -82,11 +85,21 @@ def test_host_batches_keep_their_place(form):
 def test_the_backlog_is_bounded(monkeypatch, limit, value):
     monkeypatch.setattr(backlog, limit, value)
     batch, tally, waited = on_device(forms(0)["rows"][0]), od.Tally(), []
-    for number in range(1, 13):
+    for number in range(1, 14):
         crossed.clear()
         tally.update(**batch)
         waited += [number] * bool(crossed)
-    assert waited == [1, 6, 11]
+    assert waited == [1, 7, 12]
+
+
+def test_large_batches_of_labels_are_not_joined(monkeypatch):
+    batches = on_device([label_batch(seed) for seed in range(3)])
+    for most, joins in ((40, True), (39, False)):
+        monkeypatch.setattr(backlog, "MOST_ROWS_TO_JOIN", most)
+        tally = tally_of(batches)
+        with operations() as names:
+            assert tally.n == 120
+        assert ("cat" in names) == joins
 
 
 def pending():
@@ -142,6 +155,62 @@ def test_a_batch_of_the_wrong_type_holds_up_no_other():
     assert tally.n == 2 * 297
 
 
+def interrupt(monkeypatch, owner, name, event):
+    """The next call of this function starts with `event`."""
+    function = getattr(owner, name)
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(owner, name, function)
+        event()
+        return function(*arguments)
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+def fill_memory():
+    raise MemoryError
+
+
+def test_an_update_that_fails_can_be_repeated(monkeypatch):
+    monkeypatch.setattr(backlog, "MOST_BATCHES", 2)
+    batch, tally, failures = on_device(label_batch(0)), od.Tally().update(**label_batch(0)), 0
+    interrupt(monkeypatch, held, "count_cells", fill_memory)
+    for _ in range(4):
+        try:
+            tally.update(**batch)
+        except MemoryError:
+            failures += 1
+            tally.update(**batch)
+    assert (failures, tally.n) == (1, 5 * 40)
+
+
+def test_a_read_that_fails_in_a_merge_counts_no_batch_twice(monkeypatch):
+    tally = tally_of([on_device(forms(0)["rows"][0])] * 20)
+    interrupt(monkeypatch, state, "_in_tiers", fill_memory)
+    with pytest.raises(MemoryError):
+        tally.report()
+    assert tally.n == 20 * 297
+
+
+def test_a_signal_handler_saves_every_batch_or_fails(monkeypatch, tmp_path):
+    tally = pending()
+    interrupt(monkeypatch, backlog, "wait_for", lambda: tally.save(tmp_path / "tally"))
+    assert tally.n == od.Tally.load(tmp_path / "tally").n == 160
+    tally.update(**on_device(label_batch(0)))
+    interrupt(monkeypatch, held, "count_cells", lambda: tally.save(tmp_path / "tally"))
+    with pytest.raises(RuntimeError, match="A signal came"):
+        tally.report()
+    assert tally.n == 200
+
+
+def test_a_swallowed_refusal_still_shows_in_the_report():
+    tally = tally_of(on_device([label_batch(0), label_batch(0, 5)]), labels=[0, 1, 2, 3])
+    # As a debugger does, to show the tally.
+    with suppress(od.InputError):
+        _ = tally.n
+    assert "These batches on a GPU were refused, and are left out: 2." in tally.report().notes
+
+
 def test_wrong_options_show_in_the_first_call():
     with pytest.raises(od.InputError, match=r"^y_true has shape"):
         od.Tally().update(**on_device(forms(0)["masks"][0]))
@@ -150,8 +219,9 @@ def test_wrong_options_show_in_the_first_call():
 def test_an_epoch_can_end_after_a_refusal():
     evaluator = od.Evaluator("accuracy", labels=[0, 1, 2, 3])
     for classes in (4, 5, 4):
-        evaluator.update(**on_device(label_batch(0, classes)))
-    with pytest.raises(od.InputError, match=r"^In 'validation': Batch 2,"):
+        for split in ("train", "validation"):
+            evaluator.update(**on_device(label_batch(0, classes)), split=split)
+    with pytest.raises(od.InputError, match=r"^In 'train': Batch 2,.*\nIn 'validation': Batch 2,"):
         evaluator.end_epoch()
     assert evaluator.end_epoch()["validation"].n == 80
 

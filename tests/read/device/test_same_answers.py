@@ -129,7 +129,9 @@ def test_same_refusal_and_no_good_batch_lost(name):
     with pytest.raises(od.InputError, match=r"^Batch 2,") as found:
         device.report()
     assert str(expected.value) in str(found.value)
-    assert device.report().to_dict() == host.update(**good).report().to_dict()
+    report = device.report().to_dict()
+    report["notes"].remove("These batches on a GPU were refused, and are left out: 2.")
+    assert report == host.update(**good).report().to_dict()
     assert outcome(lambda: od.evaluate(**on_device(bad), **options)) == outcome(lambda: od.evaluate(**bad, **options))
 
 
