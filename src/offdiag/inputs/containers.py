@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping, Set
 from itertools import compress
 from typing import Any
@@ -24,6 +25,11 @@ def library_of(values: object) -> str:
         return "numpy"
     packages = [kind.__module__.partition(".")[0] for kind in type(values).__mro__]
     return next((name for name in packages if name in ("pandas", "polars", "pyarrow")), packages[0])
+
+
+def is_masked(values: Any) -> bool:
+    """Without loading numpy.ma, which is slow to load."""
+    return "numpy.ma" in sys.modules and isinstance(values, np.ma.MaskedArray)
 
 
 def is_sparse(values: object) -> bool:
@@ -82,7 +88,7 @@ def unwrap(values: Any, what: str) -> Any:
         return columns
     if is_sparse(values) or library_of(values) in ("pandas", "polars", "pyarrow"):
         return values
-    if isinstance(values, np.ma.MaskedArray):
+    if is_masked(values):
         # NaN keeps a float's precision, and None keeps any other value as it is.
         blank = np.array(np.nan, values.dtype) if values.dtype.kind == "f" else np.array(None)
         return _without_column_axis(np.where(np.ma.getmaskarray(values), blank, values.data), what)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ import duckdb
 import numpy as np
 
 from offdiag.arrays import Array, object_array
+from offdiag.inputs.containers import is_masked
 from offdiag.read.source import Chunk, Storage
 
 MEGABYTES_A_THREAD = 112
@@ -177,10 +179,10 @@ def as_lists(relation: Any) -> Chunk:
 def _unmasked(array: Any) -> Any:
     """NaN or None in place of DuckDB's masks. Single precision stays single, since thresholds are compared in it."""
     if array.dtype.kind == "f":
-        return np.ma.filled(array, np.nan)
-    values = array.tolist() if np.ma.isMaskedArray(array) else array
-    if array.dtype == object and np.ma.MaskedArray in set(map(type, values)):
-        return [row.filled(np.nan) if np.ma.isMaskedArray(row) else row for row in values]
+        return array.filled(np.nan) if is_masked(array) else array
+    values = array.tolist() if is_masked(array) else array
+    if array.dtype == object and "numpy.ma" in sys.modules and np.ma.MaskedArray in set(map(type, values)):
+        return [row.filled(np.nan) if is_masked(row) else row for row in values]
     return values
 
 
