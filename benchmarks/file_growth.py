@@ -149,24 +149,25 @@ def blanks(layout, blank="\n"):
     return partial(blank_lines, layout=layout, blank=blank)
 
 
+# The sizes let the group run in about a minute.
 JOBS = [
-    ("A folder of {:,} small files", small_files, 10_000),
-    ("An id join of two CSVs of {:,} rows", id_join, 10_000_000),
-    ("{:,} free-text predictions, refused", free_text, 300_000),
-    ("{:,} free-text predictions, counted as wrong", partial(free_text, unknown="wrong"), 300_000),
-    ("{:,} free-text predictions, extracted", partial(free_text, extract="words"), 300_000),
-    ("{:,} gzipped blank lines, refused", blanks("{blank}"), 100_000_000),
+    ("A folder of {:,} small files", small_files, 3_000),
+    ("An id join of two CSVs of {:,} rows", id_join, 1_000_000),
+    ("{:,} free-text predictions, refused", free_text, 60_000),
+    ("{:,} free-text predictions, counted as wrong", partial(free_text, unknown="wrong"), 60_000),
+    ("{:,} free-text predictions, extracted", partial(free_text, extract="words"), 60_000),
+    ("{:,} gzipped blank lines, refused", blanks("{blank}{header}{first}{second}"), 100_000_000),
     ("{:,} gzipped lines of separators, refused", blanks("{header}{first}{blank}{second}", ",\n"), 50_000_000),
     ("{:,} blank lines above a table", blanks("{blank}{header}{first}{second}"), 1_000_000),
     ("{:,} blank lines within a table", blanks("{header}{first}{blank}{second}"), 1_000_000),
     ("{:,} lines of separators below a table", blanks("{header}{first}{second}{blank}", ",\n"), 1_000_000),
-    ("A log of lm-evaluation-harness with {:,} items", lm_eval_log, 20_000),
-    ("A log of Inspect with {:,} items", inspect_log, 20_000),
-    ("A CoNLL file of {:,} tokens", conll, 500_000),
-    ("Two folders of {:,} masks", mask_files, 2_000),
-    ("A long table of {:,} rows, with 4 models", long_table, 400_000),
-    ("{:,} runs, each in a file", run_files, 100),
-    ("A stack of 5 runs on {:,} rows", stacked_runs, 100_000),
+    ("A log of lm-evaluation-harness with {:,} items", lm_eval_log, 4_000),
+    ("A log of Inspect with {:,} items", inspect_log, 4_000),
+    ("A CoNLL file of {:,} tokens", conll, 100_000),
+    ("Two folders of {:,} masks", mask_files, 1_000),
+    ("A long table of {:,} rows, with 4 models", long_table, 100_000),
+    ("{:,} runs, each in a file", run_files, 20),
+    ("A stack of 5 runs on {:,} rows", stacked_runs, 50_000),
 ]
 
 
