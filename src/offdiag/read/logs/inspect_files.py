@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 from offdiag.errors import InputError, quoted
@@ -57,7 +58,9 @@ def opened(shard: Shard, encoding: str | None) -> Iterator[tuple[Record, Iterato
 
 def _document(shard: Shard, encoding: str | None) -> Record:
     with text_of(shard.name, shard.path).decoded(encoding).text() as stream:
-        text = stream.read(MAX_JSON_CHARACTERS + 1)
+        # One read of the limit would set aside a gigabyte, however small the log.
+        blocks = iter(lambda: stream.read(2**20), "")
+        text = "".join(islice(blocks, MAX_JSON_CHARACTERS // 2**20 + 1))
     if len(text) > MAX_JSON_CHARACTERS:
         raise InputError(
             f"{shard.name} holds more than {MAX_JSON_CHARACTERS >> 30} GB, the limit for a log in JSON. "
