@@ -98,7 +98,8 @@ class ModelRuns:
             by_part = zip(*(own.parts() for own in each), strict=True)
             return [(self._drawn(part[0][0]), np.mean([x for _, x in part], axis=0)) for part in by_part]
 
-        down, up = np.mean([own.shared_slack or own.slack for own in each], axis=0).tolist()
+        down, up = np.mean([own.slack for own in each], axis=0).tolist()
+        shared_down, shared_up = np.mean([own.shared_slack or own.slack for own in each], axis=0).tolist()
         floors = [own.floor for own in each if own.floor is not None]
         return Influence(
             float(values.mean()),
@@ -108,6 +109,8 @@ class ModelRuns:
             parts,
             floor=sum(floors) / len(floors) if floors else None,
             slack=(down, up),
+            shared_slack=(shared_down, shared_up),
+            summed_errors=sum(own.summed_errors for own in each) / len(each),
             symmetric=first.symmetric,
             pairwise=first.pairwise,
             runs=values,
