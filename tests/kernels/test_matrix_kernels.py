@@ -34,6 +34,23 @@ def test_passes_over_the_cells(scale):
             assert np.array_equal(getattr(compiled, name)(*arguments), getattr(twins, name)(*arguments)), (name, seed)
 
 
+def test_outcomes_of_each_group():
+    for seed in SEEDS:
+        truth, pred, counts, included = cells(seed)
+        groups = np.random.default_rng(seed).integers(3, size=len(truth))
+        arguments = groups, truth, pred, (counts - 1) / 4, 4, len(included)
+        for ours, theirs in zip(compiled.group_outcomes(*arguments), twins.group_outcomes(*arguments), strict=True):
+            assert np.array_equal(ours, theirs), seed
+
+
+@pytest.mark.parametrize("column", range(3))
+@pytest.mark.parametrize("wrong", [[0, -1], [0, 2], [0]])
+def test_outcomes_refuse_a_wrong_index_or_length(column, wrong):
+    columns = [np.array(wrong if at == column else [0, 1]) for at in range(3)]
+    with pytest.raises(ValueError, match=r"out of range|do not match"):
+        compiled.group_outcomes(*columns, np.ones(2), 2, 2)
+
+
 def test_crossed_sums():
     for seed in SEEDS:
         truth, pred, counts, included = cells(seed)

@@ -12,16 +12,10 @@ from offdiag.intervals.labels import LabelEvidence
 from offdiag.intervals.units import Influence, Parts
 from offdiag.metrics.averages import averaged
 from offdiag.metrics.kinds import Metric
-from offdiag.metrics.masks import ImageCounts, Overlap
+from offdiag.metrics.masks import Overlap
 
 # Two models tend to fail on the same images, so a difference leaves room for only this part of a failed one.
 PAIRED_SHARE = 0.25
-
-
-def image_counts(evidence: LabelEvidence) -> ImageCounts:
-    keys, key = evidence.cells.table.keys, evidence.cells.sample.layout.image_key
-    # A series over periods has its clusters under another name.
-    return ImageCounts.of(evidence.cells, keys[key if key and key in keys else "group"])
 
 
 def pooled_form(metric: Overlap, evidence: LabelEvidence) -> tuple[Metric, int | None]:
@@ -41,19 +35,19 @@ def overlap_influence(metric: Overlap, evidence: LabelEvidence) -> Influence:
 
 
 def _mean_over_images(metric: Overlap, evidence: LabelEvidence) -> Influence:
-    table, units, images = evidence.cells.table, evidence.units, image_counts(evidence)
-    scores, mass = images.scores(metric.ratio), np.bincount(images.of_cell, table.mass)
+    table, units, images = evidence.cells.table, evidence.units, evidence.images
+    scores, mass = images.scores(metric.ratio), images.partition.sums(table.mass)
     # An image weighs what its pixels do on average, whatever its size.
-    weights = share(mass, np.bincount(images.of_cell, table.values.get("drawn_from", table.count)))
+    weights = share(mass, images.partition.sums(table.values.get("drawn_from", table.count)))
     weights, scores = np.where(np.isnan(scores), 0, weights), np.nan_to_num(scores)
     if not (total := weights.sum()) > 0:
         return Influence(math.nan, units)
     mean = float(weights @ scores / total)
     pulls = weights * (mean - scores)
     if not units.clustered:
-        by_cell = share(pulls, mass)[images.of_cell] * units.row_weight / total
+        by_cell = share(pulls, mass)[images.partition.group] * units.row_weight / total
         return Influence(mean, units, parts=lambda: [(units, by_cell)])
-    cluster = units.cluster[images.example]
+    cluster = units.cluster[images.partition.example]
     own = np.bincount(cluster, weights)
 
     def parts() -> Parts:
@@ -71,10 +65,7 @@ def with_room_for_a_failure(
         return influence
     step = _typical_share(evidence.units.removed)
     if index is not None or metric.class_average:
-        left_out, counts = evidence.leave_one_out, evidence.cells.counts
-        pixels = left_out.support + left_out.predicted
-        sums, squares = (np.bincount(left_out.label, x, len(counts.tp)) for x in (pixels, pixels**2))
-        of_class = share(squares, sums**2)
+        of_class, counts = evidence.class_concentration, evidence.cells.counts
         if index is not None:
             step = of_class.item(index)
         elif counts.averaged.any():
@@ -95,5 +86,5 @@ def _with_step(influence: Influence, step: float, evidence: LabelEvidence) -> In
 
 def holding_clusters(evidence: LabelEvidence) -> int:
     """How many clusters have a class that counts, in their truth or their predictions."""
-    images = image_counts(evidence)
-    return len(np.unique(evidence.units.cluster[images.example[images.image]]))
+    images = evidence.images
+    return int(np.count_nonzero(np.bincount(evidence.units.cluster[images.partition.example][images.image])))

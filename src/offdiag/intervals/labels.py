@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from offdiag.arrays import Array
+from offdiag.arrays import Array, share
 from offdiag.intervals.leave_one_out import ClassChanges, LeaveOneOut, Moves
 from offdiag.intervals.units import BIAS_IS_NOISE, Influence, Parts, Units, mean_influence, moments_of
 from offdiag.intervals.usual import MOST_ROWS, USUAL, jackknifed, usual_place
@@ -19,6 +19,7 @@ from offdiag.metrics.averages import class_rows, pooled
 from offdiag.metrics.cells import Cells
 from offdiag.metrics.counts import Sizes
 from offdiag.metrics.kinds import CellMean, CellRatio, ClassRatio, Metric, Summed
+from offdiag.metrics.masks import ImageCounts
 from offdiag.metrics.overall import accuracy
 from offdiag.tally.table import Table
 
@@ -58,6 +59,18 @@ class LabelEvidence:
         """In how many clusters' truth each class occurs."""
         left_out = self.leave_one_out
         return np.bincount(left_out.label[left_out.support > 0], minlength=len(self.cells.sample.classes))
+
+    @cached_property
+    def class_concentration(self) -> Array:
+        """For each class: 1/n if n clusters hold equal parts of it, and more where a few hold most."""
+        left_out, size = self.leave_one_out, len(self.cells.sample.classes)
+        amounts = left_out.support + left_out.predicted
+        sums, squares = (np.bincount(left_out.label, x, size) for x in (amounts, amounts**2))
+        return share(squares, sums**2)
+
+    @cached_property
+    def images(self) -> ImageCounts:
+        return ImageCounts.of(self.cells)
 
     @cached_property
     def _moves(self) -> Moves | None:

@@ -47,21 +47,20 @@ class LeaveOneOut:
     @classmethod
     def of(cls, cells: Cells, units: Units, scale: float) -> LeaveOneOut:
         """`scale` is the fraction of a unit that leaves: 1 for the jackknife, tiny for the delta method."""
-        touches = cells.touches
-        unit, label = touches.cell, touches.label
-        weight = (cells.table.mass if units.clustered else units.row_weight)[unit] * scale
-        losses = _losses(weight, touches.outcome)
+        removed = units.removed * scale
+        if units.clustered:
+            own = cells.within(units.clusters)
+            tp, support, predicted = own.tp * scale, (own.tp + own.fn) * scale, (own.tp + own.fp) * scale
+            unknown = None if own.unknown is None else own.unknown * scale
+            return cls(cells.counts, own.group, own.label, tp, support, predicted, removed, unknown=unknown)
+        unit, label, unknown = cells.touches.cell, cells.touches.label, None
+        losses = _losses(removed[unit], cells.touches.outcome)
         if (hidden := cells.unknown) is not None:
             # A row touches an unknown label too: when it leaves, n shrinks and that label's known rows do not.
-            own = (cells.table.mass if units.clustered else units.row_weight)[hidden.owners()] * scale
-            losses = [*(np.pad(loss, (0, len(own))) for loss in losses), np.pad(own, (len(unit), 0))]
+            losses = [np.pad(loss, (0, len(hidden.members))) for loss in losses]
+            unknown = np.pad(removed[hidden.owners()], (len(unit), 0))
             unit, label = np.append(unit, hidden.owners()), np.append(label, hidden.members)
-        if units.clustered:
-            groups, examples = number_rows([units.cluster[unit], label])
-            unit, label = units.cluster[unit[examples]], label[examples]
-            losses = [np.bincount(groups, loss, len(examples)) for loss in losses]
-        unknown = None if hidden is None else losses[3]
-        return cls(cells.counts, unit, label, losses[0], losses[1], losses[2], units.removed * scale, unknown=unknown)
+        return cls(cells.counts, unit, label, losses[0], losses[1], losses[2], removed, unknown=unknown)
 
     @cached_property
     def _typical_weight(self) -> float:

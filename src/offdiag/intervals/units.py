@@ -11,7 +11,7 @@ import numpy as np
 from offdiag.arrays import Array, share
 from offdiag.kernels.threads import row_blocks
 from offdiag.lazy import cached_property
-from offdiag.tally.table import Table, number_rows
+from offdiag.tally.table import Partition, Table
 
 # Past this many rows, rounding swamps the jackknife's bias, which is by then of no account.
 BIAS_IS_NOISE = 1e10
@@ -53,19 +53,23 @@ class Units:
     def row_weight(self) -> Array:
         return share(self.table.square, self.table.mass) if self.table.weighted else np.ones(len(self.table))
 
-    @cached_property
+    @property
+    def clusters(self) -> Partition:
+        return self.table.partition("cluster")
+
+    @property
     def cluster(self) -> Array:
-        return number_rows([self.table.keys["cluster"]])[0]
+        return self.clusters.group
 
     @cached_property
     def multiplicity(self) -> Array:
         """How many equal units each entry of a change stands for."""
-        return np.ones(int(self.cluster.max()) + 1) if self.clustered else self.rows
+        return np.ones(len(self.clusters)) if self.clustered else self.rows
 
     @cached_property
     def removed(self) -> Array:
         """The weight that leaves with one unit."""
-        return np.bincount(self.cluster, self.table.mass) if self.clustered else self.row_weight
+        return self.clusters.sums(self.table.mass) if self.clustered else self.row_weight
 
     @cached_property
     def size(self) -> float:
@@ -89,7 +93,7 @@ class Units:
         if not self.clustered:
             return 1.0
         # A sentence moves a metric through its spans.
-        sizes = np.bincount(self.cluster, self.table.values.get("members", self.table.count))
+        sizes = self.clusters.sums(self.table.values.get("members", self.table.count))
         return math.sqrt(sizes @ sizes / sizes.sum()) if sizes.any() else 1.0
 
     def counted_by(self, sizes: Array | None) -> Units:
@@ -101,7 +105,7 @@ class Units:
         if not self.clustered:
             return changes
         total = self.removed.sum()
-        return np.bincount(self.cluster, changes * self.rows) * share(total, total - self.removed)
+        return self.clusters.sums(changes * self.rows) * share(total, total - self.removed)
 
     def moments(self, changes: Array) -> tuple[float, float]:
         """The jackknife's bias and variance."""
@@ -178,8 +182,10 @@ def mean_influence(values: Array, units: Units, bounds: tuple[float, float], rea
     mean = float(np.einsum("i,i", mass, values) / total)
 
     def parts() -> Parts:
-        weight = units.row_weight
-        return [(units, units.pooled((mean - values) * share(weight, total - weight * (not units.clustered))))]
+        pulls = mean - values
+        if not units.clustered:
+            return [(units, pulls * share(units.row_weight, total - units.row_weight))]
+        return [(units, share(units.clusters.sums(pulls * mass), units.removed.sum() - units.removed))]
 
     def of_single_rows() -> tuple[float, float]:
         """The changes add up to nothing, and their squares are summed a block at a time."""

@@ -14,8 +14,9 @@ from offdiag.inputs.options import costs_of_errors
 from offdiag.kernels import kernel
 from offdiag.lazy import cached_property
 from offdiag.metrics.counts import Counts
+from offdiag.metrics.group_counts import MOST_PLACES_A_CELL, GroupCounts
 from offdiag.tally.sample import Sample
-from offdiag.tally.table import Table
+from offdiag.tally.table import Partition, Table
 from offdiag.tally.tasks import HIT, Touches
 
 
@@ -108,6 +109,20 @@ class Cells:
         noise = 1e-12 * n if self.table.weighted else 0.0
         unknown = self.unknown_amounts(amounts)
         return Counts(tp, support, predicted, n, classes.included.astype(float), importance, noise, unknown)
+
+    def within(self, groups: Partition) -> GroupCounts:
+        """The counts of each group of cells."""
+        if groups not in self._within:
+            size, mass = len(self.sample.classes), self.table.mass
+            if self.sample.task.has_class_matrix and len(groups) * size <= MOST_PLACES_A_CELL * len(mass):
+                self._within[groups] = GroupCounts.of_matrix(groups, self.truth, self.pred, mass, size)
+            else:
+                self._within[groups] = GroupCounts.of_touches(groups, self.touches, mass, self.unknown)
+        return self._within[groups]
+
+    @cached_property
+    def _within(self) -> dict[Partition, GroupCounts]:
+        return {}
 
     def within_rows(self, *, excluded_too: bool = False) -> Counts:
         """For each cell, the counts over its own labels."""

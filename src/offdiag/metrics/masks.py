@@ -15,8 +15,8 @@ from offdiag.metrics.counts import Counts
 from offdiag.metrics.kinds import ClassRatio, Metric
 from offdiag.metrics.per_class import f1, jaccard
 from offdiag.metrics.registry import lookup, register
-from offdiag.tally.table import number_rows
-from offdiag.tally.tasks import FALSE_ALARM, HIT, MISS, OneLabel
+from offdiag.tally.table import Partition
+from offdiag.tally.tasks import OneLabel
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,32 +48,26 @@ OVERLAPS = ("iou_pooled", "iou_per_image", "dice_pooled", "dice_per_image")
 class ImageCounts:
     """The counts of each class that counts, in each image whose truth or prediction has it."""
 
-    # For each cell, the number of its image; and for each image, one of its cells.
-    of_cell: Array
-    example: Array
+    partition: Partition
     # For each pair of an image and a class.
     image: Array
     label: Array
     counts: Counts
 
     @classmethod
-    def of(cls, cells: Cells, images: Array) -> ImageCounts:
-        """`images` holds the code of each cell's image."""
-        classes, touches = cells.sample.classes, cells.touches
-        of_cell, example = number_rows([images])
-        counted = (
-            classes.included[touches.label] if classes.positive_label is None else touches.label == classes.positive
-        )
-        cell, label, outcome = touches.cell[counted], touches.label[counted], touches.outcome[counted]
-        pair, first = number_rows([of_cell[cell], label])
-        mass = cells.table.mass[cell]
-        tp, fn, fp = (np.bincount(pair, mass * (outcome == x), len(first)) for x in (HIT, MISS, FALSE_ALARM))
-        return cls(of_cell, example, of_cell[cell[first]], label[first], Counts(tp, tp + fn, tp + fp, 0.0))
+    def of(cls, cells: Cells) -> ImageCounts:
+        classes, key = cells.sample.classes, cells.sample.layout.image_key
+        # A series over periods has its clusters under another name.
+        partition = cells.table.partition(key if key and key in cells.table.keys else "group")
+        own = cells.within(partition)
+        counted = classes.included[own.label] if classes.positive_label is None else own.label == classes.positive
+        image, label, tp, fn, fp = (column[counted] for column in (own.group, own.label, own.tp, own.fn, own.fp))
+        return cls(partition, image, label, Counts(tp, tp + fn, tp + fp, 0.0))
 
     def scores(self, ratio: ClassRatio) -> Array:
         """Each image's mean over its classes. NaN for one that has none."""
         part, whole = ratio.formula(self.counts)
-        sums, classes = (np.bincount(self.image, x, len(self.example)) for x in (share(part, whole), whole > 0))
+        sums, classes = (np.bincount(self.image, x, len(self.partition)) for x in (share(part, whole), whole > 0))
         return np.where(classes > 0, share(sums, classes), np.nan)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from offdiag.errors import InputError, option, quoted
 from offdiag.intervals.analysis import Analysis
-from offdiag.intervals.images import image_counts
 from offdiag.metrics.per_class import f1, jaccard
 from offdiag.results.base import Record
 from offdiag.results.notes import counted
@@ -21,7 +20,7 @@ class Images:
 
     def __init__(self, analysis: Analysis) -> None:
         self._sample = analysis.sample
-        self._counts = image_counts(analysis.labels[self._sample.models[0]])
+        self._counts = analysis.labels[self._sample.models[0]].images
         self._iou = self._counts.scores(jaccard)
 
     def __len__(self) -> int:
@@ -63,14 +62,16 @@ class Images:
         sample, images = self._sample, self._counts
         key, cells = sample.layout.image_key or "", sample.cells
         chosen = np.argsort(self._iou, kind="stable")[: len(self) - self.empty][:limit]
-        by_iou = np.lexsort([-images.counts.support, jaccard.values(images.counts), images.image])
-        worst_class = images.label[by_iou[images.image.searchsorted(chosen)]]
+        shown = np.isin(images.image, chosen).nonzero()[0]
+        order = np.lexsort([-images.counts.support[shown], jaccard.values(images.counts)[shown], images.image[shown]])
+        by_iou = shown[order]
+        worst_class = images.label[by_iou[images.image[shown].searchsorted(chosen)]]
         columns: dict[str, Any] = {
-            name: sample.state.vocab[own][cells.keys[own][images.example[chosen]]]
+            name: sample.state.vocab[own][cells.keys[own][images.partition.example[chosen]]]
             for name, own in {"image": key, **({"cluster": "cluster"} if key != "cluster" else {})}.items()
         }
         columns |= {"iou": self._iou[chosen], "dice": images.scores(f1)[chosen]}
-        columns["pixels"] = np.bincount(images.of_cell, cells.count).astype(int)[chosen]
+        columns["pixels"] = images.partition.sums(cells.count).astype(int)[chosen]
         columns["worst_class"] = sample.classes.labels[worst_class]
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         return [dict(zip(columns, row, strict=True)) for row in rows]

@@ -85,8 +85,13 @@ def _for_each_image(column: Any, what: str) -> Coded:
 
 
 def _rekeyed(state: State, lookups: dict[str, tuple[str, Array]]) -> State:
+    def recoded(codes: Array, lookup: Array) -> Array:
+        return codes if np.array_equal(lookup, np.arange(len(lookup))) else lookup[codes]
+
     tables = {
-        name: Table({**table.keys, **{key: x[table.keys[old]] for key, (old, x) in lookups.items()}}, table.values)
+        name: Table(
+            {**table.keys, **{key: recoded(table.keys[old], x) for key, (old, x) in lookups.items()}}, table.values
+        )
         for name, table in state.tables.items()
     }
     return replace(state, tables=tables)

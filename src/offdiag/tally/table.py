@@ -64,6 +64,16 @@ class Table:
     def _occurring(self) -> dict[tuple[str, int], Array]:
         return {}
 
+    def partition(self, key: str) -> Partition:
+        """The entries divided by one key."""
+        if key not in self._partitions:
+            self._partitions[key] = Partition.of(self.keys[key])
+        return self._partitions[key]
+
+    @cached_property
+    def _partitions(self) -> dict[str, Partition]:
+        return {}
+
     def take(self, entries: Array | slice) -> Table:
         return Table(
             {name: column[entries] for name, column in self.keys.items()},
@@ -84,6 +94,35 @@ class Table:
         if "count" not in sums:
             sums["count"] = np.bincount(groups, minlength=len(examples))
         return Table({name: column[examples] for name, column in keys.items()}, sums)
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """A table's entries in groups, such as clusters, which are numbered from 0 in the order of their codes."""
+
+    # For each entry, its group; and for each group, one of its entries.
+    group: Array
+    example: Array
+    # Whether the entries come group by group. Each example is then its group's first entry.
+    in_order: bool
+
+    @classmethod
+    def of(cls, codes: Array) -> Partition:
+        if not len(codes) or (codes[1:] < codes[:-1]).any():
+            return cls(*number_rows([codes]), in_order=False)
+        starts = run_starts(codes)
+        numbered = codes.dtype == np.intp and codes[0] == 0 and codes[-1] == len(starts) - 1
+        group = codes if numbered else np.arange(len(starts)).repeat(np.diff(starts, append=len(codes)))
+        return cls(group, starts, in_order=True)
+
+    def __len__(self) -> int:
+        return len(self.example)
+
+    def sums(self, amounts: Array) -> Array:
+        """Each group's total, as a float."""
+        if self.in_order:
+            return np.add.reduceat(amounts, self.example).astype(float, copy=False)
+        return np.bincount(self.group, amounts, len(self))
 
 
 def stacked(tables: Sequence[Table]) -> Table:

@@ -14,14 +14,31 @@ cdef struct PixelTable:
     # Every bit of the image's true labels, and of its predicted ones. They bound the cells that are in use.
     uint64_t truth_bits, pred_bits
 
-cdef uint8_t BIT_IN_BYTE[64]
-BIT_IN_BYTE[:] = [1 << at % 8 for at in range(64)]
+cdef extern from *:
+    """
+    #if defined(__SSE2__)
+    #include <emmintrin.h>
+    #define offdiag_flag_bits(flags) _mm_movemask_epi8(_mm_loadu_si128((const __m128i*)(flags)))
+    #else
+    static inline int offdiag_flag_bits(const uint8_t* flags) {
+        static const uint8_t bit_in_byte[8] = {1, 2, 4, 8, 16, 32, 64, 128};
+        const uint64_t ones = 0x0101010101010101ULL;
+        uint64_t halves[2], bits;
+        memcpy(halves, flags, 16);
+        memcpy(&bits, bit_in_byte, 8);
+        /* Each product's top byte is the sum of eight bytes. */
+        return (int)(((halves[0] & bits) * ones) >> 56 | ((halves[1] & bits) * ones) >> 56 << 8);
+    }
+    #endif
+    """
+    # A bit for each of 16 bytes, which are 0 or 255.
+    int flag_bits "offdiag_flag_bits"(const uint8_t*) noexcept nogil
 
 
 cdef inline uint64_t run_ends(const word* truth, const word* pred) noexcept nogil:
     """A bit for each of 64 pixels, set if the next pixel differs from it."""
     cdef uint8_t flags[64]
-    cdef uint64_t eight, ends = 0
+    cdef uint64_t same = 0
     cdef word change
     cdef int i
     read_ahead(truth, 64 * sizeof(word))
@@ -30,14 +47,12 @@ cdef inline uint64_t run_ends(const word* truth, const word* pred) noexcept nogi
         change = (truth[i] ^ truth[i + 1]) | (pred[i] ^ pred[i + 1])
         if word is uint64_t:
             # Older processors compare vectors of 32 bits at most.
-            flags[i] = BIT_IN_BYTE[i] & -<uint8_t>(<uint32_t>(change | change >> 32) != 0)
+            flags[i] = -<uint8_t>(<uint32_t>(change | change >> 32) == 0)
         else:
-            flags[i] = BIT_IN_BYTE[i] & -<uint8_t>(change != 0)
-    for i in range(8):
-        memcpy(&eight, &flags[8 * i], 8)
-        # The product's top byte is the sum of the eight.
-        ends |= (eight * 0x0101010101010101ULL) >> 56 << 8 * i
-    return ends
+            flags[i] = -<uint8_t>(change == 0)
+    for i in range(4):
+        same |= <uint64_t>flag_bits(&flags[16 * i]) << 16 * i
+    return ~same
 
 
 cdef inline Py_ssize_t add_runs(const word* truth, const word* pred, Py_ssize_t n, PixelTable* table) noexcept nogil:

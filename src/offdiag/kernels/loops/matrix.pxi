@@ -49,6 +49,29 @@ def margins(const int64_t[::1] truth, const int64_t[::1] pred, const cell_amount
     return result[0], result[1], result[2]
 
 
+def group_outcomes(const int64_t[::1] groups, const int64_t[::1] truth, const int64_t[::1] pred,
+                   const double[::1] amounts, Py_ssize_t group_count, Py_ssize_t size):
+    cdef Py_ssize_t i, first, row, column, n = truth.shape[0]
+    if groups.shape[0] != n or pred.shape[0] != n or amounts.shape[0] != n:
+        raise ValueError("sizes do not match")
+    # NumPy refuses a shape that is negative or too large.
+    all_sums, all_touched = np.zeros((3, group_count, size)).reshape(3, -1), np.zeros((group_count, size), bool).ravel()
+    cdef double[:, ::1] sums = all_sums
+    cdef uint8_t[::1] touched = all_touched
+    for i in range(n):
+        if <size_t>groups[i] >= <size_t>group_count or max(<size_t>truth[i], <size_t>pred[i]) >= <size_t>size:
+            raise ValueError("a group or a class is out of range")
+        first = groups[i] * size
+        row, column = first + truth[i], first + pred[i]
+        touched[row] = touched[column] = 1
+        if row == column:
+            sums[0, row] += amounts[i]
+        else:
+            sums[1, row] += amounts[i]
+            sums[2, column] += amounts[i]
+    return all_sums, all_touched
+
+
 cdef inline Py_ssize_t _sum_row(const int64_t* truth, const int64_t* pred, const int64_t* counts, Py_ssize_t i,
                                 Py_ssize_t n, const int64_t* kinds, size_t size, const double* table,
                                 double* sums) noexcept nogil:

@@ -6,7 +6,14 @@ from offdiag.kernels.twins.counting import append_pairs, count_dense, count_leve
 from offdiag.kernels.twins.encoding import encode_fixed, encode_objects
 from offdiag.kernels.twins.few_classes import narrow_pairs, surely_worst
 from offdiag.kernels.twins.images import count_images
-from offdiag.kernels.twins.matrix import costliest_error, crossed_sums, largest_errors, margins, occurring
+from offdiag.kernels.twins.matrix import (
+    costliest_error,
+    crossed_sums,
+    group_outcomes,
+    largest_errors,
+    margins,
+    occurring,
+)
 from offdiag.kernels.twins.ranking import add_by_slot, add_from_slot, place, placement_sums, split_scores
 from offdiag.kernels.twins.usual import usual_metrics
 
@@ -23,6 +30,7 @@ __all__ = [
     "crossed_sums",
     "encode_fixed",
     "encode_objects",
+    "group_outcomes",
     "largest_errors",
     "margins",
     "narrow_pairs",

@@ -24,6 +24,20 @@ def margins(truth: Array, pred: Array, amounts: Array, size: int) -> tuple[Array
     return tp, support, predicted
 
 
+def group_outcomes(
+    groups: Array, truth: Array, pred: Array, amounts: Array, group_count: int, size: int
+) -> tuple[Array, Array]:
+    """Three rows, of hits, misses and false alarms, with class c of group g in column g * size + c.
+
+    Also gives whether any cell bears on each column.
+    """
+    rows, columns, hits = groups * size + truth, groups * size + pred, truth == pred
+    touched = np.zeros(group_count * size, bool)
+    touched[rows] = touched[columns] = True
+    outcomes = (rows, amounts * hits), (rows, amounts * ~hits), (columns, amounts * ~hits)
+    return np.array([np.bincount(places, own, len(touched)) for places, own in outcomes], float), touched
+
+
 def crossed_sums(truth: Array, pred: Array, counts: Array, kinds: Array, by_truth: Array, by_pred: Array) -> Array:
     """Over the wrong rows, the sum of the true class's entry times the predicted class's.
 
