@@ -176,7 +176,7 @@ def encode_integers(array: Array) -> Coded:
         return Coded(np.arange(low, high + 1).astype(bool), codes)
     if high - low <= 1:
         return Coded(np.arange(high - low + 1) + low, (array != low).view(np.int8))
-    codes = np.subtract(array, low, dtype=np.int64, casting="unsafe")
+    codes = np.subtract(array, low, dtype=np.int64, casting="unsafe") if low else array.astype(np.int64)
     present = np.zeros(high - low + 1, bool)
     # Where the rows are many for each value, a sample usually holds every value, which spares the slowest pass.
     stride = len(codes) // (16 * len(present)) | 1

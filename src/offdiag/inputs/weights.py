@@ -26,7 +26,8 @@ def row_amounts(batch: Batch, rows: int, classes: int) -> dict[str, Array]:
             remedy = f". Counts are whole numbers of repeated rows; pass weights as {option('sample_weight')}."
             raise RowError("counts", f"holds {quoted(counts[broken][0])}", broken.argmax(), remedy)
         check_total(counts.sum(dtype=np.float64))
-        amounts["count"] = counts.astype(np.int64)
+        # The counts of a reduced batch are not the user's array, so they need no copy.
+        amounts["count"] = counts.astype(np.int64, copy=not batch.distinct)
     if batch.sample_weight is not None:
         weights = _column(batch.sample_weight, "sample_weight", rows, classes).astype(np.float64)
         if rows and (weights.max() > WEIGHT_RANGE[1] or weights.min(where=weights > 0, initial=1) < WEIGHT_RANGE[0]):
