@@ -158,7 +158,7 @@ class Influence:
     bias_doubt: float = 1.0
     # How much further down and up the interval must reach, for errors that are not noise.
     slack: tuple[float, float] = (0.0, 0.0)
-    # Takes the place of `slack` in a difference or a mean over runs, whose variance may not cover a slack's own noise.
+    # Takes the place of `slack` in a difference, whose variance may not cover a slack's own noise.
     shared_slack: tuple[float, float] | None = None
     # Where the value is a sum of absolute gaps, the sum of their standard errors.
     summed_errors: float = 0.0
