@@ -81,3 +81,24 @@ def test_the_limits_do_not_depend_on_the_route_or_on_what_was_asked_first():
     first, second = [whole[name] for name in names], [summed[name] for name in names[::-1]][::-1]
     assert [x.low for x in first] == pytest.approx([x.low for x in second], abs=1e-12)
     assert [x.high for x in first] == pytest.approx([x.high for x in second], abs=1e-12)
+
+
+@pytest.mark.usefixtures("few")
+def test_the_limits_of_vote_shares_do_not_depend_on_the_order_of_the_rows():
+    # These rows differ, but agree in the prediction and in the mean class.
+    proba = np.array([[0.125, 0.75, 0.125], [0.25, 0.5, 0.25]])[np.arange(N) % 2]
+    truth = np.arange(N) % 3
+    forward = od.evaluate(truth, proba=proba, interval="bootstrap")["brier"]
+    backward = od.evaluate(truth[::-1], proba=proba[::-1].astype(np.float32), interval="bootstrap")["brier"]
+    assert (forward.low, forward.high) == pytest.approx((backward.low, backward.high))
+
+
+def test_the_rounding_of_summed_weights_does_not_change_the_draws():
+    # With this seed, the sums of some cell round differently in the two orders.
+    random = np.random.default_rng(146)
+    truth, pred, weights = random.integers(0, 4, N), random.integers(0, 4, N), random.random(N)
+    forward, backward = (
+        od.evaluate(truth[::step], pred[::step], sample_weight=weights[::step], interval="bootstrap")["accuracy"]
+        for step in (1, -1)
+    )
+    assert (forward.low, forward.high) == pytest.approx((backward.low, backward.high))

@@ -27,8 +27,13 @@ def in_fixed_order(sample: Sample, name: str) -> Sample:
     # Sums of weights round differently by each route, so they must not decide the order. Cells differ in their keys.
     if name == ROWS or not table.weighted:
         columns += [table.count, table.mass]
-        columns += [x if x.ndim == 1 else x @ np.arange(1, x.shape[1] + 1) for x in table.values.values()]
+        columns += [x if x.ndim == 1 else _as_bytes(x) for x in table.values.values()]
     return replace(sample, counted={name: table.take(np.lexsort(columns))})
+
+
+def _as_bytes(scores: Array) -> Array:
+    """Each row of a matrix as one key, which is the same in any precision and on any machine."""
+    return np.ascontiguousarray(scores, ">f8").view(f"S{8 * scores.shape[1]}")[:, 0]
 
 
 def with_factors(sample: Sample, name: str, factors: Array) -> Sample:
@@ -70,8 +75,10 @@ class Resamples:
 def resamples(sample: Sample, name: str) -> Iterator[Resamples]:
     """All RESAMPLES of them, the same at every call. The sample must be `in_fixed_order`."""
     units, random = Units(sample.raw(name)), np.random.default_rng(SEED)
-    draws = max(1, round(units.size))
-    all_single = bool((np.abs(units.multiplicity - 1) < 1e-9).all())
+    # The last digits of a sum of weights depend on the rows' order, and they could change every draw.
+    multiplicity = units.multiplicity.astype(np.float32).astype(np.float64)
+    total, all_single = float(multiplicity.sum()), bool((multiplicity == 1).all())
+    draws = max(1, round(total))
     size = max(1, BATCH_VALUES // max(len(units.table), len(sample.classes)))
     for start in range(0, RESAMPLES, size):
         count = min(size, RESAMPLES - start)
@@ -81,6 +88,6 @@ def resamples(sample: Sample, name: str) -> Iterator[Resamples]:
             for own in factors:
                 own[:] = np.bincount(random.integers(draws, size=draws), minlength=draws)
         else:
-            drawn = random.multinomial(draws, units.multiplicity / units.size, count)
-            factors = share(drawn, units.multiplicity) * (units.size / draws)
+            drawn = random.multinomial(draws, multiplicity / total, count)
+            factors = share(drawn, multiplicity) * (total / draws)
         yield Resamples(sample, name, factors.take(units.cluster, axis=1) if units.clustered else factors)
