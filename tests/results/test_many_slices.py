@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 import offdiag as od
 from offdiag.results.worst import worst_slices
@@ -53,3 +54,13 @@ def test_the_worse_class_is_named_rightly_when_an_earlier_class_has_no_rows():
     by = np.arange(1800) // 600
     pred = np.where((truth == 3) & (by == 2) | (truth == 1) & (np.arange(1800) % 5 == 1), 0, truth)
     assert od.evaluate(truth, pred, by=by).slices.worse_on == {2: "recall of class 3"}
+
+
+def test_binned_losses_are_not_lost_beside_a_huge_one_in_their_bin():
+    logits = np.eye(4)[PRED]
+    # As where a model masks a class with a huge negative logit, and the class is the true one.
+    huge, large = (BY == 0).argmax(), (BY == 1).argmax()
+    logits[huge, TRUTH[huge]], logits[large, TRUTH[large]] = -1e30, -2e4
+    losses = logsumexp(logits, axis=1) - logits[np.arange(1800), TRUTH]
+    gaps = od.evaluate(TRUTH, logits=logits, by=BY, bins=20).slices.gaps("log_loss", ratio=True)
+    assert gaps[0].value == pytest.approx(losses[BY == 0].mean() / losses[BY != 0].mean())

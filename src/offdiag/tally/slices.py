@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label, offsets_of, sum_by
-from offdiag.inputs.coding import is_text
 from offdiag.inputs.layout import Layout, slice_key
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
@@ -18,7 +17,7 @@ from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS, State
 from offdiag.tally.table import Table, number_rows
 
-# Where a subtraction leaves less than this share of a weight, too much of what is left is rounding.
+# Where a subtraction leaves less than this share of a sum, too much of what is left is rounding.
 LEAST_LEFT = 1e-6
 
 
@@ -45,7 +44,7 @@ def _ranks(state: State, column: int) -> Array:
     values = state.vocab[slice_key(column)]
     categories = agreed_order(frozenset(order for at, order in state.slice_orders if at == column))
     ranks = np.arange(len(values) + 1)
-    if categories or values.dtype == object or is_text(values):
+    if categories or values.dtype == object:
         places: dict[Label, int] = {value: place for place, value in enumerate(categories)}
         keys = [(places.get(x, len(places)), natural_key(x)) for x in values.tolist()]
         ranks[sorted(range(len(keys)), key=keys.__getitem__)] = np.arange(len(keys))
@@ -124,7 +123,8 @@ class Slices(Mapping[Any, State]):
             taken = {**own.values, "count": own.count}
             left = {x: column - sum_by(places[entries], taken[x], len(total)) for x, column in total.values.items()}
             kept = left["count"] > 0
-            if total.weighted and (kept & (left["square"] < LEAST_LEFT * total.square)).any():
+            sums = [x for x, column in left.items() if column.dtype.kind == "f"]
+            if any((kept & (left[x] < LEAST_LEFT * total.values[x])).any() for x in sums):
                 return self.without(key)
             tables[name] = Table(total.keys, left).take(kept)
         return self._of(tables)
