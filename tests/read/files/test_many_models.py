@@ -49,3 +49,15 @@ def test_the_files_compare_as_the_arrays_do(files, ids, models):
 def test_a_fault_in_one_file_is_named(files, changed, message):
     with pytest.raises(InputError, match=message):
         od.compare(data=files(changed=changed))
+
+
+@pytest.mark.parametrize("models", [2, 6])
+def test_ids_that_share_a_hash_in_duckdb_are_not_paired(write, models):
+    def file(at, last_id):
+        rows = f"scan_001_slice00,0,0\nscan_002_slice00,1,1\n{last_id},1,0\n"
+        return write("id,y_true,y_pred\n" + rows, f"m{at}.csv")
+
+    last_ids = ["scan_038_slice00"] * (models - 1) + ["scan_033_slice07"]
+    paths = {f"m{at}": file(at, last_id) for at, last_id in enumerate(last_ids)}
+    with pytest.raises(InputError, match=r"missing from .*m0\.csv: 'scan_033_slice07'"):
+        od.compare(data=paths)

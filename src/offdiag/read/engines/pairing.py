@@ -32,6 +32,11 @@ def id_sql(cell: str) -> str:
     return f"if({is_clean}, {raw}, {cleaned})"
 
 
+def _hashed(key: str) -> str:
+    """DuckDB's hash often confuses texts that differ only in every eighth byte, so a shifted copy is hashed too."""
+    return f"hash({key}, '....' || {key})"
+
+
 @dataclass(frozen=True)
 class Pairing:
     files: Sequence[File]
@@ -75,7 +80,7 @@ class Pairing:
         if not by_id:
             return " POSITIONAL JOIN ".join([first, *others.values()])
         keys = [id_sql(self.cell(column)) for column in self.ids]
-        keys = [f"hash({key})" for key in keys] if self.hashes_match else keys
+        keys = list(map(_hashed, keys)) if self.hashes_match else keys
         joins = "".join(
             f"{' LEFT' * self._is_sparse(at)} JOIN {rows} ON {keys[at]} = {keys[0]}" for at, rows in others.items()
         )
@@ -115,9 +120,10 @@ class Pairing:
 
     def _ids_match(self, space: Workspace) -> bool:
         """A quick test by hashes, which spares sound files the joins that find examples."""
-        sums = "SELECT count(*), count(key), sum(hash(key))"
+        hashed = _hashed("key")
+        sums = f"SELECT count(*), count(key), sum({hashed})"
         first, *others = self.ids
-        [(*ours, distinct)] = space.run(f"{sums}, count(DISTINCT hash(key)) FROM ({self._keys(first)})")
+        [(*ours, distinct)] = space.run(f"{sums}, count(DISTINCT {hashed}) FROM ({self._keys(first)})")
         theirs = (space.run(f"{sums} FROM ({self._keys(column)})") for column in others)
         return bool(ours[0] == ours[1] == distinct) and all(each == [tuple(ours)] for each in theirs)
 
