@@ -325,6 +325,12 @@ def check_text_labels(truth: tuple[str, set[str]], predictions: Mapping[str, set
             f"The column {quoted(echoes[0])} holds its own name as a value, so the header is probably "
             "repeated inside the file. Give the parts as separate files, or delete the repeats."
         )
+    for name, found in predictions.items():
+        if name != true_name and name in true and true_name in found and cells.number(name) is None:
+            raise InputError(
+                f"The columns {quoted(true_name)} and {quoted(name)} hold each other's names as values, so the header "
+                "is probably repeated inside the file, in another order. Give the parts as separate files."
+            )
     if options.labels is not None:
         return
     true_fractions = _fractions(true)

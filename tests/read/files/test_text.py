@@ -105,6 +105,8 @@ def test_rows_that_are_not_records_are_refused(read, times):
         read(numbers + "Total,4,8\n")
     with pytest.raises(InputError, match="header is probably repeated"):
         read(numbers + numbers)
+    with pytest.raises(InputError, match="repeated inside the file, in another order"):
+        read(numbers + numbers.replace("y_true,y_pred", "y_pred,y_true"))
     with pytest.raises(InputError, match="row of units"):
         read(numbers.replace("\n", "\n(key),(code),(code)\n", 1))
 
