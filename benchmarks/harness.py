@@ -118,16 +118,16 @@ def measure(case: Case) -> tuple[list[str], bool]:
         rounds += 1
     megabytes = (case.memory(answers[0]) if case.memory else _peak_bytes(case.ours)) / 1e6
     met = case.most_megabytes is None or megabytes <= case.most_megabytes
-    memory = f"{megabytes:,.0f} MB" + ("" if met else f" (MISSED: {case.most_megabytes:.0f})")
+    memory = f"{megabytes:,.0f} MB" + ("" if met else f" (at most {case.most_megabytes:.0f}, missed)")
     own = [case.name, _duration(best[0] / case.calls), memory]
     rows = []
     for peer, seconds in zip(case.peers, best[1:], strict=True):
         judged = _beside_peer if isinstance(peer, Peer) else _beside_yardstick
         theirs, ratio, target, reached = judged(peer, best[0], seconds)
-        cells = [peer.name, _duration(theirs / case.calls), ratio, target + " MISSED" * (not reached)]
+        cells = [peer.name, _duration(theirs / case.calls), ratio, target + ", missed" * (not reached)]
         rows.append([*(own if not rows else ["", "", ""]), *cells])
         met = met and reached
     return [f"| {' | '.join(row)} |" for row in rows or [[*own, "", "", "", ""]]], met
 
 
-HEADER = "| Work | offdiag | Peak memory | Peer | Its time | Ratio | Target |\n|---|--:|--:|---|--:|--:|--:|"
+HEADER = "| Work | offdiag | Peak memory | Set beside | Its time | Ratio | Target |\n|---|--:|--:|---|--:|--:|--:|"

@@ -7,7 +7,7 @@ from scipy import sparse
 
 import offdiag as od
 from benchmarks import data
-from benchmarks.harness import Case
+from benchmarks.harness import growth
 from benchmarks.labels import printed
 
 
@@ -58,16 +58,13 @@ def stream(updates):
 
 def cases(scale):
     shapes = {
-        "uint8 masks, {:,} pixels": (masks, 100_000_000, None),
-        "Weights, {:,} rows, 100 classes": (weights, 1_000_000, None),
-        "Long tail, {:,} rows, a class for each 100": (long_tail, 1_000_000, None),
-        "1,000 sparse 64-bit ids, {:,} rows": (sparse_ids, 1_000_000, None),
-        "Multilabel, {:,} rows, 100,000 labels": (multilabel, 100_000, 1000),
-        "1,000 slices, {:,} rows": (slices, 1_000_000, None),
-        "One of {:,} updates of 256 rows, a million classes": (stream, 4000, None),
+        "uint8 masks in runs, {:,} pixels": (masks, 1_000_000_000, None),
+        "Weights, {:,} rows, 100 classes": (weights, 10_000_000, None),
+        "Long tail, {:,} rows, a class for each 100": (long_tail, 10_000_000, None),
+        "1,000 sparse 64-bit ids, {:,} rows": (sparse_ids, 10_000_000, None),
+        "Multilabel, {:,} rows, 100,000 labels": (multilabel, 1_000_000, 1000),
+        "1,000 slices, {:,} rows": (slices, 10_000_000, None),
+        "{:,} updates of 256 rows, a million classes": (stream, 40_000, None),
     }
-    for name, (build, usual, most_megabytes) in shapes.items():
-        for size in (int(usual * scale), int(10 * usual * scale)):
-            yield Case(
-                name.format(size), build(size), most_megabytes=most_megabytes, calls=size if build is stream else 1
-            )
+    for name, (build, size, most_megabytes) in shapes.items():
+        yield growth(name, build, int(size * scale), most_megabytes=most_megabytes)

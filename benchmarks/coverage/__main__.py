@@ -4,7 +4,8 @@ import argparse
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from benchmarks.coverage import gates, masks, page, spans, width
+from benchmarks import pages
+from benchmarks.coverage import gates, masks, spans, width
 from benchmarks.coverage.figures import figures, grid
 from benchmarks.coverage.worlds import World
 from offdiag import InputError
@@ -143,7 +144,7 @@ def main():
             print(f"### {done.title}\n\n{done.text}\n", flush=True)
             misses += [f"Missed in {done.title}: {miss}" for miss in done.misses]
             if arguments.write:
-                page.write(done)
+                pages.write("coverage", done.key, done.text)
     finally:
         pool.shutdown(cancel_futures=True)
     raise SystemExit("\n".join(misses) or 0)

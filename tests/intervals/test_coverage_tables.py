@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from benchmarks.coverage import page, width
+from benchmarks import pages
+from benchmarks.coverage import width
 from benchmarks.coverage.__main__ import OWN_TABLES, TABLES
-from benchmarks.coverage.figures import Figure, Table, figure
+from benchmarks.coverage.figures import Figure, figure
 
 
 @pytest.mark.parametrize(("level", "z"), [(0.95, 1.96), (0.8, 1.2816)])
@@ -22,17 +23,18 @@ def test_an_estimate_that_never_varies_has_no_width():
     assert str(figure([(1, 0.9, 1)] * 10, 0.99)) == "100.0 (-)"
 
 
-def test_a_table_replaces_only_what_is_between_its_markers(tmp_path):
+def test_a_table_replaces_only_what_is_between_its_markers(tmp_path, monkeypatch):
     path = tmp_path / "page.md"
+    monkeypatch.setitem(pages.PAGES, "coverage", path)
     path.write_text("a\n<!-- make coverage: x -->\nold\n<!-- end -->\nb\n<!-- make coverage: y -->\n")
-    page.write(Table("x", "", "new"), path)
+    pages.write("coverage", "x", "new")
     assert path.read_text() == "a\n<!-- make coverage: x -->\n\nnew\n\n<!-- end -->\nb\n<!-- make coverage: y -->\n"
     with pytest.raises(ValueError, match="needs the line"):
-        page.write(Table("y", "", "new"), path)
+        pages.write("coverage", "y", "new")
 
 
 def test_the_page_has_a_place_for_every_table():
-    places = re.findall(r"<!-- make coverage: (.+) -->[^<]*<!-- end -->", page.PAGE.read_text(encoding="utf-8"))
+    places = re.findall(r"<!-- make coverage: (.+) -->[^<]*<!-- end -->", pages.PAGES["coverage"].read_text("utf-8"))
     assert sorted(places) == sorted([*TABLES, *OWN_TABLES, "paired masks", "slices", "thresholds"])
 
 
