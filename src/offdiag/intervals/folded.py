@@ -28,10 +28,16 @@ def worst_bias(gaps: Array, errors: Array) -> float:
     return NOISE_SIZE * float(errors[np.abs(gaps) <= NEAR_ZERO * errors].sum())
 
 
-def likely_bias(gaps: Array, errors: Array) -> float:
-    """Less for a gap that is further from 0. On average it is the bias at a true gap of 0, and more elsewhere."""
+def likely_bias(gaps: Array, errors: Array, one_row: float) -> float:
+    """Less for a gap that is further from 0. On average it is the bias at a true gap of 0, and more elsewhere.
+
+    That needs normal noise. A gap whose error is below `one_row` may be of a single row. Such a gap is at most one
+    error in size, and may be all noise.
+    """
     height = NOISE_SIZE * math.hypot(1, BELL) / BELL
-    return height * float(errors @ np.exp(-0.5 * (share(gaps, errors) / BELL) ** 2))
+    sizes = share(np.abs(gaps), errors)
+    bell = height * np.exp(-0.5 * (sizes / BELL) ** 2)
+    return float(errors @ np.where(errors < one_row, np.maximum(bell, np.minimum(sizes, 1)), bell))
 
 
 def upper_limit(value: float, error: float, summed_errors: float, level: float) -> float:

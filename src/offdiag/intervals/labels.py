@@ -30,6 +30,12 @@ SLIVER = 1e-4
 # The jackknife finds a class's bias of order 1/m, and misses that of order 1/m². Up to this many rows in a class, that
 # may be as large. Beyond, it shrinks in proportion.
 ROWS_TO_CORRECT = 10
+# From this many classes, the bias is large enough that it matters whether their sizes were chosen or drawn.
+MANY_CLASSES = 30
+# The variance of the class sizes over their mean. It is near 0 if they were chosen to be equal, and near 1 if rows were
+# drawn from equally common classes. Any other sizes may have been chosen, as by a stratified split, or drawn.
+EVEN_DISPERSION = 0.1
+DRAWN_DISPERSION = (0.8, 1.25)
 
 
 @dataclass(frozen=True)
@@ -204,9 +210,10 @@ class LabelEvidence:
         units, parts, moments = self.units, partial(self._parts, metric, value), partial(self._moments, metric, value)
         influence = Influence(value, units, (metric.low, metric.high), step, parts, moments)
         if metric.of and metric.of[1] in ("macro", "custom") and not units.clustered:
-            # The step is about 1 / (classes * rows in a small class).
-            influence.bias_doubt = min(1.0, ROWS_TO_CORRECT * self._averaged_classes * step)
-            if units.plain and self.cells.sample.task.micro_is_accuracy:
+            if self._averaged_classes < MANY_CLASSES or self._design_is_clear:
+                # The step is about 1 / (classes * rows in a small class).
+                influence.bias_doubt = min(1.0, ROWS_TO_CORRECT * self._averaged_classes * step)
+            if self._sizes_count_rows:
                 influence.other_bias = partial(self._fixed_size_bias, metric, value)
         return influence
 
@@ -214,12 +221,34 @@ class LabelEvidence:
     def _averaged_classes(self) -> int:
         return int(np.count_nonzero(self.cells.counts.averaged))
 
+    @property
+    def _sizes_count_rows(self) -> bool:
+        return self.units.plain and self.cells.sample.task.micro_is_accuracy
+
+    @cached_property
+    def _size_dispersion(self) -> float:
+        support = self.cells.counts.support
+        sizes = support[support > 0]
+        return float(sizes.var() / sizes.mean()) if len(sizes) else math.inf
+
+    @property
+    def _design_is_clear(self) -> bool:
+        """Whether the class sizes show if they were chosen or drawn. The bias depends on which."""
+        if not self._sizes_count_rows:
+            return False
+        least, most = DRAWN_DISPERSION
+        return self._size_dispersion <= EVEN_DISPERSION or least <= self._size_dispersion <= most
+
     @cached_property
     def _even_classes(self) -> tuple[LeaveOneOut, float] | None:
-        """If all classes have equally many rows: a jackknife that takes one row from each class, and that number."""
+        """If the sizes are too even for chance: a jackknife that takes one row from each class, and the mean size."""
         k, table = self.cells.counts, self.cells.table
-        rows = k.support.item(k.support.argmax())
-        if rows < 2 or self.units.size > BIAS_IS_NOISE or rows * np.count_nonzero(k.support) != k.n:
+        rows = float(k.n) / max(1, int(np.count_nonzero(k.support)))
+        if self._averaged_classes < MANY_CLASSES:
+            even = rows == k.support.item(k.support.argmax())
+        else:
+            even = self._size_dispersion < DRAWN_DISPERSION[0]
+        if not even or rows < 2 or self.units.size > BIAS_IS_NOISE:
             return None
         return LeaveOneOut.of(self.cells, Units(Table({"cluster": self.cells.truth}, table.values)), 1 / rows), rows
 

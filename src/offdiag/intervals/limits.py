@@ -75,8 +75,8 @@ def as_loss(value: float, variance: float, step: float, z: float) -> Limits:
 
 
 def step_already_seen(variance: float, step: float) -> float:
-    """`as_loss` adds a bad row to both the mean and the variance. The mean needs it only as far as none were seen."""
-    return step * variance / (variance + step * step) if variance else 0.0
+    """`as_loss` adds a bad row to both the mean and the variance. The mean needs less where many rows outweigh it."""
+    return step * (1 - step * step / variance) if variance > step * step else 0.0
 
 
 def around(value: float, bias: float, half: float) -> Limits:

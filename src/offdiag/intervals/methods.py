@@ -64,7 +64,7 @@ def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Li
     centres = {corrected + influence.bias_doubt * (other - corrected) for other in (value, value - bias, corrected)}
     if not math.isfinite(bounds[1]):
         spans = [as_loss(max(0.0, centre - bounds[0]), variance, step, z) for centre in centres]
-        high = max(high for _, high in spans) - step_already_seen(variance, step)
+        high = max(high for _, high in spans) - (step_already_seen(variance, step) if influence.short_tail else 0)
         return (bounds[0] + min(low for low, _ in spans), bounds[0] + high), method
     above = bounds if influence.floor is None else (influence.floor, bounds[1])
     low = as_proportion(min(centres), variance, step, bounds, z)[0]

@@ -61,7 +61,9 @@ class ScoreEvidence:
         if self.sample.task.decides_each_label:
             # A row's loss is a mean over its labels, and it gets few of them badly wrong.
             reach = min(reach, max(float(values.max()), reach / width))
-        return mean_influence(values, units, (metric.low, high), reach)
+        influence = mean_influence(values, units, (metric.low, high), reach)
+        influence.short_tail = not math.isfinite(high) and float(values.max()) <= reach
+        return influence
 
     def _binned(self, facet: str) -> tuple[Array, Units]:
         table = self.sample.raw(facet)
@@ -96,8 +98,11 @@ class ScoreEvidence:
         # Noise in a bin's gap counts as error whichever way it falls, so the estimate is too high.
         influence.slack = influence.shared_slack = worst_bias(bin_gaps, errors), 0.0
         influence.symmetric = True
-        if self.sample.options.interval == "auto":
-            influence.slack = likely_bias(bin_gaps, errors), 0.0
+        # A bin may hold few clusters however many rows it has, and then its gap is far from normal.
+        # Clusters that only line up the items of several runs are single rows.
+        clustered = influence.units.clustered and not self.sample.layout.by_item
+        if self.sample.options.interval == "auto" and not clustered:
+            influence.slack = likely_bias(bin_gaps, errors, influence.units.row_share), 0.0
             influence.summed_errors = float(errors.sum())
         return influence
 

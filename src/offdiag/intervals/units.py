@@ -162,6 +162,8 @@ class Influence:
     shared_slack: tuple[float, float] | None = None
     # Where the value is a sum of absolute gaps, the sum of their standard errors.
     summed_errors: float = 0.0
+    # Whether it is a mean of losses, none of which is larger than the bad row that `step` stands for.
+    short_tail: bool = False
     # Whether its errors are even about the value, rather than shaped by the bounds.
     symmetric: bool = False
     # Whether it is a mean over pairs of rows, as ROC AUC is.
