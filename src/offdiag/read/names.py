@@ -28,6 +28,12 @@ _FILLERS = _ROLES["label"] | {
     *("id", "ids", "idx", "index", "name", "names", "value", "values", "code", "str", "text", "num"),
     *("ground", "standard", "test", "val", "model", "result", "target"),
 }
+# A column with one of these in its name holds what some model gave.
+MODEL_WORDS = frozenset({
+    *("model", "clf", "classifier", "system", "baseline", "ensemble", "llm", "ai", "ml", "auto", "nn", "mlp", "cnn"),
+    *("lr", "logreg", "svm", "knn", "rf", "forest", "tree", "gbm", "xgb", "xgboost", "lgb", "lgbm", "lightgbm"),
+    *("catboost", "lstm", "resnet", "vit", "bert", "roberta", "gpt", "claude", "gemini", "llama", "mistral", "qwen"),
+})  # fmt: skip
 _CHINESE = {
     "真实": "true",
     "实际": "true",

@@ -40,7 +40,7 @@ def applied(scores: Any, wanted: Wanted, columns: Any) -> Any:
     if values.shape == (0,) and not wanted.lone:
         values = values.reshape(0, len(wanted.map.classes))
     is_series = library in ("pandas", "polars") and hasattr(scores, "name") and values.ndim == 1
-    check_lone_name(scores.name if is_series else None, wanted)
+    check_lone_name(scores.name if is_series else None, wanted, "rename it")
     probabilities = mapped(values, wanted)
     if is_series and library == "pandas":
         return type(scores)(probabilities, index=scores.index, name=scores.name)

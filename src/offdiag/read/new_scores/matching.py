@@ -15,6 +15,7 @@ from offdiag.inputs.scores import match_names, names_class, names_negative_class
 from offdiag.inputs.spelling import loosely
 from offdiag.maps import ScoreMap
 from offdiag.read.fields import columns_of, described, family, is_fractional, is_index, look_up
+from offdiag.read.new_scores.lone_names import other_meaning
 from offdiag.read.roles.labels import stated_by_class
 from offdiag.read.roles.scores import affixes_of, holds_vectors
 from offdiag.read.source import Column, Dataset
@@ -133,6 +134,7 @@ def find(dataset: Dataset, wanted: Wanted, given: Any) -> Found:
     _check_kind(candidates[0], wanted)
     if isinstance(candidates[0], Column):
         _check_not_confidence(candidates[0], columns, wanted)
+        return _checked_lone(candidates[0], wanted)
     return candidates[0]
 
 
@@ -210,20 +212,30 @@ def _lone_columns(numeric: list[Column], wanted: Wanted) -> list[Column]:
     own = wanted.map
     for_class = [c for c in numeric if own.classes and names_class(c.name, own.classes[0])]
     by_role = [c for c in numeric if c.role.role in KIND_NAMES or c.name == "p"]
-    found = list(dict.fromkeys([*for_class, *by_role]))
-    return [_checked_lone(found[0], wanted)] if len(found) == 1 else found
+    return list(dict.fromkeys([*for_class, *by_role]))
 
 
 def _checked_lone(column: Column, wanted: Wanted) -> Column:
-    check_lone_name(column.name if column.named else None, wanted)
     _check_kind(column, wanted)
+    check_lone_name(column.name if column.named else None, wanted, f"give it as {wanted.how_to_name}")
     return column
 
 
-def check_lone_name(name: Any, wanted: Wanted) -> None:
+def check_lone_name(name: Any, wanted: Wanted, remedy: str) -> None:
+    """`remedy` is how to use the column all the same."""
+    if not wanted.lone or not isinstance(name, str):
+        return
+    _check_not_negative(name, wanted)
+    if meaning := other_meaning(name, wanted.map, "".join(wanted.names)):
+        raise InputError(
+            f"{wanted.fitted_on}, but by its name {quoted(name)} may be {meaning}. If the name misleads, {remedy}."
+        )
+
+
+def _check_not_negative(name: str, wanted: Wanted) -> None:
     own = wanted.map
     # A column that pandas calls 0 is only the first.
-    if not wanted.lone or own.task != "binary" or not isinstance(name, str) or name == "0":
+    if own.task != "binary" or name == "0":
         return
     if any(names_class(name, label) for label in (own.positive, wanted.names[0])):
         return
