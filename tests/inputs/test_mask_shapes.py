@@ -228,6 +228,30 @@ def test_a_list_of_batches_does_not_pass_for_volumes(cut):
     assert len(volumes.images) == 2
 
 
+def test_a_tally_refuses_a_list_of_batches_and_takes_them_one_at_a_time():
+    batches = np.split(TRUTH, [4])
+    with pytest.raises(od.InputError, match="batches of images or volumes"):
+        od.Tally(task="multiclass").update(batches, batches)
+    tally = od.Tally(task="multiclass")
+    for batch in batches:
+        tally.update(list(batch), list(batch))
+    assert len(tally.report().images) == len(TRUTH)
+    volumes = [TRUTH[:2], TRUTH[2:]]
+    assert len(od.Tally(task="multiclass").update(volumes, volumes).report().images) == 2
+
+
+@pytest.mark.parametrize("axis", [-1, 4])
+def test_batches_with_their_classes_last_do_not_pass_for_volumes(axis):
+    batches = np.split(TRUTH, [4])
+    logits = [3 * np.eye(TRUTH.max() + 1)[batch] for batch in batches]
+    with pytest.raises(od.InputError, match="batches of images or volumes"):
+        od.Tally(class_axis=axis).update(batches, logits=logits)
+    volumes = od.evaluate(batches, logits=[np.moveaxis(each, -1, 0) for each in logits], class_axis=1)
+    assert len(volumes.images) == 2
+    images = od.evaluate(list(batches[0]), logits=list(logits[0]), class_axis=-1)
+    assert len(images.images) == 4
+
+
 def test_a_tally_refuses_a_channel_that_runs_backwards():
     truth = (TRUTH == 1).astype(int)
     proba = 0.1 + 0.6 * truth + 0.2 * (PRED == 1)

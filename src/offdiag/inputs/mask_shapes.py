@@ -119,17 +119,38 @@ def refuse_colours(stacks: Stacks, ignore: Sequence[Label], what: str) -> None:
             )
 
 
-def refuse_batches(column: Any, what: str) -> None:
-    """A loop's batches would pass for volumes. Batches all have one shape, but for a shorter last one."""
-    if not is_list_of_masks(column) or len(column) < 2:
-        return
-    first, *others, last = (tuple(getattr(mask, "shape", ())) for mask in column)
+def _may_be_batches(shapes: Sequence[tuple[int, ...]]) -> bool:
+    """A loop's batches all have one shape, but for a shorter last one."""
+    if len(shapes) < 2:
+        return False
+    first, *others, last = shapes
     alike = all(shape == first for shape in others) and last[1:] == first[1:] and last <= first
-    if alike and first[0] > 1 and sum(size > 1 for size in first[1:]) > 1:
+    return alike and sum(size > 1 for size in first[1:]) > 1 and first[0] > 1
+
+
+def _shapes_in(column: Any) -> list[tuple[int, ...]]:
+    return [tuple(getattr(mask, "shape", ())) for mask in column] if is_list_of_masks(column) else []
+
+
+def refuse_batches_with_classes_last(columns: Sequence[Any], class_axis: int) -> None:
+    """With the classes first, only volumes fit. With them last, batches of images fit just as well."""
+    shapes = max(map(_shapes_in, columns), key=lambda own: len(own[0]) if own else 0)
+    if shapes and class_axis in (-1, len(shapes[0])) and _may_be_batches([shape[:-1] for shape in shapes]):
         raise InputError(
-            f"{what} is a list of {len(column):,} arrays, the first of shape {first}, which could be batches of images "
-            f"or volumes. Join batches with np.concatenate. For volumes, give each as volume[None] and pass "
-            f"{option('class_axis', 1)}. If an axis runs over the classes, name it with {option('class_axis')}."
+            f"A list of {len(shapes):,} arrays, the first of shape {shapes[0]}, could be batches of images or volumes. "
+            "Join batches with np.concatenate, or give a Tally one at a time. Join volumes with np.stack, or move "
+            f"the classes of each to its first axis and pass {option('class_axis', 1)}."
+        )
+
+
+def refuse_batches(column: Any, what: str) -> None:
+    """A loop's batches would pass for volumes."""
+    if _may_be_batches(shapes := _shapes_in(column)):
+        raise InputError(
+            f"{what} is a list of {len(shapes):,} arrays, the first of shape {shapes[0]}, which could be batches of "
+            "images or volumes. Join batches with np.concatenate, or give a Tally one at a time. Join volumes with "
+            f"np.stack, or give each as volume[None] and pass {option('class_axis', 1)}. If an axis runs over the "
+            f"classes, name it with {option('class_axis')}."
         )
 
 

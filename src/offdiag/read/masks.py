@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from offdiag.inputs.batch import Batch
-from offdiag.inputs.mask_shapes import refuse_batches
+from offdiag.inputs.mask_shapes import refuse_batches, refuse_batches_with_classes_last
 from offdiag.inputs.masks import laid_flat, numbered
 from offdiag.inputs.options import Options
 from offdiag.metrics import lookup
@@ -18,8 +18,11 @@ from offdiag.tally.masks import as_rows, with_channel_classes, with_images
 def count_masks(batch: Batch, data: Any, options: Options, reading: Reading, **settings: Any) -> Counted | None:
     """None if `data` holds no masks. `settings` are those of `count_rows`."""
     if data is None:
-        if options.class_axis is None and not settings["streaming"]:
+        if options.class_axis is None:
             refuse_batches(batch.truth, "y_true")
+        else:
+            outputs = [column for own in batch.models.values() for column in (own.pred, own.scores)]
+            refuse_batches_with_classes_last([batch.truth, *outputs], options.class_axis)
         return _count_arrays(batch, options, reading, settings)
     from offdiag.read.labels import Spelling
     from offdiag.read.mask_files import find_masks
