@@ -112,6 +112,18 @@ def test_refusals(write, content, gold, options, message):
         f1(write(content), truth_file=gold and write(gold, "gold.txt"), **options)
 
 
+def test_nested_true_spans_do_not_pass_for_predictions(write):
+    nested = write("Bank B-ORG O\nof I-ORG O\nItaly I-ORG B-LOC\nin O O\nRome B-LOC O\n\n" * 10)
+    with pytest.raises(od.InputError, match=r"both may be true tags.* y_true=2"):
+        od.evaluate(data=nested, task="spans")
+    assert od.evaluate(data=nested, task="spans", y_true=2)["f1_micro"].value == 0
+
+
+def test_a_cautious_model_is_not_taken_for_nested_spans(write):
+    cautious = write("Ada B-PER B-PER\nin O O\nItaly B-LOC O\n\n" * 10)
+    assert od.evaluate(data=cautious, task="spans")["recall_micro"].value == 0.5
+
+
 def test_a_header_with_two_models_needs_the_prediction_named(write):
     path = write("word gold old new\n" + text((0, 1, 2, 1)))
     with pytest.raises(od.InputError, match=r"'old' and 'new' .* could both be the prediction"):

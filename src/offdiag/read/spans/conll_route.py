@@ -21,6 +21,9 @@ from offdiag.read.spans.conll import Conll, is_tag, looks_like_conll, read_conll
 from offdiag.read.workspace import Workspace
 from offdiag.tally.counting import count
 
+# With fewer tagged tokens, a poor model may pass for a column of nested spans.
+_FEWEST_NESTED = 10
+
 
 @dataclass(frozen=True)
 class Side:
@@ -190,6 +193,7 @@ def _truths(preds: dict[str, Side], given: Any) -> list[Side]:
         if truth is None and _holds_tags(shards, before):
             truth = _unrivalled(Side(shards, before))
             _check_one_kind(truth, pred)
+            _check_not_nested(truth, pred)
         if truth is not None and truth.column == pred.column and (given is None or len(preds) == 1):
             raise InputError(
                 f"Column {pred.described} of {pred.name} would be both the truth and the prediction. Name each, with "
@@ -226,6 +230,20 @@ def _check_one_kind(truth: Side, pred: Side) -> None:
             f"Columns {truth.described} and {pred.described} of {pred.name} share no type: one has "
             f"{listed(sorted(ours), 3)}, and the other {listed(sorted(theirs), 3)}. If the truth is elsewhere, give "
             f"{option('truth_file')}. If it is the first of the two, pass {option('y_true', truth.column + 1)}."
+        )
+
+
+def _check_not_nested(truth: Side, pred: Side) -> None:
+    """A corpus such as GermEval 2014 ends in a column of entities and one of the other entities inside them."""
+    pairs = zip(truth.cells(), pred.cells(), strict=True)
+    tagged = [(outer, inner) for outer, inner in pairs if inner != "O" and not inner.isdecimal()]
+    if len(tagged) < _FEWEST_NESTED or any(outer == "O" for outer, _ in tagged):
+        return
+    if 2 * sum(outer[1:] == inner[1:] for outer, inner in tagged) < len(tagged):
+        raise InputError(
+            f"Column {pred.described} of {pred.name} has tags only inside the spans of column {truth.described}, and "
+            f"mostly of another type, so both may be true tags. If the truth is elsewhere, give "
+            f"{option('truth_file')}. If the last is a prediction, pass {option('y_true', truth.column + 1)}."
         )
 
 
