@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from offdiag.arrays import Array
@@ -20,8 +22,8 @@ SUREST = 1 - 1e-13
 NO_CLASS = -1
 
 
-def confidences(sample: Sample) -> Array:
-    """The probability of the predicted class, and 0 where no class was predicted."""
+def confidences(sample: Sample, divisor: int = 1) -> Array:
+    """The probability of the predicted class, and 0 where no class was predicted. `divisor` is for logits."""
     own, rows = sample.layout.models[0], sample.rows
     scores = rows.values[of_model("scores", 0)]
     if own.kind == "confidence":
@@ -31,7 +33,17 @@ def confidences(sample: Sample) -> Array:
     column_of = np.full(len(sample.classes), 1 if scores.ndim == 1 else NO_CLASS)
     column_of[scored] = np.arange(len(scored))
     column_of[sample.classes.real :] = NO_CLASS
-    return confidence_in(own.kind, scores, column_of[predicted])
+    return confidence_in(own.kind, scores if divisor == 1 else scores / divisor, column_of[predicted])
+
+
+def divisor_that_unties(sample: Sample) -> int:
+    """What to divide logits by so that no confidence reaches `SUREST`. It is 1 if there is no need."""
+    if sample.layout.models[0].kind != "logits":
+        return 1
+    scores = sample.rows.values[of_model("scores", 0)]
+    finite = scores[np.isfinite(scores)]
+    widest = float(finite.max(initial=0)) - float(finite.min(initial=0))
+    return math.ceil(min(widest / -math.log(1 - SUREST), 1e300)) or 1
 
 
 def confidence_in(kind: ScoreKind | None, scores: Array, columns: Array | None) -> Array:

@@ -24,7 +24,7 @@ from offdiag.tally.table import Table
 from offdiag.tally.verdicts import needs_every_label
 from offdiag.thresholds.answered_rules import AnsweredRule, check_form, last_cut
 from offdiag.thresholds.choosing import typable
-from offdiag.thresholds.confidences import confidence_in, confidences
+from offdiag.thresholds.confidences import SUREST, confidence_in, confidences, divisor_that_unties
 from offdiag.thresholds.policy import HandoffPolicy, UnchangedScores
 
 # Past this many rows, the cuts that are tried lie evenly among them.
@@ -41,10 +41,12 @@ def choose_handoff(
     _check_input(sample)
     confidence, rows = confidences(sample), _rows(sample)
     rising = np.sort(confidence)
-    cuts = sorted_distinct(rising[:: math.ceil(len(rising) / MOST_CUTS)])[::-1]
-    steps = len(cuts) - cuts[::-1].searchsorted(confidence, "right")
+    cuts, steps = _cuts(confidence, rising)
     held = [AnsweredRule.of(rule, whole, rows, steps, len(cuts)) for rule in rules]
-    cut = last_cut(held, rows)
+    try:
+        cut = last_cut(held, rows)
+    except InputError as error:
+        raise _blame_on_ties(whole, rules, rows, confidence) or error from None
     policy = _policy(sample, _threshold(rising, cuts[cut]), confidence)
     cells = Table({**rows.keys, "answered": (steps <= cut).view(np.int8)}, rows.values).grouped()
     answered = np.bincount(steps, rows.mass, len(cuts)).cumsum()
@@ -52,6 +54,29 @@ def choose_handoff(
     tradeoff = {"kept": answered / answered[-1], "accuracy": right / answered, "threshold": cuts}
     promises = tuple(each.promise(cut) for each in held)
     return Handoff(whole, cells, _questions(whole, held), policy, promises, tradeoff)
+
+
+def _cuts(confidence: Array, rising: Array) -> tuple[Array, Array]:
+    """The falling confidences that are tried, and for each row the number of the first that answers it."""
+    cuts = sorted_distinct(rising[:: math.ceil(len(rising) / MOST_CUTS)])[::-1]
+    return cuts, len(cuts) - cuts[::-1].searchsorted(confidence, "right")
+
+
+def _blame_on_ties(whole: Report, rules: Sequence[Rule], rows: Table, confidence: Array) -> InputError | None:
+    """The better refusal, if the rules fail only because large logits all give the same probability."""
+    tied = int(rows.count[confidence == SUREST].sum())
+    if not tied or (divisor := divisor_that_unties(whole._sample)) == 1:
+        return None
+    untied = confidences(whole._sample, divisor)
+    cuts, steps = _cuts(untied, np.sort(untied))
+    try:
+        last_cut([AnsweredRule.of(rule, whole, rows, steps, len(cuts)) for rule in rules], rows)
+    except InputError:
+        return None
+    return InputError(
+        f"The logits of {tied:,} rows are so large that their probabilities all round to 1, and no threshold can part "
+        f"them. Divide the logits by {divisor}, here and on new rows: then a threshold meets what is asked."
+    )
 
 
 def _rules(subject_to: str | Sequence[str] | None) -> list[Rule]:
