@@ -72,12 +72,14 @@ def trial(population, rows, goal, rules, draws, *, guaranteed):
             held = all(true[x] >= float(b) if sign == ">=" else true[x] <= float(b) for x, sign, b in parts)
             outcomes.append((not held, true[goal], choice.cuts[0].rules[0].chance))
     missed, reached, stated = np.array(outcomes, float).reshape(-1, 3).T
+    # Near the ceiling no chance is stated. A lone rule's chance is judged on the draws that have one.
+    judged = ~np.isnan(stated) | (len(rules) > 1)
     return {
         "refused": 1 - len(outcomes) / draws,
         "missed": missed.sum() / draws,
-        "held": 1 - missed.mean(),
+        "held": 1 - missed[judged].mean(),
         "goal": reached.mean(),
-        "stated": stated.mean(),
+        "stated": stated[judged].mean(),
     }
 
 

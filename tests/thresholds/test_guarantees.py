@@ -161,3 +161,16 @@ def test_many_rows_lose_little_to_the_thinning_of_cuts():
     choice = od.choose_threshold(truth, scores=scores, goal="specificity", subject_to="recall.low >= 0.8")
     least = stats.binom.isf(0.05, truth.sum(), 0.8) + 1
     assert least <= (scores[truth == 1] >= choice.threshold).sum() <= least + 15
+
+
+def test_near_the_ceiling_a_plain_rule_gets_no_chance():
+    # No threshold on these scores is right on more than 98% of new rows, so each one that is found is only lucky.
+    chances = []
+    for seed in range(10):
+        truth, scores = rows(300, seed=seed)
+        scores = scores + 2 * truth
+        if max(((scores >= cut) == truth).mean() for cut in scores) >= 0.985:
+            choice = od.choose_threshold(truth, scores=scores, goal="recall", subject_to="accuracy >= 0.985")
+            chances.append(choice.to_dict()["cuts"][0]["rules"][0]["chance"])
+    assert set(chances) == {None}
+    assert "too near the best that they can show to give a chance" in " ".join(str(choice).split())

@@ -21,7 +21,8 @@ from offdiag.results.report import Report
 class Assurance:
     """The `chance` that a `rule` holds on new data. If it is `guaranteed`, that is at least the level given here.
 
-    `guaranteed_form` is how to write a plain rule so that it is guaranteed, where it can be.
+    `guaranteed_form` is how to write a plain rule so that it is guaranteed, where it can be. If these rows
+    cannot prove that form at any threshold, the `chance` of a `ThresholdChoice` is unknown, and so NaN.
     """
 
     rule: str

@@ -161,8 +161,17 @@ def _cut(whole: Report, index: int, goal: Goal) -> tuple[Cut, str | None]:
     if at in (0, len(sweep.thresholds)):
         remark = f"The best {goal.name} comes from predicting {name} for {'every' if at else 'no'} row."
     cut = Cut(classes.label(index), name, threshold, measured, expected)
-    assured = tuple(assurance(rule, cut, flagged, hit, table, options.level) for rule in goal.constraints)
-    return replace(cut, rules=assured), remark
+    assured = []
+    for rule in goal.constraints:
+        own = assurance(rule, cut, flagged, hit, table, options.level)
+        if own.guaranteed_form:
+            alone = replace(goal, constraints=constraints_of(own.guaranteed_form))
+            proofs = Proofs.of(alone, points, sweep.thresholds, scores, hit, table, options.level)
+            if not len(proofs.proved()):
+                # So near the best that the rows can show, a cut may be only lucky, and the rows cannot tell.
+                own = replace(own, chance=math.nan)
+        assured.append(own)
+    return replace(cut, rules=tuple(assured)), remark
 
 
 def typable(thresholds: Array, at: int) -> float:

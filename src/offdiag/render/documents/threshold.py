@@ -62,6 +62,12 @@ def _plain_rule(by_label: Sequence[Assurance]) -> str:
     rule, form = by_label[0].rule, by_label[0].guaranteed_form
     chances = sorted(own.chance for own in by_label if not math.isnan(own.chance))
     remedy = f" To guarantee it, write {form}." if form else ""
+    if form and len(chances) < len(by_label):
+        where = f" for {len(by_label) - len(chances):,} of the labels" * (len(by_label) > 1)
+        return (
+            f"{rule} holds on these rows, but may well fail on new data. It is too near the best that they can "
+            f"show{where} to give a chance, or to prove {form}."
+        )
     if not chances:
         return f"{rule} holds on these rows, but may not on new data.{remedy}"
     least, most = _chance(chances[0]), _chance(chances[-1])
