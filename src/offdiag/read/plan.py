@@ -156,6 +156,12 @@ def _with_counts(plan: Plan, source: Source) -> Plan:
     if (table := table_of_counts(plan.batch, source)) is None:
         return plan
     if not table.has_row_for_each_cell(source):
+        if table.may_be_stacked(source):
+            raise InputError(
+                f"Pairs of classes repeat, but {described(table.counts)} looks like the counts of several confusion "
+                f"matrices. To add them up, pass {option('counts', table.counts.name)}. If each row is one example, "
+                "drop or rename that column."
+            )
         return replace(plan, guessed=True, assumptions=plan.assumptions | {COUNTS_PASSED_OVER})
     found = {COUNTS_FOUND} if source.has_places else {COUNTS_FOUND, COUNTS_FOUND_IN_FRAME}
     batch = replace(plan.batch, counts=table.counts)

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from offdiag.arrays import Array, object_array
 from offdiag.inputs.batch import Batch
 from offdiag.inputs.containers import as_numbers
+from offdiag.read import cells
 from offdiag.read.binding import label_fields, score_fields
-from offdiag.read.fields import columns_of, is_fractional, is_index
+from offdiag.read.fields import columns_of, is_fractional, is_index, spelt
 from offdiag.read.labels import distinct_cells
 from offdiag.read.names import words
 from offdiag.read.source import Column, Grouping, Source
+from offdiag.tally.score_misreadings import separation
 from offdiag.tally.table import number_rows
 
 COUNT_NAMES = [("count",), ("counts",), ("cnt",), ("n",), ("freq",), ("frequency",)]
@@ -26,6 +29,8 @@ _SLICE_WORDS = {"fold", "split", "repeat", "seed", "resample"}
 _MOST_SLICES = 2
 # Among examples, all the rows differ by chance about e**-x of the time, where x rows are expected to repeat.
 _FEWEST_EXPECTED_REPEATS = 1.5
+# In stacked matrices, a row of right answers has a larger count than a row of mistakes at least this often.
+_LEAST_SEPARATION = 0.9
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,27 @@ class CountTable:
         alike = np.bincount(number_rows(labels)[0])
         expected_repeats = float(alike @ (alike - 1)) / 2 / math.prod(sizes)
         return self.slices_known or max(sizes) == 1 or expected_repeats >= _FEWEST_EXPECTED_REPEATS
+
+    def may_be_stacked(self, source: Source) -> bool:
+        """Whether rows that repeat look like several matrices, one below another, with nothing to tell them apart.
+
+        In those, mistakes take up many rows and have the small numbers. A feature of single examples does neither.
+        """
+        if self.slices or len(self.labels) != 2:
+            return False
+        keys = [source.alias(column, "label") for column in (*self.labels, self.counts)]
+        groups = source.grouped(Grouping(keys))
+        truth, pred, texts = (_texts(groups[key]) for key in keys)
+        amounts, rows = np.array(list(map(cells.number, texts)), float), as_numbers(groups["rows"], "rows")
+        right = truth == pred
+        if not (amounts >= 0).all() or (amounts % 1).any() or not right.any() or 4 * rows[~right].sum() < rows.sum():
+            return False
+        return separation(amounts, right, rows.astype(float))[0] >= _LEAST_SEPARATION
+
+
+def _texts(column: Array) -> Array:
+    distinct, codes = distinct_cells(column)
+    return np.asarray(object_array([spelt(cells.as_text(cell)) for cell in distinct])[codes])
 
 
 def table_of_counts(batch: Batch, source: Source) -> CountTable | None:

@@ -24,7 +24,7 @@ from offdiag.read.fields import (
     one_column,
     role_family,
 )
-from offdiag.read.names import without_role, words
+from offdiag.read.names import MODEL_WORDS, without_role, words
 from offdiag.read.reading import Request
 from offdiag.read.roles.by_names import (
     choose,
@@ -201,7 +201,11 @@ class RoleFinder:
         if scores.field is None or scores.kind == "confidence" or (is_lone and len(classes) > 2 and found):
             if weak and found and (scores.field or confidence):
                 raise _label_may_be_predicted(truth, found)
-            return found[0] if len(found) == 1 and are_text(classes) else None
+            if len(found) != 1 or not are_text(classes):
+                return None
+            if weak and truth in dataset.columns:
+                _check_which_is_true(truth, found[0])
+            return found[0]
         found = [column for column in found if column not in columns_of(scores.field) and not _repeats(column, truth)]
         found = following(found, scores.field, self.survey.source, 0.8 if are_text(classes) else 0.97)
         if len(found) == 1 and (are_text(classes) or not _ANSWERS.isdisjoint(words(found[0].name))):
@@ -308,6 +312,16 @@ def _label_may_be_predicted(label: Column, others: Sequence[Column]) -> InputErr
         f"{described(label)} could be the truth, or the prediction that goes with the score beside it. Name the true "
         f"labels{such} with {option('y_true')}."
     )
+
+
+def _check_which_is_true(label: Column, other: Column) -> None:
+    """In `intent,label` either may be the model's. A swap keeps the accuracy, and trades precision for recall."""
+    said_by_model = not (MODEL_WORDS | _ANSWERS | _FREE_ANSWERS).isdisjoint(words(other.name))
+    if not (said_by_model or label.role.rest or words(label.name) == ("y",)):
+        raise InputError(
+            f"{described(label)} and {described(other)} hold the same classes, and either could be the truth. Name "
+            f"them with {option('y_true')} and {option('y_pred')}."
+        )
 
 
 def _not_found(what: str, dataset: Dataset, remedy: str) -> InputError:
