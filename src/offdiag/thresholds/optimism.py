@@ -80,4 +80,4 @@ def _redrawn(rows: Array, random: np.random.Generator) -> Array:
         return random.multinomial(total, rows / rows.sum(), RETUNINGS)
     entry = np.repeat(np.arange(len(rows)), rows.astype(np.intp))
     drawn = (entry.take(random.integers(total, size=total)) for _ in range(RETUNINGS))
-    return np.array([np.bincount(own, minlength=len(rows)) for own in drawn])
+    return np.reshape([np.bincount(own, minlength=len(rows)) for own in drawn], (RETUNINGS, len(rows)))
