@@ -234,7 +234,7 @@ def test_a_threshold_on_huge_logits_can_be_typed_back(dtype):
     found = hand_off(margin > 34, logits=margin, rule="accuracy >= 0.7")
     assert found.n_answered == (expit(margin.astype(float)) >= found.threshold).sum()
     assert any("float64" in note for note in found.notes)
-    with pytest.raises(od.InputError, match="No threshold gives"):
+    with pytest.raises(od.InputError, match="Divide the logits by 2"):
         hand_off(margin > 34, logits=margin, rule="accuracy >= 0.9")
 
 
