@@ -14,6 +14,7 @@ from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.estimate import Estimate, revised
 from offdiag.intervals.labels import LabelEvidence
 from offdiag.intervals.leave_one_out import ClassChanges
+from offdiag.intervals.run_items import ItemEvidence, item_analyses, mean_class_changes
 from offdiag.intervals.run_noise import RunNoise
 from offdiag.intervals.scores import ScoreEvidence
 from offdiag.intervals.units import Influence, Parts, Units, moments_of
@@ -41,8 +42,19 @@ class MeanLabelEvidence(LabelEvidence):
         return self._values[metric]
 
     def class_changes(self, metric: ClassRatio) -> ClassChanges:
+        if by_item := [run for run in self.runs if isinstance(run, ItemEvidence)]:
+            return mean_class_changes(by_item, metric)
         changes = [run.class_changes(metric) for run in self.runs]
         return ClassChanges.weighted_sum(changes, [1 / len(changes)] * len(changes))
+
+
+def _as_items(units: Units) -> Units:
+    strata = None
+    if units.strata is not None:
+        strata = np.empty(len(units.removed), np.intp)
+        strata[units.cluster] = units.strata
+    weights = {"weight": units.removed, "square": units.removed**2}
+    return Units(Table({"item": np.flatnonzero(np.bincount(units.table.keys["cluster"]))}, weights), strata)
 
 
 class ModelRuns:
@@ -51,6 +63,7 @@ class ModelRuns:
     def __init__(self, sample: Sample, model: int) -> None:
         self.sample, self.model = Sample(sample.state, sample.classes, sample.options, (model,)), model
         self._influences: dict[tuple[Metric, int | None], Influence] = {}
+        self._items: list[tuple[Units, Units]] = []
 
     @cached_property
     def names(self) -> list[Label]:
@@ -59,9 +72,8 @@ class ModelRuns:
     @cached_property
     def analyses(self) -> list[Analysis]:
         classes, options = self.sample.classes, self.sample.options
-        return [
-            Analysis(Sample(run, classes, options, (self.model,))) for run in each_run(self.sample.state, self.model)
-        ]
+        runs = [Sample(run, classes, options, (self.model,)) for run in each_run(self.sample.state, self.model)]
+        return item_analyses(runs) or [Analysis(run) for run in runs]
 
     @cached_property
     def labels(self) -> MeanLabelEvidence:
@@ -72,12 +84,12 @@ class ModelRuns:
         """Clusters that only line up the items are rows again, as they would be in a single run."""
         if not (units.clustered and self.sample.layout.by_item):
             return units
-        strata = None
-        if units.strata is not None:
-            strata = np.empty(len(units.removed), np.intp)
-            strata[units.cluster] = units.strata
-        weights = {"weight": units.removed, "square": units.removed**2}
-        return Units(Table({"item": np.flatnonzero(np.bincount(units.table.keys["cluster"]))}, weights), strata)
+        # Most metrics have the same units, and each copy would be as long as the items.
+        known = next((items for own, items in self._items if own is units), None)
+        if known is None:
+            known = _as_items(units)
+            self._items.append((units, known))
+        return known
 
     def _of_each(self, metric: Metric, index: int | None) -> list[Influence]:
         return [run._influence(metric, index, self.model) for run in self.analyses]
