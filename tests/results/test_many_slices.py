@@ -1,5 +1,7 @@
 """What is found for all slices at once equals what each slice's own rows give."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy.special import logsumexp
@@ -64,3 +66,12 @@ def test_binned_losses_are_not_lost_beside_a_huge_one_in_their_bin():
     losses = logsumexp(logits, axis=1) - logits[np.arange(1800), TRUTH]
     gaps = od.evaluate(TRUTH, logits=logits, by=BY, bins=20).slices.gaps("log_loss", ratio=True)
     assert gaps[0].value == pytest.approx(losses[BY == 0].mean() / losses[BY != 0].mean())
+
+
+def test_one_of_many_models_has_the_slices_that_it_has_alone():
+    models = {f"m{at}": np.random.default_rng(at).dirichlet([1] * 4, 1800) for at in range(4)}
+    part = od.compare(TRUTH, proba=models, by=BY % 3).reports["m2"].slices[1]
+    alone = od.evaluate(TRUTH[BY % 3 == 1], proba=models["m2"][BY % 3 == 1])
+    for report in (part, pickle.loads(pickle.dumps(part))):
+        for metric in ("f1_macro", "log_loss"):
+            assert (report[metric].value, report[metric].low) == pytest.approx((alone[metric].value, alone[metric].low))

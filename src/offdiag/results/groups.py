@@ -15,6 +15,7 @@ from offdiag.intervals.designs import analysis_of
 from offdiag.intervals.estimate import Estimate, revised
 from offdiag.intervals.groups import Group, NearlyAll
 from offdiag.intervals.judged_groups import JudgedGroup
+from offdiag.intervals.other_rows import OtherRows
 from offdiag.lazy import cached_property
 from offdiag.metrics import Metric, lookup, selection
 from offdiag.metrics.masks import Overlap
@@ -22,7 +23,7 @@ from offdiag.results.lookup import Measured, answer
 from offdiag.results.slice_names import slice_name
 from offdiag.tally.sample import Sample
 from offdiag.tally.slices import Slices
-from offdiag.tally.state import State
+from offdiag.tally.state import ROWS, State
 from offdiag.tally.table import Table
 
 # A rate of fewer rows than this is known no better than to within about 0.17.
@@ -136,8 +137,18 @@ class Groups:
         """All the rows outside a slice."""
         if (share := self._sliver_share(key)) is None:
             return self._group(self._analysis_of(self._slices.without(key)))
-        value = self._analysis_of(self._unclustered.total_less(key)).value(self.metric, self._index)
-        return NearlyAll(self._everything, self.defined[key], value, share)
+        return NearlyAll(self._everything, self.defined[key], self._value_outside(key), share)
+
+    @cached_property
+    def _other_rows(self) -> OtherRows:
+        return OtherRows(self._everything)
+
+    def _value_outside(self, key: Any) -> float:
+        if self._other_rows.serves:
+            value = self._other_rows.value(self.defined[key], self._slices.entries(ROWS, key))
+            if not math.isnan(value):
+                return value
+        return self._analysis_of(self._unclustered.total_less(key)).value(self.metric, self._index)
 
     def against(self, key: Any, reference: Any, level: float, *, ratio: bool) -> Estimate:
         """One slice against another, or against OTHER_ROWS, allowing for every slice being so compared."""

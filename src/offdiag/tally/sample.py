@@ -59,7 +59,7 @@ class Sample:
     def _read(self, name: str) -> Table:
         table = self.state.table(name, self.models[-1])
         assert table is not None
-        values = {key: column for key, column in table.values.items() if model_of(key) in (None, *self.models)}
+        values = {key: table.values[key] for key in table.values if model_of(key) in (None, *self.models)}
         if self.layout.has_runs and (runs := shared_runs(self.state, self.models)) is not None:
             table = Table(table.keys, values).take(table.keys["run"] < runs)
             values = dict(table.values)

@@ -13,6 +13,7 @@ from offdiag.inputs.layout import Layout, slice_key
 from offdiag.inputs.spelling import natural_key
 from offdiag.lazy import cached_property
 from offdiag.tally.classes import agreed_order
+from offdiag.tally.on_demand import OnDemand
 from offdiag.tally.sample import Sample
 from offdiag.tally.state import ROWS, State
 from offdiag.tally.table import Table, number_rows
@@ -75,7 +76,8 @@ class Slices(Mapping[Any, State]):
             self._numbered[name] = number_rows([ranks[keys[column]] for column, ranks in self._columns.items()])
         return self._numbered[name]
 
-    def _entries(self, name: str, key: Any) -> Array:
+    def entries(self, name: str, key: Any) -> Array:
+        """Where a slice lies in one table."""
         place = self._place_of[key]
         if name not in self._sorted:
             places = self._number(name)[0]
@@ -85,7 +87,19 @@ class Slices(Mapping[Any, State]):
         return order[offsets[place] : offsets[place + 1]]
 
     def __getitem__(self, key: Any) -> State:
-        return self._of({name: table.take(self._entries(name, key)) for name, table in self._unsliced.items()})
+        if len(self._layout.models) <= 2:
+            return self._of({name: table.take(self.entries(name, key)) for name, table in self._unsliced.items()})
+        if key not in self._place_of:
+            raise KeyError(key)
+        # Each of many models has slices of its own, which must not copy the tables and scores of all the others.
+        return self._of(OnDemand(self._unsliced, lambda name: self._part_of(name, key)))
+
+    def _part_of(self, name: str, key: Any) -> Table:
+        table, entries = self._unsliced[name], self.entries(name, key)
+        if name != ROWS:
+            return table.take(entries)
+        keys = OnDemand(table.keys, lambda column: table.keys[column][entries])
+        return Table(keys, OnDemand(table.values, lambda column: table.values[column][entries]))
 
     @cached_property
     def _unsliced(self) -> dict[str, Table]:
@@ -100,7 +114,7 @@ class Slices(Mapping[Any, State]):
         tables = {}
         for name, table in self._state.tables.items():
             kept = np.ones(len(table), bool)
-            kept[self._entries(name, key)] = False
+            kept[self.entries(name, key)] = False
             keys = {
                 column: codes for column, codes in table.keys.items() if name != ROWS or column not in self._columns
             }
@@ -118,7 +132,7 @@ class Slices(Mapping[Any, State]):
             return self.without(key)
         tables = {}
         for name, (total, places) in self._totals.items():
-            entries = self._entries(name, key)
+            entries = self.entries(name, key)
             own = self._state.tables[name].take(entries)
             taken = {**own.values, "count": own.count}
             left = {x: column - sum_by(places[entries], taken[x], len(total)) for x, column in total.values.items()}
@@ -143,7 +157,7 @@ class Slices(Mapping[Any, State]):
         assert self._state.layout is not None
         return replace(self._state.layout, by=())
 
-    def _of(self, tables: dict[str, Table]) -> State:
+    def _of(self, tables: Mapping[str, Table]) -> State:
         return State(self._layout, self._state.vocab, tables, self._state.sets, orders=self._state.orders)
 
     def __iter__(self) -> Iterator[Any]:
