@@ -146,6 +146,11 @@ def gaps(groups):
     return run
 
 
+def gaps_of_scores(groups):
+    (truth, proba), by = data.binary_scores(1000 * groups), np.arange(1000 * groups) % groups
+    return lambda: str(od.evaluate(truth, proba=proba, by=by).slices.gaps("roc_auc"))
+
+
 def periods(days):
     when = np.datetime64("2020-01-01") + np.arange(200 * days) % days
     return printed(od.evaluate, *data.labels(len(when), 3), by=when, by_bins="day")
@@ -171,9 +176,8 @@ JOBS = [
     ("A hand-off, {:,} rows", handoff, 500_000),
     ("A ranking, {:,} pairs of models", ranking, 4950),
     ("A judged ranking, {:,} pairs of models", judged_ranking, 100),
-    ("JSON with slices, {:,} models against a baseline", comparison_json, 20),
+    ("JSON with slices, {:,} models against a baseline", comparison_json, 60),
     ("{:,} runs", of_runs, 50),
-    ("5 runs of {:,} rows", lambda rows: of_runs(rows=rows), 50_000),
     ("A judge, {:,} rows", judged, 1_000_000),
     ("A judge, {:,} classes", lambda classes: judged(classes=classes), 50),
     ("class_shares, {:,} rows", shares, 1_000_000),
@@ -193,10 +197,16 @@ JOBS = [
     ("suspects, {:,} rows", suspects, 500_000),
     ("suspects, {:,} classes", lambda classes: suspects(classes=classes), 1000),
     ("Gaps between {:,} groups", gaps, 300),
+    ("Gaps in ROC AUC between {:,} groups", gaps_of_scores, 1000),
     ("{:,} periods", periods, 300),
     ("An unpaired comparison, {:,} sets against a baseline", unpaired, 20),
     ("An unpaired comparison, {:,} classes", lambda classes: unpaired(classes=classes), 1000),
     ("Masks, {:,} images", masks, 5000),
+]
+# These also have the most megabytes that they may take at full size.
+LEAN_JOBS = [
+    ("5 runs of {:,} rows", lambda rows: of_runs(rows=rows), 200_000, 220),
+    ("A binary HTML page on {:,} scores", page, 2_000_000, 170),
 ]
 # A tenth of this is the fewest classes, models or runs that a job can have.
 SMALLEST = 20
@@ -207,3 +217,5 @@ def cases(scale):
     for jobs, rounds, budget in ((LONG_JOBS, 0, 0), (JOBS, 1, 0.3)):
         for name, build, size in jobs:
             yield growth(name, build, max(SMALLEST, int(size * scale)), rounds=rounds, budget=budget)
+    for name, build, size, megabytes in LEAN_JOBS:
+        yield growth(name, build, max(SMALLEST, int(size * scale)), rounds=0, budget=0, most_megabytes=megabytes)

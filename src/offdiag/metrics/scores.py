@@ -61,9 +61,16 @@ def average_precision(negatives: Array, positives: Array, row_weight: float) -> 
         # A row that leaves a slot changes the precision there and in every slot below.
         remaining = np.maximum(flagged - row_weight, flagged / 2)
         rise, fall = share(precisions, remaining), share(1 - precisions, remaining)
-        own = precisions - row_weight * fall
-        rest = max(total - row_weight, total / 2)
-        return (positives * rise).cumsum() / total, (value - own - (positives * fall).cumsum()) / rest
+        # There may be millions of slots, so the arrays are reused.
+        own = np.subtract(precisions, row_weight * fall, out=remaining)
+        for change in (rise, fall):
+            change *= positives
+            change.cumsum(out=change)
+        np.subtract(value, own, out=own)
+        own -= fall
+        own /= max(total - row_weight, total / 2)
+        rise /= total
+        return rise, own
 
     return Ranked(value, slopes)
 

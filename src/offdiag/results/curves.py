@@ -221,7 +221,8 @@ def _coverage(analysis: Analysis, sweeper: Sweeper = swept) -> Curve:
     stated, right, units = evidence.calibration
     if analysis.sample.classes.positive_label is not None and analysis.sample.layout.models[model].kind != "confidence":
         # These speak for the positive class; the curve needs the likelier one.
-        stated, right = np.maximum(stated, 1 - stated), right == (stated >= 0.5)
+        right, against = right == (stated >= 0.5), 1 - stated
+        stated = np.maximum(stated, against, out=against)
     points = sweeper(stated, right, units.table)
     kept = points.tp + points.fp
     return Curve(kept=kept / kept[-1], accuracy=points.tp / kept, threshold=points.thresholds)

@@ -12,6 +12,7 @@ from offdiag.errors import worded
 from offdiag.intervals.analysis import Analysis
 from offdiag.intervals.share_tests import Share
 from offdiag.intervals.units import Units
+from offdiag.kernels.threads import row_blocks
 from offdiag.lazy import cached_property
 from offdiag.results.curves import class_scores
 from offdiag.tally.binning import confidence_bins, edges_for
@@ -54,6 +55,10 @@ class Stated:
     @cached_property
     def doubt(self) -> Array:
         """The chance that the model gave its likeliest answer of being wrong; for a bin, the most that it can be."""
+        if self.low is self.high and self.of_one_class:
+            # The lesser of the two chances, found without a second array as long as the rows.
+            against = 1 - self.low
+            return np.minimum(against, self.low, out=against)  # type: ignore[no-any-return]
         return np.where(self._affirmed, 1 - self.low, self.high)
 
     @property
@@ -138,8 +143,12 @@ def _fault_overall(stated: Stated, tail: float) -> str | None:
 
 
 def _fault_in_a_range(stated: Stated, tail: float) -> str | None:
-    mass, where = stated.units.table.mass, confidence_bins(stated.low, RANGES)
-    gaps = np.bincount(where, mass * (stated.happened - stated.low), RANGES) / mass.sum()
+    mass, where, gaps = stated.units.table.mass, np.empty(len(stated.low), np.int8), np.zeros(RANGES)
+    # A block at a time, so that no product is as long as the input.
+    for block in row_blocks(len(where), 8):
+        where[block] = confidence_bins(stated.low[block], RANGES)
+        gaps += np.bincount(where[block], mass[block] * (stated.happened[block] - stated.low[block]), RANGES)
+    gaps /= mass.sum()
     for at in (at for at in np.argsort(-np.abs(gaps)) if abs(gaps[at]) > NOTABLE_GAP):
         chosen, too_low = where == at, bool(gaps[at] > 0)
         promised = stated.mean(stated.high if too_low else stated.low, chosen)

@@ -46,7 +46,7 @@ def reached_by_positives(scores: Array, hit: Array) -> tuple[Array, Array]:
     """For each distinct score of a positive, lowest first: the positives that reach it, and all the rows that do."""
     keys, lower, _ = _keys(scores, hit)
     spread_out(np.ndarray.sort, [keys[:lower], keys[lower:]], len(keys))
-    places = (keys & 1 == 0).nonzero()[0]
+    places = (keys.astype(np.uint8) & 1 == 0).nonzero()[0]
     # Keys compare only within a part, so the upper one always starts a new score.
     split = int(places.searchsorted(lower))
     starts = np.append(run_starts(keys[places[:split]]), split + run_starts(keys[places[split:]]))

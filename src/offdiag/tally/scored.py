@@ -132,6 +132,8 @@ class Scored:
         return np.ones(self.ranked[block].shape, bool) if self._unknown is None else ~self._mask(self._unknown, block)
 
     def indicator(self, block: slice) -> Array:
+        if self.values.ndim == 1 and not isinstance(self.truth, LabelSets):
+            return self.truth[block, None].astype(bool)
         return self._mask(self.hits, block)
 
     def _mask(self, cells: tuple[Array, Array], block: slice) -> Array:
@@ -210,7 +212,8 @@ class Scored:
         if self.confidence is not None:
             return self.confidence.calibration()
         if self.values.ndim == 1:
-            return self.probabilities()[:, 0], self.truth
+            as_given = self.kind == "proba" and self.values.dtype == np.float64 and self.values.max(initial=0) <= 1
+            return self.values if as_given else self.probabilities()[:, 0], self.truth
         column = self.ranked.argmax(axis=1) if self.positive is None else self.positive
         stated = self.ranked[np.arange(len(self.truth)), column]
         return self._as_probabilities(stated), self.truth == column
