@@ -57,7 +57,11 @@ class OtherRows:
     def serves(self) -> bool:
         options, metric = self._sample.options, self._everything.metric
         # Under `prevalence`, the other rows would be weighted afresh.
-        if type(self._everything.analysis) is not Analysis or options.bins is not None or options.prevalence is not None:
+        if (
+            type(self._everything.analysis) is not Analysis
+            or options.bins is not None
+            or options.prevalence is not None
+        ):
             return False
         if isinstance(metric, RankingAverage):
             return metric.of[0].pairwise and metric.of[1] in ("macro", "weighted")

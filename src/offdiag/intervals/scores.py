@@ -20,6 +20,9 @@ from offdiag.tally.binning import CALIBRATION_BINS, confidence_bins
 from offdiag.tally.sample import Sample
 from offdiag.tally.scored import Scored
 
+# Past this many rows, one model's value for each row is not kept. It is worked out again if it is needed.
+MOST_ROWS_KEPT = 100_000
+
 
 @dataclass(frozen=True)
 class ScoreEvidence:
@@ -45,6 +48,14 @@ class ScoreEvidence:
             return self.ranking.of_class(metric, index)
         if isinstance(metric, RankingAverage):
             return self.ranking.of_average(*metric.of)
+        influence = self._of_rows(metric)
+        if len(self.sample.models) == 1 and influence.units.single_rows and influence.units.size > MOST_ROWS_KEPT:
+            moments = influence.moments
+            influence.shortcut, influence.parts = lambda: moments, lambda: self._of_rows(metric).parts()
+        return influence
+
+    def _of_rows(self, metric: Metric) -> Influence:
+        """For the metrics that are a mean of some value of each row."""
         if isinstance(metric, Calibration):
             return self._calibration_error(metric.bins)
         if isinstance(metric, TopLabels):
