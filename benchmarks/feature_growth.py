@@ -206,7 +206,7 @@ JOBS = [
 # These also have the most megabytes that they may take at full size.
 LEAN_JOBS = [
     ("5 runs of {:,} rows", lambda rows: of_runs(rows=rows), 200_000, 220),
-    ("A binary HTML page on {:,} scores", page, 2_000_000, 140),
+    ("A binary HTML page on {:,} scores", page, 2_000_000, 120),
 ]
 # A tenth of this is the fewest classes, models or runs that a job can have.
 SMALLEST = 20
