@@ -123,6 +123,7 @@ class ModelRuns:
             slack=(down, up),
             shared_slack=(shared_down, shared_up),
             summed_errors=sum(own.summed_errors for own in each) / len(each),
+            short_tail=all(own.short_tail for own in each),
             symmetric=first.symmetric,
             pairwise=first.pairwise,
             runs=values,
