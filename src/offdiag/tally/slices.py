@@ -145,11 +145,12 @@ class Slices(Mapping[Any, State]):
 
     def cells(self, whole: Sample) -> Table:
         """Every slice's cells as they were counted, with its place among the slices in the key "slice"."""
-        tables = {
-            name: Table({"slice": self._number(name)[0], **table.keys}, table.values)
-            for name, table in self._unsliced.items()
-            if name.startswith("cells")
-        }
+        cells = {name: table for name, table in self._unsliced.items() if name.startswith("cells")}
+
+        def with_places(name: str) -> Table:
+            return Table({"slice": self._number(name)[0], **cells[name].keys}, cells[name].values)
+
+        tables = OnDemand(cells, with_places)
         return replace(whole, state=replace(self._state, tables=tables), counted={}).raw("cells")
 
     @cached_property
