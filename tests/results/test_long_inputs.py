@@ -5,7 +5,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import roc_curve
+from sklearn.metrics import precision_recall_curve, roc_curve
 
 import offdiag as od
 from offdiag.intervals.share_tests import Share
@@ -24,6 +24,7 @@ def scored(rows, decimals):
 @pytest.mark.parametrize("decimals", [1, 3, 12])
 def test_a_sketched_curve_has_exact_points_that_lie_close_together(decimals, monkeypatch):
     monkeypatch.setattr(curves, "SKETCH_STEPS", 100)
+    monkeypatch.setattr(curves, "WORTH_A_SKETCH", 1000)
     truth, proba = scored(5000, decimals)
     (chart,) = curves.ranking_charts(od.evaluate(truth, proba=proba), 1, "roc")
     fpr, tpr, _ = roc_curve(truth, proba, drop_intermediate=False)
@@ -36,6 +37,15 @@ def test_a_sketched_curve_has_exact_points_that_lie_close_together(decimals, mon
         assert len(drawn) < len(exact) / 2
         assert np.diff(chart.x).max() <= 0.01 + np.diff(fpr).max()
         assert np.diff(chart.y).max() <= 0.01 + np.diff(tpr).max()
+
+
+def test_a_sketched_precision_is_right_to_within_a_pixel():
+    truth, proba = scored(1_200_000, 12)
+    (chart,) = curves.ranking_charts(od.evaluate(truth, proba=proba), 1, "pr")
+    precision, recall = (column[-2::-1] for column in precision_recall_curve(truth, proba)[:2])
+    assert len(chart.x) < len(recall) / 20
+    corners = np.flatnonzero(np.diff(recall) > 0) + 1
+    assert np.abs(chart.y[chart.x.searchsorted(recall[corners])] - precision[corners]).max() < 0.001
 
 
 @pytest.mark.parametrize("decimals", [2, 12])
@@ -84,8 +94,8 @@ def test_a_share_of_single_rows_is_that_of_entries_that_count_one(chosen):
 
 def test_calibration_is_summed_over_every_block():
     truth, proba = scored(300_000, 12)
-    report = od.evaluate(truth, proba=proba, metrics=["ece"])
+    report = od.evaluate(truth, proba=proba, metrics=["ece15"])
     curve = report.curve("reliability", bins=15)
     observed, stated = calibration_curve(truth, proba, n_bins=15)
     assert (curve.observed, curve.stated) == (pytest.approx(observed), pytest.approx(stated))
-    assert report["ece"].value == pytest.approx(curve.rows @ np.abs(observed - stated) / len(truth))
+    assert report["ece15"].value == pytest.approx(curve.rows @ np.abs(observed - stated) / len(truth))

@@ -26,6 +26,8 @@ CURVES = ("roc", "pr", "threshold", "reliability", "coverage")
 AREAS = {"roc": "roc_auc", "pr": "average_precision"}
 # A chart follows the positives, and the negatives, in at least this many steps: far more than it has pixels.
 SKETCH_STEPS = 10_000
+# Up to this many rows, the whole sweep is quick.
+WORTH_A_SKETCH = 500_000
 
 Sweeper = Callable[[Array, Array, Table], Sweep]
 
@@ -125,7 +127,7 @@ def swept(scores: Array, hit: Array, table: Table) -> Sweep:
 
 def sketched(scores: Array, hit: Array, table: Table) -> Sweep:
     """Enough of the sweep to draw it. Each point is exact, but a long one keeps only some of its thresholds."""
-    if len(scores) <= 10 * SKETCH_STEPS or table.values.keys() & {"count", "weight"}:
+    if len(scores) <= WORTH_A_SKETCH or table.values.keys() & {"count", "weight"}:
         return swept(scores, hit, table)
     sides = scores.compress(hit), scores.compress(~hit)
     spread_out(np.ndarray.sort, sides, len(scores))

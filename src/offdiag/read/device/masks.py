@@ -85,12 +85,14 @@ class HeldMasks:
             return None
         (image, *codes), pixels = found
         truth, predicted, masks = self._labels(codes, np.bincount(image), options)
-        plain = len(predicted) == 1 and all(x.dtype.kind in "iub" for x in (truth, *predicted.values()))
-        if "sample_weight" in beside and not plain:
+        whole = all(x.dtype.kind in "iub" for x in (truth, *predicted.values()))
+        if "sample_weight" in beside and not (whole and len(predicted) == 1):
             # The host adds such weights pixel by pixel, which rounds differently.
             return None
-        models = {name: Outputs(pred) for name, pred in predicted.items()}
-        return Batch(truth, models, counts=pixels, by=by or None, masks=masks, **beside)
+        # In the order that the host gives its cells, so that sums round alike.
+        order = np.lexsort([*reversed(predicted.values()), truth, image]) if whole else slice(None)
+        models = {name: Outputs(pred[order]) for name, pred in predicted.items()}
+        return Batch(truth[order], models, counts=pixels[order], by=by or None, masks=masks, distinct=whole, **beside)
 
     def _for_each_image(self, column: Any) -> Any:
         if are_masks(column):
