@@ -39,8 +39,8 @@ class Sampled:
         prints, chunk = row_fingerprints(block), block.chunk
         assert chunk is not None
         rows = np.flatnonzero(prints <= _last_sampled(prints))
-        outputs = {"truth": fingerprints([chunk.truth])[rows], "loss": block.loss[rows].astype(float)}
-        outputs |= {f"pred {model}": fingerprints([pred])[rows] for model, pred in chunk.preds.items()}
+        outputs = {"truth": fingerprints([chunk.truth.take(rows)]), "loss": block.loss[rows].astype(float)}
+        outputs |= {f"pred {model}": fingerprints([pred.take(rows)]) for model, pred in chunk.preds.items()}
         for model, scores in chunk.scores.items():
             own = scores[rows].reshape(len(rows), -1)
             outputs[f"score {model} best"] = own.max(axis=1) if own.shape[1] > 1 else np.abs(own[:, 0] - 0.5)

@@ -28,7 +28,6 @@ from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
 from offdiag.inputs.scores import ColumnByName
 from offdiag.inputs.unknown_cells import marks_of
-from offdiag.kernels.threads import spread_out
 from offdiag.results.report import RowSource
 from offdiag.tally.runs import shared_runs
 from offdiag.tally.sample import Sample
@@ -36,8 +35,8 @@ from offdiag.tally.scored import Scored
 from offdiag.tally.state import ROWS, State
 from offdiag.tally.table import Table
 
-ROWS_A_CHUNK = 1 << 17
-SCORES_A_CHUNK = 1 << 21
+ROWS_A_CHUNK = 1 << 18
+SCORES_A_CHUNK = 1 << 22
 NO_ROWS = (
     "This result holds counts and no rows, as a tally, a matrix, a slice or an unpickled result does. "
     "To see rows, evaluate the predictions themselves."
@@ -301,14 +300,9 @@ def _counted_scores(sample: Sample, names: list[str], part: slice) -> list[Answe
 def _difference(found: list[Answers], counted: list[Answers]) -> int:
     """One checksum less the other. Rows mostly come again in the same order, and comparing is faster than hashing."""
     truth_is_same = np.array_equal(_as_words(found[0]), _as_words(counted[0]))
-    if truth_is_same and all(map(_are_equal, found[1:], counted[1:])):  # type: ignore[arg-type]
+    if truth_is_same and all(map(np.array_equal, found[1:], counted[1:])):  # type: ignore[arg-type]
         return 0
     return _checksum(found) - _checksum(counted)
-
-
-def _are_equal(first: Array, second: Array) -> bool:
-    halves = [slice(len(first) // 2), slice(len(first) // 2, None)]
-    return all(spread_out(lambda half: np.array_equal(first[half], second[half]), halves, first.size))
 
 
 def _checksum(columns: list[Answers], counts: Array | None = None) -> int:
