@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-# Rounds go on until this many seconds are spent. A peer slower than SLOW runs only once.
+# Rounds go on until this many seconds are spent. A peer slower than SLOW runs only once, and any other leaves the
+# rounds after the third once it has had that long in all.
 BUDGET = 2.0
 SLOW = 8.0
 MOST_ROUNDS = 200
@@ -109,11 +110,12 @@ def measure(case: Case) -> tuple[list[str], bool]:
     for peer, theirs in zip(case.peers, answers[1:], strict=True):
         if isinstance(peer, Peer) and peer.agrees and not peer.agrees(answers[0], theirs):
             raise AssertionError(f"{case.name}: offdiag and {peer.name} disagree")
-    spent, rounds = 0.0, 0
+    spent, rounds, each_spent = 0.0, 0, list(best)
     while rounds < case.rounds or (spent < case.budget and rounds < MOST_ROUNDS):
         for at, run in enumerate(runs):
-            if at == 0 or best[at] < (SLOW if rounds < 3 else BUDGET):
+            if at == 0 or (best[at] if rounds < 3 else each_spent[at]) < SLOW:
                 seconds = _timed(run)[0]
+                each_spent[at] += seconds
                 best[at], spent = min(best[at], seconds), spent + seconds * (at == 0 or best[at] < BUDGET / 20)
         rounds += 1
     megabytes = (case.memory(answers[0]) if case.memory else _peak_bytes(case.ours)) / 1e6
