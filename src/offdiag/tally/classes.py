@@ -250,7 +250,9 @@ def _ordered(seen: list[Label], scored: list[Label], state: State, options: Opti
         _check_names(set(named), options.labels or seen, options)
     declared = list(options.labels or agreed_order(state.orders))
     if options.labels is None:
-        declared = [label for label in declared if label in seen or not (options.unknown or label in options.ignore)]
+        if options.unknown or options.ignore:
+            met = set(seen)
+            declared = [label for label in declared if label in met or not (options.unknown or label in options.ignore)]
         seen = seen + [label for label in named + scored if label not in options.ignore]
     if options.positive is not None and len({*declared, *seen} - {*options.ignore}) < 2:
         seen = [*seen, options.positive]
