@@ -1,5 +1,6 @@
 """The command as a whole process, beside a hand-written DuckDB group-by and a bare import of scikit-learn."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import duckdb
 
+import offdiag
 from benchmarks.harness import Case, Peer
 
 SMALL_FILE = Path(__file__).parents[1] / "examples" / "digits.csv"
@@ -45,6 +47,8 @@ def write(path, rows):
 
 
 def cases(scale):
+    # pip compiles what it installs, such as the peers, but not a checkout, which might be compiled at every start.
+    compileall.compile_dir(Path(offdiag.__file__).parent, quiet=1)
     importing = Peer(
         "import sklearn.metrics", partial(output, sys.executable, "-c", "import sklearn.metrics"), None, 2.5
     )
