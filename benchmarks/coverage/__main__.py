@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from benchmarks import pages
-from benchmarks.coverage import gates, masks, spans, width
+from benchmarks.coverage import class_sizes, gates, masks, spans, width
 from benchmarks.coverage.figures import figures, grid
 from benchmarks.coverage.worlds import World
 from offdiag import InputError
@@ -72,7 +72,13 @@ TABLES = {
     "level80": ("At level 0.8", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.8}, 77),
     "level99": ("At level 0.99", LABEL_WORLDS[:3], LABELS[:3] + LABELS[11:12], False, {"level": 0.99}, 98),
 }
-OWN_TABLES = {"gates": gates.tables, "spans": spans.tables, "masks": masks.tables, "width": width.tables}
+OWN_TABLES = {
+    "sizes": class_sizes.tables,
+    "gates": gates.tables,
+    "spans": spans.tables,
+    "masks": masks.tables,
+    "width": width.tables,
+}
 
 # With 500 runs a figure's standard error is 1. The floor lies three of those below 94, which sound intervals reach.
 QUICK_RUNS, QUICK_FLOOR = 500, 91

@@ -175,10 +175,7 @@ def test_macro_precision_spans_the_bias_of_equal_classes():
     # The second-order term for macro precision, worked out by hand.
     by_class = (shares**2 @ precisions - precisions**3 - precisions**2 * (1 - precisions)) / 50
     influence = report._analysis._influence(lookup("precision_macro"), None, 0)
-    assert influence.other_bias() == pytest.approx(-by_class.mean(), rel=0.05)
-    drawn = np.random.default_rng(0).integers(len(truth), size=len(truth))
-    uneven = od.evaluate(truth[drawn], pred[drawn])
-    assert uneven._analysis._influence(lookup("precision_macro"), None, 0).other_bias() == 0
+    assert influence.chosen_bias() == pytest.approx(-by_class.mean(), rel=0.05)
 
 
 def test_small_classes_make_macro_intervals_unreliable():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import offdiag as od
+from benchmarks.coverage import class_sizes
 from offdiag.intervals.folded import likely_bias
 
 
@@ -48,6 +49,13 @@ def test_a_macro_average_holds_when_classes_of_one_chosen_size_lack_a_few_rows(m
 def test_macro_f1_holds_where_nothing_shows_that_the_class_sizes_were_chosen():
     assert held_with_chosen_sizes(np.repeat([30, 60], 1500), "f1") >= 0.93
     assert held_with_chosen_sizes(np.full(2000, 40), "f1", sample_weight=np.full(80_000, 0.5)) >= 0.93
+
+
+@pytest.mark.parametrize("world", class_sizes.WORLDS, ids=lambda world: world.name)
+def test_averages_hold_when_the_class_sizes_were_chosen_to_be_unequal(world):
+    # Without the allowance, macro precision holds in about half of these runs. A figure's standard error is 2.
+    found = class_sizes.coverage(world, runs=120)
+    assert min(figure.coverage for figure in found.values()) >= 90
 
 
 def calibration_runs(gap_sizes, runs=600, rows=2000):

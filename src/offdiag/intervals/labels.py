@@ -10,8 +10,9 @@ from functools import partial
 import numpy as np
 
 from offdiag.arrays import Array, share
+from offdiag.intervals.chosen_sizes import FEWEST_CLASSES, ChosenSizes, look_of, sizes_matter
 from offdiag.intervals.leave_one_out import ClassChanges, LeaveOneOut, Moves
-from offdiag.intervals.units import BIAS_IS_NOISE, Influence, Parts, Units, mean_influence, moments_of
+from offdiag.intervals.units import BIAS_IS_NOISE, Influence, Parts, SizesLook, Units, mean_influence, moments_of
 from offdiag.intervals.usual import MOST_ROWS, USUAL, jackknifed, usual_place
 from offdiag.kernels import kernel
 from offdiag.lazy import cached_property
@@ -21,7 +22,6 @@ from offdiag.metrics.counts import Sizes
 from offdiag.metrics.kinds import CellMean, CellRatio, ClassRatio, Metric, Summed
 from offdiag.metrics.masks import ImageCounts
 from offdiag.metrics.overall import accuracy
-from offdiag.tally.table import Table
 
 # Above this many unweighted cells, `Moves` takes the place of the exact jackknife.
 MANY_CELLS = 20_000
@@ -30,12 +30,6 @@ SLIVER = 1e-4
 # The jackknife finds a class's bias of order 1/m, and misses that of order 1/m². Up to this many rows in a class, that
 # may be as large. Beyond, it shrinks in proportion.
 ROWS_TO_CORRECT = 10
-# From this many classes, the bias is large enough that it matters whether their sizes were chosen or drawn.
-MANY_CLASSES = 30
-# The variance of the class sizes over their mean. It is near 0 if they were chosen to be equal, and near 1 if rows were
-# drawn from equally common classes. Any other sizes may have been chosen, as by a stratified split, or drawn.
-EVEN_DISPERSION = 0.1
-DRAWN_DISPERSION = (0.8, 1.25)
 
 
 @dataclass(frozen=True)
@@ -209,12 +203,14 @@ class LabelEvidence:
     def _summed_influence(self, metric: Summed, value: float, step: float) -> Influence:
         units, parts, moments = self.units, partial(self._parts, metric, value), partial(self._moments, metric, value)
         influence = Influence(value, units, (metric.low, metric.high), step, parts, moments)
-        if metric.of and metric.of[1] in ("macro", "custom") and not units.clustered:
-            if self._averaged_classes < MANY_CLASSES or self._design_is_clear:
-                # The step is about 1 / (classes * rows in a small class).
-                influence.bias_doubt = min(1.0, ROWS_TO_CORRECT * self._averaged_classes * step)
-            if self._sizes_count_rows:
-                influence.other_bias = partial(self._fixed_size_bias, metric, value)
+        if not metric.of or metric.of[1] == "micro":
+            return influence
+        if self._class_draws is not None:
+            influence.chosen_bias = partial(self._chosen_bias, metric, value)
+            influence.sizes_look = self._sizes_look
+        if metric.of[1] != "weighted" and self._bias_is_known:
+            # The step is about 1 / (classes * rows in a small class).
+            influence.bias_doubt = min(1.0, ROWS_TO_CORRECT * self._averaged_classes * step)
         return influence
 
     @cached_property
@@ -222,42 +218,37 @@ class LabelEvidence:
         return int(np.count_nonzero(self.cells.counts.averaged))
 
     @property
-    def _sizes_count_rows(self) -> bool:
-        return self.units.plain and self.cells.sample.task.micro_is_accuracy
+    def _bias_is_known(self) -> bool:
+        """Not with clusters, or with many labels to a row, whose sizes may have been chosen in ways unknown."""
+        several = not self.cells.sample.task.micro_is_accuracy
+        return not self.units.clustered and not (several and self._averaged_classes >= FEWEST_CLASSES)
 
     @cached_property
-    def _size_dispersion(self) -> float:
-        support = self.cells.counts.support
-        sizes = support[support > 0]
-        return float(sizes.var() / sizes.mean()) if len(sizes) else math.inf
-
-    @property
-    def _design_is_clear(self) -> bool:
-        """Whether the class sizes show if they were chosen or drawn. The bias depends on which."""
-        if not self._sizes_count_rows:
-            return False
-        least, most = DRAWN_DISPERSION
-        return self._size_dispersion <= EVEN_DISPERSION or least <= self._size_dispersion <= most
-
-    @cached_property
-    def _even_classes(self) -> tuple[LeaveOneOut, float] | None:
-        """If the sizes are too even for chance: a jackknife that takes one row from each class, and the mean size."""
-        k, table = self.cells.counts, self.cells.table
-        rows = float(k.n) / max(1, int(np.count_nonzero(k.support)))
-        if self._averaged_classes < MANY_CLASSES:
-            even = rows == k.support.item(k.support.argmax())
-        else:
-            even = self._size_dispersion < DRAWN_DISPERSION[0]
-        if not even or rows < 2 or self.units.size > BIAS_IS_NOISE:
+    def _class_draws(self) -> Array | None:
+        """Each class's rows or clusters, if their number may have been chosen and that would matter."""
+        if self._averaged_classes < FEWEST_CLASSES or not self.cells.sample.task.micro_is_accuracy:
             return None
-        return LeaveOneOut.of(self.cells, Units(Table({"cluster": self.cells.truth}, table.values)), 1 / rows), rows
+        draws = self.class_clusters if self.units.clustered else self.cells.row_counts.support
+        # Clusters that span several classes cannot be chosen class by class.
+        by_class = not self.units.clustered or draws.sum() < 2 * self.units.size
+        return draws if by_class and sizes_matter(draws) and self.units.size < BIAS_IS_NOISE else None
 
-    def _fixed_size_bias(self, metric: Summed, value: float) -> float:
-        """Classes of equal size were chosen so, not sampled. This undoes the bias that varying sizes would cause."""
-        if self._even_classes is None:
-            return 0.0
-        left_out, rows = self._even_classes
-        return -rows * float((metric.formula(left_out.stack, left_out.total) - value).sum())
+    @cached_property
+    def _sizes_look(self) -> SizesLook:
+        assert self._class_draws is not None
+        return look_of(self._class_draws)
+
+    @cached_property
+    def _chosen_sizes(self) -> ChosenSizes:
+        assert self._class_draws is not None
+        return ChosenSizes.of(self.cells, self._class_draws, self._moves.kinds if self._moves else None)
+
+    def _chosen_bias(self, metric: Summed, value: float) -> float:
+        assert metric.of is not None
+        base, how = metric.of
+        assert isinstance(base, ClassRatio)
+        with np.errstate(all="ignore"):
+            return self._chosen_sizes.bias(base, how, value)
 
     def class_values(self, metric: ClassRatio) -> Array:
         if metric not in self._values:

@@ -192,7 +192,7 @@ class Moves:
     scale: float
 
     @cached_property
-    def _kinds(self) -> tuple[Array, Array]:
+    def kinds(self) -> tuple[Array, Array]:
         """Classes with equal counts are one kind. Gives the kind of each class, and a class of each kind."""
         k = self.cells.counts
         traits = [k.tp, k.fn, k.fp, *([] if k.included.all() else [k.included])]
@@ -202,11 +202,8 @@ class Moves:
     @cached_property
     def leave_one_out(self) -> LeaveOneOut:
         """Its units are the moves: each outcome for each kind of class, and a last one that touches no class."""
-        kind, examples = self._kinds
-        k, size = self.cells.counts, len(examples)
-        importance = k.importance[examples] if np.ndim(k.importance) else k.importance
-        margins = k.tp[examples], k.support[examples], k.predicted[examples]
-        merged = Counts(*margins, k.n, k.included[examples], importance, k.noise)
+        kind, examples = self.kinds
+        merged, size = self.cells.counts.of_classes(examples), len(examples)
         way = np.repeat([HIT, MISS, FALSE_ALARM], size)
         losses = _losses(self.scale, way)
         removed = np.full(3 * size + 1, self.scale)
@@ -216,7 +213,7 @@ class Moves:
     @cached_property
     def _made(self) -> tuple[Array, Array]:
         """With one label a row, each cell's two moves. With several, each touch's cell and move."""
-        kind, size, cells = self._kinds[0], len(self._kinds[1]), self.cells
+        kind, size, cells = self.kinds[0], len(self.kinds[1]), self.cells
         if not cells.sample.task.has_class_matrix:
             return cells.touches.cell, cells.touches.outcome.astype(np.intp) * size + kind[cells.touches.label]
         kind, hits = kind.astype(np.int32), cells.right.nonzero()[0]
@@ -243,7 +240,7 @@ class Moves:
             for_kernel(cells.truth),
             for_kernel(cells.pred),
             for_kernel(cells.table.count),
-            for_kernel(self._kinds[0]),
+            for_kernel(self.kinds[0]),
         )
         for start in range(0, len(crossing), CROSSED_LANES):
             chosen, tables = crossing[start : start + CROSSED_LANES], np.zeros((2, size, CROSSED_LANES))

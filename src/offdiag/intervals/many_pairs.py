@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from offdiag.arrays import Array, share
 from offdiag.intervals.designs import analysis_of
-from offdiag.intervals.limits import around
 from offdiag.intervals.methods import Contrast
 from offdiag.intervals.significance import mcnemar_mid_p, two_sided
 from offdiag.intervals.units import BIAS_IS_NOISE, Influence, Units
@@ -46,12 +46,12 @@ def tests_among(samples: Sequence[Sample], metric: Metric, index: int | None, *,
 
 def _test(contrast: Contrast, rows_freedom: float | None) -> tuple[float, float]:
     """The risk at which the contrast's interval would just reach 0, and its standard error."""
-    first, second = contrast.first, contrast.second
+    first = contrast.first
     if first.units.size < 2:
         return 1.0, math.inf
     variance, step, freedom = contrast.noise
     error = math.sqrt(variance + step * step * (0.5 if first.pairwise else 2))
-    low, high = around(second.value - first.value, contrast.bias, 0)
+    low, high = contrast.span
     clear = max(low - contrast.slack[0], -high - contrast.slack[1], 0.0)
     return two_sided(clear / error, freedom or rows_freedom) if error else float(not clear), error
 
@@ -70,7 +70,8 @@ def _changes(
         changes.append([own for _, own in parts])
         # Without the evidence behind it, which is several times the size of its changes.
         units = influences[0].units if influences else influence.units
-        influences.append(replace(influence, units=units, parts=list, shortcut=None, other_bias=float))
+        chosen_bias = partial(float, influence.chosen_bias())
+        influences.append(replace(influence, units=units, parts=list, shortcut=None, chosen_bias=chosen_bias))
     return influences, pieces, changes
 
 

@@ -21,6 +21,7 @@ from offdiag.intervals.limits import (
 from offdiag.intervals.retraining import with_runs
 from offdiag.intervals.significance import two_sided
 from offdiag.intervals.units import Influence
+from offdiag.lazy import cached_property
 
 
 def proportion_method(*, classic: bool) -> tuple[Callable[[float, float, float], Limits], str]:
@@ -38,6 +39,23 @@ def proportion_limits(
 def _method(influence: Influence, *, classic: bool) -> str:
     method = "delong" if influence.pairwise else "delta" if classic else "jackknife"
     return method if influence.runs is None else f"{method} with runs"
+
+
+def _centres(influence: Influence, bias: float, variance: float, level: float) -> tuple[float, ...]:
+    """The corrected values that the interval must span."""
+    value, added, doubt = influence.value, influence.chosen_bias(), influence.bias_doubt
+    drawn, chosen = value - bias, value - bias - added
+
+    def doubted(centre: float) -> tuple[float, float]:
+        return centre, centre + doubt * (value - centre)
+
+    if influence.sizes_look == "drawn":
+        # If they were chosen after all, the far limit can hardly fail, so the near one may take the whole risk.
+        spared = (quantile(level) - quantile(max(0.0, 2 * level - 1))) * math.sqrt(variance)
+        return *doubted(drawn), chosen + math.copysign(min(abs(added), spared), added)
+    if influence.sizes_look == "chosen":
+        drawn = chosen + doubt * added
+    return *doubted(drawn), *doubted(chosen)
 
 
 def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Limits, str]:
@@ -60,8 +78,7 @@ def own_limits(influence: Influence, level: float, *, classic: bool) -> tuple[Li
         if influence.summed_errors:
             high += upper_limit(value, half / quantile(level), influence.summed_errors, level) - (value + half)
         return (low, high), method
-    corrected = value - bias - influence.other_bias()
-    centres = {corrected + influence.bias_doubt * (other - corrected) for other in (value, value - bias, corrected)}
+    centres = _centres(influence, bias, variance, level)
     if not math.isfinite(bounds[1]):
         spans = [as_loss(max(0.0, centre - bounds[0]), variance, step, z) for centre in centres]
         high = max(high for _, high in spans) - (step_already_seen(variance, step) if influence.short_tail else 0)
@@ -88,6 +105,14 @@ class Contrast:
         first, second = (own.shared_slack or own.slack for own in (self.first, self.second))
         return second[0] + first[1], second[1] + first[0]
 
+    @cached_property
+    def span(self) -> Limits:
+        """From the lowest to the highest of the difference and its corrected forms."""
+        value = self.second.value - self.first.value
+        drawn = value - self.bias
+        chosen = drawn - (self.second.chosen_bias() - self.first.chosen_bias())
+        return min(value, drawn, chosen), max(value, drawn, chosen)
+
     @property
     def noise(self) -> tuple[float, float, float | None]:
         """The whole variance, about how far one unit moves the difference, and the degrees of freedom."""
@@ -103,13 +128,12 @@ class Contrast:
         if units.size < 2:
             return (-math.inf, math.inf), method, 1.0
         variance, step, freedom = self.noise
-        bias, error = self.bias, math.sqrt(variance + step * step * (0.5 if self.first.pairwise else 2))
-        if classic:
-            bias, error = 0.0, math.sqrt(variance)
-        low, high = around(value, bias, 0)
+        error = math.sqrt(variance if classic else variance + step * step * (0.5 if self.first.pairwise else 2))
+        low, high = (value, value) if classic else self.span
         # How far the difference stays from 0, once its bias and slack are allowed for.
         clear = max(low - self.slack[0], -high - self.slack[1], 0.0)
         # AUC's p-value is DeLong's own, unless that has no variance to go by.
         tested = math.sqrt(variance) if self.first.pairwise and variance > 1e-30 else error
         p_value = two_sided(clear / tested, freedom) if tested else float(not clear)
-        return around(value, bias, quantile(level, freedom) * error), method, p_value
+        half = quantile(level, freedom) * error
+        return (low - half, high + half), method, p_value

@@ -120,6 +120,7 @@ class ModelRuns:
             sum(own.step for own in each) / len(each),
             parts,
             floor=sum(floors) / len(floors) if floors else None,
+            chosen_bias=cache(lambda: sum(own.chosen_bias() for own in each) / len(each)),
             slack=(down, up),
             shared_slack=(shared_down, shared_up),
             summed_errors=sum(own.summed_errors for own in each) / len(each),

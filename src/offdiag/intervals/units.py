@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from offdiag.tally.table import Partition, Table
 
 # Past this many rows, rounding swamps the jackknife's bias, which is by then of no account.
 BIAS_IS_NOISE = 1e10
+
+SizesLook = Literal["chosen", "drawn", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -152,8 +155,10 @@ class Influence:
     proportion: tuple[float, float, Callable[[float], float]] | None = None
     # The lowest value that the margins allow, which sets the scale for the upper limit.
     floor: float | None = None
-    # What the design adds to the jackknife's bias.
-    other_bias: Callable[[], float] = lambda: 0.0
+    # What is added to the jackknife's bias if the sizes of the classes were chosen, and not drawn.
+    chosen_bias: Callable[[], float] = lambda: 0.0
+    # Which of the two the sizes suggest.
+    sizes_look: SizesLook = "unclear"
     # The share of the correction for bias that may be wrong. At 1 the interval spans the uncorrected value too.
     bias_doubt: float = 1.0
     # How much further down and up the interval must reach, for errors that are not noise.

@@ -49,8 +49,7 @@ def averaged(base: Metric, how: Average) -> Metric:
     if how == "micro":
         return Summed(formula=partial(_micro, base), step=partial(_micro_step, base), of=(base, how), **facts)
 
-    def weights(k: Counts) -> Array:
-        return k.averaged if how == "macro" else k.averaged_support if how == "weighted" else k.averaged * k.importance
+    weights = partial(weights_of_classes, how=how)
 
     def formula(k: Counts, total: Total) -> Any:
         # An undefined value counts as 0, so that ignoring a class never pays.
@@ -62,6 +61,10 @@ def averaged(base: Metric, how: Average) -> Metric:
         return averaged_step(weights(sizes.counts), class_rows(base, sizes.counts, sizes.squares), sizes.total)
 
     return Summed(formula=formula, step=step, of=(base, how), **facts)
+
+
+def weights_of_classes(k: Counts, how: Average) -> Array:
+    return k.averaged if how == "macro" else k.averaged_support if how == "weighted" else k.averaged * k.importance
 
 
 def pooled(k: Counts, total: Total) -> Counts:

@@ -71,6 +71,12 @@ class Counts:
         result: Array = self.support * self.included
         return result
 
+    def of_classes(self, chosen: Array) -> Counts:
+        importance = self.importance[chosen] if np.ndim(self.importance) else self.importance
+        unknown = None if self.unknown is None else self.unknown[chosen]
+        margins = self.tp[chosen], self.support[chosen], self.predicted[chosen]
+        return Counts(*margins, self.n, self.included[chosen], importance, self.noise, unknown)
+
     def snapped(self, weight: Array) -> Array:
         """0 where the weight is too small to survive being added to n."""
         return np.where(np.abs(weight) > self.noise, weight, 0) if self.noise else weight
