@@ -43,7 +43,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     # Searching the modules for garbage, as they load and again at exit, is a sixth of a small report's time.
     gc.disable()
-    import_module("offdiag.cli.app")
+    for module in ("offdiag.cli.app", "offdiag.cli.loading"):
+        import_module(module)
     gc.freeze()
     gc.enable()
     with unwinding_on_stop():
