@@ -19,9 +19,11 @@ _UNSPACED = "\u3400-\u9fff\u3041-\u30ff\u0e01-\u0e4e"
 _LETTER = rf"[^\W_{_UNSPACED}]"
 # A number with its sign and decimals, an abbreviation such as e.g., a word, or any one other character.
 _TOKEN = re.compile(
-    rf"(?:(?<!{_LETTER})-)?[0-9]+(?:[.,][0-9]+)*(?!{_LETTER})|(?:[a-z]\.){{2,}}|{_LETTER}+(?:'{_LETTER}+)*|[^\s_-]"
+    rf"(?:(?<!{_LETTER})-)?(?:(?<![^\s(:=-])\.)?[0-9]+(?:[.,][0-9]+)*(?!{_LETTER})"
+    rf"|(?:[a-z]\.){{2,}}|{_LETTER}+(?:'{_LETTER}+)*|[^\s_-]"
 )
 _NEGATIONS = frozenset(["not", "non", "no", "never", "neither", "nor", "cannot", "hardly", "without", *"不非没无未"])
+_NEGATIONS |= {"unlikely", "isnt", "wasnt", "dont", "doesnt", "cant", "wouldnt"}
 # These may stand between a negation and what it denies, as in "not a very positive".
 _FILLERS = frozenset(
     [
@@ -38,6 +40,11 @@ _FILLERS = frozenset(
         "quite",
         "entirely",
         "exactly",
+        "necessarily",
+        "actually",
+        "real",
+        "likely",
+        "to",
         "considered",
         "option",
         "answer",
@@ -52,6 +59,18 @@ _FILLERS = frozenset(
         "太",
     ]
 )
+# A negation of one of these denies the rest of its clause, as in "I don't think that this is spam".
+_OPINION = re.compile(r"think|believe|say|call|consider|classify|label|sure|certain|(?:look|seem|sound|appear)s?")
+_CLAUSE_ENDS = frozenset([*".,;:!?—–。", "but", "so", "because", "and", "therefore"])
+_LONGEST_CLAUSE = 12
+# What denies the class before it, as in "B is wrong", "Spam? No." or {"spam": false}.
+_DENIAL = re.compile(
+    r"""[*`'")\]]*(?: +is(?: not|n't| wrong| incorrect)\b| *[:=?][ *`'"]*(?:no|false)\b(?![ -]\w))""", re.IGNORECASE
+)
+# What stands before the top of a scale, as in "4.5 out of 5".
+_OUT_OF = re.compile(r"(?:[0-9] ?/ ?|\bout of )\Z", re.IGNORECASE)
+# A word in quotes or in bold, or a price.
+_MARKED_WORD = re.compile(r""" [*`'"“‘$]+\w""")
 # After "A", "I" or "no", these show that it is an answer, and no article, pronoun or determiner.
 _AFTER_AN_ANSWER = frozenset(["is", "was", "because", "since", "as", "seems", "and", "or", "it", "the", "this", "that"])
 _FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x", re.ASCII: "a"}
@@ -144,8 +163,12 @@ class _Words:
             ordinary = end == at + 1 and _may_be_ordinary_word(tokens, at)
             if ordinary and _surely_ordinary(tokens[at], self._spellings[keys[at],]):
                 continue
-            doubtful = ordinary or _is_negated(keys, at) or _is_in_compound(tokens[at], tokens[end - 1])
-            text = tokens[at].string[tokens[at].start() : tokens[end - 1].end()]
+            first, last = tokens[at], tokens[end - 1]
+            denied = (
+                _is_negated(keys, at) or _is_disbelieved(tokens, keys, at) or _DENIAL.match(last.string, last.end())
+            )
+            doubtful = ordinary or denied or _is_in_compound(first, last) or _is_top_of_scale(first)
+            text = first.string[first.start() : last.end()]
             yield None if doubtful else self._class_of(tuple(keys[at:end]), text)
 
 
@@ -154,6 +177,8 @@ def _may_be_ordinary_word(tokens: list[re.Match[str]], at: int) -> bool:
     word, text = tokens[at][0], tokens[at].string
     if word.casefold() not in ("a", "i", "no") or at + 1 == len(tokens):
         return False
+    if word.islower() and _MARKED_WORD.match(text, tokens[at].end()):
+        return True
     following = tokens[at + 1]
     if text[tokens[at].end() : following.start()] != " " or not following[0][0].isalnum():
         return False
@@ -174,6 +199,20 @@ def _surely_ordinary(token: re.Match[str], spellings: Mapping[str, Label]) -> bo
 def _is_negated(keys: list[str], at: int) -> bool:
     before = [key for key in keys[max(0, at - 4) : at] if key not in _FILLERS]
     return bool(before) and (before[-1] in _NEGATIONS or before[-1].endswith("n't"))
+
+
+def _is_disbelieved(tokens: list[re.Match[str]], keys: list[str], at: int) -> bool:
+    """Whether a negated opinion comes earlier in the clause."""
+    for back in reversed(range(max(0, at - _LONGEST_CLAUSE), at)):
+        if keys[back] in _CLAUSE_ENDS or "\n" in tokens[at].string[tokens[back].end() : tokens[back + 1].start()]:
+            return False
+        if _OPINION.fullmatch(keys[back]) and _is_negated(keys, back):
+            return True
+    return False
+
+
+def _is_top_of_scale(token: re.Match[str]) -> bool:
+    return token[0].isdigit() and bool(_OUT_OF.search(token.string, max(0, token.start() - 8), token.start()))
 
 
 def _is_in_compound(first: re.Match[str], last: re.Match[str]) -> bool:
