@@ -285,3 +285,30 @@ def test_heavy_rows_that_few_labels_reach_make_an_interval_unreliable(heavy, lab
     given = {"judge": verdicts, "sample_weight": np.where(random.random(3000) < 0.03, heavy, 1)}
     assert od.class_shares(human, **given)[1].reliable == reliable
     assert od.evaluate(human, pred, **given)["accuracy"].reliable == reliable
+
+
+def test_a_placeholder_for_no_label_is_refused():
+    verdicts = ["pass", "pass", "fail", "pass"] * 50
+    human = verdicts[:40] + ["TODO"] * 160
+    with pytest.raises(od.InputError, match="'TODO' in 160 of 200 rows"):
+        od.class_shares(human, judge=verdicts)
+    with pytest.raises(od.InputError, match="'TODO' in 160 of 200 rows"):
+        od.evaluate(human, verdicts, judge=verdicts)
+    assert od.class_shares(human, judge=verdicts, labels=["pass", "fail", "TODO"])["TODO"].value == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize(("form", "options"), [("{}", {"unknown": "wrong"}), ("It is a {}.", {"extract": True})])
+def test_a_class_that_the_few_labels_lack_is_no_invalid_answer(form, options):
+    truth = ["cat", "dog"] * 95 + ["fox"] * 10
+    human, answers = truth[:40] + [None] * 160, list(map(form.format, truth))
+    with pytest.raises(od.InputError, match="both answer 'fox'"):
+        od.evaluate(human, answers, judge=truth, **options)
+    report = od.evaluate(human, answers, judge=truth, labels=["cat", "dog", "fox"], **options)
+    assert (report["accuracy"].value, report["invalid_rate"].value) == pytest.approx((1, 0))
+
+
+def test_labels_on_only_one_verdict_do_not_lose_the_other_class():
+    verdicts, human = ["fail"] * 50 + ["pass"] * 150, ["fail"] * 30 + [None] * 170
+    with pytest.raises(od.InputError, match="'pass' of 150 of 200 rows"):
+        od.class_shares(human, judge=verdicts)
+    assert od.class_shares(human, judge=verdicts, labels=["pass", "fail"])["fail"].value == pytest.approx(0.25)

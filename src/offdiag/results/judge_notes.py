@@ -22,6 +22,14 @@ def judge_notes(sample: Sample) -> Iterator[str]:
         yield "Metrics of the scores, such as ROC AUC, are left out: a judge corrects only those of the predictions."
 
 
+def unchecked_verdicts(strata: Strata) -> Array:
+    """For each verdict, the missing one last: whether it has rows, and no true label speaks for any of them."""
+    size = len(strata.verdict_classes)
+    codes = strata.key("judge") % size
+    labels = np.bincount(codes, np.bincount(strata.group, strata.labels)[strata.group], size)
+    return np.asarray((labels == 0) & (np.bincount(codes, strata.everyone.count, size) > 0))
+
+
 def verdict_notes(strata: Strata, verdicts: Array, uneven: str | None, fate: str) -> Iterator[str]:
     """`fate` says what the judge's own claim does with a verdict that is no class."""
     values, codes = [*verdicts.tolist(), None], strata.key("judge") % (len(verdicts) + 1)
@@ -35,8 +43,7 @@ def verdict_notes(strata: Strata, verdicts: Array, uneven: str | None, fate: str
         yield f"The correction may be wrong: {uneven}. Each slice's own numbers do not depend on that."
     if (strays := (strata.verdict_classes == NO_CLASS) & (rows > 0)).any():
         yield f"Verdicts that are no class: {described(strays)}. The judge's own claim {fate}."
-    checked = np.bincount(codes, np.bincount(strata.group, strata.labels)[strata.group], len(values)) > 0
-    if labels.any() and (unchecked := ~checked & (rows > 0)).any():
+    if labels.any() and (unchecked := unchecked_verdicts(strata)).any():
         yield f"Verdicts that no true label checks: {described(unchecked)}. The intervals allow for any truth there."
     borrowing = (np.bincount(strata.group)[strata.group] > 1) & (strata.labels == 0)
     if labels.any() and (part := strata.everyone.count[borrowing].sum() / rows.sum()) > NOTABLE_SHARE:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from offdiag.arrays import Array, Label, object_array
-from offdiag.errors import option
+from offdiag.errors import InputError, listed, option
 from offdiag.inputs.coding import MISSING, plain_label
 from offdiag.inputs.layout import of_model
 from offdiag.inputs.options import Options
@@ -19,7 +19,7 @@ from offdiag.intervals.shares import corrected_shares, share_estimate
 from offdiag.lazy import cached_property
 from offdiag.results.base import SCHEMA, Record, Result
 from offdiag.results.judge import Judge, claimed_shares, labels_worth
-from offdiag.results.judge_notes import IN_NO_CLASS, verdict_notes
+from offdiag.results.judge_notes import IN_NO_CLASS, NOTABLE_SHARE, unchecked_verdicts, verdict_notes
 from offdiag.results.notes import dropped_notes
 from offdiag.results.slice_names import slice_name, slice_values
 from offdiag.tally.classes import Classes, classes_of
@@ -63,6 +63,22 @@ class Shares(Result):
         self._strata = strata_of(state, self._classes, ())
         self._uneven = uneven_labelling(state, 0, ())
         self._estimates: dict[int, Estimate] = {}
+        if classes is None and options.labels is None:
+            self._check_no_class_is_lost()
+
+    def _check_no_class_is_lost(self) -> None:
+        """A verdict that is no class has its rows shared among the classes, which needs some true labels."""
+        verdicts, strata = self._state.vocab["judge"], self._strata
+        lost = unchecked_verdicts(strata) & (strata.verdict_classes == NO_CLASS)
+        # A missing verdict is no class.
+        lost[-1] = False
+        rows = strata.everyone.count[lost[strata.key("judge")]].sum()
+        if rows > NOTABLE_SHARE * self.n:
+            raise InputError(
+                f"The judge says {listed(verdicts[lost[:-1]].tolist())} of {rows:,.0f} of {self.n:,} rows. None of "
+                "those has a true label, and no true label says so, so it is unclear whether that is a class. Label "
+                f"some rows of every verdict, or list the classes in {option('labels')}."
+            )
 
     @property
     def labels(self) -> list[Label]:

@@ -26,7 +26,7 @@ from offdiag.tally.runs import check_runs
 from offdiag.tally.score_misreadings import leaves_room_for_more
 from offdiag.tally.span_counting import check_span_types
 from offdiag.tally.state import State
-from offdiag.tally.verdicts import check_judged
+from offdiag.tally.verdicts import check_invalid_answers, check_judged
 
 NAME_WIDTH = 40
 
@@ -147,6 +147,8 @@ def classes_of(state: State, options: Options) -> Classes:
         lookup[list(extracted)] = list(extracted.values())
     if extracted:
         unknown = np.setdiff1d(unknown, list(extracted)).astype(int)
+    if layout.judged:
+        check_invalid_answers(state, options, labels.tolist(), state.vocab["class"][unknown])
     seen[MISSING] |= len(unknown) > 0
     if seen[NEGATIVE] and lookup is not None:
         lookup[NEGATIVE] = negative_class(labels, positive, options)

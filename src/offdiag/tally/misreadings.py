@@ -27,10 +27,9 @@ from offdiag.tally.state import State
 from offdiag.tally.table import Table
 from offdiag.tally.tag_misreadings import check_not_tags
 from offdiag.tally.text_misreadings import check_not_free_text, check_not_joined, check_spelling
-from offdiag.tally.verdicts import labelled_part
+from offdiag.tally.verdicts import UNLABELLED, labelled_part
 
 MOST_CLASSES_MATCHED = 50_000
-_UNLABELLED = "Beside a judge, such a row takes None or NaN, or in a file an empty cell"
 
 # Whether each class code occurs in the truth, and in one model's predictions. The negative codes come last.
 Occurring = tuple[Array, Array]
@@ -120,7 +119,7 @@ def _check_no_marks(
         if layout.image_key and is_black_and_white(set(values[each_model[0].truth].tolist())):
             continue
         remedy = f"add it to {option('ignore')}" if options.ignore else f"pass {option('ignore', label)}"
-        advice = _UNLABELLED if layout.judged else f"To leave those rows out, {remedy}"
+        advice = UNLABELLED if layout.judged else f"To leave those rows out, {remedy}"
         doubt = (
             f"The truth holds {quoted(label)}, which {'' if is_said[code] else 'is never predicted and '}often marks a "
             f"row with no label. {advice}."

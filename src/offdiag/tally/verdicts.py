@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from offdiag.arrays import Array, Label
-from offdiag.errors import InputError, called, listed, option, worded
+from offdiag.errors import InputError, called, listed, option, quoted, worded
+from offdiag.inputs.extraction import extractor
 from offdiag.inputs.layout import of_model, slice_key
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import folded
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 # The p-value under which the labelled rows are taken for no random sample.
 UNEVEN = 1e-4
+UNLABELLED = "Beside a judge, such a row takes None or NaN, or in a file an empty cell"
+# More verdicts than this are free text, and no classes.
+MOST_VERDICTS = 5000
 
 
 def verdict_classes(verdicts: Array, labels: Sequence[Label], names: Mapping[Label, str]) -> Array:
@@ -100,6 +104,46 @@ def check_judged(state: State, options: Options) -> None:
     if ranking := [model.name for model in state.layout.models if model.predictions == "absent"]:
         whose = f"The scores of {listed(ranking)}" if len(state.layout.models) > 1 else "These scores"
         raise InputError(f"{whose} only rank, and {called('judge')} corrects predictions. Pass {option('threshold')}.")
+    if options.labels is None:
+        _check_no_placeholder(state)
+
+
+def _check_no_placeholder(state: State) -> None:
+    """Refuse a truth that is mostly one value, such as "TODO", if the judge gives other classes but never that."""
+    cells, values = state.table("cells", 0), state.vocab["class"].tolist()
+    assert cells is not None
+    labelled = cells.take(cells.keys["truth"] >= 0)
+    rows = np.bincount(labelled.keys["truth"], labelled.count)
+    commonest, true = int(rows.argmax()), rows.nonzero()[0].tolist()
+    if 2 * rows[commonest] <= state.n or len(true) < 2:
+        return
+    spelt = verdict_classes(state.vocab["judge"], [values[code] for code in true], {})
+    said = {true[at] for at in spelt.tolist() if at != NO_CLASS}
+    is_predicted = (cells.keys[of_model("pred", 0)] == commonest).any()
+    if said and commonest not in said and not is_predicted:
+        raise InputError(
+            f"The truth holds {quoted(values[commonest])} in {rows[commonest]:,.0f} of {state.n:,} rows, and the judge "
+            f"never says that, so it may mark a row with no label. {UNLABELLED}. If it is a class, list all in "
+            f"{option('labels')}."
+        )
+
+
+def check_invalid_answers(state: State, options: Options, classes: Sequence[Label], invalid: Array) -> None:
+    """Refuse answers that are `invalid` only because the few true labels lack a class that the judge gives."""
+    verdicts = state.vocab["judge"]
+    if options.labels is not None or not len(invalid) or len(verdicts) > MOST_VERDICTS or not needs_correction(state):
+        return
+    others = verdicts[verdict_classes(verdicts, classes, dict(options.names or ()))[:-1] == NO_CLASS].tolist()
+    spellings: dict[str, Label] = {folded(verdict): verdict for verdict in others}
+    answers = list(map(str, invalid.tolist()))
+    shared = {spellings.get(folded(answer)) for answer in answers}
+    if options.extract and others:
+        shared.update(map(extractor(options.extract, {str(verdict): verdict for verdict in others}), answers))
+    if named := [verdict for verdict in others if verdict in shared]:
+        raise InputError(
+            f"The judge and the model both answer {listed(named)}, which no true label holds. That could be an invalid "
+            f"answer, or a class that the few labels lack. List the classes in {option('labels')}."
+        )
 
 
 def needs_every_label(what: str) -> InputError:
