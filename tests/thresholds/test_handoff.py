@@ -264,3 +264,29 @@ def test_the_guarantee_on_imagenet(data):
         answered.append(kept.mean())
     assert np.mean(misses) <= 0.05
     assert np.mean(answered) >= 0.57
+
+
+def test_few_rows_do_not_say_that_more_would_not_help():
+    """Five right of six is likely enough at a true accuracy of 0.9, and 500 of 600 is not."""
+    right, sure = [0, 1, 1, 1, 1, 1], [0.9] * 6
+    with pytest.raises(od.InputError, match="too few to say whether more would help"):
+        hand_off(correct=right, confidence=sure)
+    with pytest.raises(od.InputError, match="More rows are unlikely to help"):
+        hand_off(correct=right * 100, confidence=sure * 100)
+
+
+@pytest.mark.parametrize("rule", ["accuracy.low <= 0.9", "accuracy.high <= 0.9"])
+def test_the_advice_on_a_reversed_guarantee_can_be_followed(rule):
+    with pytest.raises(od.InputError, match=re.escape(repr(RULE))):
+        hand_off(TRUTH, proba=PROBA, rule=rule)
+
+
+@pytest.mark.parametrize(("given", "advice"), [(SURE * 100, "Divide a percentage"), (np.log(SURE), "the exponential")])
+def test_a_confidence_on_another_scale_is_not_sent_to_the_logits(given, advice):
+    with pytest.raises(od.InputError, match=advice):
+        hand_off(TRUTH, PRED, confidence=given)
+
+
+def test_a_bare_prevalence_is_asked_for_its_class():
+    with pytest.raises(od.InputError, match=re.escape("Write it as {label: 0.02}")):
+        hand_off(TRUTH == 0, proba=PROBA[:, 0], prevalence=0.02)

@@ -151,6 +151,9 @@ def _check(name: str, value: Any, labels: tuple[Label, ...] | None) -> Any:
         case "class_weight" | "prevalence":
             if isinstance(value, str) and name == "prevalence":
                 return _choice(name, value, ("balanced",))
+            if isinstance(value, Real) and name == "prevalence":
+                form = worded(f"{{label: {value}}}", f"CLASS={value}")
+                raise InputError(f"{called(name)} does not say which class has that share. Write it as {form}.")
             if isinstance(value, str):
                 form = worded("a mapping from each class to how much it matters", "CLASS=NUMBER for each class")
                 raise InputError(

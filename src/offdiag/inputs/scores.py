@@ -109,11 +109,11 @@ def _check_range(values: Array, kind: ScoreKind, what: str, low: float, high: fl
     # A float32 softmax can overshoot 1 by a rounding error.
     suspect = kind in ("proba", "confidence") and not 0 <= low <= high <= 1 + 1e-6
     if suspect and (outside := (values < 0) | (values > 1 + 1e-6)).any():
-        raise refusal(
-            outside,
-            f", which is outside [0, 1]. Pass raw model outputs as {option('logits')}, "
-            f"and values that only rank as {option('scores')}.",
-        )
+        remedy = f"Pass raw model outputs as {option('logits')}, and values that only rank as {option('scores')}."
+        if kind == "confidence":
+            # Those two speak of a class, and a confidence of the prediction, so they would misread it.
+            remedy = "Divide a percentage by 100, and take the exponential of a log-probability."
+        raise refusal(outside, f", which is outside [0, 1]. {remedy}")
     if kind == "logits" and values.ndim == 2 and not (np.isfinite(low) and np.isfinite(high)):
         peaks = values.max(axis=1, keepdims=True)
         if (endless := np.isinf(peaks) & (values == peaks)).any():
@@ -306,7 +306,10 @@ def cuts_for(scores: Scores, classes: Sequence[Label], options: Options) -> Arra
     if isinstance(cuts, tuple) and cuts and isinstance(cuts[0], tuple):
         by_label = dict(cuts)
         if set(by_label) != set(classes):
-            raise InputError(f"threshold names {listed(by_label)}, but the labels are {listed(classes)}.")
+            raise InputError(
+                f"{called('threshold')} names {listed(by_label)}, but the labels are {listed(classes)}. In a "
+                "comparison, it may name the models instead."
+            )
         cuts = [by_label[label] for label in classes]
     if np.ndim(cuts) and len(cuts) != len(classes):
         raise InputError(f"threshold has {len(cuts)} values, but {len(classes)} are needed: one for each label.")

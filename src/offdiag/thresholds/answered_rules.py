@@ -92,10 +92,10 @@ def check_form(rule: Rule) -> None:
             f"The rule {text} cannot be held on the answered rows. "
             "Use accuracy, or one class's precision, recall, f1, jaccard, specificity, npv, fpr or fnr."
         )
-    if not rule.stops_worsening:
-        raise InputError(f"The rule {text} is met however bad the answers are. Write {rule.mirrored()!r}.")
     if rule.limit:
         check_guarantee(rule)
+    if not rule.stops_worsening:
+        raise InputError(f"The rule {text} is met however bad the answers are. Write {rule.mirrored()!r}.")
 
 
 def _class_of(rule: Rule, whole: Report) -> int | None:

@@ -20,7 +20,7 @@ from offdiag.results.threshold import Assurance, Cut
 from offdiag.tally.table import Table
 from offdiag.thresholds.goals import Goal
 from offdiag.thresholds.proportions import PROPORTIONS, Method, floor_for, guaranteed_form, proportion_of, shares_for
-from offdiag.thresholds.proving import best_bound, chance_of_holding, rows_to_prove
+from offdiag.thresholds.proving import best_bound, chance_of_holding, may_hold, rows_to_prove
 from offdiag.thresholds.shares import Shares
 
 # Of more cuts than three times this, so many are tested at even steps, and so many more towards each end.
@@ -81,7 +81,11 @@ class Proofs:
         else:
             can = "They can prove no useful bound."
         needed = rows_to_prove(lambda times: len(self._repeated(times).proved()) > 0, table.total)
-        if needed is None:
+        if needed is None and self._may_yet_hold():
+            more = (
+                "No threshold does better than what is asked, but the rows are too few to say whether more would help."
+            )
+        elif needed is None:
             more = "More rows are unlikely to help: even on these, no threshold does better than what is asked."
         else:
             clusters = ", in new clusters," * ("cluster" in table.keys)
@@ -90,6 +94,13 @@ class Proofs:
         return InputError(
             f"These {table.total:,} rows cannot prove {asked} {where} at the {percent(self.level)} level. {can} {more}"
         )
+
+    def _may_yet_hold(self) -> bool:
+        """Whether the rows leave it open that some cut meets every rule."""
+        open_cuts = [
+            may_hold(own, floor_for(rule), self.level) for rule, own in zip(self.rules, self.shares, strict=True)
+        ]
+        return bool(np.logical_and.reduce([self.allowed, *open_cuts]).any())
 
     def _repeated(self, times: float) -> Proofs:
         return replace(self, shares=tuple(shares.repeated(times) for shares in self.shares))

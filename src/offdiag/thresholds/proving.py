@@ -80,6 +80,15 @@ def chance_of_holding(shares: Shares, cut: int, bound: float) -> float:
     return float(betainc((1 - value) * trials, value * trials, min(1.0, max(0.0, 1 - bound))))
 
 
+def may_hold(shares: Shares, bound: float, level: float) -> Array:
+    """The cuts where a proportion above `bound` is not ruled out. Those with under a fifth of the rows never count."""
+    from scipy.special import betainc
+
+    value, trials = shares.padded(good=1, bad=0, weight=shares.typical)
+    chance = betainc((1 - value) * trials, value * trials, min(1.0, max(0.0, 1 - bound)))
+    return np.asarray((chance > 1 - level) & (shares.total > 0) & (5 * shares.total >= shares.total.max()))
+
+
 def best_bound(can_prove: Callable[[float], bool], asked: float) -> float | None:
     """The highest bound under `asked` that can be proved, as a short decimal; None if there is none above 0."""
     scale = 1000 if 0.01 < asked < 0.99 else 100_000
