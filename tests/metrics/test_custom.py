@@ -104,3 +104,18 @@ def test_a_function_may_refuse_only_rows_that_lack_a_class():
     od.metric(lambda y_true, y_pred: math.log(-1), name="broken")
     with pytest.raises(ValueError, match=r"domain|positive"):
         report["broken"]
+
+
+def test_a_bare_loss_is_better_when_lower():
+    def grade_error(y_true, y_pred):
+        return float(np.mean(np.abs(np.subtract(y_true, y_pred))))
+
+    truth = np.arange(300) % 3
+    models = {"far": 2 - truth, "near": np.minimum(truth, 1), "exact": truth}
+    result = od.compare(truth, models, metrics=[grade_error])
+    assert [(entry.name, entry.estimate.value) for entry in result.ranking] == [
+        ("exact", 0),
+        ("near", pytest.approx(1 / 3)),
+        ("far", pytest.approx(4 / 3)),
+    ]
+    assert result["exact"].call() == "better"

@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 COUNTS = {"tp", "fp", "fn", "tn"}
 PROBABILITIES = {"proba", "y_proba", "y_prob"}
 RAW_SCORES = {"scores", "y_score"}
+_LOSS = re.compile(r"(?:\A|_)(?:loss|err|errors?|cost)(?:_rate)?\Z")
 UNBOUNDED = (-math.inf, math.inf)
 _own: dict[str, Callable[..., Any]] = {}
 Range = tuple[float, float]
@@ -90,7 +91,8 @@ def metric_names(metrics: Any) -> list[str] | None:
     names = []
     for entry in metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]:
         if callable(entry) and entry not in _own.values():
-            metric(entry)
+            # As scikit-learn names its functions.
+            metric(entry, higher_is_better=not _LOSS.search(getattr(entry, "__name__", "")))
         names.append(next(name for name, own in _own.items() if own is entry) if callable(entry) else entry)
     return names
 
