@@ -5,6 +5,7 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import offdiag as od
@@ -161,3 +162,22 @@ def test_periods_are_shown_but_not_searched():
 def test_refusals(call, message):
     with pytest.raises(od.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(("column", "advice"), [("seed", "too narrow: pass run="), ("model", "their average")])
+@pytest.mark.parametrize("as_file", [True, False])
+def test_pooling_a_long_table_gets_a_note(tmp_path, column, advice, as_file):
+    def notes(values, **options):
+        items = np.tile(np.arange(6000), len(values))
+        table = pd.DataFrame(
+            {column: np.repeat(values, 6000), "item": items, "label": items % 2, "pred": items % 3 % 2}
+        )
+        table.to_csv(tmp_path / "long.csv", index=False)
+        found = od.evaluate(data=tmp_path / "long.csv" if as_file else table, **options).notes
+        return [note for note in found if "pooled" in note]
+
+    [note] = notes(["a", "b"])
+    assert advice in note
+    assert not notes(["a"])
+    assert not notes(["a", "b"], by=column)
+    assert not notes(["a", "b"], run=column, id="item")

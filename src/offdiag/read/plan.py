@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from offdiag.errors import InputError, option, quoted
+from offdiag.errors import InputError, option, quoted, worded
 from offdiag.inputs.assumptions import (
     COUNTS_FOUND,
     COUNTS_FOUND_IN_FRAME,
@@ -19,13 +19,16 @@ from offdiag.inputs.batch import Batch, Outputs
 from offdiag.inputs.options import Options
 from offdiag.read.binding import EXTRAS, label_fields, score_fields
 from offdiag.read.fields import Field, columns_of, described, is_index, look_up, one_column
+from offdiag.read.labels import distinct_cells
 from offdiag.read.names import words
 from offdiag.read.roles.counts import COUNT_NAMES, table_of_counts
 from offdiag.read.roles.labels import RoleFinder, Roles
-from offdiag.read.source import Column, Inputs, Source
+from offdiag.read.source import Column, Grouping, Inputs, Source
 
 _KIND_WORDS = {"proba": "probability", "logits": "logits", "scores": "scores", "confidence": "confidence"}
 _WEIGHT_NAMES = [("weight",), ("weights",), ("sample", "weight"), ("sample", "weights")]
+_RUN_NAMES = [("seed",), ("random", "seed"), ("run",), ("run", "id"), ("epoch",)]
+_MODEL_NAMES = [("model",), ("model", "name")]
 
 
 @dataclass(frozen=True)
@@ -181,6 +184,33 @@ def unused_amounts(plan: Plan, source: Source) -> list[str]:
         for column in source.columns
         if words(column.name) in remedies and column.numbers and column not in used
     ]
+
+
+def unused_repeats(plan: Plan, source: Source) -> list[str]:
+    """Notes on columns that seem to tell runs or models apart, whose rows were pooled as if each were a new item."""
+    batch = plan.batch
+    if len(source.datasets) > 1 or batch.repeats_ids or batch.id is not None or batch.cluster is not None:
+        return []
+    compare = worded("compare them with", "give `offdiag compare`")
+    remedies = dict.fromkeys(_RUN_NAMES, f"the intervals are too narrow: pass {option('run')} and {option('id')}")
+    remedies |= dict.fromkeys(_MODEL_NAMES, f"this is their average: {compare} {option('model')} and {option('id')}")
+    used = [*plan.outputs, *columns_of(batch.by, batch.judge)]
+    return [
+        f"The rows of every {quoted(column.name)} were pooled. "
+        f"If each has the same items, {remedies[words(column.name)]}."
+        for column in source.columns
+        if words(column.name) in remedies and column not in used and _splits_rows(column, source)
+    ]
+
+
+def _splits_rows(column: Column, source: Source) -> bool:
+    """Whether it has several values, each on many rows. A sorted table may show only one in its head."""
+    if column.storage == "list" or column.distinct_share > 0.5:
+        return False
+    if len(set(column.head)) > 1:
+        return True
+    alias = source.alias(column, "label")
+    return len(distinct_cells(source.grouped(Grouping([alias]))[alias])[0]) > 1
 
 
 def unused_columns(plan: Plan, source: Source) -> dict[str, bool]:

@@ -21,7 +21,7 @@ from offdiag.read.labels import settle_labels
 from offdiag.read.limits import is_large, within_limits
 from offdiag.read.opening import opened, refuse_file_options
 from offdiag.read.pipeline import Pipeline, extras_to_group, score_widths
-from offdiag.read.plan import make_plan, named_extras, unused_amounts, unused_columns
+from offdiag.read.plan import make_plan, named_extras, unused_amounts, unused_columns, unused_repeats
 from offdiag.read.reading import Counted, Request
 from offdiag.read.roles.labels import RoleFinder
 from offdiag.read.schema import with_order
@@ -57,7 +57,7 @@ def count_data(data: Any, request: Request) -> Counted:
         plan, origin = pipeline.plan, None
         notes = [*plan.notes, *pipeline.vocabulary.notes]
         if files or plan.guessed:
-            notes += unused_amounts(plan, source)
+            notes += unused_amounts(plan, source) + unused_repeats(plan, source)
             origin = source.origin(plan.roles(source))
         rows = Rereader(data, request, unusable_scores, source.remote, unused_columns(plan, source))
         state = replace(state, assumptions=state.assumptions | plan.assumptions)
