@@ -312,3 +312,16 @@ def test_labels_on_only_one_verdict_do_not_lose_the_other_class():
     with pytest.raises(od.InputError, match="'pass' of 150 of 200 rows"):
         od.class_shares(human, judge=verdicts)
     assert od.class_shares(human, judge=verdicts, labels=["pass", "fail"])["fail"].value == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(("true", "verdict"), [(bool, int), (int, bool), (int, float)])
+def test_verdicts_keep_their_classes_beside_wordy_answers(true, verdict):
+    human, verdicts = [None if x is None else true(x) for x in HUMAN], list(map(verdict, JUDGE))
+    answers = [true(x) if at < 500 else f"It is {true(x)}" for at, x in enumerate(PRED)]
+    tally = od.Tally(extract=True)
+    for part in (slice(500), slice(500, None)):
+        tally.update(human[part], answers[part], judge=verdicts[part])
+    for report in (tally.report(), od.evaluate(human, answers, judge=verdicts, extract=True)):
+        assert report["accuracy"].value == pytest.approx(metrics.accuracy_score(**BY_HAND))
+        assert report.judge.agreed == 18 + 6 + 8 + 20
+        assert report.judge.alone["accuracy"] == pytest.approx(0.8)

@@ -17,11 +17,11 @@ def holds_text(state: State) -> bool:
 
 
 def with_text_classes(state: State) -> State:
-    """As it is beside a judge or score columns, which also speak of the classes by number."""
+    """As it is beside score columns, which also speak of the classes by number."""
     layout = state.layout
     if layout is None or layout.marked or holds_text(state):
         return state
-    if layout.judged or any(model.columns for model in layout.models):
+    if any(model.columns for model in layout.models):
         return state
     texts, lookup = np.unique(object_array([*map(str, state.vocab["class"].tolist())]), return_inverse=True)
     tables = {}

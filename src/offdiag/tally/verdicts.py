@@ -26,13 +26,15 @@ UNEVEN = 1e-4
 UNLABELLED = "Beside a judge, such a row takes None or NaN, or in a file an empty cell"
 # More verdicts than this are free text, and no classes.
 MOST_VERDICTS = 5000
+_SAME_VALUE = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
 def verdict_classes(verdicts: Array, labels: Sequence[Label], names: Mapping[Label, str]) -> Array:
     """The position of the class that each verdict spells, with a last entry for a missing verdict."""
     exact = {label: at for at, label in enumerate(labels)}
     loose = {folded(names[label]): at for label, at in exact.items() if label in names}
-    loose |= {folded(int(label)): at for label, at in exact.items() if isinstance(label, bool)}
+    # True is 1, also where wordy answers have made text of the classes.
+    loose |= {_SAME_VALUE[folded(label)]: at for label, at in exact.items() if folded(label) in _SAME_VALUE}
     loose |= {folded(label): at for label, at in exact.items()}
     found = [exact.get(verdict, loose.get(folded(verdict), NO_CLASS)) for verdict in verdicts.tolist()]
     return np.array([*found, NO_CLASS])
