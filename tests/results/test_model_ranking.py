@@ -346,3 +346,9 @@ def test_real_models(data):
     ranking = od.compare(frames["3_Linear"].target, proba={name: x.prediction for name, x in frames.items()}).ranking
     assert ranking.winner == "5_Default_Xgboost"
     assert [(entry.best, entry.worst) for entry in ranking[3:]] == [(4, 5), (4, 5), (6, 6)]
+
+
+def test_models_without_an_item_in_common_are_not_told_to_drop():
+    long = {"model": ["a", "a", "b", "b"], "item": [1, 2, 3, 4], "label": [0, 1, 0, 1], "pred": [0, 1, 0, 1]}
+    with pytest.raises(od.InputError, match="No id has a row for every one of 'a', 'b'"):
+        od.compare("label", "pred", model="model", id="item", data=long, missing="drop")

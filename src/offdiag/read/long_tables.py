@@ -101,7 +101,12 @@ def _aligned(parts: Mapping[str, tuple[Batch, Array]], *, drop: bool) -> tuple[d
         }
     every = {_where(name, run): own for name in models for run, own in models[name].items()}
     shared = np.logical_and.reduce([own.rows >= 0 for own in every.values()])
-    if not (shared.all() or (drop and shared.any())):
+    if not shared.any():
+        raise DifferentRowsError(
+            f"No id has a row for every one of {', '.join(list(every)[:6])}{', ...' * (len(every) > 6)}, so nothing "
+            "can be compared. Check how the names and the ids are spelt."
+        )
+    if not (shared.all() or drop):
         raise _lacking(items, every)
     # In the order of the first model's rows.
     order = np.flatnonzero(shared)[next(iter(every.values())).rows[shared].argsort()]
