@@ -102,3 +102,17 @@ def test_display_names_are_found_too():
 def test_a_bad_pattern_is_refused(extract):
     with pytest.raises(od.InputError, match="extract is"):
         od.evaluate(["a"], ["a"], extract=extract)
+
+
+@pytest.mark.parametrize("extract", ["True", "true", "Words"])
+def test_the_command_lines_spellings_of_words_are_no_patterns(extract):
+    assert found("Answer: B", LETTERS, extract) == "B"
+
+
+def test_a_pattern_that_finds_nothing_gets_a_note():
+    def remarked(pattern):
+        report = od.evaluate(["A", "B"], ["answer: A", "answer: B"], extract=pattern)
+        return any("found a class in no answer" in note for note in report.notes)
+
+    assert remarked(r"Answer: (\w+)")
+    assert not remarked(r"answer: (\w+)")

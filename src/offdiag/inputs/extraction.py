@@ -85,6 +85,9 @@ def checked_pattern(value: Any) -> str | None:
         return f"(?{flags}){value.pattern}" if flags else value.pattern
     if not isinstance(value, str) or not value:
         raise InputError(f"{called('extract')} is {quoted(value)}. It takes {WHOLE_WORDS!r}, or a regular expression.")
+    # As a command line spells True.
+    if value.casefold() in (WHOLE_WORDS, "true"):
+        return WHOLE_WORDS
     try:
         re.compile(value)
     except (re.error, RecursionError, OverflowError) as error:

@@ -12,7 +12,7 @@ from offdiag.arrays import Array, Label, object_array
 from offdiag.errors import InputError, called, listed, option, quoted, suggestion, worded
 from offdiag.inputs.assumptions import ASSUMED_COLUMNS
 from offdiag.inputs.coding import MISSING, NEGATIVE, is_text, plain_label, vocabulary
-from offdiag.inputs.extraction import extractor
+from offdiag.inputs.extraction import WHOLE_WORDS, extractor
 from offdiag.inputs.layout import Layout, of_model
 from offdiag.inputs.options import ByLabel, Options, TaskName
 from offdiag.inputs.scores import columns_do_not_fit, default_positive
@@ -147,6 +147,9 @@ def classes_of(state: State, options: Options) -> Classes:
         lookup[list(extracted)] = list(extracted.values())
     if extracted:
         unknown = np.setdiff1d(unknown, list(extracted)).astype(int)
+    if len(unknown) and not extracted and options.extract not in (None, WHOLE_WORDS):
+        words = option("extract", WHOLE_WORDS)
+        notes = [*notes, f"The pattern {quoted(options.extract)} found a class in no answer. Check it, or try {words}."]
     if layout.judged:
         check_invalid_answers(state, options, labels.tolist(), state.vocab["class"][unknown])
     seen[MISSING] |= len(unknown) > 0
