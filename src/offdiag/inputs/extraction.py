@@ -23,7 +23,8 @@ _TOKEN = re.compile(
     rf"|(?:[a-z]\.){{2,}}|{_LETTER}+(?:'{_LETTER}+)*|[^\s_-]"
 )
 _NEGATIONS = frozenset(["not", "non", "no", "never", "neither", "nor", "cannot", "hardly", "without", *"不非没无未"])
-_NEGATIONS |= {"unlikely", "isnt", "wasnt", "dont", "doesnt", "cant", "wouldnt"}
+_NEGATIONS |= {"unlikely", "isnt", "wasnt", "dont", "doesnt", "cant", "wouldnt", "except"}
+_NEGATING_PAIRS = frozenset(["anything but", "far from", "other than"])
 # These may stand between a negation and what it denies, as in "not a very positive".
 _FILLERS = frozenset(
     [
@@ -71,6 +72,8 @@ _DENIAL = re.compile(
 _OUT_OF = re.compile(r"(?:[0-9] ?/ ?|\bout of )\Z", re.IGNORECASE)
 # A word in quotes or in bold, or a price.
 _MARKED_WORD = re.compile(r""" [*`'"“‘$]+\w""")
+# As in "I, as an AI, cannot" or "I, for one, think".
+_ASIDE = re.compile(r", (?:as an? |for one\b|however\b|personally\b|too\b)")
 # After "A", "I" or "no", these show that it is an answer, and no article, pronoun or determiner.
 _AFTER_AN_ANSWER = frozenset(["is", "was", "because", "since", "as", "seems", "and", "or", "it", "the", "this", "that"])
 _FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x", re.ASCII: "a"}
@@ -182,6 +185,8 @@ def _may_be_ordinary_word(tokens: list[re.Match[str]], at: int) -> bool:
         return False
     if word.islower() and _MARKED_WORD.match(text, tokens[at].end()):
         return True
+    if word == "I" and _ASIDE.match(text, tokens[at].end()):
+        return True
     following = tokens[at + 1]
     if text[tokens[at].end() : following.start()] != " " or not following[0][0].isalnum():
         return False
@@ -201,6 +206,8 @@ def _surely_ordinary(token: re.Match[str], spellings: Mapping[str, Label]) -> bo
 
 def _is_negated(keys: list[str], at: int) -> bool:
     before = [key for key in keys[max(0, at - 4) : at] if key not in _FILLERS]
+    if " ".join(before[-2:]) in _NEGATING_PAIRS:
+        return True
     return bool(before) and (before[-1] in _NEGATIONS or before[-1].endswith("n't"))
 
 

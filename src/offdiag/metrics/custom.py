@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 COUNTS = {"tp", "fp", "fn", "tn"}
 PROBABILITIES = {"proba", "y_proba", "y_prob"}
 RAW_SCORES = {"scores", "y_score"}
-_LOSS = re.compile(r"(?:\A|_)(?:loss|err|errors?|cost)(?:_rate)?\Z")
+_LOSS = re.compile(r"(?!neg_|negative_)(?:.*_)?(?:loss|err|errors?|cost)(?:_rate)?")
 UNBOUNDED = (-math.inf, math.inf)
 _own: dict[str, Callable[..., Any]] = {}
 Range = tuple[float, float]
@@ -92,7 +92,7 @@ def metric_names(metrics: Any) -> list[str] | None:
     for entry in metrics if isinstance(metrics, Iterable) and not isinstance(metrics, str) else [metrics]:
         if callable(entry) and entry not in _own.values():
             # As scikit-learn names its functions.
-            metric(entry, higher_is_better=not _LOSS.search(getattr(entry, "__name__", "")))
+            metric(entry, higher_is_better=not _LOSS.fullmatch(getattr(entry, "__name__", "")))
         names.append(next(name for name, own in _own.items() if own is entry) if callable(entry) else entry)
     return names
 
