@@ -4,6 +4,8 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
+from sklearn.metrics import jaccard_score, log_loss
 
 import offdiag as od
 from offdiag.cli import run
@@ -265,3 +267,30 @@ def test_masks_added_to_plain_pixels_are_refused_with_the_cause():
     tally = od.Tally(task="multiclass").update(TRUTH.ravel(), PRED.ravel())
     with pytest.raises(od.InputError, match="kept no images"):
         tally.update(TRUTH, PRED)
+
+
+@pytest.mark.parametrize("void", [255, -1])
+@pytest.mark.parametrize("route", ["kept", "spared", "tally"])
+def test_a_void_value_never_gets_the_channel_of_an_absent_class(route, void, monkeypatch):
+    def report(**options):
+        if route == "tally":
+            return od.Tally(metrics=["iou_pooled", "log_loss"], **options).update(truth, logits=LOGITS).report()
+        return od.evaluate(truth, logits=LOGITS, **options)
+
+    if route == "spared":
+        monkeypatch.setattr("offdiag.inputs.masks.FEW_SCORES", 0)
+    truth, known = np.where(TRUTH == 2, void, TRUTH), TRUTH != 2
+    with pytest.raises(od.InputError, match=f"the true masks hold {void}"):
+        report()
+    found = report(ignore=void)
+    assert found["iou_pooled"] == pytest.approx(jaccard_score(TRUTH[known], PRED[known], average="macro"))
+    if route != "spared":
+        proba = softmax(LOGITS.transpose(0, 2, 3, 1)[known], axis=1)
+        assert found["log_loss"] == pytest.approx(log_loss(TRUTH[known], proba, labels=[0, 1, 2]))
+
+
+def test_a_tally_joins_kept_scores_of_batches_with_and_without_a_class():
+    truth = np.concatenate([TRUTH[:3] % 2, TRUTH[3:]])
+    tally = od.Tally(metrics="log_loss").update(truth[:3], logits=LOGITS[:3]).update(truth[3:], logits=LOGITS[3:])
+    proba = softmax(LOGITS.transpose(0, 2, 3, 1).reshape(-1, 3), axis=1)
+    assert tally.report()["log_loss"] == pytest.approx(log_loss(truth.ravel(), proba))

@@ -11,7 +11,7 @@ from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, listed, option
 from offdiag.inputs.batch import ScoreKind
 from offdiag.inputs.coding import NEGATIVE, encode, vocabulary
-from offdiag.inputs.mask_shapes import Stacks
+from offdiag.inputs.mask_shapes import Stacks, laid_end_to_end
 from offdiag.inputs.options import Options
 from offdiag.inputs.predictions import predict
 from offdiag.inputs.scores import check_not_probabilities, check_sums, missing_rows, read_scores
@@ -33,6 +33,23 @@ def channel_classes(truth: Array, channels: int, options: Options, what: str) ->
             f"{option('labels')} with the classes in the order of the channels, or {option('ignore')} for void pixels."
         )
     return classes
+
+
+def kept_scores(
+    scores: Stacks, truth: Array, options: Options, what: str
+) -> tuple[Array | dict[Label, Array], tuple[Label, ...]]:
+    """A row for each pixel, and the classes of the channels where they go by their numbers.
+
+    A table's columns go to the classes that occur, in order. That would give a void value an absent class's channel.
+    """
+    channels = scores[0].shape[-1]
+    rows = laid_end_to_end(scores, channels)
+    if channels == 1 or options.labels is not None or truth.dtype.kind not in "biuf":
+        return rows, ()
+    classes = channel_classes(truth, channels, options, what)
+    if set(classes) <= {*encode(truth, "y_true").values.tolist(), *options.ignore}:
+        return rows, classes
+    return dict(zip(classes, rows.T, strict=True)), classes
 
 
 def decided(scores: Stacks, kind: ScoreKind, classes: tuple[Label, ...], options: Options, what: str) -> Array:

@@ -13,7 +13,7 @@ from offdiag.errors import InputError, called, listed, option
 from offdiag.inputs import mask_shapes as shapes
 from offdiag.inputs.batch import Batch, Masks, Outputs
 from offdiag.inputs.containers import as_array, library_of, lone_column, one_or_several, row_count
-from offdiag.inputs.mask_scores import channel_classes, decided
+from offdiag.inputs.mask_scores import channel_classes, decided, kept_scores
 from offdiag.inputs.mask_shapes import Stacks, are_masks
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import natural_key
@@ -45,7 +45,8 @@ def laid_flat(batch: Batch, options: Options, *, streaming: bool, needs_scores: 
         own, what = options.for_model(name), batch.called(outputs.kind or "", name)
         outputs = replace(outputs, pred=flat[batch.called("y_pred", name)])
         if what in scored and (keeps or not can_spare_scores(outputs, scored[what], own)):
-            outputs = replace(outputs, scores=shapes.laid_end_to_end(scored[what], scored[what][0].shape[-1]))
+            kept, channels = kept_scores(scored[what], as_array(flat["y_true"]), own, what)
+            outputs, classes = replace(outputs, scores=kept), channels or classes
         elif what in scored and outputs.kind and outputs.pred is None:
             classes = channel_classes(as_array(flat["y_true"]), scored[what][0].shape[-1], own, what)
             outputs, thresholded = Outputs(decided(scored[what], outputs.kind, classes, own, what)), True
