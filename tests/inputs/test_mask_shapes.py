@@ -294,3 +294,23 @@ def test_a_tally_joins_kept_scores_of_batches_with_and_without_a_class():
     tally = od.Tally(metrics="log_loss").update(truth[:3], logits=LOGITS[:3]).update(truth[3:], logits=LOGITS[3:])
     proba = softmax(LOGITS.transpose(0, 2, 3, 1).reshape(-1, 3), axis=1)
     assert tally.report()["log_loss"] == pytest.approx(log_loss(truth.ravel(), proba))
+
+
+@pytest.mark.parametrize("axis", [1, -1])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_colours_are_refused_with_transparency_and_with_their_channels_first(channels, axis):
+    palette = np.array([[0, 0, 0, 255], [128, 0, 0, 255], [0, 128, 0, 255]], np.uint8)[:, :channels]
+    truth, pred = (np.moveaxis(palette[masks.repeat(2, 1)], -1, axis) for masks in (TRUTH, PRED))
+    with pytest.raises(od.InputError, match="colour"):
+        od.evaluate(truth, pred)
+    volumes = od.evaluate(truth[:, None], pred[:, None], class_axis=1)
+    assert volumes["accuracy"] == pytest.approx((truth == pred).mean())
+
+
+def test_black_and_white_predictions_are_refused_beside_a_truth_of_0_and_1():
+    truth, pred = (TRUTH == 1).astype(np.uint8), (PRED == 1) * 255
+    with pytest.raises(od.InputError, match="pass y_pred > 0"):
+        od.evaluate(truth, pred)
+    mended = od.evaluate(truth, pred > 0, task="binary")
+    assert mended["iou_pooled"] == pytest.approx(jaccard_score(truth.ravel(), pred.ravel() > 0))
+    assert od.evaluate(truth, pred, labels=[0, 1, 255])["recall", 1] == 0

@@ -15,6 +15,8 @@ from offdiag.inputs.containers import as_array, unwrap
 Stacks = list[Array]
 # Palettes have channels this bright, while class numbers seldom go so high.
 BRIGHT = 128
+# How many channels a picture has, without and with transparency.
+COLOUR_CHANNELS = (3, 4)
 
 
 def is_list_of_masks(column: Any) -> bool:
@@ -106,10 +108,13 @@ def refuse_one_hot(stacks: Stacks, what: str) -> None:
 
 
 def refuse_colours(stacks: Stacks, ignore: Sequence[Label], what: str) -> None:
-    """Pictures with a colour for each class would pass for volumes of three slices."""
-    if stacks[0].ndim != 4 or any(stack.shape[-1] != 3 or stack.dtype.kind not in "iuf" for stack in stacks):
+    """Pictures with a colour for each class would pass for volumes of three or four slices."""
+    if stacks[0].ndim != 4 or any(stack.dtype.kind not in "iuf" for stack in stacks):
         return
-    for image in (image for stack in stacks for image in stack):
+    axes = [axis for axis in (1, -1) if all(stack.shape[axis] in COLOUR_CHANNELS for stack in stacks)]
+    for image in (image for axis in axes for stack in stacks for image in np.moveaxis(stack, axis, -1)):
+        if image.max(initial=0) < BRIGHT:
+            continue
         coloured = image[(image != image[..., :1]).any(axis=-1)]
         if any(value >= BRIGHT and value not in ignore for value in np.unique(coloured).tolist()):
             raise InputError(

@@ -33,6 +33,11 @@ def check_numbering_of_masks(sides: Sides, true: set[Any], said: set[Any]) -> li
             f"The true masks hold 0 and 255, and the predicted ones {listed(sorted(said))}. If 255 is the foreground, "
             f"pass y_true > 0 as the truth. If it marks pixels with no label, pass {option('ignore', 255)}."
         )
+    if is_black_and_white(said) and true == {0, 1}:
+        raise InputError(
+            "The true masks hold 0 and 1, and the predicted ones 0 and 255. If 255 is the foreground, pass y_pred > 0 "
+            f"as the prediction. If it is a third class, list all in {option('labels')}."
+        )
     found = f"The true masks hold {listed(sorted(true), 3)}, and the predicted ones {listed(sorted(said), 3)}"
     refusal = InputError(
         f"{found}, and they agree far better if they number the classes differently. Number them alike, or list all "
