@@ -118,7 +118,7 @@ def test_rules_rankings_slices_periods_and_histories(cluster):
 def test_every_format_has_the_rule_and_the_worst_images(tmp_path):
     ids = [f"<b>{at}" for at in range(24)]
     report = od.evaluate(TRUTH, PRED, id=ids)
-    assert str(report).startswith(f"Mean IoU is {report['iou_pooled']:.3f} pooled")
+    assert str(report).startswith(f"Mean IoU is {report['iou_pooled']} pooled and {report['iou_per_image']} as")
     worst = report.images.worst(1)[0]["image"]
     for suffix in ("txt", "md", "html"):
         report.save(tmp_path / f"report.{suffix}")

@@ -95,3 +95,26 @@ def test_labels_and_spans_name_their_own_errors():
     assert summary(sets)[-1] == "Its costliest error is to miss y: 2 of 3 errors."
     tags = od.evaluate([["B-PER", "I-PER", "O", "B-LOC"]] * 2, [["B-PER", "O", "O", "B-LOC"]] * 2, task="spans")
     assert summary(tags)[-1] == "Its costliest error is a wrong boundary on PER: 2 of 2 errors."
+
+
+def masks_with_a_small_class_drawn_too_large():
+    """Of 100 pixels, 10 of the background's 80 are taken for class 2, which has 4. One of class 1's 16 is missed."""
+    truth, pred = np.repeat([0, 1, 2], [80, 16, 4]), np.repeat([2, 0, 1, 2], [10, 71, 15, 4])
+    return (np.tile(side.reshape(10, 10), (30, 1, 1)) for side in (truth, pred))
+
+
+def test_the_worst_class_of_masks_goes_by_iou():
+    worst = summary(od.evaluate(*masks_with_a_small_class_drawn_too_large()))[1]
+    assert worst.startswith(f"Its worst class is 2, with IoU {4 / 14:.3f} [")
+
+
+def test_the_background_of_binary_masks_is_not_called_the_worst_class():
+    truth, pred = masks_with_a_small_class_drawn_too_large()
+    report = od.evaluate(truth == 2, pred == 2, task="binary")
+    assert summary(report)[0].startswith(f"IoU is {4 / 14:.3f} [")
+    assert "worst class" not in " ".join(summary(report))
+
+
+def test_the_opening_of_a_few_masks_marks_its_intervals_as_not_reliable():
+    truth, pred = masks_with_a_small_class_drawn_too_large()
+    assert summary(od.evaluate(truth[:3], pred[:3]))[0].count("]?") == 4

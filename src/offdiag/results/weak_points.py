@@ -88,8 +88,13 @@ def _ranking_metric(report: Measured) -> str | None:
     if not sample.predicts and sample.classes.task == "binary":
         # Scores rank one class against the other, so neither is the worse.
         return None
+    masks = sample.layout.image_key is not None
+    if masks and sample.classes.positive_label is not None:
+        # Only the foreground counts.
+        return None
     usable = [name for name in selection.table_metrics(sample) if _ranks_classes(lookup(name), sample.predicts)]
-    for name in ("iou_pooled", "recall"):
+    # Among pixels, a small class can be found in full and still be drawn many times too large.
+    for name in ("iou", "jaccard", "recall") if masks else ("recall",):
         if name in usable:
             return name
     return usable[0] if usable else None

@@ -6,7 +6,7 @@ import math
 
 from offdiag.render.blocks import Grid
 from offdiag.render.documents.grids import all_fitted, see_all
-from offdiag.render.numbers import amount, number
+from offdiag.render.numbers import amount, digits_for, number, with_interval
 from offdiag.results.facts import Facts
 from offdiag.results.report import Report
 
@@ -18,7 +18,8 @@ def overlap_lines(report: Report) -> list[str]:
     names = ("iou_pooled", "iou_per_image", "dice_pooled", "dice_per_image")
     if not all(name in report.headline and not math.isnan(report.headline[name]) for name in names):
         return []
-    iou, each_iou, dice, each_dice = (number(report.headline[name].value) for name in names)
+    estimates = [report.headline[name] for name in names]
+    iou, each_iou, dice, each_dice = (with_interval(x, digits_for(estimates)) for x in estimates)
     subject = "Mean IoU" if report.positive is None else "IoU"
     return [f"{subject} is {iou} pooled and {each_iou} as the mean over images; Dice is {dice} and {each_dice}."]
 
