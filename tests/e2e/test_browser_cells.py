@@ -127,3 +127,27 @@ def test_a_column_has_one_number_of_digits_and_hides_no_near_miss(visit):
     pred[0], pred[4000:5000], pred[8000:9000] = 1, 2, 1
     shown = texts(visit(od.evaluate(truth, pred)), '[data-noun="classes"] tbody td:nth-of-type(3) b')
     assert shown == ["0.9998", "0.7500", "0.7500"]
+
+
+@pytest.mark.parametrize("more", [0, 40])
+def test_types_of_spans_have_views_and_kinds_of_error_have_none(visit, more):
+    others = [[f"B-T{at}"] for at in range(more)]
+    truth, pred = [["B-PER", "I-PER", "O"]] * 4, [["B-PER", "O", "B-PER"], *[["B-PER", "I-PER", "O"]] * 3]
+    page = visit(od.evaluate(truth + others, pred + others, task="spans"))
+    assert not {"(none)", "(boundary)"} & {*texts(page, "[data-opens]"), *texts(page, "option")}
+    page.get_by_role("button", name="(none) → PER").click()
+    said = top(page).inner_text()
+    assert "1 span: 20.0%" in said
+    assert "of the true class" not in said
+    assert texts(top(page), ".links button") == ["About class PER"]
+    top(page).get_by_role("button", name="Close").click()
+    page.locator('[data-noun="types"]').get_by_role("button", name="PER", exact=True).click()
+    assert re.search(r"recall is 75\.0% .* precision is 60\.0%", top(page).inner_text())
+
+
+def test_a_table_of_labels_with_their_thresholds_fits_a_wide_screen(visit, data):
+    folder = data / "ecg_multilabel"
+    cuts = [0.124, 0.07, 0.05, 0.278, 0.390, 0.174]
+    report = od.evaluate(data=folder / "model_1.npy", truth_file=folder / "gold_standard.csv", threshold=cuts)
+    table = visit(report, viewport={"width": 1280, "height": 800}).locator('[data-noun="labels"] .scroll')
+    assert table.evaluate("box => box.scrollWidth - box.clientWidth") <= 0

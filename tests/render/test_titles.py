@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import offdiag as od
@@ -73,3 +74,13 @@ def test_the_reason_for_listing_no_rows_names_no_folder(tmp_path):
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "run.csv changed after it was counted" in page
     assert tmp_path.name not in page
+
+
+def test_a_metric_is_explained_as_its_task_computes_it():
+    sets = od.evaluate([[1, 0, 1], [0, 1, 1]], proba=[[0.5] * 3] * 2)
+    assert sets["brier"] == 0.25
+    assert "summed over classes" not in sets.render("html")
+    masks = np.arange(24).reshape(2, 3, 4) % 2
+    assert "over the classes" not in od.evaluate(masks, masks, task="binary").render("html")
+    assert "over the classes" in od.evaluate(masks, masks, task="multiclass").render("html")
+    assert "Of the predicted spans" in od.evaluate([["B-PER"]], [["B-PER"]], task="spans").render("html")

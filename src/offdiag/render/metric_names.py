@@ -36,6 +36,23 @@ QUALIFIERS = {
     "linear": "linear",
     "quadratic": "quadratic",
 }
+# Where the usual line would be untrue of a task. Those of binary masks go under "foreground".
+TASK_MEANINGS = {
+    "multilabel": {
+        "accuracy": "The share of rows in which every label is right.",
+        "brier": "The mean squared error of the probabilities, over every label of every row.",
+    },
+    "spans": {
+        "precision": "Of the predicted spans, the share that match a true one exactly.",
+        "recall": "Of the true spans, the share that are found exactly.",
+    },
+    "foreground": {
+        "iou_pooled": "The foreground's IoU, of all pixels together.",
+        "iou_per_image": "The mean over images of the foreground's IoU.",
+        "dice_pooled": "The foreground's Dice, of all pixels together.",
+        "dice_per_image": "The mean over images of the foreground's Dice.",
+    },
+}
 
 
 def readable(name: str) -> str:
@@ -52,13 +69,19 @@ def heading(name: str) -> str:
     return words[:1].upper() + words[1:] if metric_named(name).built_in else words
 
 
-def meaning(name: str) -> str:
+def meaning(name: str, task: str = "") -> str:
     """One line. That of an average also says what is averaged."""
+
+    def line(of: str) -> str:
+        metric = metric_named(of)
+        special = TASK_MEANINGS.get(task, {}).get(metric.alias_of or metric.name) if metric.built_in else None
+        return special or _first_sentence(metric.meaning)
+
     own = metric_named(name).meaning
     base, colon, how = own.partition(": ")
     if colon and name != base and base in (name.rpartition("_")[0], name.partition("_")[2]):
-        return f"{_first_sentence(metric_named(base).meaning)} Here, {how}".strip()
-    return _first_sentence(own)
+        return f"{line(base)} Here, {how}".strip()
+    return line(name)
 
 
 def _first_sentence(text: str) -> str:

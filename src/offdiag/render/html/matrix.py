@@ -158,6 +158,9 @@ def _class_view(
         outlying = [(place[true], place[pred], amount) for true, pred, amount in entries]
         view["outlying"] = _described(facts, rest, added, added) | {"cells": outlying}
         placed = placed + outlying
+    if facts.spans:
+        # The matrix ends with a place for wrong boundaries and one for no span.
+        view["errorKinds"] = [at for at, position in enumerate(positions) if position >= facts.class_count - 2]
     return view, {f"{row},{column}": (positions[row], positions[column], float(x)) for row, column, x in placed}
 
 

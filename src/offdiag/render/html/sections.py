@@ -177,7 +177,10 @@ def _diagnosis(diagnosis: Diagnosis, document: Document, calls: Calls) -> Iterat
 
 def _tiles(report: Report) -> list[Part]:
     headline, digits = report.headline, digits_for(report.headline.values())
-    figures = [(name, heading(name), meaning(name), figure(x, own_span(name), digits)) for name, x in headline.items()]
+    task = "foreground" if Facts(report).by_image and report.positive is not None else report.task
+    figures = [
+        (name, heading(name), meaning(name, task), figure(x, own_span(name), digits)) for name, x in headline.items()
+    ]
     return [Tiles(figures)] if figures else []
 
 

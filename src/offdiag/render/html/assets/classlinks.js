@@ -40,7 +40,7 @@ function linkClassNames() {
   for (const table of document.querySelectorAll(".table")) {
     const titles = [...table.querySelectorAll("thead th")].map((title) => title.textContent);
     let selector = null;
-    if (table.matches('[data-noun="classes"], [data-noun="labels"], .key, .key *')) selector = "tbody th";
+    if (table.matches('[data-noun="classes"], [data-noun="labels"], [data-noun="types"], .key, .key *')) selector = "tbody th";
     else if (titles[0] === "true" && titles[1] === "predicted") selector = "tbody td:nth-child(-n + 2)";
     const openers = selector && openersFor(table);
     if (openers) table.querySelectorAll(selector).forEach((node) => makeLink(node, openers));

@@ -23,6 +23,7 @@ function shareInterval(matrix, row, column, mode, stop = null) {
 }
 
 function shareCell(matrix, row, column, mode) {
+  if (!hasShare(matrix.view, row, column, mode)) return element("td");
   const interval = element("small", {}, shareInterval(matrix, row, column, mode));
   return element("td", { class: "number" }, percent(matrix.own.value(row, column, mode)), " ", interval);
 }
@@ -49,8 +50,13 @@ function withOutlying(view) {
   return { ...view, ...joined, totals, drawn: view.names.length, outlying: null };
 }
 
-// The column of missing predictions is no class.
-const isClass = (view, at) => at < view.real || at >= view.drawn;
+// Among spans, the places for a wrong boundary and for no span are kinds of error.
+const isErrorKind = (view, at) => view.errorKinds?.includes(at);
+
+// Neither they nor the column of missing predictions are classes.
+const isClass = (view, at) => (at < view.real || at >= view.drawn) && !isErrorKind(view, at);
+
+const hasShare = (view, row, column, mode) => !isErrorKind(view, { true: row, pred: column }[mode]);
 
 function cellRows({ data, view }, row, column, count) {
   if (data.multilabel && !row && !column) return [remark("Rows that rightly lack a label are not listed.")];
@@ -76,7 +82,7 @@ function stopRows({ data, view: { stops } }, row, column, count, stop) {
 function cellFacts(matrix, row, column, stop) {
   const { data } = matrix;
   const numbers = stop === null ? matrix.own : matrix.numbers;
-  const modes = Object.keys(SHARES);
+  const modes = Object.keys(SHARES).filter((mode) => hasShare(matrix.view, row, column, mode));
   const intervals = modes.map((mode) => shareInterval(matrix, row, column, mode, stop));
   const share = (mode, at) => [percent(numbers.value(row, column, mode)), intervals[at], SHARES[mode]];
   const shares = modes.map((mode, at) => share(mode, at).filter(Boolean).join(" ")).join(", ");
@@ -145,7 +151,8 @@ function classSide(matrix, at, side) {
     return element("tr", {}, cellsOfLine, shareCell(matrix, row, column, mode));
   };
   const all = link(sizeOf(data, total), () => openDialog(title, ...mistakenRows(matrix, at, side, cells, total)));
-  const spread = rest ? "" : `, in ${amount(cells.length)} ${cells.length === 1 ? "class" : "classes"}`;
+  const onlyClasses = !rest && !cells.some((cell) => isErrorKind(view, cell[1 - side]));
+  const spread = !onlyClasses ? "" : `, in ${amount(cells.length)} ${cells.length === 1 ? "class" : "classes"}`;
   const unit = data.weighted ? "weight" : `${data.noun}s`;
   return element(
     "section",

@@ -129,7 +129,7 @@ class Matrix {
 // Headings open their class. They take no stop of the Tab key, since a cell's dialog leads to both its classes.
 function linkHeadings(matrix, headings, classes) {
   headings.forEach((heading, place) => {
-    if (matrix.data.multilabel || !matrix.own || classes[place] >= matrix.view.real) return;
+    if (matrix.data.multilabel || !matrix.own || !isClass(matrix.view, classes[place])) return;
     filled(heading, { "data-opens": "class", onclick: () => openClass(matrix, classes[place]) }, []);
   });
 }
@@ -157,7 +157,8 @@ function commonestConfusions(matrix, mistakes) {
 
 function classFinder(matrix) {
   const names = matrix.view.names.slice(0, matrix.view.real);
-  const options = names.map((name, at) => [name, at]).sort(([a], [b]) => collator.compare(a, b));
+  const classes = names.map((name, at) => [name, at]).filter(([, at]) => isClass(matrix.view, at));
+  const options = classes.sort(([a], [b]) => collator.compare(a, b));
   const go = ({ target }) => {
     if (!target.value) return;
     matrix.moveTo(+target.value, +target.value, true);
