@@ -141,3 +141,29 @@ def test_a_header_in_a_comment_names_the_columns(tmp_path):
     (tmp_path / "a.conll").write_text("# token pred gold\nAnn B-PER B-PER\nmet O O\nBo O B-PER\n\nIt O O\n")
     report = od.evaluate(data=tmp_path / "a.conll", task="spans")
     assert (report["precision_micro"], report["recall_micro"]) == (1, 0.5)
+
+
+@pytest.mark.parametrize("header", ["word bert label", "word hyp ref", "word system ner", "# word bert gold"])
+def test_a_header_that_may_put_the_truth_last_is_not_read_in_the_usual_order(write, header):
+    path = write(f"{header}\n" + text((0, 2, 1)))
+    with pytest.raises(od.InputError, match="Name each, with y_true= and y_pred="):
+        f1(path)
+    *_, pred, truth = header.split()
+    assert od.evaluate(truth, pred, data=path, task="spans")["recall_micro"] == pytest.approx(3 / 5)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"), [("word label bert", (0, 1, 2)), ("# global.columns = FORM PRED GOLD", (0, 2, 1))]
+)
+def test_headers_that_show_the_order(write, header, columns):
+    assert od.evaluate(data=write(f"{header}\n" + text(columns)), task="spans")["recall_micro"] == pytest.approx(3 / 5)
+
+
+def test_beside_a_file_of_true_tags_the_last_column_must_look_like_the_prediction(write):
+    gold = write(text((0, 1)), "gold.txt")
+    with_chunks = re.sub(r"(?m)(?<=.)$", " B-NP", text((0, 2)))
+    for content, doubt in [(text((0, 2, 1)), "the same as the truth"), (with_chunks, "shares no type")]:
+        with pytest.raises(od.InputError, match=f"{doubt}.*y_pred=2"):
+            f1(write(content), truth_file=gold)
+        assert f1(write(content), truth_file=gold, y_pred=2) == pytest.approx(F1)
+    assert f1(write(text((0, 1, 1))), truth_file=gold) == 1

@@ -16,6 +16,8 @@ from offdiag.read.names import parse_name
 # These first fields mark a break between documents or sentences, and are no tokens.
 _BREAKS = ("-DOCSTART-", "-X-")
 _SETTING = re.compile(r"#\s*[\w.]+ = ")
+# CoNLL-U Plus names its columns in this setting.
+_COMMENT_START = re.compile(r"^#+\s*(global\.columns = )?")
 _LINES_LOOKED_AT = 20
 # More lines than this with no blank one are likelier a table than a sentence.
 _LONGEST_LONE_SENTENCE = 500
@@ -127,9 +129,12 @@ def read_conll(text: TextFile) -> Conll:
 def _commented_header(text: TextFile, width: int) -> list[str]:
     """The names in a first line such as `# token pred gold`. Passing over it could swap the two sides."""
     first = next(line for _, line in _stripped(text) if line)
-    names = _by_spaces(first.lstrip("#")) if first.startswith("#") else []
-    roles = {parse_name(name).role for name in names}
-    return names if len(names) == width and "pred" in roles and roles & {"truth", "label"} else []
+    names = _by_spaces(_COMMENT_START.sub("", first)) if first.startswith("#") else []
+    if len(names) != width:
+        return []
+    roles = [parse_name(name).role for name in names]
+    names_both = "pred" in roles and ("truth" in roles or "label" in roles)
+    return names if names_both or (width > 2 and roles[-1] == "truth") else []
 
 
 def _is_comment(line: str, fields: list[str], width: int) -> bool:

@@ -18,6 +18,7 @@ from offdiag.read.formats.text import TextFile
 from offdiag.read.names import parse_name
 from offdiag.read.reading import Counted, Request
 from offdiag.read.spans.conll import Conll, is_tag, looks_like_conll, read_conll
+from offdiag.read.spans.tables import names_tags
 from offdiag.read.workspace import Workspace
 from offdiag.tally.counting import count
 
@@ -81,7 +82,9 @@ def count_conll(files: ModelFiles, request: Request) -> Counted | None:
     preds = {name: _last(read[shards], given.models[name].pred, "y_pred") for name, shards in files.models.items()}
     truth, *others = [_true_file(read[files.truth], given.truth)] if files.truth else _truths(preds, given.truth)
     for name, side in preds.items():
-        if given.models[name].pred is None and not files.truth:
+        if given.models[name].pred is None and files.truth:
+            _check_last_is_prediction(side, truth)
+        elif given.models[name].pred is None:
             _check_one_model(side, [truth, *others])
     for side in (truth, *others, *preds.values()):
         _check_tags(side, request.options)
@@ -194,6 +197,7 @@ def _truths(preds: dict[str, Side], given: Any) -> list[Side]:
             truth = _unrivalled(Side(shards, before))
             _check_one_kind(truth, pred)
             _check_not_nested(truth, pred)
+            _check_header_agrees(truth, pred)
         if truth is not None and truth.column == pred.column and (given is None or len(preds) == 1):
             raise InputError(
                 f"Column {pred.described} of {pred.name} would be both the truth and the prediction. Name each, with "
@@ -220,6 +224,37 @@ def _check_one_model(pred: Side, truths: list[Side]) -> None:
                 f"Columns {other.described} and {pred.described} of {pred.name} could both be the prediction. Choose "
                 f"one with {option('y_pred')}."
             )
+
+
+def _check_last_is_prediction(pred: Side, truth: Side) -> None:
+    """Beside a file of true tags, a model's file may still end in a copy of them, or in tags of another kind."""
+    if pred.shards is truth.shards or _named(pred.shards, None, "y_pred"):
+        return
+    true_tags, true_types = truth.cells(), truth.types()
+    if pred.cells() == true_tags:
+        doubt = "is the same as the truth"
+    elif true_types.isdisjoint(pred.types()) and pred.types():
+        doubt = "shares no type with the truth"
+    else:
+        return
+    for other in (Side(pred.shards, at) for at in range(pred.column)):
+        if _holds_tags(other.shards, other.column) and other.types() & true_types and other.cells() != true_tags:
+            raise InputError(
+                f"Column {pred.described} of {pred.name} {doubt}, so the prediction may be column {other.described}. "
+                f"Name it, as in {option('y_pred', other.column + 1)}."
+            )
+
+
+def _check_header_agrees(truth: Side, pred: Side) -> None:
+    """Under a header such as "word bert label", the usual order would swap precision and recall."""
+    header = pred.shards[0].header
+    if not header or parse_name(header[pred.column]).role == "pred":
+        return
+    if not names_tags(header[truth.column]) or names_tags(header[pred.column]):
+        raise InputError(
+            f"The names of columns {truth.described} and {pred.described} of {pred.name} do not show that the truth "
+            f"comes first. Name each, with {option('y_true')} and {option('y_pred')}."
+        )
 
 
 def _check_one_kind(truth: Side, pred: Side) -> None:

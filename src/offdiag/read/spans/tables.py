@@ -16,7 +16,7 @@ from offdiag.read.bins import settle_for_source
 from offdiag.read.fields import Field, NoSuchColumnError, columns_of, described, is_index, one_column
 from offdiag.read.formats.paths import ModelFiles
 from offdiag.read.labels import slice_reader
-from offdiag.read.names import same_name, words
+from offdiag.read.names import parse_name, same_name, words
 from offdiag.read.opening import opened
 from offdiag.read.pipeline import slice_aliases
 from offdiag.read.plan import Plan, named_extras, unused_amounts, unused_columns
@@ -111,10 +111,15 @@ def _found(dataset: Dataset, taken: Sequence[Column], role: str, *, alone: bool)
     found = [column for column in free if column.role.role == role]
     if not found and alone:
         unclaimed = [column for column in free if column.role.role in (None, "label")]
-        found = [c for c in unclaimed if c.role.role == "label" or not _TAG_WORDS.isdisjoint(words(c.name))]
+        found = [column for column in unclaimed if names_tags(column.name)]
     if len(found) > 1:
         _not_found(dataset, "y_true" if role == "truth" else "y_pred")
     return found[0] if found else None
+
+
+def names_tags(name: str) -> bool:
+    """Whether a column's name is a usual one for tags, as "label" and "ner_tags" are."""
+    return parse_name(name).role == "label" or not _TAG_WORDS.isdisjoint(words(name))
 
 
 def _not_found(dataset: Dataset, what: str) -> Column:
