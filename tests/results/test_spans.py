@@ -291,3 +291,36 @@ def test_plots_of_many_types(kind, expected):
     names = [label.get_text() for label in spans(truth, pred).plot(kind).get_yticklabels()]
     assert any(expected in name for name in names)
     assert kind != "outcomes" or all(name.startswith("T") for name in names)
+
+
+@pytest.mark.parametrize(
+    ("truth", "pred"),
+    [
+        ([(0, 1, "B-PER"), (1, 2, "I-PER")], [(0, 1, "B-PER")]),
+        ([(0, 2, "PER")], [{"start": 0, "end": 2, "label": "B-PER"}]),
+        ([(0, 1, "PER"), (1, 2, "O")], [(0, 1, "O"), (1, 2, "O")]),
+    ],
+)
+def test_tokens_with_offsets_do_not_pass_for_spans(truth, pred):
+    with pytest.raises(od.InputError, match="single tokens with their tags"):
+        spans([truth], [pred])
+
+
+def test_types_may_look_like_tags():
+    truth, pred = [[(0, 1, "B-cell"), (2, 3, "T-cell")]], [[(0, 1, "B-cell")]]
+    assert spans(truth, pred)["f1_micro"] == pytest.approx(2 / 3)
+    truth[0].append((4, 5, "cell"))
+    assert spans(truth, pred, labels=["B-cell", "T-cell", "cell"])["f1_micro"] == pytest.approx(2 / 4)
+
+
+@pytest.mark.parametrize("sides", [(TRUTH, PRED), ([[(0, 1, "PER")]],) * 2])
+def test_a_bare_list_of_names_for_the_types_is_not_dropped(sides):
+    with pytest.raises(od.InputError, match="Map each type to its name"):
+        spans(*sides, names=["Place", "Firm", "Person"])
+    assert "Person" in str(spans(*sides, labels=["LOC", "ORG", "PER"], names=["Place", "Firm", "Person"]))
+
+
+def test_a_list_of_batches_is_told_to_join_them():
+    batches = [np.array([[-100, 1, 2, 0], [-100, 1, 0, 0]])] * 2
+    with pytest.raises(od.InputError, match="If these are batches, join them"):
+        spans(batches, batches, names=["O", "B-PER", "I-PER"], ignore=-100)

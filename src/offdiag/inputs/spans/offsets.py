@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from offdiag.arrays import Array
-from offdiag.errors import InputError, RowError, listed, quoted
+from offdiag.arrays import Array, Label
+from offdiag.errors import InputError, RowError, listed, option, quoted
 from offdiag.inputs.coding import plain_label
 from offdiag.inputs.containers import is_row
 from offdiag.inputs.spans.forms import Spans
+from offdiag.inputs.spans.tag_names import OUTSIDE, split_tag
 
 # The names under which annotation tools and pipelines keep a span's type.
 TYPE_KEYS = ("type", "label", "entity_group")
@@ -48,6 +49,24 @@ def read_offsets(items: Any, offsets: Array, what: str) -> tuple[Spans, list[str
     return spans, types
 
 
+def check_not_tokens(types: list[str], labels: Collection[Label]) -> None:
+    """Tokens with their offsets and tags would each count as a span. A lone "B-cell" is no sign of that."""
+    by_stem: dict[str, list[str]] = {}
+    for kind in types:
+        by_stem.setdefault(parts[1] if (parts := split_tag(kind)) else kind, []).append(kind)
+    tags = [kind for own in by_stem.values() if _tag_one_type(own) for kind in own] or {OUTSIDE}.intersection(types)
+    if not set(tags) <= set(labels):
+        raise InputError(
+            f"The spans have the types {listed(tags)}, so they look like single tokens with their tags. Pass a list "
+            f"of tags for each sentence, or join the tokens into whole spans. If they are types, list all in "
+            f"{option('labels')}."
+        )
+
+
+def _tag_one_type(kinds: list[str]) -> bool:
+    return len(kinds) > 1 and any(kind.startswith(("B-", "I-")) for kind in kinds)
+
+
 def _triple(item: Any, sentence: int, what: str) -> tuple[int, int, str]:
     parts: list[Any]
     if isinstance(item, Mapping):
@@ -57,6 +76,9 @@ def _triple(item: Any, sentence: int, what: str) -> tuple[int, int, str]:
         parts = [item.get("start"), item.get("end"), item[keys[0]] if keys else None]
     else:
         parts = list(item) if is_row(item) else []
+    if len(parts) > 3 and all(isinstance(part, Real) or getattr(part, "ndim", None) == 0 for part in parts):
+        remedy = ". Give one list for each sentence. If these are batches, join them or give a Tally one at a time."
+        raise RowError(what, "holds lists of numbers", sentence, remedy)
     if len(parts) != 3 or not all(map(_is_offset, parts[:2])) or (kind := plain_label(parts[2], what)) in (None, ""):
         raise RowError(what, f"holds {quoted(item)}", sentence, FORM)
     if not isinstance(kind, str):

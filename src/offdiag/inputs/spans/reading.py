@@ -16,9 +16,9 @@ from offdiag.inputs.options import Options
 from offdiag.inputs.spans import sentences
 from offdiag.inputs.spans.decoding import decode, type_of
 from offdiag.inputs.spans.forms import Spans, Tags
-from offdiag.inputs.spans.offsets import holds_spans, is_span, read_offsets
+from offdiag.inputs.spans.offsets import check_not_tokens, holds_spans, is_span, read_offsets
 from offdiag.inputs.spans.schemes import check_not_scrambled, facts_of, scheme_of, strict_scheme, well_formed
-from offdiag.inputs.spans.tag_names import OUTSIDE
+from offdiag.inputs.spans.tag_names import OUTSIDE, check_names_used
 from offdiag.inputs.spans.tags import read_tags
 from offdiag.inputs.weights import row_amounts
 
@@ -119,6 +119,7 @@ def _decoded(
             object_array(types), sides[0], tuple(sides[1:]), size, batch, {}, (None,) * len(sides), None, token_lists
         )
     tagged, kept = read_tags(items, options, sentence_name)
+    check_names_used(options)
     types = sorted({type_of(tag) for side in tagged.values() for tag in side.names if tag != OUTSIDE})
     decoded = [decode(side, types) for side in tagged.values()]
     weights = row_amounts(batch, size, -1).get("weight")
@@ -146,11 +147,13 @@ def _decoded(
 
 
 def _from_offsets(items: dict[str, tuple[Any, Array]], options: Options) -> tuple[list[str], list[Spans]]:
+    read = [read_offsets(*own, what) for what, own in items.items()]
     for name in ("scheme", "strict", "ignore"):
         if getattr(options, name):
             raise InputError(f"{called(name)} is about tags, and these spans are given by their offsets. Drop it.")
-    read = [read_offsets(*own, what) for what, own in items.items()]
     types = sorted({kind for _, own in read for kind in own})
+    check_not_tokens(types, options.labels or ())
+    check_names_used(options)
     position = {kind: code for code, kind in enumerate(types)}
     lookups = [np.array([position[kind] for kind in own], np.int32) for _, own in read]
     return types, [replace(spans, type=lookup[spans.type]) for (spans, _), lookup in zip(read, lookups, strict=True)]

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from offdiag.arrays import Label
+from offdiag.errors import InputError, called, worded
 from offdiag.inputs.options import Options
 
 OUTSIDE = "O"
@@ -37,6 +38,16 @@ def _names_tags(options: Options) -> bool:
     if not names or not all(is_number(label) for label, _ in names):
         return False
     return not isinstance(names[0][0], str) or any(split_tag(name) for _, name in names)
+
+
+def check_names_used(options: Options) -> None:
+    """Names for numbers are spent on reading the tags. Any that were meant for the types would vanish."""
+    if _names_tags(options) and not any(split_tag(name) for _, name in options.names or ()):
+        example = worded("names={'PER': 'Person'}", "--names PER=Person")
+        raise InputError(
+            f"{called('names')} holds no tags, and does not say which type each name belongs to. Map each type to "
+            f"its name, as in {example}."
+        )
 
 
 def tags_by_number(options: Options) -> dict[str, str]:
