@@ -227,3 +227,22 @@ def test_a_bare_list_is_refused_where_no_class_shows_that_it_starts_at_0():
     with pytest.raises(od.InputError, match="no class is 0"):
         od.evaluate([1, 2, 3], [1, 3, 3]).rollup(["a", "a", "b", "b"])
     assert od.evaluate([1, 2, 3], [2, 3, 3], labels=[1, 2, 3, 4]).rollup(["a", "a", "b", "b"])["accuracy"] == 2 / 3
+
+
+@pytest.mark.parametrize(
+    ("slips", "message"),
+    [({"pug": "Dog"}, "Spell them alike"), ({"pug": "dog "}, "Spell them alike"), ({"pug": "", "oak": ""}, "no group")],
+)
+def test_slips_in_a_mapping_neither_split_nor_merge_groups(slips, message):
+    with pytest.raises(od.InputError, match=message):
+        od.evaluate(TRUTH, PRED).rollup(GROUP | slips)
+
+
+def test_groups_that_read_alike_may_be_listed():
+    report = od.evaluate(["pug", "husky"], ["pug", "pug"])
+    assert report.rollup({"pug": "Dog", "husky": "dog"}, labels=["Dog", "dog"])["accuracy"] == 0.5
+
+
+def test_one_label_with_a_slash_does_not_hide_the_paths_in_the_names():
+    report = od.evaluate(["x", "y", "and/or"], ["y", "y", "and/or"], names={"x": "a/x", "y": "a/y", "and/or": "b/z"})
+    assert (report.rollup(1).labels, report.rollup(1)["accuracy"].value) == (["a", "b"], 1)

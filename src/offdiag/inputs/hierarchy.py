@@ -10,6 +10,7 @@ from offdiag.arrays import Label
 from offdiag.errors import InputError, listed, option, quoted, worded
 from offdiag.inputs.coding import plain_label
 from offdiag.inputs.containers import is_row, library_of
+from offdiag.inputs.spelling import folded
 
 Hierarchy: TypeAlias = int | Mapping[Any, Any] | Callable[[Any], Any] | Iterable[Any]
 # Each class's label and its display name.
@@ -27,12 +28,31 @@ def groups_of(hierarchy: Any, classes: Named, separator: str | None, order: Sequ
         groups = [_returned(hierarchy, label) for label in classes]
     else:
         groups = _looked_up(_as_mapping(_pairs(hierarchy, order, classes)), classes)
-    if lacking := [label for label, group in zip(classes, groups, strict=True) if group is None]:
+    if lacking := [label for label, group in zip(classes, groups, strict=True) if _is_blank(group)]:
         shown = [label if classes[label] == str(label) else classes[label] for label in lacking]
         raise InputError(
             f"The roll-up gives no group to {listed(shown)}. Give every class one; a class may be its own group."
         )
     return groups
+
+
+def _is_blank(group: Label) -> bool:
+    """An empty cell of a table would otherwise gather unrelated classes in one group."""
+    return group is None or (isinstance(group, str) and not group.strip())
+
+
+def check_groups_differ(groups: Iterable[Label]) -> None:
+    """A slip in one line of a mapping would split a group in two. Single letters may differ in case alone."""
+    spellings: dict[str, list[Label]] = {}
+    for group in dict.fromkeys(groups):
+        if isinstance(group, str) and len(group) > 1:
+            spellings.setdefault(folded(group), []).append(group)
+    if twins := next((own for own in spellings.values() if len(own) > 1), None):
+        remedy = worded(" If they are different groups, pass labels= to rollup with all of them.", "")
+        raise InputError(
+            f"The roll-up has the groups {listed(twins)}, which differ only in letter case, form or spaces. Spell "
+            f"them alike.{remedy}"
+        )
 
 
 def _separator_option() -> str:
@@ -44,9 +64,11 @@ def _by_level(level: int, classes: Named, separator: str) -> list[Label]:
         raise InputError(f"The level of a roll-up is {level}. It counts from the top of the paths, which is 1.")
     if not isinstance(separator, str) or not separator:
         raise InputError(f"{_separator_option()} is {quoted(separator)}. It must be some text, such as '.'.")
-    for paths in ([label for label in classes if isinstance(label, str)], list(classes.values())):
-        if any(separator in path for path in paths):
-            return [_ancestor(path, level, separator) for path in paths]
+    # One label such as "n/a" does not make the labels paths, if more of the names are.
+    labels = [label for label in classes if isinstance(label, str)]
+    paths = max(labels, list(classes.values()), key=lambda texts: sum(separator in text for text in texts))
+    if any(separator in path for path in paths):
+        return [_ancestor(path, level, separator) for path in paths]
     raise InputError(
         f"A roll-up by level needs classes or {option('names')} such as 'animal/dog/pug', and none of "
         f"{listed(classes.values())} holds {quoted(separator)}. Give {_separator_option()}, or a mapping."

@@ -11,7 +11,7 @@ import numpy as np
 from offdiag.arrays import Label
 from offdiag.errors import InputError, called, listed, option, quoted, suggestion, worded
 from offdiag.inputs.coding import Unranked, encode, vocabulary
-from offdiag.inputs.hierarchy import groups_of
+from offdiag.inputs.hierarchy import check_groups_differ, groups_of
 from offdiag.inputs.options import Options
 from offdiag.inputs.spelling import natural_key
 from offdiag.metrics import lookup, selection
@@ -69,6 +69,9 @@ def rolled_up(
 
     _check_exact(fine)
     groups = _groups(fine, hierarchy, separator)
+    if changes.get("labels") is None:
+        # A class that is its own group was checked when it was counted.
+        check_groups_differ(group for at, group in enumerate(groups) if group != fine.classes.label(at))
     coded = encode(vocabulary(groups, "The roll-up's groups"), "The roll-up's groups")
     labels = _ordered(fine, coded.values[coded.codes].tolist(), changes.get("labels"))
     every = np.sort(vocabulary(labels, "The roll-up's groups, with labels,"))
