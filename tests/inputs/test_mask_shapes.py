@@ -314,3 +314,11 @@ def test_black_and_white_predictions_are_refused_beside_a_truth_of_0_and_1():
     mended = od.evaluate(truth, pred > 0, task="binary")
     assert mended["iou_pooled"] == pytest.approx(jaccard_score(truth.ravel(), pred.ravel() > 0))
     assert od.evaluate(truth, pred, labels=[0, 1, 255])["recall", 1] == 0
+
+
+@pytest.mark.parametrize("axis", [1, -1])
+def test_one_hot_masks_saved_as_pictures_are_not_read_as_volumes(axis):
+    numbers = np.random.default_rng(0).integers(5, size=(4, 8, 8))
+    pictures = np.moveaxis(255 * np.eye(5, dtype=np.uint8)[numbers], -1, axis)
+    with pytest.raises(od.InputError, match=f"divide it by 255 and pass class_axis={axis}"):
+        od.evaluate(pictures, pictures[::-1])

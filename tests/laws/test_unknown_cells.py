@@ -237,3 +237,12 @@ def test_a_scorer_leaves_out_unknown_cells():
     assert od.scorer("accuracy", ignore=-1)(model, X, truth) == 0.75
     with pytest.raises(od.InputError, match="ignore=-1"):
         od.scorer("accuracy")(model, X, truth)
+
+
+def test_a_truth_of_only_minus_one_and_one_is_not_read_as_having_no_negatives():
+    random = np.random.default_rng(0)
+    truth, proba = random.choice([-1, 1], (50, 3)), random.random((50, 3))
+    with pytest.raises(od.InputError, match="holds no 0"):
+        od.evaluate(truth, proba=proba, ignore=-1)
+    report = od.evaluate(truth, proba=proba, ignore=-1, labels=range(3))
+    assert report["recall_micro"].value == pytest.approx(np.mean(proba[truth == 1] >= 0.5))

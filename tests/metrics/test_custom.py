@@ -119,3 +119,11 @@ def test_a_bare_loss_is_better_when_lower():
         ("far", pytest.approx(4 / 3)),
     ]
     assert result["exact"].call() == "better"
+
+
+def test_a_bare_negated_loss_is_better_when_higher():
+    def neg_grade_error(y_true, y_pred):
+        return -float(np.mean(np.abs(np.subtract(y_true, y_pred))))
+
+    truth = np.arange(300) % 3
+    assert od.compare(truth, {"far": 2 - truth, "exact": truth}, metrics=[neg_grade_error])["exact"].call() == "better"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ Stacks = list[Array]
 BRIGHT = 128
 # How many channels a picture has, without and with transparency.
 COLOUR_CHANNELS = (3, 4)
+# What marks a pixel's class in one-hot masks, and in those that were saved as pictures.
+HOT_VALUES = (1, 255)
 
 
 def is_list_of_masks(column: Any) -> bool:
@@ -96,13 +99,14 @@ def refuse_one_hot(stacks: Stacks, what: str) -> None:
     shape = stacks[0].shape
     if len(shape) < 4 or stacks[0].dtype.kind not in "biuf":
         return
-    for axis in (1, -1):
+    for axis, hot in product((1, -1), HOT_VALUES):
         images = (image for stack in stacks for image in stack)
         within = 0 if axis == 1 else -1
-        if shape[axis] > 1 and all(image.max() == 1 and (image.sum(within) == 1).all() for image in images):
+        if shape[axis] > 1 and all(image.max() == hot and (image.sum(within) == hot).all() for image in images):
+            remedy = "pass" if hot == 1 else f"divide it by {hot} and pass"
             raise InputError(
-                f"{what} has shape {shape}, with a single 1 along axis {axis} at each pixel. If it is one-hot, pass "
-                f"{option('class_axis', axis)}. If these are volumes, add an axis with [:, None] and pass "
+                f"{what} has shape {shape}, with a single {hot} along axis {axis} at each pixel. If it is one-hot, "
+                f"{remedy} {option('class_axis', axis)}. If these are volumes, add an axis with [:, None] and pass "
                 f"{option('class_axis', 1)}."
             )
 

@@ -30,6 +30,8 @@ from offdiag.tally.text_misreadings import check_not_free_text, check_not_joined
 from offdiag.tally.verdicts import UNLABELLED, labelled_part
 
 MOST_CLASSES_MATCHED = 50_000
+# A smaller matrix may lack a 0 by chance.
+FEWEST_MARKED_CELLS = 5
 
 # Whether each class code occurs in the truth, and in one model's predictions. The negative codes come last.
 Occurring = tuple[Array, Array]
@@ -52,10 +54,26 @@ def check_classes(state: State, options: Options) -> list[str]:
         values = state.vocab["class"]
         if is_text(values) and NEVER_JOINED not in state.assumptions:
             check_not_joined(set((values[each_model[0].truth] if options.unknown else values).tolist()))
+    elif -1 in options.ignore:
+        _check_some_cell_says_no(state)
     for sides, own, model in zip(each_model, occurs, state.layout.models, strict=True):
         if model.predictions == "given":
             notes += _check_predictions(sides, own, state, options)
     return list(dict.fromkeys(notes))
+
+
+def _check_some_cell_says_no(state: State) -> None:
+    """In a truth of only -1 and 1, the -1 means no. Leaving it out would hide every false alarm."""
+    cells, sets = state.table("cells", 0), state.sets
+    assert cells is not None
+    if sets is None or sets.unknown is None:
+        return
+    present, unknown = (own.sizes[cells.keys["truth"]] for own in (sets, sets.unknown))
+    if (present + unknown == len(state.vocab["class"])).all() and cells.count @ unknown >= FEWEST_MARKED_CELLS:
+        raise InputError(
+            f"The truth holds no 0, so its -1 may mean no, and {option('ignore', -1)} would hide every false alarm. "
+            f"If so, make each -1 a 0. If those cells are unknown, list the labels in {option('labels')}."
+        )
 
 
 def _occurring(state: State, model: int) -> Occurring:

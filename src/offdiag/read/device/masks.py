@@ -15,7 +15,7 @@ from offdiag.errors import InputError
 from offdiag.inputs.batch import Batch, Masks, Outputs
 from offdiag.inputs.containers import lone_column, one_or_several, row_count
 from offdiag.inputs.mask_scores import channel_classes
-from offdiag.inputs.mask_shapes import BRIGHT, COLOUR_CHANNELS, are_masks, refuse_colours, refuse_one_hot
+from offdiag.inputs.mask_shapes import BRIGHT, COLOUR_CHANNELS, HOT_VALUES, are_masks, refuse_colours, refuse_one_hot
 from offdiag.inputs.masks import laid_flat
 from offdiag.inputs.options import Options
 from offdiag.read import Counted
@@ -38,7 +38,8 @@ class Numbers:
         if options.class_axis is not None or len(self.shape) < 4:
             return
         masks = self.codes.reshape(self.shape)
-        could_be_one_hot = any(self.shape[axis] > 1 and (masks.sum(axis) == 1).all() for axis in (1, -1))
+        sums = (masks.sum(axis) for axis in (1, -1) if self.shape[axis] > 1)
+        could_be_one_hot = any((own == hot).all() for own in sums for hot in HOT_VALUES)
         has_channels = any(self.shape[axis] in COLOUR_CHANNELS for axis in (1, -1))
         if could_be_one_hot or (has_channels and masks.numel() and masks.max().item() >= BRIGHT):
             stacks = [to_host(masks)]
