@@ -20,6 +20,8 @@ BRIGHT = 128
 COLOUR_CHANNELS = (3, 4)
 # What marks a pixel's class in one-hot masks, and in those that were saved as pictures.
 HOT_VALUES = (1, 255)
+# A volume's slices overlap more often than by chance, so none where chance gives this many shows that they are classes.
+_CHANCE_OVERLAPS = 5
 
 
 def is_list_of_masks(column: Any) -> bool:
@@ -109,6 +111,32 @@ def refuse_one_hot(stacks: Stacks, what: str) -> None:
                 f"{remedy} {option('class_axis', axis)}. If these are volumes, add an axis with [:, None] and pass "
                 f"{option('class_axis', 1)}."
             )
+        if what == "y_true" and 1 not in (shape[1], shape[-1]) and _channels_never_overlap(stacks, axis, hot):
+            divide = "" if hot == 1 else f"divide it by {hot}, "
+            raise InputError(
+                f"{what} has shape {shape}, with at most one {hot} along axis {axis} at each pixel. If it is one-hot, "
+                f"{divide}add a channel for the background and pass {option('class_axis', axis)}. If these are "
+                f"volumes, add an axis with [:, None] and pass {option('class_axis', 1)}."
+            )
+
+
+def _channels_never_overlap(stacks: Stacks, axis: int, hot: int) -> bool:
+    """As in one-hot masks that have no channel for the background."""
+    if len({stack.shape[axis] for stack in stacks}) > 1:
+        return False
+    marked, pixels = np.zeros(stacks[0].shape[axis]), 0
+    for image in (image for stack in stacks for image in np.moveaxis(stack, axis, 1)):
+        brightest = image.max(initial=0)
+        if brightest == hot:
+            on = (image == hot).reshape(len(image), -1)
+            if on.sum(0).max() > 1 or np.count_nonzero(image) > on.sum():
+                return False
+            marked += on.sum(1)
+        elif brightest != 0:
+            return False
+        pixels += np.prod(image.shape[1:])
+    pairs = (marked.sum() ** 2 - (marked**2).sum()) / 2
+    return bool(pairs > _CHANCE_OVERLAPS * pixels)
 
 
 def refuse_colours(stacks: Stacks, ignore: Sequence[Label], what: str) -> None:

@@ -39,7 +39,7 @@ class Numbers:
             return
         masks = self.codes.reshape(self.shape)
         sums = (masks.sum(axis) for axis in (1, -1) if self.shape[axis] > 1)
-        could_be_one_hot = any((own == hot).all() for own in sums for hot in HOT_VALUES)
+        could_be_one_hot = masks.numel() and any(own.max().item() in HOT_VALUES for own in sums)
         has_channels = any(self.shape[axis] in COLOUR_CHANNELS for axis in (1, -1))
         if could_be_one_hot or (has_channels and masks.numel() and masks.max().item() >= BRIGHT):
             stacks = [to_host(masks)]
