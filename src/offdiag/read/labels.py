@@ -10,9 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from offdiag.arrays import Array, Label, object_array
-from offdiag.errors import InputError, listed, option, quoted
+from offdiag.errors import InputError, called, listed, option, quoted
 from offdiag.inputs.coding import encode, plain_label, vocabulary
 from offdiag.inputs.containers import as_list, is_row
+from offdiag.inputs.extraction import WHOLE_WORDS
 from offdiag.inputs.label_sets import holds_sets
 from offdiag.inputs.options import ByModel, Options
 from offdiag.inputs.spelling import Joined, folded, is_printed_list, natural_key, parts, unclear_values
@@ -237,10 +238,21 @@ def settle_labels(
     if untyped:
         spelling = Spelling.of_texts(set().union(declared, *texts.values()), ignore_case=reading.ignore_case)
     as_written = sorted(texts.get(truth or "", set()))
+    if reading.ignore_case and options.extract == WHOLE_WORDS:
+        _check_no_class_needs_its_capital([*declared, *as_written])
     reordered = reading.ignore_case and as_written != sorted(as_written, key=folded)
     reordered = reordered or (bool(separator) and not untyped and as_written != sorted(as_written, key=natural_key))
     readers = {name: replace(each, spelling=spelling) for name, each in readers.items()}
     return Vocabulary(spelling, readers, notes, order_unclear=reordered and options.labels is None, texts=texts)
+
+
+def _check_no_class_needs_its_capital(classes: Iterable[str]) -> None:
+    if letters := sorted({"a", "i"}.intersection(map(folded, classes))):
+        raise InputError(
+            f"{called('ignore_case')} puts answers in lower case, and {called('extract')} then cannot tell the class "
+            f"{quoted(letters[0].upper())} from the English word. Drop {called('ignore_case')}: {called('extract')} "
+            "already finds a class in any letter case. Spell each true class in one way."
+        )
 
 
 def slice_reader(column: Any) -> LabelReader:
