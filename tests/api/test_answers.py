@@ -245,9 +245,20 @@ def test_a_pattern_must_allow_for_ignore_case():
     assert od.evaluate(truth, answers, extract=r"(?i)Answer: (\w+)", ignore_case=True)["accuracy"].value == 2 / 3
 
 
-def test_ignore_case_does_not_turn_the_answer_a_into_an_article():
-    report = od.evaluate(["A", "B", "B"], ["A", "Option A fits better than B", "b"], extract=True, ignore_case=True)
-    assert report.answers.invalid == 1
+def test_ignore_case_does_not_turn_the_answer_a_into_an_article(tmp_path):
+    truth, answers = ["A", "B", "B"], ["I pick A for sure", "Option A fits better than B", "b"]
+    path = tmp_path / "answers.csv"
+    path.write_text("true,pred\n" + "".join(f"{x},{y}\n" for x, y in zip(truth, answers, strict=True)))
+    only_listed = {"y_true": ["B"] * 3, "y_pred": answers, "labels": ["A", "B"]}
+    for given in ({"y_true": truth, "y_pred": answers}, {"data": path}, only_listed):
+        with pytest.raises(od.InputError, match="cannot tell the class 'A' from the English word"):
+            od.evaluate(**given, extract=True, ignore_case=True)
+    report = od.evaluate(truth, answers, extract=True)
+    assert (report["accuracy"].value, report.answers.invalid) == (2 / 3, 1)
+    assert (
+        od.evaluate(["Cat", "cat", "dog"], ["A CAT", "cat", "Dog."], extract=True, ignore_case=True)["accuracy"].value
+        == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -276,3 +287,11 @@ def test_a_tally_whose_batches_spell_the_truth_two_ways_is_refused():
     tally = od.Tally(unknown="wrong").update([True, False], [1, 0]).update([True, False], ["True", "no idea"])
     with pytest.raises(od.InputError, match="as booleans in every batch"):
         tally.report()
+
+
+def test_a_rating_between_two_classes_gets_advice_that_works(tmp_path):
+    path = tmp_path / "ratings.csv"
+    path.write_text("true,pred\n3,2.5\n" + "1,1\n2,2\n3,3\n" * 3)
+    with pytest.raises(od.InputError, match="If they are answers, and some are no class, name them with y_pred"):
+        od.evaluate(data=path, unknown="wrong")
+    assert od.evaluate(y_pred="pred", data=path, unknown="wrong")["accuracy"].value == 0.9

@@ -4,6 +4,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy.special import softmax
 from sklearn.metrics import jaccard_score, log_loss
 
@@ -322,3 +323,34 @@ def test_one_hot_masks_saved_as_pictures_are_not_read_as_volumes(axis):
     pictures = np.moveaxis(255 * np.eye(5, dtype=np.uint8)[numbers], -1, axis)
     with pytest.raises(od.InputError, match=f"divide it by 255 and pass class_axis={axis}"):
         od.evaluate(pictures, pictures[::-1])
+
+
+@pytest.mark.parametrize("axis", [1, -1])
+@pytest.mark.parametrize("hot", [1, 255])
+@pytest.mark.parametrize("sizes_differ", [False, True])
+def test_one_hot_masks_without_a_background_channel_are_not_scored_as_volumes(axis, hot, sizes_differ):
+    truth, pred = (np.delete(one_hot(x.repeat(3, 0), axis), 0, axis) * hot for x in (TRUTH, PRED))
+    if sizes_differ:
+        truth, pred = ([image[:, 1:] if at % 2 else image for at, image in enumerate(x)] for x in (truth, pred))
+    with pytest.raises(od.InputError, match=f"add a channel for the background and pass class_axis={axis}"):
+        od.evaluate(truth, pred, task="multiclass")
+
+
+def test_small_objects_in_single_slices_are_still_volumes():
+    volumes = np.zeros((2, 8, 64, 64), np.uint8)
+    volumes[0, 2, :7, :7] = volumes[1, 5, 20:27, 20:27] = 1
+    assert od.evaluate(volumes, volumes, task="binary")["iou_pooled"].value == 1
+
+
+def test_a_thin_line_beside_a_lone_channel_is_not_one_hot():
+    lines = np.eye(64, dtype=np.uint8)[None, None].repeat(2, 0)
+    lines[..., 0, :] = 0
+    assert od.evaluate(lines, lines, task="binary")["iou_pooled"].value == 1
+
+
+@pytest.mark.parametrize("form", [np.ndarray.tolist, Image.fromarray])
+def test_masks_as_nested_lists_or_pictures_are_told_how_to_become_arrays(form):
+    truth, pred = ([form(mask) for mask in x.astype(np.uint8)] for x in (TRUTH, PRED))
+    with pytest.raises(od.InputError, match=r"make each one an array with np\.asarray"):
+        od.evaluate(truth, pred)
+    assert_alike(od.evaluate(list(map(np.asarray, truth)), list(map(np.asarray, pred))), od.evaluate(TRUTH, PRED))

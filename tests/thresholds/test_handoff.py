@@ -173,6 +173,7 @@ def test_too_few_rows_say_what_they_prove_and_how_many_would_do():
     [
         ({"rule": None}, "there is no rule"),
         ({"rule": "f1_macro >= 0.9"}, "cannot be held on the answered rows"),
+        ({"rule": ["accuracy >= 0.9", "coverage >= 0.5"]}, "is a goal, and no rule can name it"),
         ({"rule": "precision >= 0.9"}, "Name one in the rule"),
         ({"rule": "accuracy <= 0.9"}, "however bad"),
         ({"rule": "accuracy.high >= 0.9"}, "guarantees nothing"),
@@ -290,3 +291,8 @@ def test_a_confidence_on_another_scale_is_not_sent_to_the_logits(given, advice):
 def test_a_bare_prevalence_is_asked_for_its_class():
     with pytest.raises(od.InputError, match=re.escape("Write it as {label: 0.02}")):
         hand_off(TRUTH == 0, proba=PROBA[:, 0], prevalence=0.02)
+
+
+def test_a_threshold_on_many_classes_is_sent_to_the_hand_off():
+    with pytest.raises(od.InputError, match="hands off, pass goal='coverage'"):
+        od.choose_threshold(TRUTH, proba=PROBA)

@@ -92,7 +92,10 @@ def _check_task(whole: Report) -> None:
         unwanted = option("threshold" if options.bins is None else "bins")
         raise InputError(f"Choosing a threshold needs exact scores that have not been cut. Drop {unwanted}.")
     if whole.task == "multiclass":
-        raise InputError(f"A threshold suits binary and multilabel tasks, but the classes are {listed(whole.labels)}.")
+        raise InputError(
+            f"A threshold suits binary and multilabel tasks, but the classes are {listed(whole.labels)}. To choose "
+            f"the confidence below which the model hands off, pass {option('goal', 'coverage')}."
+        )
     if whole.task == "binary" and whole.positive is None:
         raise InputError(
             f"A threshold is on the score of one class. Pass {option('positive')}: one of {listed(whole.labels)}."

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from offdiag.arrays import Array
-from offdiag.errors import InputError, called, quoted
+from offdiag.errors import InputError, called, option, quoted
 from offdiag.gates.rules import Rule, parse
 from offdiag.metrics import lookup, main_name
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo
+from offdiag.results.handoff import COVERAGE
 from offdiag.thresholds.proportions import PROPORTIONS, guaranteed_form, proportion_of
 
 
@@ -64,8 +66,18 @@ class Goal:
         return (merit >= top - 1e-13 * np.maximum(1.0, np.abs(top))).argmax(axis=1), least[:, 0] == 0
 
 
+def rules_in(subject_to: str | Sequence[str] | None) -> tuple[Rule, ...]:
+    texts = [subject_to] if isinstance(subject_to, str) else subject_to or ()
+    if any(re.match(rf"\s*{COVERAGE}\b", str(text), re.IGNORECASE) for text in texts):
+        raise InputError(
+            f"The share of rows that is answered is a goal, and no rule can name it. Pass {option('goal', COVERAGE)} "
+            f"and {option('subject_to', 'accuracy.low >= 0.9')}. The result's curve gives the accuracy at each share."
+        )
+    return tuple(map(parse, texts))
+
+
 def constraints_of(subject_to: str | Sequence[str] | None) -> tuple[Rule, ...]:
-    rules = tuple(map(parse, [subject_to] if isinstance(subject_to, str) else subject_to or ()))
+    rules = rules_in(subject_to)
     for rule in rules:
         if not replace(rule, limit=None).is_plain:
             raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from offdiag.arrays import Array, sorted_distinct
 from offdiag.errors import InputError, called, option
-from offdiag.gates.rules import Rule, parse
+from offdiag.gates.rules import Rule
 from offdiag.inputs.assumptions import UNNAMED_COLUMNS
 from offdiag.inputs.layout import of_model
 from offdiag.inputs.options import Options
@@ -25,6 +25,7 @@ from offdiag.tally.verdicts import needs_every_label
 from offdiag.thresholds.answered_rules import AnsweredRule, check_form, last_cut
 from offdiag.thresholds.choosing import typable
 from offdiag.thresholds.confidences import SUREST, confidence_in, confidences, divisor_that_unties
+from offdiag.thresholds.goals import rules_in
 from offdiag.thresholds.policy import HandoffPolicy, UnchangedScores
 
 # Past this many rows, the cuts that are tried lie evenly among them.
@@ -80,7 +81,7 @@ def _blame_on_ties(whole: Report, rules: Sequence[Rule], rows: Table, confidence
 
 
 def _rules(subject_to: str | Sequence[str] | None) -> list[Rule]:
-    rules = list(map(parse, [subject_to] if isinstance(subject_to, str) else subject_to or ()))
+    rules = list(rules_in(subject_to))
     if not rules:
         raise InputError(
             f"{option('goal', COVERAGE)} answers as many rows as a rule allows, and there is no rule. "

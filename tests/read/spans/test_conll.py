@@ -167,3 +167,8 @@ def test_beside_a_file_of_true_tags_the_last_column_must_look_like_the_predictio
             f1(write(content), truth_file=gold)
         assert f1(write(content), truth_file=gold, y_pred=2) == pytest.approx(F1)
     assert f1(write(text((0, 1, 1))), truth_file=gold) == 1
+
+
+def test_a_score_after_the_tags_is_named_as_the_cause(write):
+    with pytest.raises(od.InputError, match="remove any column after the tags"):
+        od.evaluate(data=write("Ada B-PER B-PER 0.9\nran O O 0.8\n\n" * 3), task="spans")

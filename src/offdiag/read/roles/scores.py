@@ -99,8 +99,9 @@ def find_scores(
         return FoundScores(note=f"Not used: {shown}. To count such scores, say what they are with {kinds}.")
     if best:
         raise InputError(f"Several columns could be the scores: {shown}. Choose with {option(str(best[0].kind))}.")
+    answers = f" If they are answers, and some are no class, name them with {option('y_pred')}." * bool(options.unknown)
     raise InputError(
-        f"The numbers in {shown} are neither labels nor clearly the probabilities of the classes. Name the "
+        f"The numbers in {shown} are neither labels nor clearly the probabilities of the classes.{answers} Name any "
         f"scores with {option('proba')}, {option('logits')} or {option('scores')}. If this is regression: offdiag "
         "evaluates only classifiers."
     )

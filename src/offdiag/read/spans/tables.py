@@ -29,7 +29,10 @@ from offdiag.tally.counting import count
 _TOKEN_WORDS = {"token", "tokens", "word", "words"}
 # These name the truth only where no column has a surer name.
 _TAG_WORDS = {"tag", "tags", "ner", "entities", "spans"}
-_NOT_CONLL = "Blank lines end sentences only in a CoNLL file, whose lines end in tags, parted by spaces or tabs."
+_NOT_CONLL = (
+    "Blank lines end sentences only in a CoNLL file, whose lines end in tags, parted by spaces or tabs. "
+    "If this is one, remove any column after the tags, such as a score."
+)
 _USES: dict[str, Use] = {"cluster": "id", "id": "id", "show": "shown"}
 
 
