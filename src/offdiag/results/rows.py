@@ -158,7 +158,9 @@ def _gather(
     held = [(np.empty(0, np.intp), np.empty(0), object_array([]))]
     # How sure a later row must be to enter each group: NaN while the group has room.
     bars = np.full(size, np.nan)
-    for chunk in chunks_behind(sample, source, slices=slices):
+
+    # A function, so that one chunk's working arrays are freed before the next is read.
+    def surest_in(chunk: Chunk) -> tuple[Array, Array, Array]:
         made = decisions_of(chunk.truth, chunk.preds[model])
         groups = np.atleast_2d(sort(chunk, made))
         made, groups = made.take((groups >= 0).nonzero()[1]), groups[groups >= 0]
@@ -168,10 +170,11 @@ def _gather(
         if sample.task.decides_each_label:
             chosen = _once_a_row(chosen, made.row.astype(np.int64) * size + groups, sureness)
         chosen = chosen[_best(groups[chosen], sureness[chosen], limit)[0]]
-        if not len(chosen):
-            continue
-        records = listed_records(sample, chunk, model, made.row[chosen], stated[chosen])
-        held.append((groups[chosen], sureness[chosen], object_array(records)))
+        records = listed_records(sample, chunk, model, made.row[chosen], stated[chosen]) if len(chosen) else []
+        return groups[chosen], sureness[chosen], object_array(records)
+
+    for chunk in chunks_behind(sample, source, slices=slices):
+        held.append(surest_in(chunk))
         if limit is not None:
             groups, sureness, found = map(np.concatenate, zip(*held, strict=True))
             best, ranks = _best(groups, sureness, limit)
