@@ -4,8 +4,7 @@ import torch
 from torchmetrics.classification import MulticlassConfusionMatrix
 
 import offdiag as od
-from benchmarks.harness import Case, Peer
-from benchmarks.labels import same_matrix
+from benchmarks.harness import Case, Peer, same_matrix
 
 CLASSES, VOID = 19, 255
 

@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 # Rounds go on until this many seconds are spent. A peer slower than SLOW runs only once, and any other leaves the
 # rounds after the third once it has had that long in all.
 BUDGET = 2.0
@@ -54,6 +56,10 @@ class Case:
     # After the first run: the fewest rounds, and the seconds after which no more are begun.
     rounds: int = 3
     budget: float = BUDGET
+
+
+def same_matrix(report: Any, matrix: Any) -> bool:
+    return np.array_equal(report.confusion.to_numpy(), np.asarray(matrix))
 
 
 def one_read(*arrays: Any, most: float | None = None) -> Yardstick:

@@ -16,7 +16,7 @@ from torchmetrics.functional.classification import multiclass_confusion_matrix
 
 import offdiag as od
 from benchmarks import data
-from benchmarks.harness import Case, Peer, one_read
+from benchmarks.harness import Case, Peer, one_read, same_matrix
 
 UPDATES = 2000
 LOOPS = 50
@@ -26,10 +26,6 @@ def printed(*columns, **options):
     report = od.evaluate(*columns, **options)
     str(report)
     return report
-
-
-def same_matrix(report, matrix):
-    return np.array_equal(report.confusion.to_numpy(), np.asarray(matrix))
 
 
 def sklearn_report(truth, pred, target):
