@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -181,3 +182,18 @@ def test_damage(change, message, tmp_path):
 def test_refusals(options, message):
     with pytest.raises(od.InputError, match=message):
         od.evaluate(**{"data": samples("mood")} | options)
+
+
+def test_a_prompt_is_held_once_and_not_for_each_choice(tmp_path):
+    rows = [choice(at, "0", -np.arange(1, 11), "abcdefghij", acc=1.0) for at in range(200)]
+    for row in rows:
+        for request in row["arguments"].values():
+            request["arg_0"] += "x" * 20_000
+    path = written(tmp_path / "log.jsonl", rows)
+    od.evaluate(data=path)
+    tracemalloc.start()
+    report = od.evaluate(data=path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert report.n == 200
+    assert peak < path.stat().st_size / 2

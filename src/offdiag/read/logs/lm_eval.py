@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from offdiag.arrays import Label
 from offdiag.errors import InputError
@@ -26,43 +26,62 @@ _NO_FILTER = "none"
 _LIST = re.compile(r"""\[['"].*['"]\]""", re.DOTALL)
 
 
+class _Sample(NamedTuple):
+    """What is used of a record. The record itself is far larger, since it repeats the prompt for each choice."""
+
+    id: Label
+    fingerprint: str | None
+    fields: dict[str, Any]
+    prompt: Any
+    target: str
+    answer: str | None
+    output: str | None
+    # The names of its scores, and its values under those and any other names.
+    metrics: tuple[str, ...]
+    values: Record
+    responses: int
+    # None unless every response is a log-likelihood.
+    question: Question | None
+
+
 class LmEvalLog(Log):
     tool = LM_EVAL
     fields_name = "doc"
 
     def __init__(self, shard: Shard, encoding: str | None) -> None:
         self.name, self.task = shard.name, task_of(shard)
-        self._by_filter: dict[str, list[Record]] = {}
+        self._by_filter: dict[str, list[_Sample]] = {}
         for record in _records(text_of(shard.name, shard.path).decoded(encoding)):
-            self._by_filter.setdefault(str(record.get("filter", _NO_FILTER)), []).append(record)
+            samples = self._by_filter.setdefault(str(record.get("filter", _NO_FILTER)), [])
+            samples.append(_sample(record, len(samples)))
         self.filters = list(self._by_filter)
         self._results_name, self._results = results_beside(shard)
         self.model = self._results.get("model_name") or None
 
     def scores(self, filter: str | None) -> dict[str, bool]:
-        records = self._by_filter[str(filter)]
+        samples = self._by_filter[str(filter)]
         values: dict[str, list[Any]] = {}
-        for record in records:
-            for name in record.get("metrics", [key for key in record if key not in _NOT_SCORES | _HASHES]):
-                if (value := _value(record, name)) is not None:
+        for sample in samples:
+            for name in sample.metrics:
+                if (value := _value(sample, name)) is not None:
                     values.setdefault(name, []).append(value)
         marks = [name for name, own in values.items() if all(map(is_mark, own))]
         # A metric that few items have is about some of them, and one with fractions is less likely to be an accuracy.
-        marks.sort(key=lambda name: (2 * len(values[name]) <= len(records), not set(values[name]) <= {0, 1}))
+        marks.sort(key=lambda name: (2 * len(values[name]) <= len(samples), not set(values[name]) <= {0, 1}))
         # These two hold the right choice and the pick, and so say whether the pick is right.
         marks = marks or [name for name in ("mcc", "f1") if name in values and all(map(_is_pair, values[name]))]
-        if not marks and "acc" not in values and _is_multiple_choice(records):
+        if not marks and "acc" not in values and _questions(samples):
             marks = ["acc"]
         return dict.fromkeys(marks, True) | {name: False for name in values if name not in marks}
 
     def scored(self, score: str | None, filter: str | None, labels: Sequence[Label] | None) -> Scored:
-        records = self._by_filter[str(filter)]
-        scored = Scored(self, score, [_item(record, at, score) for at, record in enumerate(records)])
-        if _is_multiple_choice(records):
-            predict(scored, list(map(_question, records)))
+        samples = self._by_filter[str(filter)]
+        scored = Scored(self, score, [_item(sample, score) for sample in samples])
+        if questions := _questions(samples):
+            predict(scored, questions)
         elif all(item.attempts[0].columns["answer"] is not None for item in scored.items):
             classify(scored, labels)
-        if score is not None and not _is_pair(records[0].get(score)):
+        if score is not None and not _is_pair(samples[0].values.get(score)):
             reported = self._results.get("results", {}).get(self.task, {}).get(f"{score},{filter}")
             remedy = "To read the samples as they are, copy them to a folder without that file."
             scored.check_reproduces(reported, self._results_name, remedy)
@@ -102,8 +121,26 @@ def _records(text: TextFile) -> Iterator[Record]:
             raise InputError(f"Line {number:,} of {text.name} is damaged or cut off: {error.msg}.") from None
 
 
-def _value(record: Record, score: str | None) -> Any:
-    value = record.get(score) if score else None
+def _sample(record: Record, position: int) -> _Sample:
+    requests, responses = _requests(record), record["filtered_resps"]
+    values = {key: value for key, value in record.items() if key not in _NOT_SCORES and key not in _HASHES}
+    return _Sample(
+        id=record.get("doc_id", position),
+        fingerprint=record.get("doc_hash"),
+        fields=single_values(record.get("doc")),
+        prompt=requests[0][0] if requests else None,
+        target=str(record["target"]),
+        answer=_text(responses),
+        output=_text(record.get("resps")),
+        metrics=tuple(record.get("metrics", values)),
+        values=values,
+        responses=len(responses),
+        question=_question(record, requests) if all(map(_is_likelihood, responses)) else None,
+    )
+
+
+def _value(sample: _Sample, score: str | None) -> Any:
+    value = sample.values.get(score) if score else None
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
@@ -116,9 +153,10 @@ def _is_likelihood(response: Any) -> bool:
     return isinstance(response, list) and len(response) == 2 and str(response[1]) in ("True", "False")
 
 
-def _is_multiple_choice(records: Sequence[Record]) -> bool:
-    responses = [record["filtered_resps"] for record in records]
-    return any(len(each) > 1 for each in responses) and all(all(map(_is_likelihood, each)) for each in responses)
+def _questions(samples: Sequence[_Sample]) -> list[Question]:
+    """Empty unless the task is multiple choice."""
+    questions = [sample.question for sample in samples if sample.question is not None]
+    return questions if len(questions) == len(samples) and any(sample.responses > 1 for sample in samples) else []
 
 
 def _requests(record: Record) -> list[list[Any]]:
@@ -130,26 +168,23 @@ def _requests(record: Record) -> list[list[Any]]:
     return list(arguments)
 
 
-def _question(record: Record) -> Question:
-    requests, likelihoods = _requests(record), [float(value) for value, _ in record["filtered_resps"]]
+def _question(record: Record, requests: list[list[Any]]) -> Question:
+    likelihoods = tuple(float(value) for value, _ in record["filtered_resps"])
     size = len(likelihoods) // 2 if "acc_mutual_info" in record else len(likelihoods)
-    continuations = [str(request[1]) for request in requests[:size]] if len(requests) == len(likelihoods) else []
+    continuations = tuple(str(request[1]) for request in requests[:size]) if len(requests) == len(likelihoods) else ()
     if len({str(request[0]) for request in requests[:size]}) > 1:
         # The choices are in the prompts, and the target is the ending that they share.
-        return Question("", [], likelihoods[:size], [])
+        return Question("", (), likelihoods[:size], ())
     return Question(str(record["target"]), continuations, likelihoods[:size], likelihoods[size:])
 
 
-def _item(record: Record, position: int, score: str | None) -> Item:
-    fields, requests = single_values(record.get("doc")), _requests(record)
-    question = fields.pop("question", None) or (requests[0][0] if requests else None)
-    value = _value(record, score)
+def _item(sample: _Sample, score: str | None) -> Item:
+    fields, value = dict(sample.fields), _value(sample, score)
     mark = None if value is None else float(value[0] == value[1] if _is_pair(value) else value)
-    others = single_values({key: record[key] for key in record if key not in _NOT_SCORES | _HASHES})
-    attempt = Attempt(mark, others | {"answer": _text(record["filtered_resps"]), "output": _text(record.get("resps"))})
-    columns = {"question": question, "target": str(record["target"])}
-    id, is_list = record.get("doc_id", position), bool(_LIST.fullmatch(str(record["target"])))
-    return Item(id, columns, fields, record.get("doc_hash"), [attempt], has_several_targets=is_list)
+    attempt = Attempt(mark, single_values(sample.values) | {"answer": sample.answer, "output": sample.output})
+    columns = {"question": fields.pop("question", None) or sample.prompt, "target": sample.target}
+    is_list = bool(_LIST.fullmatch(sample.target))
+    return Item(sample.id, columns, fields, sample.fingerprint, [attempt], has_several_targets=is_list)
 
 
 def _text(responses: Any) -> str | None:
