@@ -237,6 +237,15 @@ def test_rows_may_move_but_not_change():
         report.suspects()
 
 
+@pytest.mark.parametrize("row", [0, 3500, 6999])
+def test_one_changed_score_among_many_is_noticed(row):
+    proba = np.random.default_rng(0).dirichlet(np.ones(100), 7000)
+    report = od.evaluate(np.arange(7000) % 100, proba=proba)
+    proba[row, proba[row].argmin()] *= 0.5
+    with pytest.raises(od.InputError, match="no longer holds"):
+        report.suspects()
+
+
 def test_added_rows_are_noticed():
     truth, proba = [0, 1], [0.8, 0.3]
     report = od.evaluate(truth, proba=proba)

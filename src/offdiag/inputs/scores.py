@@ -93,8 +93,9 @@ def read_scores(given: Any, kind: ScoreKind, what: str) -> Scores:
                 np.einsum("ij->i", values[block], out=totals[block])
         return ranges
 
-    blocks = row_blocks(len(values), values.shape[1] if matrix else 1, 1 << 16)
-    shares = [blocks[start : start + 64] for start in range(0, len(blocks), 64)]
+    blocks = row_blocks(len(values), values.shape[1] if matrix else 1, 1 << 17)
+    # Small shares, so that one chunk of a second reading also keeps several threads busy.
+    shares = [blocks[start : start + 4] for start in range(0, len(blocks), 4)]
     ranges = np.array([pair for part in spread_out(copy, shares, values.size) for pair in part])
     if len(ranges):
         _check_range(values, kind, what, ranges.min(), ranges.max())

@@ -28,6 +28,7 @@ from offdiag.inputs.options import Options
 from offdiag.inputs.rows import Rows, label_columns, read_rows
 from offdiag.inputs.scores import ColumnByName
 from offdiag.inputs.unknown_cells import marks_of
+from offdiag.kernels.threads import row_blocks, spread_out
 from offdiag.results.report import RowSource
 from offdiag.tally.runs import shared_runs
 from offdiag.tally.sample import Sample
@@ -300,9 +301,17 @@ def _counted_scores(sample: Sample, names: list[str], part: slice) -> list[Answe
 def _difference(found: list[Answers], counted: list[Answers]) -> int:
     """One checksum less the other. Rows mostly come again in the same order, and comparing is faster than hashing."""
     truth_is_same = np.array_equal(_as_words(found[0]), _as_words(counted[0]))
-    if truth_is_same and all(map(np.array_equal, found[1:], counted[1:])):  # type: ignore[arg-type]
+    if truth_is_same and all(map(_are_equal, found[1:], counted[1:])):  # type: ignore[arg-type]
         return 0
     return _checksum(found) - _checksum(counted)
+
+
+def _are_equal(found: Array, counted: Array) -> bool:
+    def block_is_equal(block: slice) -> bool:
+        return np.array_equal(found[block], counted[block])
+
+    blocks = row_blocks(len(found), found[:1].size, 1 << 18)
+    return found.shape == counted.shape and all(spread_out(block_is_equal, blocks, found.size))
 
 
 def _checksum(columns: list[Answers], counts: Array | None = None) -> int:
