@@ -168,3 +168,12 @@ def test_other_tables(features):
 def test_tables_that_are_refused(features, cause):
     with pytest.raises(od.InputError, match=cause):
         od.diagnose(TRUTH, PRED, features=features)
+
+
+def test_clusters_of_dropped_rows_change_nothing():
+    cluster, dropped = np.arange(ROWS) // 10 * 2, (np.arange(ROWS) < 20) | (np.arange(ROWS) >= ROWS - 20)
+    truth, kept = np.where(dropped, np.nan, TRUTH), ~dropped
+    found = od.diagnose(truth, PRED, features={"weak": WEAK}, cluster=cluster, missing="drop").segments
+    clean = od.diagnose(TRUTH[kept], PRED[kept], features={"weak": WEAK[kept]}, cluster=cluster[kept]).segments
+    assert len(clean) == 1
+    assert str(found) == str(clean)

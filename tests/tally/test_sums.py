@@ -77,3 +77,14 @@ def test_images_keep_their_order_in_a_sum():
     cuts = [0, 1, 20, 21, 22, 30, 31, 40]
     total = sum(od.Tally(task="multiclass").update(truth[a:b], pred[a:b]) for a, b in pairwise(cuts))
     assert total.report().images.worst() == od.evaluate(truth, pred).images.worst()
+
+
+@pytest.mark.parametrize("labels", [[-7, -5, -4, 0, 3, 9], [2**62 + gap for gap in (0, 2, 3, 7, 8, 11)]])
+def test_a_sum_lines_up_integer_labels_with_gaps(labels):
+    truth, pred = np.sort(np.random.default_rng(1).integers(6, size=300)), np.arange(300) // 40 % 6
+    names, expected = np.array(labels), np.zeros((6, 6), int)
+    np.add.at(expected, (truth, pred), 1)
+    parts = [od.Tally().update(names[truth[at : at + 100]], names[pred[at : at + 100]]) for at in (0, 100, 200)]
+    report = sum(parts).report()
+    assert list(report.labels) == labels
+    assert np.array_equal(report.confusion.to_numpy(), expected)

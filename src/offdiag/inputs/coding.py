@@ -288,9 +288,16 @@ def _same(one: Array, other: Array) -> bool:
 
 
 def positions(values: Array, within: Array) -> Array:
-    """Where each of a vocabulary's values stands in a larger one."""
-    if len(within) and within.dtype == np.int64 and int(within[-1]) - int(within[0]) == len(within) - 1:
-        return values.astype(np.int64, copy=False) - int(within[0])
+    """Where each of a vocabulary's values stands in a larger one. A value that it lacks gets any number."""
+    if len(within) and within.dtype == np.int64:
+        low, span = int(within[0]), int(within[-1]) - int(within[0]) + 1
+        if span == len(within):
+            return values.astype(np.int64, copy=False) - low
+        if span <= 8 * len(values):
+            # With few gaps, a table of every number in the range is faster than a search for each value.
+            table = np.zeros(span, np.intp)
+            table[within - low] = np.arange(len(within))
+            return table.take(values.astype(np.int64, copy=False) - low, mode="clip")
     return within.searchsorted(values.astype(within.dtype, copy=False))
 
 

@@ -175,8 +175,9 @@ def _number(packed: Array, size: int) -> tuple[Array, Array]:
         order = packed.argsort()
         ordered = packed[order]
     starts = run_starts(ordered)
-    groups = np.empty(rows, np.intp)
-    groups[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=rows))
+    groups, begins = np.empty(rows, np.intp), np.zeros(rows, np.intp)
+    begins[starts[1:]] = 1
+    groups[order] = begins.cumsum(out=begins)
     return groups, order[starts]
 
 
