@@ -184,6 +184,12 @@ def test_refusals(options, message):
         od.evaluate(**{"data": samples("mood")} | options)
 
 
+def test_two_written_answers_are_no_log_likelihood(tmp_path):
+    record = {"target": "True", "arguments": [["Is it?", {}]], "filtered_resps": [["True", "False"]]}
+    rows = [record | {"doc_id": at, "exact_match": at % 2} for at in range(4)]
+    assert od.evaluate(data=written(tmp_path / "log.jsonl", rows))["accuracy"].value == 0.5
+
+
 def test_a_prompt_is_held_once_and_not_for_each_choice(tmp_path):
     rows = [choice(at, "0", -np.arange(1, 11), "abcdefghij", acc=1.0) for at in range(200)]
     for row in rows:

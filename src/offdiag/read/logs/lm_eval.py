@@ -39,9 +39,10 @@ class _Sample(NamedTuple):
     # The names of its scores, and its values under those and any other names.
     metrics: tuple[str, ...]
     values: Record
-    responses: int
-    # None unless every response is a log-likelihood.
-    question: Question | None
+    # As they were written, since two texts can look like a log-likelihood. None unless every response does.
+    likelihoods: tuple[Any, ...] | None
+    # What follows the prompt in each request. None if the choices are in the prompts.
+    continuations: tuple[str, ...] | None
 
 
 class LmEvalLog(Log):
@@ -70,15 +71,15 @@ class LmEvalLog(Log):
         marks.sort(key=lambda name: (2 * len(values[name]) <= len(samples), not set(values[name]) <= {0, 1}))
         # These two hold the right choice and the pick, and so say whether the pick is right.
         marks = marks or [name for name in ("mcc", "f1") if name in values and all(map(_is_pair, values[name]))]
-        if not marks and "acc" not in values and _questions(samples):
+        if not marks and "acc" not in values and _is_multiple_choice(samples):
             marks = ["acc"]
         return dict.fromkeys(marks, True) | {name: False for name in values if name not in marks}
 
     def scored(self, score: str | None, filter: str | None, labels: Sequence[Label] | None) -> Scored:
         samples = self._by_filter[str(filter)]
         scored = Scored(self, score, [_item(sample, score) for sample in samples])
-        if questions := _questions(samples):
-            predict(scored, questions)
+        if _is_multiple_choice(samples):
+            predict(scored, list(map(_question, samples)))
         elif all(item.attempts[0].columns["answer"] is not None for item in scored.items):
             classify(scored, labels)
         if score is not None and not _is_pair(samples[0].values.get(score)):
@@ -124,6 +125,7 @@ def _records(text: TextFile) -> Iterator[Record]:
 def _sample(record: Record, position: int) -> _Sample:
     requests, responses = _requests(record), record["filtered_resps"]
     values = {key: value for key, value in record.items() if key not in _NOT_SCORES and key not in _HASHES}
+    are_likelihoods = all(map(_is_likelihood, responses))
     return _Sample(
         id=record.get("doc_id", position),
         fingerprint=record.get("doc_hash"),
@@ -134,8 +136,8 @@ def _sample(record: Record, position: int) -> _Sample:
         output=_text(record.get("resps")),
         metrics=tuple(record.get("metrics", values)),
         values=values,
-        responses=len(responses),
-        question=_question(record, requests) if all(map(_is_likelihood, responses)) else None,
+        likelihoods=tuple(value for value, _ in responses) if are_likelihoods else None,
+        continuations=_continuations(requests, len(responses), values) if are_likelihoods else (),
     )
 
 
@@ -153,10 +155,9 @@ def _is_likelihood(response: Any) -> bool:
     return isinstance(response, list) and len(response) == 2 and str(response[1]) in ("True", "False")
 
 
-def _questions(samples: Sequence[_Sample]) -> list[Question]:
-    """Empty unless the task is multiple choice."""
-    questions = [sample.question for sample in samples if sample.question is not None]
-    return questions if len(questions) == len(samples) and any(sample.responses > 1 for sample in samples) else []
+def _is_multiple_choice(samples: Sequence[_Sample]) -> bool:
+    likelihoods = [sample.likelihoods for sample in samples]
+    return None not in likelihoods and any(len(each or ()) > 1 for each in likelihoods)
 
 
 def _requests(record: Record) -> list[list[Any]]:
@@ -168,14 +169,25 @@ def _requests(record: Record) -> list[list[Any]]:
     return list(arguments)
 
 
-def _question(record: Record, requests: list[list[Any]]) -> Question:
-    likelihoods = tuple(float(value) for value, _ in record["filtered_resps"])
-    size = len(likelihoods) // 2 if "acc_mutual_info" in record else len(likelihoods)
-    continuations = tuple(str(request[1]) for request in requests[:size]) if len(requests) == len(likelihoods) else ()
-    if len({str(request[0]) for request in requests[:size]}) > 1:
-        # The choices are in the prompts, and the target is the ending that they share.
-        return Question("", (), likelihoods[:size], ())
-    return Question(str(record["target"]), continuations, likelihoods[:size], likelihoods[size:])
+def _choice_count(responses: int, values: Record) -> int:
+    """acc_mutual_info asks for each choice twice: after the question, and then alone."""
+    return responses // 2 if "acc_mutual_info" in values else responses
+
+
+def _continuations(requests: list[list[Any]], responses: int, values: Record) -> tuple[str, ...] | None:
+    asked = requests[: _choice_count(responses, values)]
+    if len({str(request[0]) for request in asked}) > 1:
+        return None
+    return tuple(str(request[-1]) for request in asked) if len(requests) == responses else ()
+
+
+def _question(sample: _Sample) -> Question:
+    likelihoods = [float(value) for value in sample.likelihoods or ()]
+    size = _choice_count(len(likelihoods), sample.values)
+    if sample.continuations is None:
+        # The target is then the ending that the prompts share.
+        return Question("", [], likelihoods[:size], [])
+    return Question(sample.target, sample.continuations, likelihoods[:size], likelihoods[size:])
 
 
 def _item(sample: _Sample, score: str | None) -> Item:
