@@ -245,12 +245,18 @@ def test_a_pattern_must_allow_for_ignore_case():
     assert od.evaluate(truth, answers, extract=r"(?i)Answer: (\w+)", ignore_case=True)["accuracy"].value == 2 / 3
 
 
+def test_an_ignored_letter_does_not_bar_ignore_case():
+    truth, answers = ["cat", "dog", "I", "Cat"], ["A cat", "I say dog", "dog", "CAT"]
+    assert od.evaluate(truth, answers, extract=True, ignore_case=True, ignore="I")["accuracy"].value == 1
+
+
 def test_ignore_case_does_not_turn_the_answer_a_into_an_article(tmp_path):
     truth, answers = ["A", "B", "B"], ["I pick A for sure", "Option A fits better than B", "b"]
     path = tmp_path / "answers.csv"
     path.write_text("true,pred\n" + "".join(f"{x},{y}\n" for x, y in zip(truth, answers, strict=True)))
     only_listed = {"y_true": ["B"] * 3, "y_pred": answers, "labels": ["A", "B"]}
-    for given in ({"y_true": truth, "y_pred": answers}, {"data": path}, only_listed):
+    named = {"y_true": [0, 1, 1], "y_pred": answers, "names": {0: "A", 1: "B"}}
+    for given in ({"y_true": truth, "y_pred": answers}, {"data": path}, only_listed, named):
         with pytest.raises(od.InputError, match="cannot tell the class 'A' from the English word"):
             od.evaluate(**given, extract=True, ignore_case=True)
     report = od.evaluate(truth, answers, extract=True)

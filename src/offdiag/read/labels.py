@@ -239,15 +239,17 @@ def settle_labels(
         spelling = Spelling.of_texts(set().union(declared, *texts.values()), ignore_case=reading.ignore_case)
     as_written = sorted(texts.get(truth or "", set()))
     if reading.ignore_case and options.extract == WHOLE_WORDS:
-        _check_no_class_needs_its_capital([*declared, *as_written])
+        _check_no_class_needs_its_capital([*declared, *as_written], options)
     reordered = reading.ignore_case and as_written != sorted(as_written, key=folded)
     reordered = reordered or (bool(separator) and not untyped and as_written != sorted(as_written, key=natural_key))
     readers = {name: replace(each, spelling=spelling) for name, each in readers.items()}
     return Vocabulary(spelling, readers, notes, order_unclear=reordered and options.labels is None, texts=texts)
 
 
-def _check_no_class_needs_its_capital(classes: Iterable[str]) -> None:
-    if letters := sorted({"a", "i"}.intersection(map(folded, classes))):
+def _check_no_class_needs_its_capital(labels: Iterable[str], options: Options) -> None:
+    classes = set(map(folded, labels)) - {folded(str(label)) for label in options.ignore}
+    names = {folded(str(name)) for _, name in options.names or ()}
+    if letters := sorted({"a", "i"} & (classes | names)):
         raise InputError(
             f"{called('ignore_case')} puts answers in lower case, and {called('extract')} then cannot tell the class "
             f"{quoted(letters[0].upper())} from the English word. Drop {called('ignore_case')}: {called('extract')} "
