@@ -339,13 +339,37 @@ def test_one_hot_masks_without_a_background_channel_are_not_scored_as_volumes(ax
 def test_small_objects_in_single_slices_are_still_volumes():
     volumes = np.zeros((2, 8, 64, 64), np.uint8)
     volumes[0, 2, :7, :7] = volumes[1, 5, 20:27, 20:27] = 1
-    assert od.evaluate(volumes, volumes, task="binary")["iou_pooled"].value == 1
+    assert od.evaluate(volumes, volumes, task="multiclass")["iou_pooled"].value == 1
+
+
+def test_large_objects_in_single_slices_are_volumes_if_the_task_is_binary():
+    volumes = np.zeros((2, 16, 64, 64), np.uint8)
+    volumes[0, 3, 10:30, 10:30] = volumes[1, 9, 10:30, 10:30] = 1
+    with pytest.raises(od.InputError, match="If these are volumes, pass task='binary'"):
+        od.evaluate(volumes, volumes)
+    assert od.evaluate(volumes, np.roll(volumes, 2, -1), task="binary")["iou_pooled"].value == pytest.approx(18 / 22)
+
+
+@pytest.mark.parametrize(
+    ("void", "options"), [(255, {"ignore": 255}), (-1, {"ignore": -1}), (np.nan, {"missing": "drop"})]
+)
+def test_a_void_pixel_does_not_hide_one_hot_masks(void, options):
+    pred = one_hot(TRUTH.repeat(3, 0), 1)[:, 1:].astype(float)
+    truth = pred.copy()
+    truth[:, :, 0, 0] = void
+    with pytest.raises(od.InputError, match="add a channel for the background"):
+        od.evaluate(truth, pred, task="multiclass", **options)
+
+
+def test_volumes_without_pixels_are_refused():
+    with pytest.raises(od.InputError):
+        od.evaluate(*np.zeros((2, 2, 3, 0, 4), int), task="binary")
 
 
 def test_a_thin_line_beside_a_lone_channel_is_not_one_hot():
     lines = np.eye(64, dtype=np.uint8)[None, None].repeat(2, 0)
     lines[..., 0, :] = 0
-    assert od.evaluate(lines, lines, task="binary")["iou_pooled"].value == 1
+    assert od.evaluate(lines, lines, task="multiclass")["iou_pooled"].value == 1
 
 
 @pytest.mark.parametrize("form", [np.ndarray.tolist, Image.fromarray])

@@ -88,7 +88,8 @@ def plain_label(value: Any, what: str) -> Label:
         return str(value.astimezone(UTC))
     if hasattr(value, "isoformat") or kind in ("Interval", "Period", "UUID"):
         return str(value).removesuffix(" 00:00:00")
-    may_be_mask = isinstance(value, list) or hasattr(value, "__array_interface__")
+    is_nested = isinstance(value, list) and bool(value) and isinstance(value[0], list | int | float)
+    may_be_mask = what.startswith("y_") and (is_nested or hasattr(value, "__array_interface__"))
     remedy = " If these are masks, make each one an array with np.asarray." * may_be_mask
     raise InputError(f"{what} holds {quoted(value)}, of type {kind}. Labels must be numbers or text.{remedy}")
 

@@ -11,6 +11,7 @@ import numpy as np
 from offdiag.arrays import Array, Label
 from offdiag.errors import InputError, called, option
 from offdiag.inputs.containers import as_array, unwrap
+from offdiag.inputs.options import Options
 
 # Arrays with the images on their first axis: one for a stack, and one for each image of a list.
 Stacks = list[Array]
@@ -96,11 +97,13 @@ def class_numbers(stack: Array, axis: int, what: str) -> Array:
     return np.where(blank, np.float32("nan"), numbers) if blank.any() else numbers
 
 
-def refuse_one_hot(stacks: Stacks, what: str) -> None:
+def refuse_one_hot(stacks: Stacks, options: Options, what: str) -> None:
     """Without `class_axis`, one-hot masks would pass for binary volumes."""
     shape = stacks[0].shape
-    if len(shape) < 4 or stacks[0].dtype.kind not in "biuf":
+    if len(shape) < 4 or stacks[0].dtype.kind not in "biuf" or not all(stack.size for stack in stacks):
         return
+    # Volumes with one marked slice look just like masks with no background channel, so the user's word settles it.
+    may_lack_background = what == "y_true" and options.task != "binary" and 1 not in (shape[1], shape[-1])
     for axis, hot in product((1, -1), HOT_VALUES):
         images = (image for stack in stacks for image in stack)
         within = 0 if axis == 1 else -1
@@ -111,29 +114,33 @@ def refuse_one_hot(stacks: Stacks, what: str) -> None:
                 f"{remedy} {option('class_axis', axis)}. If these are volumes, add an axis with [:, None] and pass "
                 f"{option('class_axis', 1)}."
             )
-        if what == "y_true" and 1 not in (shape[1], shape[-1]) and _channels_never_overlap(stacks, axis, hot):
+        if may_lack_background and _channels_never_overlap(stacks, axis, hot, options.ignore):
             divide = "" if hot == 1 else f"divide it by {hot}, "
             raise InputError(
                 f"{what} has shape {shape}, with at most one {hot} along axis {axis} at each pixel. If it is one-hot, "
                 f"{divide}add a channel for the background and pass {option('class_axis', axis)}. If these are "
-                f"volumes, add an axis with [:, None] and pass {option('class_axis', 1)}."
+                f"volumes, pass {option('task', 'binary')}."
             )
 
 
-def _channels_never_overlap(stacks: Stacks, axis: int, hot: int) -> bool:
+def _channels_never_overlap(stacks: Stacks, axis: int, hot: int, ignore: Sequence[Label]) -> bool:
     """As in one-hot masks that have no channel for the background."""
     if len({stack.shape[axis] for stack in stacks}) > 1:
         return False
+
+    def fits(value: Any) -> bool:
+        return value.item() in (0, hot, *ignore) or bool(np.isnan(value))
+
     marked, pixels = np.zeros(stacks[0].shape[axis]), 0
     for image in (image for stack in stacks for image in np.moveaxis(stack, axis, 1)):
-        brightest = image.max(initial=0)
-        if brightest == hot:
+        brightest = image.max()
+        if not fits(brightest):
+            return False
+        if brightest != 0:
             on = (image == hot).reshape(len(image), -1)
-            if on.sum(0).max() > 1 or np.count_nonzero(image) > on.sum():
+            if on.sum(0).max() > 1 or not all(map(fits, np.unique(image[(image != 0) & (image != hot)]))):
                 return False
             marked += on.sum(1)
-        elif brightest != 0:
-            return False
         pixels += np.prod(image.shape[1:])
     pairs = (marked.sum() ** 2 - (marked**2).sum()) / 2
     return bool(pairs > _CHANCE_OVERLAPS * pixels)

@@ -75,7 +75,7 @@ def _read(
     masks, axis, channels = {what: stacks[what] for what in labels if what in stacks}, None, set()
     if options.class_axis is None:
         for what, own in masks.items():
-            shapes.refuse_one_hot(own, what)
+            shapes.refuse_one_hot(own, options, what)
             shapes.refuse_colours(own, options.ignore, what)
     else:
         axis = shapes.named_axis(options.class_axis, stacks, listed=any(map(shapes.is_list_of_masks, given.values())))

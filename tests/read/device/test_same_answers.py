@@ -112,6 +112,11 @@ def refused():
         "no class": (hots, {"y_true": with_value(hot, (1, slice(None), 2, 2), 0)}, axis),
         "one-hot unannounced": (plain, hots, MULTI),
         "no background channel": (plain, dict.fromkeys(plain, hot[:, 1:]), MULTI),
+        "no background channel, and a void": (
+            plain,
+            {"y_true": with_value(hot[:, 1:], (slice(None), slice(None), 0, 0), 255), "y_pred": hot[:, 1:]},
+            MULTI | {"ignore": 255},
+        ),
         "colours": (plain, dict.fromkeys(plain, hot.movedim(1, -1)[..., :3] * 200), MULTI),
         "NaN truth": (plain, {"y_true": with_value(y.float(), (1, 1, 1), NAN)}, MULTI),
         "fractions": (plain, {"y_pred": proba[:, 0]}, MULTI),

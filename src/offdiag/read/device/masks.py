@@ -38,12 +38,12 @@ class Numbers:
         if options.class_axis is not None or len(self.shape) < 4:
             return
         masks = self.codes.reshape(self.shape)
-        sums = (masks.sum(axis) for axis in (1, -1) if self.shape[axis] > 1)
-        could_be_one_hot = masks.numel() and any(own.max().item() in HOT_VALUES for own in sums)
+        sums = ((masks == hot).sum(axis) for axis in (1, -1) for hot in HOT_VALUES if self.shape[axis] > 1)
+        could_be_one_hot = masks.numel() and any(own.max().item() == 1 for own in sums)
         has_channels = any(self.shape[axis] in COLOUR_CHANNELS for axis in (1, -1))
         if could_be_one_hot or (has_channels and masks.numel() and masks.max().item() >= BRIGHT):
             stacks = [to_host(masks)]
-            refuse_one_hot(stacks, what)
+            refuse_one_hot(stacks, options, what)
             refuse_colours(stacks, options.ignore, what)
 
 
