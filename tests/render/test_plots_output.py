@@ -114,6 +114,7 @@ def test_the_users_layout_settings_do_not_upset_a_new_figure():
         assert result.plot().get_position().bounds == plain
 
 
+@pytest.mark.filterwarnings("ignore:No installed font")
 def test_the_users_own_title_stays_clear_of_the_notes():
     ax = compared().plot()
     title = ax.set_title("Release candidate")
