@@ -203,3 +203,9 @@ def test_a_prompt_is_held_once_and_not_for_each_choice(tmp_path):
     tracemalloc.stop()
     assert report.n == 200
     assert peak < path.stat().st_size / 2
+
+
+def test_the_choice_is_a_requests_second_argument_whatever_follows(tmp_path):
+    arguments = [["Is it?", " yes", "picture"], ["Is it?", " no", "picture"]]
+    rows = [choice(at, str(at), [-1, -2], acc=1.0 - at) | {"arguments": arguments} for at in range(2)]
+    assert cells(od.evaluate(data=written(tmp_path / "log.jsonl", rows))) == {("yes", "yes"): 1, ("no", "yes"): 1}

@@ -20,7 +20,7 @@ from offdiag.read.logs.written import classify
 Record = dict[str, Any]
 _FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl(\.gz)?")
 _NOT_SCORES = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
-_HASHES = {"doc_hash", "prompt_hash", "target_hash"}
+_NOT_SCORES |= {"doc_hash", "prompt_hash", "target_hash"}
 _NO_FILTER = "none"
 # Several right answers are logged as Python prints a list.
 _LIST = re.compile(r"""\[['"].*['"]\]""", re.DOTALL)
@@ -124,7 +124,7 @@ def _records(text: TextFile) -> Iterator[Record]:
 
 def _sample(record: Record, position: int) -> _Sample:
     requests, responses = _requests(record), record["filtered_resps"]
-    values = {key: value for key, value in record.items() if key not in _NOT_SCORES and key not in _HASHES}
+    values = {key: value for key, value in record.items() if key not in _NOT_SCORES}
     are_likelihoods = all(map(_is_likelihood, responses))
     return _Sample(
         id=record.get("doc_id", position),
@@ -178,7 +178,7 @@ def _continuations(requests: list[list[Any]], responses: int, values: Record) ->
     asked = requests[: _choice_count(responses, values)]
     if len({str(request[0]) for request in asked}) > 1:
         return None
-    return tuple(str(request[-1]) for request in asked) if len(requests) == responses else ()
+    return tuple(str(request[1]) for request in asked) if len(requests) == responses else ()
 
 
 def _question(sample: _Sample) -> Question:
