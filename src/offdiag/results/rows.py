@@ -174,7 +174,10 @@ def _gather(
         return groups[chosen], sureness[chosen], object_array(records)
 
     for chunk in chunks_behind(sample, source, slices=slices):
-        held.append(surest_in(chunk))
+        groups, sureness, found = surest_in(chunk)
+        if not len(found):
+            continue
+        held.append((groups, sureness, found))
         if limit is not None:
             groups, sureness, found = map(np.concatenate, zip(*held, strict=True))
             best, ranks = _best(groups, sureness, limit)
