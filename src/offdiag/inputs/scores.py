@@ -82,21 +82,16 @@ def read_scores(given: Any, kind: ScoreKind, what: str) -> Scores:
     best = np.empty(len(values), np.intp) if matrix else None
     totals: Array | None = np.empty(len(values), values.dtype) if matrix and kind == "proba" else None
 
-    def copy(blocks: list[slice]) -> list[tuple[float, float]]:
-        ranges = []
-        for block in blocks:
-            values[block] = source[block]
-            ranges.append((values[block].min(), values[block].max()))
-            if best is not None:
-                values[block].argmax(axis=1, out=best[block])
-            if totals is not None:
-                np.einsum("ij->i", values[block], out=totals[block])
-        return ranges
+    def copy(block: slice) -> tuple[float, float]:
+        values[block] = source[block]
+        if best is not None:
+            values[block].argmax(axis=1, out=best[block])
+        if totals is not None:
+            np.einsum("ij->i", values[block], out=totals[block])
+        return values[block].min(), values[block].max()
 
     blocks = row_blocks(len(values), values.shape[1] if matrix else 1, 1 << 17)
-    # Small shares, so that one chunk of a second reading also keeps several threads busy.
-    shares = [blocks[start : start + 4] for start in range(0, len(blocks), 4)]
-    ranges = np.array([pair for part in spread_out(copy, shares, values.size) for pair in part])
+    ranges = np.array(spread_out(copy, blocks, values.size))
     if len(ranges):
         _check_range(values, kind, what, ranges.min(), ranges.max())
     stated = isinstance(given, Mapping) and not isinstance(given, ColumnByName)
