@@ -12,7 +12,7 @@ from offdiag.errors import InputError, called, option, quoted
 from offdiag.gates.cases import classes_of
 from offdiag.gates.rules import EVERY, Rule
 from offdiag.metrics import main_name
-from offdiag.results.handoff import Promise
+from offdiag.results.handoff import COVERAGE, Promise
 from offdiag.results.lookup import require
 from offdiag.results.report import Report
 from offdiag.tally.table import Table
@@ -84,7 +84,7 @@ def check_form(rule: Rule) -> None:
     metric, text = rule.metric, quoted(rule.text)
     if rule.form or rule.slice or rule.hard or rule.is_count or rule.label == EVERY:
         raise InputError(
-            f"With {option('goal', 'coverage')}, {called('subject_to')} takes rules such as 'accuracy.low >= 0.9' "
+            f"With {option('goal', COVERAGE)}, {called('subject_to')} takes rules such as 'accuracy.low >= 0.9' "
             f"or 'precision[spam] >= 0.99', and {text} is not one."
         )
     if main_name(metric.name) != "accuracy" and not (metric.averages and proportion_of(rule)):

@@ -18,6 +18,7 @@ from offdiag.metrics.averages import MEANINGS
 from offdiag.metrics.operating import YOUDEN, Points, TwoByTwo, require_labels
 from offdiag.metrics.selection import obstacle
 from offdiag.results.curves import class_scores, swept
+from offdiag.results.handoff import COVERAGE
 from offdiag.results.report import Report, RowSource
 from offdiag.results.threshold import Assurance, Cut, ThresholdChoice
 from offdiag.tally.counting import count
@@ -94,7 +95,7 @@ def _check_task(whole: Report) -> None:
     if whole.task == "multiclass":
         raise InputError(
             f"A threshold suits binary and multilabel tasks, but the classes are {listed(whole.labels)}. To choose "
-            f"the confidence below which the model hands off, pass {option('goal', 'coverage')}."
+            f"the confidence below which the model hands off, pass {option('goal', COVERAGE)}."
         )
     if whole.task == "binary" and whole.positive is None:
         raise InputError(
